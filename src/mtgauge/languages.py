@@ -1,0 +1,56 @@
+"""Language tags and pairs, however people spell them."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from mtgauge.errors import InputError
+
+
+class Pair(NamedTuple):
+    """A direction of translation, as two standard BCP 47 tags."""
+
+    source: str
+    target: str
+
+    def __str__(self) -> str:
+        return (":" if "-" in self.source + self.target else "-").join(self)
+
+
+@lru_cache(maxsize=1024)
+def standard_tag(tag: str) -> str | None:
+    """The BCP 47 spelling of `zho_Hans`, `DE` or `pt_br`, or None where it names no language."""
+    import langcodes
+
+    tag = tag.strip()
+    if not langcodes.tag_is_valid(tag):
+        return None
+    standard: str = langcodes.standardize_tag(tag, macro=True)
+    return standard if langcodes.get(standard).language else None
+
+
+def language_of(tag: str) -> str:
+    """The bare language of a tag: `zh` for `zho_Hans`, `zh-CN` and `cmn`."""
+    return (standard_tag(tag) or tag.lower()).split("-")[0]
+
+
+@lru_cache(maxsize=1024)
+def parse_pair(text: str) -> Pair:
+    """Read `en-de`, `en_de`, `ende`, `en-US:de-DE`, `zh-CN_en` or `eng_Latn-zho_Hans`."""
+    text = text.strip()
+    if re.fullmatch(r"[A-Za-z]{4}", text):
+        text = f"{text[:2]}-{text[2:]}"
+    cuts = list(re.finditer(r"\s*(?:->|[:>→,/])\s*", text)) or list(re.finditer(r"[-_ ]", text))
+    readings = [
+        (text[: cut.start()], text[cut.end() :])
+        for cut in cuts[:8]
+        if standard_tag(text[: cut.start()]) and standard_tag(text[cut.end() :])
+    ]
+    if len(readings) > 1:
+        # Languages are written in lower case and regions in upper case: en-pt-BR, pt-BR-en.
+        readings = [(source, target) for source, target in readings if target[:2].islower()]
+    if len(readings) != 1:
+        raise InputError(
+            f"'{text}' does not name one language pair. Write it as en-de, or as en-US:pt-BR."
+        )
+    return Pair(*(standard_tag(tag) or tag for tag in readings[0]))
