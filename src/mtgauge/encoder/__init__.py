@@ -1,0 +1,1 @@
+"""Neural networks that read a source and its translation together."""

@@ -1,0 +1,117 @@
+"""Runs a model's network: in int8 on the CPU without torch, or in float32 on any torch device."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtgauge.encoder.build import runtime_folder
+from mtgauge.encoder.head import apply_heads
+from mtgauge.encoder.inputs import PairTokenizer
+from mtgauge.encoder.model import Model
+from mtgauge.errors import ModelError, needs_extra
+from mtgauge.files import PathLike
+from mtgauge.segments import chunked
+
+Ids = tuple[list[int], list[int]]
+Output = tuple[float, NDArray[np.float32]]
+"""A pair's quality logit, and its tokens' logits: [tokens, 2]."""
+
+
+class Runtime(Protocol):
+    tokenizer: PairTokenizer
+
+    def run(self, pairs: Sequence[Ids]) -> Iterator[Output]:
+        """One output for each of the (translation, source) ids, which come sorted by length."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Int8Runtime:
+    """One single-threaded worker a core, which beats one worker with many threads by a third."""
+
+    def __init__(
+        self,
+        model: Model,
+        threads: int | None = None,
+        batch_size: int | None = None,
+        stand_ins: Sequence[PathLike] = (),
+    ) -> None:
+        import ctranslate2
+
+        folder = runtime_folder(model, stand_ins)
+        threads = threads or usable_cores()
+        self._workers = ThreadPoolExecutor(threads)
+        self._batch_size = batch_size or 8
+        loading = self._workers.submit(PairTokenizer, folder / "tokenizer.json")
+        try:
+            self._encoder = ctranslate2.Encoder(
+                str(folder), compute_type="int8", inter_threads=threads, intra_threads=1
+            )
+            self.tokenizer = loading.result()
+        except Exception as error:  # Both libraries raise plain exceptions.
+            raise ModelError(
+                f"Cannot load the prepared model: {error}. Delete {folder} to have it rebuilt."
+            ) from error
+        self._heads = {
+            name.removeprefix("head."): weight.astype(np.float32)
+            for name, weight in model.weights.items()
+            if name.startswith("head.")
+        }
+
+    def run(self, pairs: Sequence[Ids]) -> Iterator[Output]:
+        # A batch holds pairs of one length. Padding would change the order of float sums, and
+        # int8 rounding would blow that up into scores that depend on the batch.
+        lengths = groupby(pairs, key=lambda pair: len(pair[0]) + len(pair[1]))
+        batches = (batch for _, same in lengths for batch in chunked(same, self._batch_size))
+        for outputs in self._workers.map(self._run_batch, batches):
+            yield from outputs
+
+    def _run_batch(self, pairs: Sequence[Ids]) -> list[Output]:
+        batch = self.tokenizer.join(pairs)
+        types = batch.sides[:, 1].astype(int).tolist()
+        states = self._encoder.forward_batch(batch.ids.tolist(), token_type_ids=types)
+        array = np.asarray(states.last_hidden_state)
+        # Row by row, the products are too small for BLAS to start threads against the workers.
+        rows = (
+            apply_heads(np, self._heads, array[row, None], batch.sides[row, None])
+            for row in range(len(pairs))
+        )
+        return [(float(quality[0]), tokens[0]) for quality, tokens in rows]
+
+
+class TorchRuntime:
+    def __init__(
+        self,
+        model: Model,
+        device: str,
+        batch_size: int | None = None,
+        stand_ins: Sequence[PathLike] = (),
+    ) -> None:
+        with needs_extra("torch", "Scoring on a GPU or in float32"):
+            import torch
+
+            from mtgauge.encoder.network import Network, torch_device
+
+        self._device = torch_device(device)
+        self._batch_size = batch_size or (16 if self._device.type == "cpu" else 128)
+        base = model.shape.base.locate(stand_ins)
+        self.tokenizer = PairTokenizer(base.path / "tokenizer.json")
+        self._network = Network(model.shape, base, torch.float32).to(self._device).eval()
+        self._network.load(model)
+
+    def run(self, pairs: Sequence[Ids]) -> Iterator[Output]:
+        import torch
+
+        for chunk in chunked(pairs, self._batch_size):
+            batch = self.tokenizer.join(chunk)
+            inputs = (torch.from_numpy(a).to(self._device) for a in (batch.ids, batch.sides))
+            with torch.inference_mode():
+                quality, tokens = self._network(*inputs)
+            yield from zip(quality.tolist(), tokens.cpu().numpy(), strict=True)

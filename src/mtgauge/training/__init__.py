@@ -1,0 +1,1 @@
+"""Training of the built-in kind of model, and of LLM judges."""

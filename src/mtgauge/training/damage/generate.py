@@ -1,0 +1,150 @@
+"""Draws good pairs, damages them, and says what each result should score."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from mtgauge.segments import Span
+from mtgauge.training.damage import edits, failures, shapes
+from mtgauge.training.damage.edits import Side
+from mtgauge.training.damage.text import Corpus, Edit, Good
+from mtgauge.training.examples import Example
+
+GOOD = 80.0
+"""The least that a good pair should score."""
+
+# Kind of damage: how often it is tried, and the most that its result should score.
+EDITS: dict[Callable[[Side], Edit | None], tuple[float, float]] = {
+    edits.number: (5, 55),
+    edits.name: (3, 58),
+    edits.negation: (4, 45),
+    edits.antonym: (5, 55),
+    edits.wrong_word: (5, 68),
+    edits.dropped_phrase: (2.5, 68),
+    edits.added_phrase: (1, 65),
+    edits.shuffled: (0.7, 55),
+    edits.untranslated: (1, 62),
+}
+FAILURES: dict[Callable[[Side], str], tuple[float, float]] = {
+    failures.empty: (0.5, 3),
+    failures.copied: (1, 5),
+    failures.unrelated: (1, 3),
+    failures.same_subject: (2, 8),
+    failures.half_missing: (2, 30),
+    failures.drifting: (1.5, 20),
+    failures.repeating: (1.5, 15),
+    failures.run_on: (1, 50),
+}
+# Editing the source instead leaves a translation that is perfectly fluent, and wrong.
+ON_EITHER_SIDE = {*EDITS} - {edits.shuffled, edits.untranslated}
+
+
+def generate(goods: Sequence[Good], seed: int = 0) -> Iterator[Example]:
+    """An endless, seeded stream of examples. Directions are drawn by the root of their size."""
+    goods = [good for good in goods if good.source.words() and good.translation.words()]
+    if not goods:
+        return
+    generator = _Generator(goods, random.Random(seed))
+    while True:
+        if example := generator.example():
+            yield example
+
+
+class _Generator:
+    def __init__(self, goods: Sequence[Good], chance: random.Random) -> None:
+        self.chance = chance
+        directions, texts = defaultdict(list), defaultdict(list)
+        for good in goods:
+            directions[good.source.language, good.translation.language].append(good)
+            for side in good:
+                texts[side.language].append(side)
+        self.directions = list(directions.values())
+        self.weights = [len(direction) ** 0.5 for direction in self.directions]
+        self.corpora = {language: Corpus(found) for language, found in texts.items()}
+        # One translation a source, or every phrase of a much-translated sentence would recur.
+        self.terms = [
+            shapes.terms(list({g.source: g for g in d}.values())) for d in self.directions
+        ]
+
+    def example(self) -> Example | None:
+        chance = self.chance
+        (index,) = chance.choices(range(len(self.directions)), self.weights)
+        good, shape = chance.choice(self.directions[index]), chance.random()
+        if shape < 0.07:
+            return self._term(self.terms[index])
+        if shape < 0.08:
+            return self._code(good)
+        if shape < 0.12:
+            good = shapes.paragraph(chance.choices(self.directions[index], k=chance.randint(2, 3)))
+        elif shape < 0.35:
+            good = shapes.with_shared_change(good, self.corpora[good.source.language].names, chance)
+        if chance.random() < 0.35:
+            good = Good(good.translation, good.source)
+        if shape > 0.97:
+            slipped = self._slipped(good)
+            return slipped and replace(slipped, better=_good(good), weight=0.3)
+        return self._failed(good) if chance.random() < 0.13 else self._edited(good)
+
+    def _side(self, good: Good, on_source: bool = False) -> Side:
+        own, other = good if on_source else good[::-1]
+        return Side(own, other, self.corpora[own.language], self.chance)
+
+    def _failed(self, good: Good) -> Example | None:
+        (kind,) = self.chance.choices(list(FAILURES), [often for often, _ in FAILURES.values()])
+        side = self._side(good)
+        if len(side.own.words()) < 4 or (text := kind(side)) == side.own.text:
+            return None
+        most = FAILURES[kind][1]
+        spans = (Span(0, len(text)),) if most < 10 else None
+        better = _good(good) if most >= 20 else None
+        return Example(good.source.text, text, high=most, spans=spans, better=better)
+
+    def _edited(self, good: Good) -> Example | None:
+        (kind,) = self.chance.choices(list(EDITS), [often for often, _ in EDITS.values()])
+        on_source = kind in ON_EITHER_SIDE and self.chance.random() < 0.35
+        side = self._side(good, on_source)
+        if not (edit := kind(side)):
+            return None
+        text, end = edit.applied(side.own.text), edit.start + len(edit.replacement)
+        spans = (Span(edit.start, end),) if edit.replacement else None
+        # A clumsy translation that is right must still beat a fluent one that is wrong.
+        better = (self.chance.random() < 0.2 and self._slipped(good)) or _good(good)
+        damaged = Example(
+            good.source.text, good.translation.text, high=EDITS[kind][1], better=better
+        )
+        if on_source:
+            return replace(damaged, source=text, source_spans=spans)
+        return replace(damaged, translation=text, spans=spans)
+
+    def _slipped(self, good: Good) -> Example | None:
+        if not (edit := edits.slip(self._side(good))):
+            return None
+        return Example(good.source.text, edit.applied(good.translation.text), low=68)
+
+    def _term(self, terms: Sequence[Good]) -> Example | None:
+        if len(terms) < 20:
+            return None
+        term, other = self.chance.sample(terms, 2)
+        if self.chance.random() < 0.5:
+            term, other = Good(*term[::-1]), Good(*other[::-1])
+        if term.translation.text[:3] in other.translation.text:
+            return None
+        show = shapes.label_style(self.chance)
+        source, right, wrong = (show(t.text) for t in (*term, other.translation))
+        if self.chance.random() < 0.15 and source[:3].lower() != right[:3].lower():
+            wrong = source
+        better = _good(shapes.rewritten(term, source, right))
+        return Example(source, wrong, high=25, spans=(Span(0, len(wrong)),), better=better)
+
+    def _code(self, good: Good) -> Example | None:
+        right, other = (shapes.code(good, self.chance) for _ in range(2))
+        edit = edits.number(self._side(right))
+        wrong = edit.applied(right.source.text) if edit else other.source.text
+        if wrong == right.source.text:
+            return None
+        return Example(right.source.text, wrong, high=30, better=replace(_good(right), low=90))
+
+
+def _good(good: Good) -> Example:
+    return Example(good.source.text, good.translation.text, low=GOOD, spans=(), source_spans=())
