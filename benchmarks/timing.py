@@ -1,0 +1,32 @@
+"""Times whole processes, as a user waits for them."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+MTGAUGE = [sys.executable, "-m", "mtgauge"]
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    """The peak resident memory of the largest process."""
+    output: str
+
+
+def timed(command, **how) -> Timed:
+    """Run `command` to its end. Its standard error is dropped unless `how` says otherwise."""
+    started = time.perf_counter()
+    how = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True} | how
+    with subprocess.Popen([str(part) for part in command], **how) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return Timed(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, output)

@@ -1,0 +1,3 @@
+from mtgauge.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""What `import mtgauge` offers: one module a name."""

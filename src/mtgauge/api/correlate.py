@@ -1,0 +1,130 @@
+"""`mtgauge.correlate`: how well metrics agree with people."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from mtgauge.api.arguments import References, Texts, as_inputs, as_list, as_names
+from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.human import Numbers, numbers
+from mtgauge.errors import InputError
+from mtgauge.formats.inputs import Input
+from mtgauge.segments import Progress
+from mtgauge.stats.correlation import KINDS, Correlations, Floats, bootstrap, mean_of
+
+LEAST_SEGMENTS = 3
+log = logging.getLogger(__name__)
+
+
+def correlate(
+    sources: Texts | Input | Sequence[Input] | None = None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    *,
+    human: Numbers,
+    metrics: str | Iterable[str] | Evaluator | None = None,
+    scores: Mapping[str, Numbers] | Sequence[str] = (),
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    resamples: int = 1000,
+    progress: Progress | None = None,
+    **options: Any,
+) -> dict[str, dict[str, Any]]:
+    """Correlate `metrics` (gauge unless `scores` are given) and ready-made `scores` with `human`.
+
+    Each metric gets `spearman`, `pearson`, `kendall`, `n`, their 95% intervals in `ci`, and in `p`
+    the paired tests against each other metric. These are means over language pairs (or files),
+    and `pairs` has the same for each. Only segments that have every score count.
+    """
+    if not 100 <= resamples <= 100_000:
+        raise InputError(f"--resamples must be from 100 to 100,000, not {resamples}.")
+    if sources is None and translations is None and isinstance(human, Iterable):
+        human = as_list(human, "human")
+        sources = [""] * len(human)  # Ready-made scores need no text.
+    inputs = as_inputs(sources, translations, references, pair, documents)
+    ready = dict(scores) if isinstance(scores, Mapping) else {n: n for n in as_names(scores)}
+    evaluator = Evaluator.of(metrics or "gauge", **options) if metrics or not ready else None
+    computed = evaluator.metrics if evaluator else []
+    names = [*(metric.name for metric in computed), *ready]
+    if len(set(names)) < len(names):
+        raise InputError(f"A metric and a column of scores share a name: {', '.join(names)}.")
+
+    # Every number is read and every input checked before a model loads.
+    known = [[numbers(one, v, k) for k, v in (("human", human), *ready.items())] for one in inputs]
+    streams = [
+        evaluator.stream(one, _within(progress, inputs, index)) if evaluator else ()
+        for index, one in enumerate(inputs)
+    ]
+    tables = []
+    for (people, *columns), stream in zip(known, streams, strict=True):
+        values = [[score.value for score in result.scores.values()] for result in stream]
+        tables.append(np.vstack([people, *np.array(values, float).T, *columns]))
+    groups = _groups(inputs, np.hstack(tables))
+
+    by_pair = {name: bootstrap(rows[0], rows[1:], resamples) for name, rows in groups.items()}
+    sizes = {name: rows.shape[1] for name, rows in groups.items()}
+    signs = [1 if metric.higher_is_better else -1 for metric in computed] + [1] * len(ready)
+    overall = mean_of(list(by_pair.values()))
+    return {
+        name: {
+            **_described(overall, index, names, signs, sum(sizes.values())),
+            "missing": sum(int(np.isnan(table[1 + index]).sum()) for table in tables),
+            "signature": evaluator.signatures.get(name) if evaluator else None,
+            "pairs": {p: _described(c, index, names, signs, sizes[p]) for p, c in by_pair.items()},
+        }
+        for index, name in enumerate(names)
+    }
+
+
+def _within(progress: Progress | None, inputs: Sequence[Input], index: int) -> Progress | None:
+    before, total = sum(map(len, inputs[:index])), sum(map(len, inputs))
+    return (lambda done, _: progress(before + done, total)) if progress else None
+
+
+def _groups(inputs: Sequence[Input], table: Floats) -> dict[str, Floats]:
+    """The complete columns of [human and metrics, segments], by language pair or else by file."""
+    complete = np.isnan(table).sum(axis=0) == 0
+    if not complete.all():
+        log.warning(
+            "%d of %d segments lack a score and are left out.", (~complete).sum(), len(complete)
+        )
+    labels = chain.from_iterable((str(s.pair or one.name) for s in one) for one in inputs)
+    members: dict[str, list[int]] = defaultdict(list)
+    for index, label in enumerate(labels):
+        members[label] += [index] * bool(complete[index])
+    usable = {
+        label: table[:, indices]
+        for label, indices in members.items()
+        if len(indices) >= LEAST_SEGMENTS and np.ptp(table[0, indices]) > 0
+    }
+    need = (
+        f"A correlation needs {LEAST_SEGMENTS} segments with scores, and human scores that differ."
+    )
+    if not usable:
+        raise InputError(need)
+    for label in members.keys() - usable.keys():
+        log.warning("%s is left out. %s", label, need)
+    return usable
+
+
+def _described(
+    found: Correlations, index: int, names: Sequence[str], signs: Sequence[int], size: int
+) -> dict[str, Any]:
+    def by_kind(values: Floats) -> dict[str, Any]:
+        return {
+            kind: None if math.isnan(value.sum()) else value.tolist()
+            for kind, value in zip(KINDS, values, strict=True)
+        }
+
+    others = [other for other in range(len(names)) if other != index]
+    return {
+        **by_kind(found.observed[index]),
+        "n": size,
+        "ci": by_kind(found.interval(index)),
+        "p": {names[o]: by_kind(found.p_value(index, o, signs[index] * signs[o])) for o in others},
+    }

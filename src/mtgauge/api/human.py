@@ -1,0 +1,45 @@
+"""People's scores for an input's segments."""
+
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtgauge.api.arguments import as_list
+from mtgauge.errors import InputError
+from mtgauge.files import PathLike
+from mtgauge.formats.columns import find_column
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.tables import cell_number
+from mtgauge.formats.text import InputFile
+from mtgauge.formats.wmt_qe import read_scores
+
+Numbers = PathLike | Iterable[float | None]
+"""A column's name, a file with one number a line, or the numbers themselves."""
+
+
+def numbers(segments: Input, given: Numbers, name: str = "human") -> NDArray[np.float64]:
+    """One number a segment, and NaN where there is none."""
+    if not isinstance(given, str | os.PathLike):
+        listed = enumerate(as_list(given, name, len(segments)))
+        values = [cell_number(value, f"{name}[{index}]") for index, value in listed]
+    elif column := find_column(segments.columns, str(given)):
+        values = [
+            cell_number(s.fields.get(column), f"{s.place}, column {column}") for s in segments
+        ]
+    elif Path(given).exists():
+        values = read_scores(InputFile(given), next(iter(segments)).pair)
+        if len(values) != len(segments):
+            raise InputError(
+                f"{given} has {len(values):,} scores but {segments.name} has "
+                f"{len(segments):,} segments. They must be line-aligned."
+            )
+    else:
+        raise InputError(
+            f"'{given}' is neither a file nor a column of {segments.name}, "
+            f"which has: {', '.join(segments.columns)}."
+        )
+    return np.array([math.nan if value is None else value for value in values])

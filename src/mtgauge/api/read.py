@@ -1,0 +1,78 @@
+"""`mtgauge.read`: files to segments."""
+
+import logging
+import os
+from collections.abc import Collection, Sequence
+from itertools import islice
+from typing import Any
+
+from mtgauge.checks.language import is_language
+from mtgauge.errors import InputError
+from mtgauge.files import PathLike
+from mtgauge.formats.columns import Wanted
+from mtgauge.formats.inputs import Input, ReadOptions
+from mtgauge.formats.lines import plain_lines, read_lines
+from mtgauge.formats.read import read_file
+from mtgauge.formats.text import InputFile
+from mtgauge.languages import Pair, standard_tag
+from mtgauge.segments import Role
+
+Paths = PathLike | Sequence[PathLike]
+log = logging.getLogger(__name__)
+
+
+def read(
+    file: PathLike | None = None,
+    *,
+    source: PathLike | None = None,
+    translation: Paths = (),
+    reference: Paths = (),
+    documents: PathLike | None = None,
+    needs: Collection[Role] = ("source", "translation"),
+    columns: Sequence[str] = (),
+    **options: Any,
+) -> Input:
+    """Read and check one `file` of whole segments, or line-aligned files.
+
+    A table must have the sides in `needs` and the `columns` named. `options` are those of
+    `ReadOptions`, such as `pair="en-de"`. The result can stand for the lists in any function.
+    """
+    how = ReadOptions(**options)
+    translations, references = _listed(translation), _listed(reference)
+    paths = [path for path in (source, documents, *translations, *references) if path is not None]
+    if (file is None) == (not paths):
+        raise InputError("Give either one table, or line-aligned files with -s and -t.")
+    if file is not None:
+        return read_file(InputFile(file, how.encoding), Wanted(needs, columns, how))
+    if paths.count("-") > 1:
+        raise InputError("Only one file can come from standard input.")
+
+    opened = {path: InputFile(path, how.encoding) for path in paths}
+    pair = how.languages
+    if not pair and "source" in needs and source and len(translations) == 1:
+        pair = _pair_in_names(opened[source], opened[translations[0]])
+    return read_lines(
+        None if source is None else opened[source],
+        [opened[path] for path in translations],
+        [opened[path] for path in references],
+        None if documents is None else opened[documents],
+        pair,
+    )
+
+
+def _listed(paths: Paths) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def _pair_in_names(source: InputFile, translation: InputFile) -> Pair | None:
+    """de-en for `news.de` and `news.en`, if the text bears it out: `.mt` is seldom Maltese."""
+    tags = []
+    for file in (source, translation):
+        if len(file.suffix) != 3 or not (tag := standard_tag(file.suffix[1:])):
+            return None
+        verdicts = [is_language(line, tag) for line in islice(plain_lines(file), 50)]
+        if 2 * verdicts.count(True) < max(1, verdicts.count(False)):
+            return None
+        tags.append(tag)
+    log.info("The files' names give the language pair %s.", Pair(*tags))
+    return Pair(*tags)

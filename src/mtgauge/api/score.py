@@ -1,0 +1,56 @@
+"""`mtgauge.score`: a score and flags for each segment."""
+
+from collections.abc import Iterable, Mapping
+from statistics import fmean
+from typing import Any
+
+from mtgauge.api.arguments import References, Texts, as_input
+from mtgauge.api.evaluator import Evaluator
+from mtgauge.formats.inputs import Input
+from mtgauge.segments import Progress, Result
+
+
+class Results(list[Result]):
+    """One `Result` a segment, in input order. `scores` and `mean` are the first metric's."""
+
+    def __init__(self, results: Iterable[Result], signatures: Mapping[str, str]) -> None:
+        super().__init__(results)
+        self.signatures = signatures
+
+    def of(self, metric: str) -> list[float | None]:
+        return [result.scores[metric].value for result in self]
+
+    @property
+    def scores(self) -> list[float | None]:
+        return [result.score for result in self]
+
+    @property
+    def mean(self) -> float | None:
+        """Missing scores are left out."""
+        values = [value for value in self.scores if value is not None]
+        return fmean(values) if values else None
+
+    @property
+    def flags(self) -> list[list[str]]:
+        return [[flag.name for flag in result.flags] for result in self]
+
+
+def score(
+    sources: Texts | Input | None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    *,
+    metrics: str | Iterable[str] | Evaluator = "gauge",
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Results:
+    """Score each translation. `sources` may be None for metrics that read only references.
+
+    `options` are those of `Evaluator`. Pass one as `metrics` to keep its models between calls.
+    """
+    segments = as_input(sources, translations, references, pair, documents)
+    evaluator = Evaluator.of(metrics, **options)
+    results = list(evaluator.stream(segments, progress))
+    return Results(results, evaluator.signatures)

@@ -1,0 +1,112 @@
+"""Translations that fail as a whole: empty, copied, looping, or far too short or long."""
+
+import regex
+
+from mtgauge.checks.language import is_language, prose_words
+from mtgauge.languages import language_of
+from mtgauge.segments import Flag, Segment
+
+VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
+LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+TOKEN = regex.compile(rf"{UNSPACED.pattern}|\w+")
+STUTTER = regex.compile(r"([^\s\d]{1,8}?)\1{11}")
+LONGEST_LOOP = 60
+# How many Latin letters one character of these scripts is worth.
+DENSE = {
+    regex.compile(r"\p{Han}"): 3.2,
+    regex.compile(r"\p{Hangul}"): 2.4,
+    regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Ethiopic}]"): 1.6,
+    regex.compile(r"[\p{Arabic}\p{Hebrew}]"): 1.2,
+}
+
+
+def is_blank(text: str) -> bool:
+    return not VISIBLE.search(text)
+
+
+def empty(segment: Segment) -> Flag | None:
+    """Nothing visible, or nothing but marks for a source that has words."""
+    source, translation = segment.source, segment.translation
+    if LETTER_OR_DIGIT.search(translation) or is_blank(source + "".join(segment.references)):
+        return None
+    if is_blank(translation) or len(prose_words(source)) > 2:
+        return Flag("empty", "The translation is empty.")
+    return None
+
+
+def no_source(segment: Segment) -> Flag | None:
+    if is_blank(segment.source) and not is_blank(segment.translation):
+        return Flag("no-source", "There is a translation, but the source is empty.")
+    return None
+
+
+def copied(segment: Segment) -> Flag | None:
+    """The source again. Codes, names and a word or two may rightly stay, and pass."""
+    source, pair = segment.source, segment.pair
+    if TOKEN.findall(source.casefold()) != TOKEN.findall(segment.translation.casefold()):
+        return None
+    words = prose_words(source)
+    common = sum(len(word) > 1 and word == word.lower() for word in words)
+    if not (len(words) > 5 or (len(words) > 2 and common > 1) or len(UNSPACED.findall(source)) > 7):
+        return None
+    if pair and language_of(pair.source) == language_of(pair.target):
+        return None
+    if pair and is_language(source, pair.target) and not is_language(source, pair.source):
+        return None  # The source was in the target language already.
+    return Flag("copied", "The translation is a copy of the source.")
+
+
+def _repeats(text: str) -> int:
+    """How often the most repeated phrase stands in a row, or 1 where that is within reason."""
+    tokens, most = TOKEN.findall(text.casefold()), 1
+    if len(tokens) - len(set(tokens)) >= 4:
+        for period in range(1, min(len(tokens) // 3, LONGEST_LOOP) + 1):
+            run = 0
+            for token, earlier in zip(tokens[period:], tokens, strict=False):
+                run = run + 1 if token == earlier else 0
+                if run >= 3 * period + 1 or run >= max(8, 2 * period):
+                    most = max(most, run // period + 1)
+    looped = any(LETTER_OR_DIGIT.search(found[1]) for found in STUTTER.finditer(text))
+    return max(most, 12 * looped)
+
+
+def repetition(segment: Segment) -> Flag | None:
+    times = _repeats(segment.translation)
+    # A source that repeats itself may do so in fewer words, or with small changes.
+    if times > 1 and times > 2 * _repeats(segment.source) and _excess(segment):
+        return Flag("repetition", f"A word or phrase stands {times} times in a row.")
+    return None
+
+
+def _excess(segment: Segment) -> bool:
+    """Whether the translation reuses its tokens clearly more than the source does."""
+    source, translation = (
+        TOKEN.findall(t.casefold()) for t in (segment.source, segment.translation)
+    )
+    reused = (len(translation) - len(set(translation))) / max(1, len(translation))
+    looped = STUTTER.search(segment.translation) is not None
+    return looped or len(source) - len(set(source)) < max(3, 0.7 * reused * len(source))
+
+
+def _size(text: str) -> float:
+    """Length in Latin letters, so that it compares across scripts."""
+    size = len(" ".join(text.split()))
+    if text.isascii():
+        return size
+    return size + sum((worth - 1) * len(script.findall(text)) for script, worth in DENSE.items())
+
+
+def length(segment: Segment) -> Flag | None:
+    source, translation = _size(segment.source), _size(segment.translation)
+    if not source or not translation:
+        return None
+    if translation + 8 < 0.6 * source and source > 40:
+        return Flag(
+            "too-short", f"The translation is {translation / source:.0%} of the source's length."
+        )
+    if translation > 2 * source + 30:
+        return Flag(
+            "too-long", f"The translation is {translation / source:.1f} times the source's length."
+        )
+    return None

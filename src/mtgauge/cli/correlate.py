@@ -1,0 +1,93 @@
+"""`mtgauge correlate`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from mtgauge.cli import options
+from mtgauge.cli.options import keywords, option, read_input
+
+
+def correlate(
+    *tables: Annotated[str, option("FILE")],
+    human: Annotated[str, option()],
+    metrics: options.Metrics = (),
+    scores: Annotated[Sequence[str], option("--scores", many=True)] = (),
+    resamples: Annotated[int, option()] = 1000,
+    format: Annotated[Literal["table", "json"], option()] = "table",
+    files: options.FileFlags = options.NO_FILES,
+    reading: options.ReadingFlags = options.USUAL_READING,
+    scoring: options.MetricFlags = options.USUAL_METRICS,
+) -> int:
+    """Measure how well metrics agree with human scores.
+
+    Args:
+        tables: Tables, such as one for each language pair. Or give line-aligned files.
+        human: The column of human scores, or a file with one a line, or a WMT gold file.
+        metrics: Metrics to compute, or columns. gauge unless this or --scores is given.
+        scores: Columns or files that hold a metric's scores already.
+        resamples: Bootstrap samples for the intervals and the paired tests.
+        format: How to print the result.
+    """
+    from mtgauge.api.correlate import correlate as run
+    from mtgauge.api.evaluator import Evaluator
+    from mtgauge.cli.terminal import reporting
+    from mtgauge.scorers.registry import is_metric
+
+    scores = [*scores, *(name for name in metrics if not is_metric(name))]
+    metrics = [name for name in metrics if name not in scores] or ([] if scores else ["gauge"])
+    with reporting("Scoring") as progress:
+        evaluator = Evaluator(metrics, **keywords(scoring)) if metrics else None
+        columns = [name for name in (human, *scores) if not Path(name).exists()]
+        needs = evaluator.needs if evaluator else ()
+        inputs = [read_input(table, files, reading, needs, columns) for table in tables or [None]]
+        found = run(
+            inputs,
+            human=human,
+            metrics=evaluator,
+            scores=scores,
+            resamples=resamples,
+            progress=progress,
+        )
+    if format == "json":
+        print(json.dumps(found, indent=2, ensure_ascii=False))
+    else:
+        _show(found)
+    return int(any(one["missing"] for one in found.values() if one["signature"]))
+
+
+def _show(found: Mapping[str, Mapping[str, Any]]) -> None:
+    from rich import box
+    from rich.table import Table
+
+    from mtgauge.cli.terminal import data, note, printable
+    from mtgauge.stats.correlation import KINDS
+
+    first, *others = found
+    pairs = list(found[first]["pairs"])
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in ("Pair", "Metric"):
+        table.add_column(heading, overflow="fold")
+    for heading in ("n", *map(str.title, KINDS), *["p"] * bool(others)):
+        table.add_column(heading, justify="right")
+    for pair in [*pairs, None][: len(pairs) + (len(pairs) > 1)]:
+        for name, figures in found.items():
+            own = figures["pairs"][pair] if pair else figures
+            cells = [_with_interval(own[kind], own["ci"][kind]) for kind in KINDS]
+            p = own["p"].get(first, {}).get("spearman")
+            cells += ["" if p is None else f"{p:.3f}"] * bool(others)
+            table.add_row(
+                printable(Path(pair or "Mean").name), printable(name), f"{own['n']:,}", *cells
+            )
+    data.print(table)
+    note("In brackets: 95% intervals." + f" p tests Spearman against {first}'s." * bool(others))
+    for figures in found.values():
+        if figures["signature"]:
+            note(figures["signature"])
+
+
+def _with_interval(value: float | None, interval: Sequence[float] | None) -> str:
+    if value is None or interval is None:
+        return "undefined"
+    return f"{value:.3f} [{interval[0]:.2f}, {interval[1]:.2f}]"

@@ -1,0 +1,59 @@
+"""The entry point: finds the command, and turns errors into messages and exit codes."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from mtgauge.errors import MtgaugeError
+
+COMMANDS = {
+    "score": "Score each segment, with or without a reference.",
+    "correlate": "Measure how well metrics agree with human scores.",
+    "train": "Adapt a model to your own human scores.",
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("mtgauge")
+
+
+def run(arguments: Sequence[str]) -> int:
+    """0: all done. 1: some segments failed and the rest is written. 2: nothing is written."""
+    app = App(
+        name="mtgauge",
+        help="How good is a machine translation?",
+        version=_version,
+        help_format="plaintext",
+        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for index, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"mtgauge.cli.{name}:{name}", name=name, help=summary, sort_key=index)
+    try:
+        status = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (MtgaugeError, CycloptsError, OSError) as error:
+        from mtgauge.cli.terminal import printable
+
+        print(f"mtgauge: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("mtgauge: Stopped. Run the same command to go on.", file=sys.stderr)
+        return 130
+    return status or 0
+
+
+def main() -> NoReturn:
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleared away.
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,76 @@
+"""Progress, warnings and summaries, all on standard error."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from mtgauge.segments import Progress
+
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+
+
+def console(out: TextIO | None = None, stderr: bool = False) -> Console:
+    """Prints users' text as it is, never as markup. Off a terminal, lines may be long."""
+    made = Console(file=out, stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = max(made.width, 160)
+    return made
+
+
+errors, data = console(stderr=True), console()
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer the terminal."""
+    return CONTROLS.sub(" ", text)
+
+
+def note(text: str, style: str = "dim") -> None:
+    errors.print(Text(printable(text), style), soft_wrap=True)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            note(f"Warning: {record.getMessage()}", "yellow")
+        else:
+            note(record.getMessage())
+
+
+@contextmanager
+def reporting(activity: str) -> Iterator[Progress]:
+    """Show the library's messages and, on a terminal, a bar from the first report of progress."""
+    from rich import progress as bars
+
+    log, handler = logging.getLogger("mtgauge"), _Notes()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    bar = bars.Progress(
+        activity,
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        console=errors,
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+        disable=not errors.is_terminal,
+    )
+    task = bar.add_task(activity)
+
+    def progress(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if errors.is_terminal:
+            (bar.start if done < total else bar.stop)()
+
+    try:
+        yield progress
+    finally:
+        if errors.is_terminal:
+            bar.stop()
+        log.removeHandler(handler)

@@ -1,0 +1,55 @@
+"""`mtgauge train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from mtgauge.cli import options
+from mtgauge.cli.options import keywords, option, read_input
+from mtgauge.scorers.model_options import ModelOptions
+from mtgauge.segments import Role
+from mtgauge.training.options import TrainOptions
+
+TRAINING = Group("Training", sort_key=1)
+USUAL_TRAINING, USUAL_RUNNING = TrainOptions(), ModelOptions()
+
+
+def train(
+    *tables: Annotated[str, option("FILE")],
+    human: Annotated[str, option()],
+    output: Annotated[str, option("--output", "-o")],
+    start: Annotated[str, option("--from")] = "gauge",
+    training: Annotated[TrainOptions, Parameter(name="*", group=TRAINING)] = USUAL_TRAINING,
+    running: Annotated[ModelOptions, Parameter(name="*", group=TRAINING)] = USUAL_RUNNING,
+    files: options.FileFlags = options.NO_FILES,
+    reading: options.ReadingFlags = options.USUAL_READING,
+) -> int:
+    """Adapt a model to your own human scores.
+
+    Args:
+        tables: Tables of sources, translations and human scores. Or give line-aligned files.
+        human: The column of human scores, or a file with one a line.
+        output: The folder to write, which -m FOLDER then loads. A killed run resumes from it.
+        start: A model to adapt, or the Hub id or folder of a BERT or XLM-R encoder.
+    """
+    from mtgauge.api.train import train as run
+    from mtgauge.cli.terminal import note, reporting
+
+    with reporting("Training") as progress:
+        columns = [] if Path(human).exists() else [human]
+        needs: list[Role] = ["source", "translation"]
+        inputs = [read_input(table, files, reading, needs, columns) for table in tables or [None]]
+        settings = keywords(training) | keywords(running)
+        done = run(inputs, human=human, output=output, start=start, progress=progress, **settings)
+    print(f"Trained on {done.trained_on:,} segments, with {done.held_out:,} held out.")
+    for label, found in (("Before", done.before), ("After", done.after)):
+        if found:
+            print(f"{label:<7}", *(f" {kind.title()} {value:.3f}" for kind, value in found.items()))
+    if done.before and done.after and done.after["spearman"] <= done.before["spearman"]:
+        note(
+            "The held-out segments show no gain. More labels, or more consistent ones, may help.",
+            "yellow",
+        )
+    note(f"Score with it: mtgauge score FILE -m {done.folder}")
+    return 0

@@ -1,0 +1,67 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from mtgauge.languages import Pair, parse_pair
+from mtgauge.segments import Role, Segment
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    pair: str | None = None
+    """The language pair: en-de, or en-US:pt-BR. A table's `lp` column gives it row by row."""
+    encoding: str | None = None
+    """The encoding of text that is not UTF-8 and has no byte-order mark."""
+    source_column: str | None = None
+    """The column of sources, if not src, source or original."""
+    translation_column: str | None = None
+    """The column of translations, if not mt, translation or target."""
+    reference_column: Sequence[str] = ()
+    """The columns of references, if not ref or reference."""
+    document_column: str | None = None
+    """The column of document ids, if not doc_id or document."""
+    header: bool = True
+    """With --no-header, a table's columns are named 1, 2 and so on."""
+    delimiter: str | None = None
+    """What separates a table's cells. Found from the header unless given."""
+    quoting: Literal["csv", "none"] | None = None
+    """Whether quotation marks enclose cells or are text. Found from the file unless given."""
+    sheet: str | None = None
+    """The sheet of a workbook. The one that has the columns unless given."""
+
+    @property
+    def languages(self) -> Pair | None:
+        return parse_pair(self.pair) if self.pair else None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a text table is spelled."""
+
+    delimiter: str = "\t"
+    quoted: bool = True
+    byte_order_mark: bool = False
+
+
+@dataclass(frozen=True)
+class Input:
+    """Segments that have been checked whole, and that each iteration reads afresh."""
+
+    name: str
+    count: int
+    columns: tuple[str, ...]
+    """The keys of the segments' `fields`."""
+    roles: frozenset[Role]
+    read: Callable[[], Iterator[Segment]]
+    dialect: Dialect | None = None
+    extend_workbook: Callable[[Iterator[Sequence[Any]], Path], None] | None = None
+    """For a workbook: saves a copy with cells added, first to the header and then to each row."""
+
+    def __iter__(self) -> Iterator[Segment]:
+        return self.read()
+
+    def __len__(self) -> int:
+        return self.count

@@ -1,0 +1,85 @@
+"""Line-aligned text files: line n of each belongs to segment n."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from mtgauge.errors import InputError
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.text import InputFile
+from mtgauge.languages import Pair
+from mtgauge.segments import MAX_CHARACTERS, Role, Segment
+
+
+def plain_lines(file: InputFile) -> Iterator[str]:
+    return (line.rstrip("\r\n") for line in file.lines())
+
+
+def aligned_count(files: Sequence[InputFile]) -> int:
+    """How many segments the files hold. Lines at the end that are blank in all do not count."""
+    sizes = [_measure(file) for file in files]
+    count, longest = max((filled, index) for index, (_, filled) in enumerate(sizes))
+    for file, (lines, _) in zip(files, sizes, strict=True):
+        if not lines or not count:
+            raise InputError(f"{file.name} has no segments.")
+        if lines < count:
+            raise InputError(
+                f"{file.name} has {lines:,} line{'s' * (lines != 1)} but {files[longest].name} "
+                f"has {count:,}. They must be line-aligned."
+            )
+    return count
+
+
+def _measure(file: InputFile) -> tuple[int, int]:
+    """The number of lines, and the number of the last one that holds text."""
+    number = filled = 0
+    for number, line in enumerate(file.lines(), 1):
+        if len(line) > MAX_CHARACTERS:
+            Segment(line.rstrip("\r\n"), place=f"{file.name} line {number}")  # Refuses it.
+        if not line.isspace():
+            filled = number
+    return number, filled
+
+
+def read_lines(
+    source: InputFile | None = None,
+    translations: Sequence[InputFile] = (),
+    references: Sequence[InputFile] = (),
+    documents: InputFile | None = None,
+    pair: Pair | None = None,
+) -> Input:
+    """With several translations, each system's segments follow the last's, named in `system`."""
+    names = ["reference", *(f"reference_{n}" for n in range(2, len(references) + 1))]
+    files = {
+        "document": documents,
+        "source": source,
+        "translation": next(iter(translations), None),
+        **dict(zip(names, references, strict=False)),
+    }
+    given = {name: file for name, file in files.items() if file}
+    count = aligned_count([*given.values(), *translations[1:]])
+    several = len(translations) > 1
+
+    def read() -> Iterator[Segment]:
+        for system in [{**given, "translation": file} for file in translations] or [given]:
+            name = (system.get("translation") or next(iter(system.values()))).name
+            rows = zip(*map(plain_lines, system.values()), strict=False)
+            for number, row in enumerate(islice(rows, count), 1):
+                fields = dict(zip(system, row, strict=True))
+                yield Segment(
+                    fields.get("source", ""),
+                    fields.get("translation", ""),
+                    row[len(row) - len(references) :],
+                    pair,
+                    fields["document"].strip() if documents else None,
+                    {"system": name, **fields} if several else fields,
+                    f"{name} line {number}",
+                )
+
+    roles: tuple[Role, ...] = ("source", "translation", "reference", "document")
+    return Input(
+        name=(translations[0] if translations else next(iter(given.values()))).name,
+        count=count * max(1, len(translations)),
+        columns=("system",) * several + tuple(given),
+        roles=frozenset(role for role in roles if role in given),
+        read=read,
+    )

@@ -1,0 +1,1 @@
+"""Scorers turn segments into scores."""

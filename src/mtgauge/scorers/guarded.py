@@ -1,0 +1,45 @@
+"""Lets the rules overrule a reference-free 0-100 scorer where they are sure."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mtgauge.checks import failures, language
+from mtgauge.checks.rules import Check
+from mtgauge.scorers.protocol import Wrapper
+from mtgauge.segments import Score, Segment
+
+RULES_VERSION = 1
+"""Part of the signature: raise it with any change to what these rules find."""
+
+# The share of its score that a segment keeps. A factor, unlike a cap, keeps failures in order.
+KEPT: dict[Check, float] = {
+    failures.copied: 0.1,
+    language.wrong_language: 0.1,
+    failures.repetition: 0.3,
+}
+
+
+class Guarded(Wrapper):
+    @property
+    def signature(self) -> str:
+        return f"{self.inner.signature}|rules:{RULES_VERSION}"
+
+    def score(self, segments: Sequence[Segment]) -> list[Score]:
+        settled = [_settled(segment) for segment in segments]
+        asked = [segment for segment, score in zip(segments, settled, strict=True) if not score]
+        answers = map(_lowered, asked, self.inner.score(asked) if asked else ())
+        return [score or next(answers) for score in settled]
+
+
+def _settled(segment: Segment) -> Score | None:
+    """The score of a segment that no model need see."""
+    if failures.is_blank(segment.source + segment.translation):
+        return Score(None, "The source and the translation are both blank.", skipped=True)
+    return Score(0.0) if failures.empty(segment) or failures.no_source(segment) else None
+
+
+def _lowered(segment: Segment, score: Score) -> Score:
+    kept = min((share for check, share in KEPT.items() if check(segment)), default=1)
+    if score.value is None or kept == 1:
+        return score
+    return replace(score, value=round(score.value * kept, 4))

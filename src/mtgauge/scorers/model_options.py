@@ -1,0 +1,32 @@
+"""Options of the neural scorers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mtgauge.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    device: str = "cpu"
+    """Where models run: cpu, or with torch installed cuda or cuda:N."""
+    precision: Literal["auto", "float32"] = "auto"
+    """auto is the fastest that keeps the scores: int8 for gauge on a CPU. float32 needs torch."""
+    threads: int | None = None
+    """How many cores to use. All unless given."""
+    batch_size: int | None = None
+    """How many segments a model reads at once. Scores do not depend on it."""
+    base: Sequence[str] = ()
+    """A local copy of a model's pretrained encoder, used in place of the download."""
+    cache: bool = True
+    """Store results as they come, and reuse stored ones."""
+
+    def __post_init__(self) -> None:
+        for name, most in (("threads", 1024), ("batch_size", 65_536)):
+            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
+                raise InputError(
+                    f"--{name.replace('_', '-')} must be from 1 to {most}, not {value}."
+                )
+        if not isinstance(self.base, list | tuple):
+            object.__setattr__(self, "base", (self.base,))
