@@ -1,0 +1,1 @@
+"""Finding the texts of a pool that are most like a given one."""
