@@ -1,0 +1,187 @@
+"""XML as a stream of elements that know their own bytes. No DTD or external entity is ever loaded.
+
+It is built on expat, which tells where each tag stands: a file can so be written back with nothing
+changed but what was edited.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NoReturn, cast
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+from mtgauge.errors import InputError
+from mtgauge.formats.declared import Declared, opening
+from mtgauge.formats.text import InputFile
+
+MAX_DEPTH = 100
+MAX_ELEMENT = 20_000_000
+"""The bytes of one tag, comment or element that is held whole."""
+MAX_ENTITY = 100
+
+XML = "http://www.w3.org/XML/1998/namespace}"
+START_TAG = re.compile(rb"""<([^\s/>]+)(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
+DECLARATION = re.compile(r"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
+ROOT = re.compile(
+    r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)\s*)*+<(?:[\w.-]+:)?([\w.-]+)",
+    re.DOTALL,
+)
+
+
+class Element(ElementTree.Element):
+    """Names in the root's namespace are bare. Others, and prefixed attributes, read `URI}name`."""
+
+    __slots__ = ("ancestors", "close", "line", "raw", "start")
+    line: int
+    start: int
+    """Where its start tag begins in the file, as UTF-8."""
+    close: int
+    """Where its end tag begins, if it has one."""
+    raw: bytes
+    """Of an element that `scan` yields: all its bytes, or those of its start tag."""
+    ancestors: tuple["Element", ...]
+    """Of an element that `scan` yields: from the root down, each with its attributes alone."""
+
+    def children(self, tag: str | None = None) -> list["Element"]:
+        return [cast(Element, child) for child in self if tag is None or child.tag == tag]
+
+    def child(self, tag: str) -> "Element | None":
+        return next(iter(self.children(tag)), None)
+
+
+def root_name(file: InputFile) -> str | None:
+    """The first element's name without its prefix, or None if the file does not begin as XML."""
+    found = ROOT.match(opening(file))
+    return found[1] if found else None
+
+
+def xml_text(file: InputFile) -> Declared:
+    found = DECLARATION.match(opening(file))
+    return Declared(file, found[1] if found else None)
+
+
+def elements(file: InputFile, *tags: str) -> Iterator[Element]:
+    """Each outermost element with one of these tags, whole, with one in memory at a time."""
+    pieces = scan(xml_text(file), tags)
+    return (piece for piece in pieces if isinstance(piece, Element) and piece.tag in tags)
+
+
+def scan(text: Declared, whole: Collection[str]) -> Iterator[bytes | Element]:
+    """The file in pieces: the elements named in `whole`, the start tags of those outside them, and
+    the bytes between. Joined, the bytes and each element's `raw` are the file."""
+    scanner = _Scanner(text.file.name, whole)
+    for block in text.blocks():
+        yield from scanner.feed(block)
+    yield from scanner.feed(b"", last=True)
+
+
+class _Scanner:
+    def __init__(self, name: str, whole: Collection[str]) -> None:
+        self._name, self._whole = name, whole
+        self._parser = parser = expat.ParserCreate("utf-8", "}")
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler = (
+            self._start_outside,
+            self._end_outside,
+        )
+        parser.EntityDeclHandler, parser.SkippedEntityHandler = self._declared, self._skipped
+        parser.AttlistDeclHandler = self._default
+        self._namespace = ""
+        self._open: list[Element] = []
+        self._builder = ElementTree.TreeBuilder()
+        self._unit: Element | None = None
+        self._depth = 0
+        self._buffer = bytearray()
+        self._given = 0
+        """Where in the file the buffer begins: all before it has been yielded."""
+        self._ready: list[bytes | Element] = []
+
+    def feed(self, block: bytes, last: bool = False) -> list[bytes | Element]:
+        self._buffer += block
+        try:
+            self._parser.Parse(block, last)
+        except expat.ExpatError as error:
+            cut_short = last and self._open
+            fault = "the file is cut short" if cut_short else expat.ErrorString(error.code)
+            raise InputError(
+                f"{self._name} line {error.lineno}, column {error.offset + 1} is not well-formed "
+                f"XML: {fault}. Correct it, or export the file again."
+            ) from error
+        if self._unit is None:
+            done = self._given + len(self._buffer) if last else self._parser.CurrentByteIndex
+            self._ready.append(self._take(max(done, self._given)))
+        if len(self._buffer) > MAX_ELEMENT:
+            self._refuse(f"an element is larger than {MAX_ELEMENT // 10**6} MB. Split it")
+        ready, self._ready = self._ready, []
+        return ready
+
+    def _take(self, end: int) -> bytes:
+        taken = bytes(self._buffer[: end - self._given])
+        del self._buffer[: end - self._given]
+        self._given = end
+        return taken
+
+    def _start_tag(self) -> bytes:
+        """That of the element at the head of the buffer."""
+        return bytes(cast(re.Match[bytes], START_TAG.match(self._buffer))[0])
+
+    def _start_outside(self, name: str, attributes: dict[str, str]) -> None:
+        parser = self._parser
+        if not self._open:
+            self._namespace = name[: name.rfind("}") + 1]
+        self._ready.append(self._take(parser.CurrentByteIndex))
+        self._builder = ElementTree.TreeBuilder(Element)
+        element = self._start(name, attributes)
+        element.ancestors = tuple(self._open)
+        if element.tag in self._whole:
+            self._unit = element
+            parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+            parser.CharacterDataHandler = self._builder.data
+        else:
+            element.raw = self._take(self._given + len(self._start_tag()))
+            self._open.append(element)
+            self._ready.append(element)
+
+    def _end_outside(self, name: str) -> None:
+        self._depth -= 1
+        self._open.pop()
+
+    def _start(self, name: str, attributes: dict[str, str]) -> Element:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            self._refuse(f"elements are nested more than {MAX_DEPTH} deep. Export the file again")
+        element: Element = self._builder.start(name.removeprefix(self._namespace), attributes)  # type: ignore[assignment]
+        element.start, element.line = self._parser.CurrentByteIndex, self._parser.CurrentLineNumber
+        return element
+
+    def _end(self, name: str) -> None:
+        self._depth -= 1
+        parser = self._parser
+        element: Element = self._builder.end(name)  # type: ignore[assignment]
+        element.close = parser.CurrentByteIndex
+        if element is self._unit:
+            size = len(tag := self._start_tag())
+            if not tag.endswith(b"/>"):
+                size = self._buffer.index(b">", element.close - self._given) + 1
+            element.raw = self._take(self._given + size)
+            self._ready.append(element)
+            self._unit = parser.CharacterDataHandler = None
+            parser.StartElementHandler = self._start_outside
+            parser.EndElementHandler = self._end_outside
+
+    def _declared(self, name: str, parameter: bool, value: str | None, *_: object) -> None:
+        if parameter or value is None or len(value) > MAX_ENTITY or "<" in value or "&" in value:
+            self._refuse(
+                f"the entity '{name}' is external, nested or over {MAX_ENTITY} characters long, "
+                "and is not loaded. Write its text in its place"
+            )
+
+    def _default(self, tag: str, name: str, kind: object, value: str | None, *_: object) -> None:
+        if value and len(value) > MAX_ENTITY:
+            self._refuse(f"the default of '{name}' is over {MAX_ENTITY} characters long. Remove it")
+
+    def _skipped(self, name: str, parameter: bool) -> None:
+        self._refuse(f"the entity '{name}' is not defined in the file. Write its text in its place")
+
+    def _refuse(self, fault: str) -> NoReturn:
+        raise InputError(f"{self._name} line {self._parser.CurrentLineNumber}: {fault}.")
