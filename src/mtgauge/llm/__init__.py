@@ -1,0 +1,1 @@
+"""Chat models behind one protocol: any OpenAI-compatible service, or transformers in process."""

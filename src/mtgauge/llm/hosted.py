@@ -1,0 +1,95 @@
+"""A model behind an OpenAI-compatible API: OpenAI, Azure, vLLM, llama-server, Ollama."""
+
+import threading
+import time
+from collections.abc import Sequence
+
+from mtgauge.llm.dialect import Dialect
+from mtgauge.llm.options import LLMOptions
+from mtgauge.llm.pacing import Gate, backoff, run_all
+from mtgauge.llm.protocol import ServiceError
+from mtgauge.llm.service import Fault, Service
+from mtgauge.llm.stored import Job, StoredLLM
+from mtgauge.llm.usage import Meter, Usage
+from mtgauge.llm.wire import read_usage
+from mtgauge.store import Store
+
+LONGEST_WAIT = 600
+"""A service that asks for a longer wait, in seconds, has a quota that is spent for now."""
+OUTAGE_REQUESTS, OUTAGE_SECONDS = 16, 60
+"""After so many requests in a row have used up their retries, none is sent for so long."""
+FIRST_CONTACT_RETRIES = 2
+
+
+class HostedLLM(StoredLLM):
+    def __init__(self, model: str, options: LLMOptions, store: Store | None, meter: Meter) -> None:
+        super().__init__(options, store, meter)
+        self._model, self._service = model, Service(options)
+        first_party = self._service.is_openai or self._service.is_azure
+        self._dialect = Dialect(model, options.reasoning_effort, first_party)
+        self._gate = Gate(options.concurrency)
+        self._reached = False
+        self._given_up, self._resumes = 0, 0.0
+
+    @property
+    def signature(self) -> str:
+        effort = f"|effort:{self.options.reasoning_effort}" * bool(self.options.reasoning_effort)
+        return f"openai:{self._model}@{self._service.address}{effort}"
+
+    def _finish(self, jobs: Sequence[Job]) -> None:
+        _ = self._service.client  # Made here, so that the threads share one.
+        run_all(self._finish_one, jobs, self.options.concurrency)
+
+    def _finish_one(self, job: Job, stop: threading.Event) -> None:
+        while job.lacking and not job.failure and not stop.is_set():
+            if time.monotonic() < self._resumes:
+                job.failure = "The service keeps failing, so this was not sent. Run again to go on."
+                return
+            with self.meter.reserve(job.most.tokens) as allowed:
+                job.failure = self._ask(job, stop) if allowed else self.meter.refusal
+
+    def _ask(self, job: Job, stop: threading.Event) -> str | None:
+        """Add one completion to the job, or say why none came."""
+        attempt = 0
+        while True:
+            with self._gate.turn(stop):
+                if stop.is_set():
+                    return "The run was stopped."
+                body = self._dialect.body(job.request, len(job.choices))
+                answer = self._service.chat(body)
+            self._reached |= not isinstance(answer, Fault) or answer.status is not None
+            if not isinstance(answer, Fault):
+                self._keep(job, answer)
+                self.meter.add(read_usage(answer, job.request))
+                self._gate.speed_up()
+                self._given_up = 0
+                return job.failure
+            complaint = f"{answer.code} {answer.message}"
+            if answer.status in (400, 403, 422) and self._dialect.learn(body, complaint):
+                continue
+            if not self._wait_to_retry(answer, attempt, stop):
+                return str(answer)
+            self.meter.add(Usage(retries=1))
+            attempt += 1
+
+    def _wait_to_retry(self, fault: Fault, attempt: int, stop: threading.Event) -> bool:
+        address, retries = self._service.address, self.options.retries
+        self._service.stop_if_hopeless(fault)
+        if not fault.passing:
+            return False
+        # A reply that takes too long says nothing of the address.
+        unreachable = not self._reached and "timed out" not in fault.message
+        if unreachable and attempt >= min(retries, FIRST_CONTACT_RETRIES):
+            raise ServiceError(f"{address}: {fault} Check --base-url, and that the server is up.")
+        if (fault.wait or 0) > LONGEST_WAIT:
+            raise ServiceError(f"{address}: {fault} Run again in {fault.wait:,.0f} s to go on.")
+        if attempt >= retries:
+            self._given_up += 1
+            if self._given_up >= OUTAGE_REQUESTS:
+                self._resumes = time.monotonic() + OUTAGE_SECONDS
+            return False
+        if fault.status == 429:  # Limits are counted by the minute, so these waits are longer.
+            self._gate.slow_down(backoff(attempt + 2) if fault.wait is None else fault.wait)
+        else:
+            stop.wait(fault.wait or backoff(attempt))
+        return True

@@ -1,0 +1,44 @@
+"""Options of the LLM back ends. This module loads nothing heavy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mtgauge.errors import InputError
+
+
+def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    """Refuse an option that is given and lies outside its range."""
+    for name, (least, most) in ranges.items():
+        if (value := getattr(options, name)) is not None and not least <= value <= most:
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(f"{flag} must be from {least:,} to {most:,}, not {value}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LLMOptions:
+    base_url: str | None = None
+    """The address of an OpenAI-compatible service, such as http://localhost:8080/v1."""
+    api_key_env: str | None = None
+    """The environment variable that holds the service's key. OPENAI_API_KEY unless given."""
+    concurrency: int = 8
+    """The most requests under way at once."""
+    retries: int = 10
+    """How often a request is sent again after a passing fault."""
+    timeout: float = 300
+    """How many seconds to wait for one reply."""
+    token_budget: int | None = None
+    """Send no request that could take the run past so many tokens."""
+    reasoning_effort: str | None = None
+    """For a service's reasoning model: none, low, medium or high."""
+    reasoning_tokens: int = 0
+    """Room for a model's reasoning, added to each reply's length limit."""
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "concurrency": (1, 1024),
+            "retries": (0, 100),
+            "timeout": (0.01, 86_400),
+            "token_budget": (0, 10**15),
+            "reasoning_tokens": (0, 1_000_000),
+        }
+        check_ranges(self, ranges)

@@ -1,0 +1,124 @@
+"""An OpenAI-compatible service: its address, its key, and what its errors mean."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from mtgauge.errors import InputError
+from mtgauge.llm.options import LLMOptions
+from mtgauge.llm.protocol import ServiceError
+
+if TYPE_CHECKING:
+    import openai
+
+OPENAI = "https://api.openai.com/v1"
+AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
+NO_QUOTA = ("insufficient_quota", "credit_balance_exhausted", "usage_limit_exc", "spend_limit_exc")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An error that a service gave. `status` is None where no answer came."""
+
+    status: int | None
+    message: str
+    code: str = ""
+    """The error's type, code and parameter."""
+    wait: float | None = None
+    """The seconds after which the service asks to be tried again."""
+
+    @property
+    def passing(self) -> bool:
+        return self.status is None or self.status in (200, 408, 409, 429) or self.status >= 500
+
+    def __str__(self) -> str:
+        if "content_filter" in self.code:
+            return "The service filtered the prompt."
+        start = f"The service answered {self.status}" if self.status else "No answer came"
+        return f"{start}: {self.message[:300].rstrip('.')}."
+
+
+class Service:
+    def __init__(self, options: LLMOptions) -> None:
+        self._url = options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI
+        try:
+            parts = urlsplit(self._url)
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or not self._url.isprintable():
+            raise InputError("--base-url must be an address such as http://localhost:8080/v1.")
+        host = parts.hostname or ""
+        self.address = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
+        """Without credentials or a query, so that it may be shown and stored."""
+        self.is_azure = host.endswith(AZURE_HOSTS)
+        self.is_openai = host.endswith("api.openai.com")
+        azure_key = self.is_azure and "AZURE_OPENAI_API_KEY" in os.environ
+        self._variable = options.api_key_env or "AZURE_" * azure_key + "OPENAI_API_KEY"
+        self._key = os.environ.get(self._variable, "").strip()
+        self._options = options
+
+    @cached_property
+    def client(self) -> "openai.OpenAI":
+        """The official client, with its own retries off: it would retry a spent quota."""
+        import openai
+
+        # What the user gave as a variable's name may be the key itself, so it is not repeated.
+        variable = "the variable of --api-key-env" if self._options.api_key_env else self._variable
+        if not self._key and (self.is_openai or self.is_azure or self._options.api_key_env):
+            raise ServiceError(f"{self.address} needs a key. Put it in {variable}.")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ServiceError(f"The key in {variable} holds characters that no key has.")
+        timeout = openai.Timeout(self._options.timeout, connect=min(self._options.timeout, 10))
+        key = self._key or "none"
+        return openai.OpenAI(base_url=self._url, api_key=key, max_retries=0, timeout=timeout)
+
+    def chat(self, body: dict[str, Any]) -> dict[str, Any] | Fault:
+        """The completion as the plain JSON that is stored."""
+        import openai
+
+        try:
+            text = self.client.post("/chat/completions", body=body, cast_to=bytes)
+            answer = json.loads(self._without_key(text.decode()))
+        except openai.APIError as error:
+            return self.fault(error)
+        except (ValueError, RecursionError):
+            return Fault(200, "its reply is not JSON")
+        if isinstance(answer, dict) and answer.get("choices"):
+            return answer
+        return self._fault(200, answer.get("error") if isinstance(answer, dict) else None)
+
+    def fault(self, error: "openai.APIError") -> Fault:
+        response = getattr(error, "response", None)
+        if response is None:
+            return Fault(None, self._without_key(str(error.__cause__ or "") or error.message))
+        wait = None
+        for header, unit in (("retry-after", 1), ("retry-after-ms", 0.001)):
+            if (value := response.headers.get(header, "")).replace(".", "", 1).isdecimal():
+                wait = float(value) * unit
+        return self._fault(response.status_code, error.body or response.reason_phrase, wait)
+
+    def stop_if_hopeless(self, fault: Fault) -> None:
+        """Raise where the fault would meet every other request too."""
+        if fault.status == 402 or any(sign in fault.code for sign in NO_QUOTA):
+            advice = "The quota is spent. Raise it, and run again to go on."
+        elif fault.status in (401, 403):
+            advice = f"Check the key in {self._variable}, and what it may use."
+        elif fault.status in (404, 405) or "model_not_found" in fault.code:
+            advice = "Check the model's name, and --base-url, which most often ends in /v1."
+        else:
+            return
+        raise ServiceError(f"{self.address}: {fault} {advice}")
+
+    def _fault(self, status: int, error: Any, wait: float | None = None) -> Fault:
+        parts = error if isinstance(error, dict) else {"message": error}
+        message = parts.get("message") or parts.get("detail") or error or "its reply has no choices"
+        code = " ".join(str(parts.get(name) or "") for name in ("type", "code", "param"))
+        return Fault(status, " ".join(self._without_key(str(message)).split()), code, wait)
+
+    def _without_key(self, text: str) -> str:
+        """Services quote a key that they refuse. A short one is a stand-in, such as EMPTY."""
+        return text.replace(self._key, "[key]") if len(self._key) >= 12 else text
