@@ -1,0 +1,56 @@
+"""Segments grouped into documents, and joined into longer texts."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import zip_longest
+
+from mtgauge.segments import Segment
+
+LEAST_WINDOW = 2
+
+
+def members(ids: Iterable[Hashable]) -> list[list[int]]:
+    """The indices of each document's segments. A segment with an empty id is a document."""
+    found: dict[Hashable, list[int]] = {}
+    for index, name in enumerate(ids):
+        found.setdefault((None, index) if name in (None, "") else name, []).append(index)
+    return list(found.values())
+
+
+def join(lines: Iterable[str]) -> str:
+    return " ".join(line.strip() for line in lines)
+
+
+def join_references(references: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    """The first references joined, the second ones joined, and so on."""
+    return tuple(map(join, zip_longest(*references, fillvalue="")))
+
+
+def join_segments(segments: Sequence[Segment]) -> Segment:
+    first = segments[0]
+    return Segment(
+        join(segment.source for segment in segments),
+        join(segment.translation for segment in segments),
+        join_references(segment.references for segment in segments),
+        first.pair,
+        first.document,
+        place=f"The window that starts at {first.place or 'a segment'}",
+    )
+
+
+def windows(
+    document: Sequence[Segment], size: int, fits: Callable[[Segment], bool]
+) -> Iterator[Segment]:
+    """Every run of `size` segments, joined, as in Doc-COMETkiwi (Hendy et al., 2023).
+
+    A run loses its last segments until it `fits`. A short document is one window.
+    """
+    if len(document) <= size:
+        yield join_segments(document)
+        return
+    for start in range(len(document) - size + 1):
+        length = size
+        while not fits(window := join_segments(document[start : start + length])):
+            if length <= LEAST_WINDOW:
+                break
+            length -= 1
+        yield window

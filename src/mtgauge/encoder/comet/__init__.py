@@ -1,0 +1,1 @@
+"""Scores with checkpoints of unbabel-comet, without that package."""

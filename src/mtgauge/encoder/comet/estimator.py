@@ -1,0 +1,169 @@
+"""The heads of COMET's five classes of model."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count, groupby, islice, takewhile
+from statistics import fmean
+
+import torch
+from tokenizers import Encoding, Tokenizer
+from torch import Tensor, nn
+
+from mtgauge.encoder.comet.checkpoint import Checkpoint
+from mtgauge.encoder.comet.embedder import Embedded, Embedder, Ids
+from mtgauge.encoder.comet.transformer import PAD, Linear
+from mtgauge.errors import InputError, ModelError
+from mtgauge.segments import Score, Span
+
+Triple = tuple[str, str, str | None]
+"""A source, a translation and a reference."""
+
+REMEMBERED = 20_000
+"""How many vectors are kept between calls, so that the next system finds its sources encoded."""
+SPAN_WEIGHTS = (0.1667, 0.3333, 0.5)
+XCOMET_WEIGHTS, XCOMET_SPAN_WEIGHT = (0.12, 0.33, 0.33), 0.22
+PENALTIES, MOST_PENALTY = {"minor": 1, "major": 5, "critical": 10}, 25
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies in it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+class Estimator:
+    def __init__(
+        self, checkpoint: Checkpoint, mix: str | None, device: torch.device, dtype: torch.dtype
+    ) -> None:
+        self._kind, self._settings = checkpoint.kind, checkpoint.settings
+        self._joins = checkpoint.joins_inputs
+        self._embedder = Embedder(checkpoint, mix, device, dtype)
+        self._max_tokens = self._embedder.transformer.max_tokens
+        path = checkpoint.tokenizer_file()
+        try:
+            self._tokenizer = Tokenizer.from_file(str(path))
+        except Exception as error:  # The library raises plain exceptions.
+            raise ModelError(f"{path} is damaged: {error}") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self._max_tokens - 2)
+        keys = (f"estimator.ff.{3 * index}" for index in count())
+        there = list(takewhile(lambda key: checkpoint.has(f"{key}.weight"), keys))
+        if len(there) < 2 and self._kind != "ranking_metric":
+            checkpoint.take(f"estimator.ff.{3 * len(there)}.weight")  # Names what is missing.
+        self._maps = [Linear(checkpoint, [key], device, torch.float32) for key in there]
+        self._activation = _activation(self._settings.get("activations", "Tanh"))
+        self._final = _activation(self._settings.get("final_activation") or "Identity")
+        self._remembered: dict[Ids, Embedded] = {}
+        checkpoint.report_unused()
+
+    def fits(self, source: str, translation: str) -> bool:
+        """Whether the pair, joined, stays below the encoder's limit."""
+        return len(self._tokenizer.encode(translation, source)) < self._max_tokens - 2
+
+    @torch.inference_mode()
+    def score(self, triples: Sequence[Triple], batch_size: int | None) -> list[Score]:
+        if self._kind == "referenceless_regression_metric":
+            triples = [(source, translation, None) for source, translation, _ in triples]
+        texts = list({text for triple in triples for text in triple if text is not None})
+        tokens = dict(zip(texts, self._tokenizer.encode_batch(texts), strict=True))
+        sides = [[None if t is None else tokens[t] for t in triple] for triple in triples]
+        scorer = self._score_joined if self._joins else self._score_separate
+        return list(scorer(sides, batch_size)) if sides else []
+
+    def _head(self, features: Tensor) -> Tensor:
+        for linear in self._maps[:-1]:
+            features = self._activation(linear(features))
+        scores: Tensor = self._final(self._maps[-1](features))
+        return scores[:, 0]
+
+    def _score_separate(
+        self, sides: Sequence[Sequence[Encoding | None]], batch_size: int | None
+    ) -> Iterator[Score]:
+        ids = [[tuple(side.ids) for side in row if side is not None] for row in sides]
+        known = self._remembered
+        known |= self._embedder.embed([t for row in ids for t in row if t not in known], batch_size)
+        columns = [torch.stack([known[t][0] for t in column]) for column in zip(*ids, strict=True)]
+        for text in list(islice(known, max(0, len(known) - REMEMBERED))):
+            del known[text]
+        source, own, reference = columns[0], columns[1], columns[-1]
+        if self._kind == "ranking_metric":
+            near, far = (nn.functional.pairwise_distance(own, x) for x in (source, reference))
+            values = 1 / (1 + 2 * near * far / (near + far))
+        else:
+            features = [own, reference if len(columns) == 3 else source]
+            for other in (reference, source) if len(columns) == 3 else (source,):
+                features += [own * other, (own - other).abs()]
+            values = self._head(torch.cat(features, dim=1))
+        for row, value in zip(sides, values.tolist(), strict=True):
+            yield _score(value, any(side is not None and side.overflowing for side in row))
+
+    def _score_joined(
+        self, sides: Sequence[Sequence[Encoding | None]], batch_size: int | None
+    ) -> Iterator[Score]:
+        passes = [self._passes(*row) for row in sides]
+        inputs = [ids for own in passes for ids, _ in own]
+        embedded = self._embedder.embed(inputs, batch_size)
+        values = iter(self._head(torch.stack([embedded[ids][0] for ids in inputs])).tolist())
+        for (_, translation, _), own in zip(sides, passes, strict=True):
+            scores = list(islice(values, len(own)))
+            labels = [found for ids, _ in own if (found := embedded[ids][1]) is not None]
+            spans = self._spans(labels, translation) if labels and translation is not None else ()
+            value = _xcomet(scores, spans) if self._kind == "xcomet_metric" else fmean(scores)
+            yield _score(value, any(cut for _, cut in own), spans)
+
+    def _passes(self, *row: Encoding | None) -> list[tuple[Ids, bool]]:
+        """The translation with the source, the reference, and both; and whether each was cut."""
+        source, translation, reference = row
+        wanted = (
+            ("src", "ref") if self._kind == "xcomet_metric" else self._settings["input_segments"]
+        )
+        given = zip(("src", "ref"), (source, reference), strict=True)
+        others = [side for name, side in given if name in wanted and side is not None]
+        if not others or translation is None:
+            raise InputError("This COMET model needs a reference for each segment.")
+        passes = []
+        for group in [[other] for other in others] + [others] * (len(others) > 1):
+            ids = [token for token in translation.ids if token != PAD]
+            for other in group:
+                ids += [ids[-1], *(token for token in other.ids[1:] if token != PAD)]
+            cut = len(ids) > self._max_tokens or any(s.overflowing for s in (translation, *group))
+            passes.append((tuple(ids[: self._max_tokens]), cut))
+        return passes
+
+    def _spans(self, labels: Sequence[Tensor], translation: Encoding) -> tuple[Span, ...]:
+        """A run of error tokens has its first one's severity, and is lost if it never ends."""
+        offsets, names = translation.offsets, self._settings["error_labels"]
+        weights = SPAN_WEIGHTS if len(labels) > 1 else (1.0,)
+        size = min(len(offsets), *map(len, labels))
+        mixed = torch.stack([w * own[:size] for w, own in zip(weights, labels, strict=True)]).sum(0)
+        chances, chosen = (values.tolist() for values in mixed.max(dim=1))
+        runs = (list(run) for wrong, run in groupby(range(size), lambda i: chosen[i] > 0) if wrong)
+        return tuple(
+            Span(
+                *(offsets[run[0]][0], offsets[run[-1]][1]),
+                severity=names[chosen[run[0]] - 1],
+                confidence=round(fmean(chances[index] for index in run), 4),
+            )
+            for run in runs
+            if run[-1] < size - 1
+        )
+
+
+def _xcomet(scores: Sequence[float], spans: Sequence[Span]) -> float:
+    weights = XCOMET_WEIGHTS if len(scores) > 1 else (sum(XCOMET_WEIGHTS),)
+    penalty = min(MOST_PENALTY, sum(PENALTIES[span.severity] for span in spans))
+    regression = sum(w * min(score, 1.0) for w, score in zip(weights, scores, strict=True))
+    return regression + XCOMET_SPAN_WEIGHT * (1 - penalty / MOST_PENALTY)
+
+
+def _score(value: float, truncated: bool, spans: tuple[Span, ...] = ()) -> Score:
+    return Score(round(value, 6), spans=spans, details={"truncated": bool(truncated)})
+
+
+def _activation(name: str) -> nn.Module:
+    if not (kind := getattr(nn, name.title(), None)):
+        raise ModelError(f"The checkpoint names an unknown activation: {name}.")
+    module: nn.Module = kind()
+    return module

@@ -1,0 +1,46 @@
+"""One test set with the output of several systems, held in columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from mtgauge.languages import Pair
+from mtgauge.segments import Role, Segment
+
+SYSTEM_COLUMNS = ("system", "sys", "mt_system", "system_name", "engine")
+"""The usual names of a column that says which system made a row's translation."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Every sequence has one item a segment. A side that the input lacks is empty."""
+
+    systems: Mapping[str, Sequence[str]]
+    sources: Sequence[str] = ()
+    references: Sequence[tuple[str, ...]] = ()
+    documents: Sequence[str] = ()
+    pair: Pair | None = None
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Labels to break the results down by, such as the domain."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.systems.values())))
+
+    @property
+    def roles(self) -> frozenset[Role]:
+        sides: dict[Role, object] = {
+            "source": self.sources,
+            "translation": self.systems,
+            "reference": self.references,
+            "document": self.documents,
+        }
+        return frozenset(role for role, side in sides.items() if side)
+
+    def segment(self, system: str, index: int) -> Segment:
+        return Segment(
+            self.sources[index] if self.sources else "",
+            self.systems[system][index],
+            self.references[index] if self.references else (),
+            self.pair,
+            self.documents[index] if self.documents else None,
+            place=f"{system} line {index + 1}",
+        )

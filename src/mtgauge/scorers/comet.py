@@ -1,0 +1,138 @@
+"""A COMET checkpoint as a scorer: about 0-1, and higher is better."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from mtgauge.encoder.comet import published
+from mtgauge.encoder.comet.files import CometFiles
+from mtgauge.errors import needs_extra
+from mtgauge.scorers.cached import Cached
+from mtgauge.scorers.options import MetricOptions
+from mtgauge.scorers.protocol import Wrapper
+from mtgauge.segments import Metric, Role, Score, Segment
+from mtgauge.store import Store
+
+if TYPE_CHECKING:
+    import torch
+
+    from mtgauge.encoder.comet.estimator import Estimator
+
+log = logging.getLogger(__name__)
+
+
+class Comet(Wrapper):
+    """With several references, the score is the mean over those that are not empty."""
+
+    def __init__(self, label: str, name: str, options: MetricOptions, store: Store | None) -> None:
+        files = CometFiles(name)
+        if published.is_one_of(published.NON_COMMERCIAL, name):
+            gated = ", and gated on the Hub" * ("kiwi" in name.lower() and not files.is_local)
+            log.warning("%s is for non-commercial use only (CC BY-NC-SA 4.0)%s.", name, gated)
+        self._needs, reads = _sides(files)
+        metric = Metric(label, reads, top=1.0, details=("truncated",), chunk_size=256)
+        self._network = _Network(metric, files, options)
+        self._warned = False
+        super().__init__(Cached(self._network, store))
+
+    @property
+    def metric(self) -> Metric:
+        return replace(self.inner.metric, needs=self._needs)
+
+    def fits(self, segment: Segment) -> bool:
+        return self._network.estimator.fits(segment.source, segment.translation)
+
+    def score(self, segments: Sequence[Segment]) -> list[Score]:
+        singles = [self._singles(segment) for segment in segments]
+        answers = iter(self.inner.score([one for own in singles for one in own]))
+        scores = [_mean([next(answers) for _ in own]) for own in singles]
+        cut = [s for s, own in zip(segments, scores, strict=True) if own.details.get("truncated")]
+        if cut and not self._warned:
+            self._warned = True
+            log.warning(
+                "%s is too long for %s, which scores it truncated, as COMET does. "
+                "The output marks every such segment.",
+                *(cut[0].place or "A segment", self.metric.name),
+            )
+        return scores
+
+    def _singles(self, segment: Segment) -> list[Segment]:
+        """The segment with each of its references in turn."""
+        given = segment.references if "reference" in self.inner.metric.needs else ()
+        filled = [reference for reference in given if reference.strip()]
+        if "reference" in self._needs:
+            return [replace(segment, references=(one,)) for one in filled or given[:1]]
+        listed = [(reference,) for reference in filled] or [()]
+        return [replace(segment, references=references) for references in listed]
+
+
+class _Network:
+    """Scores segments that have one reference at most."""
+
+    def __init__(self, metric: Metric, files: CometFiles, options: MetricOptions) -> None:
+        self.metric, self._files, self._options = metric, files, options
+
+    @cached_property
+    def _hardware(self) -> "tuple[torch.device, torch.dtype]":
+        with needs_extra("torch", "A COMET model"):
+            import torch
+
+            from mtgauge.encoder.comet.estimator import fastest_dtype
+            from mtgauge.encoder.network import torch_device
+
+        device = torch_device(self._options.device)
+        exact = self._options.precision == "float32"
+        return device, torch.float32 if exact else fastest_dtype(device)
+
+    @cached_property
+    def signature(self) -> str:
+        files, precision = self._files, str(self._hardware[1]).removeprefix("torch.")
+        mix = self._options.comet_layer_mix or files.forced_mix
+        return f"comet|model:{files.digest}|mix:{mix or 'own'}|{precision}"
+
+    @cached_property
+    def estimator(self) -> "Estimator":
+        device, dtype = self._hardware
+        import torch
+
+        from mtgauge.encoder.comet.checkpoint import Checkpoint
+        from mtgauge.encoder.comet.estimator import Estimator
+
+        if self._options.threads:
+            torch.set_num_threads(self._options.threads)
+        checkpoint = Checkpoint(self._files, [str(folder) for folder in self._options.base])
+        mix = self._options.comet_layer_mix or self._files.forced_mix
+        return Estimator(checkpoint, mix, device, dtype)
+
+    def score(self, segments: Sequence[Segment]) -> list[Score]:
+        triples = [(s.source, s.translation, next(iter(s.references), None)) for s in segments]
+        return self.estimator.score(triples, self._options.batch_size)
+
+
+def _sides(files: CometFiles) -> tuple[frozenset[Role], frozenset[Role]]:
+    """The sides that the model needs, and those that it reads where they are given."""
+    both = frozenset[Role]({"source", "translation"})
+    three = both | {"reference"}
+    if (known := published.NEEDS_REFERENCE.get(files.name)) is not None:
+        return (three, three) if known else (both, both)
+    kind, inputs = files.settings["class_identifier"], files.settings.get("input_segments")
+    if kind == "unified_metric" and isinstance(inputs, list):
+        if "src" not in inputs:
+            return three - {"source"}, three - {"source"}
+        return both, three if "ref" in inputs else both
+    if kind in ("unified_metric", "xcomet_metric"):
+        return both, three
+    return (both, both) if kind == "referenceless_regression_metric" else (three, three)
+
+
+def _mean(scores: Sequence[Score]) -> Score:
+    if len(scores) < 2:
+        return scores[0] if scores else Score(None, "It has no reference.")
+    return replace(
+        max(scores, key=lambda score: score.value or 0.0),
+        value=round(fmean(score.value or 0.0 for score in scores), 6),
+        details={"truncated": any(score.details["truncated"] for score in scores)},
+    )

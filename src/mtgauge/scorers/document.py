@@ -1,0 +1,145 @@
+"""The doc- metrics. Each segment gets the score of its document."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from mtgauge import documents
+from mtgauge.errors import InputError
+from mtgauge.formats.columns import find_column
+from mtgauge.formats.corpus import SYSTEM_COLUMNS, Corpus
+from mtgauge.scorers.additive import Tally, mean_tally
+from mtgauge.scorers.lexical.scorer import Lexical
+from mtgauge.scorers.options import MetricOptions
+from mtgauge.scorers.protocol import Scorer, Wrapper
+from mtgauge.segments import Metric, Progress, Score, Segment, chunked
+
+
+def by_document(inner: Scorer, options: MetricOptions) -> Scorer:
+    return Joined(inner) if isinstance(inner, Lexical) else Windowed(inner, options.doc_sentences)
+
+
+class _ByDocument(Wrapper):
+    @property
+    def metric(self) -> Metric:
+        own = self.inner.metric
+        return replace(own, name=f"doc-{own.name}", needs=own.needs | {"document"}, details=())
+
+    def score(self, segments: Sequence[Segment]) -> list[Score]:
+        """`segments` must hold whole documents."""
+        groups = _runs(segments)
+        scores = self._score_documents([[segments[i] for i in group] for group in groups])
+        return [score for group, score in zip(groups, scores, strict=True) for _ in group]
+
+    def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
+        raise NotImplementedError
+
+
+class Joined(_ByDocument):
+    """Doc-BLEU and its kin: a document's lines are joined, and scored as one."""
+
+    inner: Lexical
+
+    @property
+    def signature(self) -> str:
+        return f"{self.inner.signature}|doc:joined"
+
+    def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
+        return self.inner.score_texts(
+            [
+                (
+                    documents.join(segment.translation for segment in document),
+                    documents.join_references(segment.references for segment in document),
+                    document[0].pair,
+                )
+                for document in whole
+            ]
+        )
+
+    def tally(self, corpus: Corpus, progress: Progress | None = None) -> Tally:
+        self.inner.check(corpus)
+        groups = documents.members(corpus.documents)
+        joined = Corpus(
+            {
+                name: [documents.join(lines[i] for i in group) for group in groups]
+                for name, lines in corpus.systems.items()
+            },
+            references=[documents.join_references(corpus.references[i] for i in g) for g in groups],
+            pair=corpus.pair,
+        )
+        found = self.inner.tally_texts(joined, progress, unit="Document")
+        return _spread(replace(found, signature=f"{found.signature}|doc:joined"), groups)
+
+
+class Windowed(_ByDocument):
+    """Doc-COMETkiwi and its kin: the mean over a window that slides through the document."""
+
+    def __init__(self, inner: Scorer, size: int) -> None:
+        super().__init__(inner)
+        self._size = size
+        self._fits = getattr(inner, "fits", lambda _: True)
+
+    @property
+    def signature(self) -> str:
+        return f"{self.inner.signature}|doc:window{self._size}"
+
+    def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
+        windows = [list(documents.windows(document, self._size, self._fits)) for document in whole]
+        chunks = chunked((w for own in windows for w in own), self.inner.metric.chunk_size)
+        scores = (score for chunk in chunks for score in self.inner.score(chunk))
+        return [_mean([next(scores) for _ in own]) for own in windows]
+
+    def tally(self, corpus: Corpus, progress: Progress | None = None) -> Tally:
+        groups, scores = documents.members(corpus.documents), list[Score]()
+        size = max(1, self.metric.chunk_size * len(groups) // len(corpus) // len(corpus.systems))
+        for chunk in chunked(groups, size):
+            scores += self._score_documents(
+                [[corpus.segment(name, i) for i in g] for g in chunk for name in corpus.systems]
+            )
+            if progress:
+                progress(len(scores) // len(corpus.systems), len(groups))
+        return _spread(mean_tally(scores, len(corpus.systems), self.signature), groups)
+
+
+def _mean(scores: Sequence[Score]) -> Score:
+    """One failed window fails the document, and blank ones are passed over."""
+    values = [score.value for score in scores if score.value is not None]
+    failure = next((score for score in scores if score.failed), None)
+    if failure or not values:
+        return failure or scores[0]
+    truncated = any(score.details.get("truncated") for score in scores)
+    return Score(fmean(values), details={"truncated": True} if truncated else {})
+
+
+def _runs(segments: Sequence[Segment]) -> list[list[int]]:
+    """Each system's documents. Segments come as a stream, so a document must be one run."""
+    columns = list(segments[0].fields) if segments else []
+    system = next((c for name in SYSTEM_COLUMNS if (c := find_column(columns, name))), "")
+    groups = documents.members(
+        s.document and (s.document, s.pair, str(s.fields.get(system))) for s in segments
+    )
+    for group in groups:
+        if group[-1] - group[0] >= len(group):
+            last = segments[group[-1]]
+            raise InputError(
+                f"{last.place}: the document '{last.document}' comes back after another. "
+                "Sort the segments by system and document."
+            )
+    return groups
+
+
+def _spread(by_document: Tally, groups: Sequence[Sequence[int]]) -> Tally:
+    """From a row for each document to a row for each segment."""
+    owner = np.empty(sum(map(len, groups)), int)
+    for number, group in enumerate(groups):
+        owner[group] = number
+    systems, _, width = by_document.statistics.shape
+    statistics = np.zeros((systems, len(owner), width))
+    statistics[:, [group[0] for group in groups]] = by_document.statistics
+    return replace(
+        by_document,
+        statistics=statistics,
+        segment_scores=lambda: by_document.segment_scores()[:, owner],
+    )

@@ -1,0 +1,15 @@
+"""Options of the doc- metrics. This module loads nothing heavy."""
+
+from dataclasses import dataclass
+
+from mtgauge.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentOptions:
+    doc_sentences: int = 4
+    """How many consecutive segments a neural doc- metric reads at once."""
+
+    def __post_init__(self) -> None:
+        if self.doc_sentences < 1:
+            raise InputError(f"--doc-sentences must be 1 or more, not {self.doc_sentences}.")

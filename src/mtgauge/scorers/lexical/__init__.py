@@ -1,0 +1,1 @@
+"""BLEU, chrF and TER: sacreBLEU's tokenizers and formulas around faster counting."""

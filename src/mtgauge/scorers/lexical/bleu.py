@@ -1,0 +1,56 @@
+"""BLEU (Papineni et al., 2002)."""
+
+import numpy as np
+from sacrebleu.metrics.bleu import BLEU
+
+from mtgauge.errors import MtgaugeError
+from mtgauge.scorers.additive import Floats
+from mtgauge.scorers.lexical import ngrams
+from mtgauge.scorers.lexical.counter import Columns, Counter, Present
+from mtgauge.scorers.lexical.tokenizers import PACKAGES
+from mtgauge.scorers.lexical_options import LexicalOptions
+
+ORDER = 4
+
+
+class Bleu(Counter):
+    part_size = 1_000_000
+
+    def __init__(self, options: LexicalOptions, tokenizer: str, effective_order: bool) -> None:
+        self._tokenizer = tokenizer
+        self.seconds_per_million = {"zh": 2.0, "intl": 0.5}.get(tokenizer, 0.0)
+        try:
+            self.peer = BLEU(
+                lowercase=options.lowercase,
+                tokenize=tokenizer,
+                smooth_method=options.smooth_method,
+                smooth_value=options.smooth_value,
+                effective_order=effective_order,
+            )
+        except (RuntimeError, ImportError) as error:
+            raise MtgaugeError(
+                f"The {tokenizer} tokenizer is not installed. "
+                f"Run: pip install {PACKAGES.get(tokenizer, 'sentencepiece')}"
+            ) from error
+        except SystemExit as error:  # How sacreBLEU reports a failed download.
+            raise MtgaugeError(f"Cannot download the {tokenizer} tokenizer's model.") from error
+
+    def count(self, systems: Columns, references: Columns, present: Present) -> Floats:
+        codes = ngrams.WordCodes(self._split_word)
+        systems = [[self._encode(line, codes) for line in side] for side in systems]
+        references = [[self._encode(line, codes) for line in side] for side in references]
+        own, theirs = ngrams.lengths(systems), ngrams.lengths(references)[:, None]
+        # The closest reference's length counts, and of two as close the shorter.
+        distance = np.where(present[:, None], 2 * np.abs(theirs - own) + (theirs > own), np.inf)
+        closest = theirs[distance.argmin(axis=0), 0, np.arange(own.shape[1])]
+        (matches,) = ngrams.matches(systems, references, ORDER, pooled=True)
+        return np.dstack([own, closest, matches, ngrams.totals(systems, ORDER)]).astype(float)
+
+    def _encode(self, line: str, codes: ngrams.WordCodes) -> str:
+        # No rule of 13a looks across a space, so its work on a word can be reused.
+        if self._tokenizer == "13a" and "\n" not in line:
+            return codes.of_words(line.lower() if self.peer.lowercase else line)
+        return codes.of_tokens(self.peer._preprocess_segment(line).split())
+
+    def _split_word(self, word: str) -> list[str]:
+        return [word] if word.isalnum() else self.peer.tokenizer(word).split()
