@@ -1,0 +1,40 @@
+"""Opens pages in the system's Chromium, headless."""
+
+import os
+import shutil
+
+import pytest
+
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    names = (os.environ.get("MTGAUGE_CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, filter(None, names))), None)
+    if not program:
+        pytest.skip("Chromium is not on PATH; MTGAUGE_CHROMIUM names it.")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=program, args=FLAGS)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def open_page(browser):
+    """Gives a file's Playwright page. A script error, a dialog or a request fails the test."""
+    context = browser.new_context(viewport={"width": 1200, "height": 900}, offline=True)
+    faults = []
+
+    def open_file(path):
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url != path.as_uri() and faults.append(sent.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_file
+    context.close()
+    assert not faults
