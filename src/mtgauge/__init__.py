@@ -10,21 +10,31 @@ from typing import TYPE_CHECKING, Any
 from mtgauge.errors import InputError, ModelError, MtgaugeError
 
 if TYPE_CHECKING:
+    from mtgauge.api.calibrate import calibrate
+    from mtgauge.api.compare import compare
     from mtgauge.api.correlate import correlate
     from mtgauge.api.evaluator import Evaluator
     from mtgauge.api.read import read
     from mtgauge.api.score import score
     from mtgauge.api.train import train
+    from mtgauge.api.translate import translate
+    from mtgauge.api.triage import triage
+    from mtgauge.api.write import write
 
 __all__ = [
     "Evaluator",
     "InputError",
     "ModelError",
     "MtgaugeError",
+    "calibrate",
+    "compare",
     "correlate",
     "read",
     "score",
     "train",
+    "translate",
+    "triage",
+    "write",
 ]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -33,6 +33,8 @@ class Segment:
     document: str | None = None
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
     place: str = field(default="", compare=False)
+    skipped: str | None = None
+    """Why it is not to be scored: locked, untranslated or fuzzy."""
 
     def __post_init__(self) -> None:
         longest = max(map(len, (self.source, self.translation, *self.references)))
@@ -104,11 +106,20 @@ class Result:
     segment: Segment
     scores: Mapping[str, Score]
     flags: tuple[Flag, ...] = ()
+    decision: Literal["accept", "review"] | None = None
+    reason: str | None = None
+    """Triage's decision, and why in one sentence."""
 
     @property
     def score(self) -> float | None:
         """The value of the first metric."""
         return next(iter(self.scores.values())).value
+
+    @property
+    def left_alone(self) -> bool:
+        """Locked or blank, and so no work for a reviewer."""
+        skipped = next(iter(self.scores.values())).skipped
+        return skipped and self.segment.skipped in (None, "locked")
 
 
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -1,6 +1,6 @@
 """`mtgauge.score`: a score and flags for each segment."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
@@ -13,9 +13,10 @@ from mtgauge.segments import Progress, Result
 class Results(list[Result]):
     """One `Result` a segment, in input order. `scores` and `mean` are the first metric's."""
 
-    def __init__(self, results: Iterable[Result], signatures: Mapping[str, str]) -> None:
+    def __init__(self, results: Iterable[Result], evaluator: Evaluator, segments: Input) -> None:
         super().__init__(results)
-        self.signatures = signatures
+        self.metrics, self.signatures = evaluator.metrics, evaluator.signatures
+        self.segments = segments
 
     def of(self, metric: str) -> list[float | None]:
         return [result.scores[metric].value for result in self]
@@ -52,5 +53,4 @@ def score(
     """
     segments = as_input(sources, translations, references, pair, documents)
     evaluator = Evaluator.of(metrics, **options)
-    results = list(evaluator.stream(segments, progress))
-    return Results(results, evaluator.signatures)
+    return Results(evaluator.stream(segments, progress), evaluator, segments)

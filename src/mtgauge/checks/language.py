@@ -61,6 +61,11 @@ def _trails(evidence: dict[str, float], language: str) -> float | None:
     return min((evidence[member] for member in family if member in evidence), default=None)
 
 
+def likeliest(text: str) -> str | None:
+    """The language that `text` reads as. None for too little text."""
+    return next(iter(_evidence(" ".join(prose_words(text)))), None)
+
+
 def is_language(text: str, tag: str) -> bool | None:
     """Whether `text` reads as that language. None where it cannot be told."""
     trails = _trails(_evidence(" ".join(prose_words(text))), language_of(tag))

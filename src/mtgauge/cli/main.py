@@ -13,6 +13,10 @@ from mtgauge.errors import MtgaugeError
 COMMANDS = {
     "score": "Score each segment, with or without a reference.",
     "correlate": "Measure how well metrics agree with human scores.",
+    "compare": "Compare systems, with intervals and significance tests.",
+    "translate": "Translate with an LLM or another engine, and route by quality.",
+    "calibrate": "Find the score above which segments are safe to accept.",
+    "triage": "Accept the safe segments, and mark the rest for review.",
     "train": "Adapt a model to your own human scores.",
 }
 

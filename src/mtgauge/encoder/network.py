@@ -10,24 +10,13 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mtgauge.encoder.base import BaseFolder
+from mtgauge.encoder.devices import torch_device  # noqa: F401
 from mtgauge.encoder.head import FEATURES, apply_heads
 from mtgauge.encoder.model import ADAPTED, Model, Shape
-from mtgauge.errors import InputError
 
 HIDDEN_UNITS = 256
 # cuDNN's attention is left out: it plans anew for each batch shape, and ours all differ.
 ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-
-
-def torch_device(name: str) -> torch.device:
-    """The device called `name`, or an error where this machine has none such."""
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(
-            f"Cannot use the device '{name}': {str(error).splitlines()[0].rstrip('.')}. "
-            "Use --device cpu, or --device cuda with a CUDA build of torch."
-        ) from error
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Runs a model's network: in int8 on the CPU without torch, or in float32 on any torch device."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
@@ -9,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mtgauge.cores import usable_cores
 from mtgauge.encoder.build import runtime_folder
 from mtgauge.encoder.head import apply_heads
 from mtgauge.encoder.inputs import PairTokenizer
@@ -27,10 +27,6 @@ class Runtime(Protocol):
 
     def run(self, pairs: Sequence[Ids]) -> Iterator[Output]:
         """One output for each of the (translation, source) ids, which come sorted by length."""
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Int8Runtime:
@@ -97,7 +93,8 @@ class TorchRuntime:
         with needs_extra("torch", "Scoring on a GPU or in float32"):
             import torch
 
-            from mtgauge.encoder.network import Network, torch_device
+            from mtgauge.encoder.devices import torch_device
+            from mtgauge.encoder.network import Network
 
         self._device = torch_device(device)
         self._batch_size = batch_size or (16 if self._device.type == "cpu" else 128)

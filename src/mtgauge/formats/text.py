@@ -34,6 +34,7 @@ class InputFile:
         self._encoding = webencodings.lookup(encoding or "utf-8")
         if self._encoding is None:
             raise InputError(f"'{encoding}' is not a known encoding. Try cp1252, gbk or shift_jis.")
+        self.encoding: str | None = self._encoding.codec_info.name if encoding else None
         if path != "-" and (self.path.is_dir() or not self.path.exists()):
             fault = "is a folder, not a file" if self.path.is_dir() else "does not exist"
             raise InputError(f"{self.name} {fault}.")
@@ -53,9 +54,9 @@ class InputFile:
 
     def head(self) -> bytes:
         """The first bytes, which tell the kind of file."""
-        return next(self._blocks(), b"")
+        return next(self.blocks(), b"")
 
-    def _blocks(self) -> Iterator[bytes]:
+    def blocks(self) -> Iterator[bytes]:
         try:
             with self.open() as file:
                 yield from iter(partial(file.read, 1 << 16), b"")
@@ -66,7 +67,7 @@ class InputFile:
         """Each line with its ending. Only CR and LF end a line, not U+2028 or a form feed."""
         count, rest = 0, ""
         try:
-            for text in webencodings.iter_decode(self._blocks(), self._encoding, "strict")[0]:
+            for text in webencodings.iter_decode(self.blocks(), self._encoding, "strict")[0]:
                 *lines, rest = io.StringIO(rest + text, newline="").readlines() or [""]
                 count += len(lines)
                 yield from lines

@@ -16,9 +16,10 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from mtgauge.encoder.base import Base, BaseFolder
+from mtgauge.encoder.devices import torch_device
 from mtgauge.encoder.inputs import PairTokenizer
 from mtgauge.encoder.model import Model, Shape
-from mtgauge.encoder.network import Network, torch_device
+from mtgauge.encoder.network import Network
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike, whole_file
 from mtgauge.segments import Progress

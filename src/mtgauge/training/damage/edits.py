@@ -114,6 +114,20 @@ def shuffled(side: Side) -> Edit | None:
     return Edit(*run, side.own.space.join(mixed)) if mixed != words else None
 
 
+def swapped(side: Side) -> Edit | None:
+    """Two names, numbers or other content words change places, and with them who does what."""
+    words, corpus = side.own.words(), side.corpus
+    for alike in (corpus.is_name, str.isdigit, lambda w: corpus.is_content(w) and not w.istitle()):
+        found = [word for word in words if alike(word[0])]
+        if len(found) > 1 and side.chance.random() < 0.7:
+            first, second = sorted(side.chance.sample(found, 2), key=lambda word: word.start())
+            between = side.own.text[first.end() : second.start()]
+            # The items of a list may stand in any order.
+            if first[0] != second[0] and len(between) > 5 and not regex.search("[,、]", between):
+                return Edit(first.start(), second.end(), second[0] + between + first[0])
+    return None
+
+
 def untranslated(side: Side) -> Edit | None:
     if not (run := side.run(1, 7)) or not (words := side.other.words()):
         return None

@@ -24,6 +24,7 @@ EDITS: dict[Callable[[Side], Edit | None], tuple[float, float]] = {
     edits.dropped_phrase: (2.5, 68),
     edits.added_phrase: (1, 65),
     edits.shuffled: (0.7, 55),
+    edits.swapped: (2.5, 62),
     edits.untranslated: (1, 62),
 }
 FAILURES: dict[Callable[[Side], str], tuple[float, float]] = {
@@ -107,7 +108,7 @@ class _Generator:
         if not (edit := kind(side)):
             return None
         text, end = edit.applied(side.own.text), edit.start + len(edit.replacement)
-        spans = (Span(edit.start, end),) if edit.replacement else None
+        spans = (Span(edit.start, end),) if edit.replacement and kind != edits.swapped else None
         # A clumsy translation that is right must still beat a fluent one that is wrong.
         better = (self.chance.random() < 0.2 and self._slipped(good)) or _good(good)
         damaged = Example(
