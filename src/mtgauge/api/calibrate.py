@@ -1,0 +1,166 @@
+"""`mtgauge.calibrate`: from the user's own judgements to a policy with a stated error rate."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mtgauge.api.arguments import References, Texts, as_input, as_list
+from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.human import Numbers
+from mtgauge.api.judgements import Cells, judgements
+from mtgauge.api.stages import Stages, with_scores
+from mtgauge.checks.words import word_count
+from mtgauge.errors import InputError
+from mtgauge.formats.inputs import Input
+from mtgauge.languages import Pair
+from mtgauge.policy.decide import open_score
+from mtgauge.policy.file import Policy
+from mtgauge.policy.fit import Sample, fit
+from mtgauge.policy.options import PromiseOptions
+from mtgauge.policy.pairs import assuming, pair_of_text, unnamed
+from mtgauge.policy.parts import Terms
+from mtgauge.scorers.protocol import Scorer
+from mtgauge.segments import Progress, Result, chunked
+from mtgauge.stats.risk import Floats
+
+log = logging.getLogger(__name__)
+
+
+class _Row(NamedTuple):
+    result: Result
+    bad: bool
+
+
+def calibrate(
+    sources: Texts | Input | None = None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    *,
+    human: Cells | None = None,
+    post_edits: Cells | None = None,
+    metric: str | Evaluator | None = None,
+    scores: Numbers | None = None,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Policy:
+    """Find, for each language pair, the threshold that keeps the bad share within `risk`.
+
+    `human` holds scores or labels, and `post_edits` corrected translations: a list, a column's
+    name or a file. `metric` is gauge unless given; `scores` are ready-made ones in its place.
+    `options` are those of `PromiseOptions`, such as `bad_below=70, risk=0.05`, and of `Evaluator`.
+    """
+    how = PromiseOptions(
+        **{f.name: options.pop(f.name) for f in fields(PromiseOptions) if f.name in options}
+    )
+    if sources is None and translations is None and isinstance(scores, Iterable):
+        scores = as_list(scores, "scores")
+        sources = [""] * len(scores)  # Ready-made scores need no text.
+    segments = as_input(sources, translations, references, pair, documents)
+    segments, column = with_scores(segments, scores)
+    stages = Stages(metric, column, how.cascade, **options)
+    return calibrated(segments, stages, how, human, post_edits, progress)[0]
+
+
+def calibrated(
+    segments: Input,
+    stages: Stages,
+    how: PromiseOptions,
+    human: Cells | None,
+    post_edits: Cells | None,
+    progress: Progress | None,
+) -> tuple[Policy, int]:
+    """The policy, and the number of segments for which a score failed."""
+    stages.check(segments)
+    if found := pair_of_text(unnamed(segments)):
+        log.info("The text reads as %s, so the policy is for that pair. -l names another.", found)
+    segments = assuming(segments, found)
+    verdicts, meaning = judgements(segments, human, post_edits, how)
+    rows = _once_each(_scored(segments, verdicts, stages.first, progress))
+    if not rows:
+        raise InputError(f"No segment of {segments.name} has both a translation and a judgement.")
+    if stages.second:
+        rows = _asked(rows, stages.second, progress)
+    failures = [s.reason for row in rows for s in row.result.scores.values() if s.failed]
+    if failures:
+        log.warning("%d scores are missing, and count as review: %s", len(failures), failures[0])
+
+    groups: dict[Pair | None, list[_Row]] = defaultdict(list)
+    for row in rows:
+        groups[row.result.segment.pair].append(row)
+    pooled = how.pool and len(groups) > 1
+    cascade = stages.scales[1] if stages.second else None
+    checks = stages.both.checks_signature
+    terms = Terms(how.risk, how.confidence, meaning, pooled, stages.scales[0], cascade, checks)
+    if pooled:
+        pairs = dict.fromkeys(groups, fit(_sample(rows), terms, how.band))
+    else:
+        pairs = {pair: fit(_sample(own), terms, how.band) for pair, own in groups.items()}
+    return Policy(terms, pairs), len(failures)
+
+
+def _scored(
+    segments: Input, verdicts: Floats, evaluator: Evaluator, progress: Progress | None
+) -> list[_Row]:
+    """Only the judged segments are scored, unless the metric reads those around them."""
+    if "document" not in evaluator.needs:
+        judged = [s for s, verdict in zip(segments, verdicts, strict=True) if not np.isnan(verdict)]
+        segments = replace(segments, count=len(judged), read=judged.__iter__)
+        verdicts = verdicts[~np.isnan(verdicts)]
+    return [
+        _Row(result, bool(verdict))
+        for result, verdict in zip(evaluator.stream(segments, progress), verdicts, strict=True)
+        if not (np.isnan(verdict) or result.left_alone or result.segment.skipped)
+    ]
+
+
+def _once_each(rows: list[_Row]) -> list[_Row]:
+    """Where most segments stand more than once, the rows are raters and not independent draws.
+
+    A few repeats are how real text is, and keep their weight.
+    """
+    same = defaultdict(list)
+    for index, row in enumerate(rows):
+        segment = row.result.segment
+        same[(segment, row.result.score) if segment.translation else index].append(row)
+    if 2 * sum(len(repeats) > 1 for repeats in same.values()) <= len(same):
+        return rows
+    log.warning(
+        "The %d judgements are of only %d segments. Each counts once, as bad if at least half "
+        "of its judgements say so.",
+        *(len(rows), len(same)),
+    )
+    return [
+        _Row(repeats[0].result, 2 * sum(row.bad for row in repeats) >= len(repeats))
+        for repeats in same.values()
+    ]
+
+
+def _asked(rows: Sequence[_Row], scorer: Scorer, progress: Progress | None) -> list[_Row]:
+    """The band is not known yet, so the second metric scores all that a threshold may accept."""
+    rows, done = list(rows), 0
+    wanted = [index for index, row in enumerate(rows) if open_score(row.result) is not None]
+    for chunk in chunked(wanted, scorer.metric.chunk_size):
+        answers = scorer.score([rows[index].result.segment for index in chunk])
+        for index, score in zip(chunk, answers, strict=True):
+            result, bad = rows[index]
+            both = {**result.scores, scorer.metric.name: score}
+            rows[index] = _Row(replace(result, scores=both), bad)
+        if progress:
+            progress(done := done + len(chunk), len(wanted))
+    return rows
+
+
+def _sample(rows: Sequence[_Row]) -> Sample:
+    seconds = ([score.value for score in row.result.scores.values()][1:] for row in rows)
+    return Sample(
+        np.array([open_score(row.result) for row in rows], float),
+        np.array([row.bad for row in rows]),
+        np.array([word_count(row.result.segment) for row in rows], float),
+        np.array([values[0] if values else None for values in seconds], float),
+    )

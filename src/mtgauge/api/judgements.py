@@ -1,0 +1,152 @@
+"""Scores, labels or post-edits become one verdict a segment: bad, good or not judged."""
+
+import logging
+import math
+import os
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mtgauge.api.arguments import as_list
+from mtgauge.api.human import numbers
+from mtgauge.api.read import read
+from mtgauge.checks.failures import is_blank
+from mtgauge.errors import InputError
+from mtgauge.files import PathLike
+from mtgauge.formats.columns import find_column
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.lines import plain_lines
+from mtgauge.formats.read import is_localisation
+from mtgauge.formats.tables import MISSING, NUMBER, cell_text
+from mtgauge.formats.text import InputFile
+from mtgauge.policy.options import PromiseOptions
+from mtgauge.segments import Segment
+from mtgauge.stats.risk import Floats
+
+Cells = PathLike | Iterable[Any]
+"""A column's name, a file with one value a line, or the values themselves."""
+
+# Yes, true and 1 are not here: they are good under "usable?" and bad under "error?".
+GOOD = {"good", "ok", "okay", "pass", "passed", "accept", "accepted", "approved", "correct"}
+BAD = {"bad", "fail", "failed", "reject", "rejected", "review", "wrong", "incorrect", "error"}
+
+log = logging.getLogger(__name__)
+
+
+def judgements(
+    segments: Input, human: Cells | None, post_edits: Cells | None, how: PromiseOptions
+) -> tuple[Floats, str]:
+    """1 for bad, 0 for good and NaN for no judgement; and what bad means, in words."""
+    if post_edits is not None and human is None:
+        verdicts, meaning = _by_edits(segments, post_edits, how)
+    elif human is None or post_edits is not None:
+        raise InputError("Give either --human, with scores or labels, or --post-edit.")
+    elif how.bad_below is None and how.bad_above is None:
+        verdicts, meaning = _by_label(_cells(segments, human, "human"), how.bad_label)
+    else:
+        verdicts, meaning = _by_number(numbers(segments, human), "human score", how)
+    if lacking := int(np.isnan(verdicts).sum()):
+        log.info("%d of %d segments have no judgement and are left out.", lacking, len(verdicts))
+    return verdicts, meaning
+
+
+def _by_number(values: Floats, name: str, how: PromiseOptions) -> tuple[Floats, str]:
+    if how.bad_below is not None:
+        bad, meaning = values < how.bad_below, f"{name} below {how.bad_below:g}"
+    else:
+        bad, meaning = values > (how.bad_above or 0), f"{name} above {how.bad_above or 0:g}"
+    known = values[~np.isnan(values)]
+    if len(known) and bad.sum() in (0, len(known)):
+        log.warning(
+            "%s segment has %s: the values run from %g to %g. Is that the right scale?",
+            *("Every" if bad.any() else "No", meaning, known.min(), known.max()),
+        )
+    return np.where(np.isnan(values), math.nan, bad), meaning
+
+
+def _by_label(cells: Sequence[str], named: Iterable[Any]) -> tuple[Floats, str]:
+    labels = [_label(cell) for cell in cells]
+    bad = {_label(cell_text(label)) for label in named}
+    # Among grades of error, "none" is a grade.
+    seen = Counter(label for label in labels if label in bad or label not in MISSING - {"none"})
+    listed = ", ".join(repr(label[:30]) for label, _ in seen.most_common(8))
+    if absent := sorted(bad - seen.keys()):
+        raise InputError(f"No segment has the label {absent[0]!r}. The labels are: {listed}.")
+    if bad:
+        log.info("Good labels: %s.", ", ".join(sorted(seen.keys() - bad)[:20]) or "there are none")
+    elif (seen := Counter(label for label in labels if label not in MISSING)).keys() - GOOD - BAD:
+        raise InputError(
+            f"The judgements are {listed}{' and more' * (len(seen) > 8)}. Say which are bad: "
+            "--bad-below or --bad-above for scores, --bad-label for labels. "
+            "Corrected translations go in --post-edit."
+        )
+    bad = bad or (BAD & seen.keys()) or {"bad"}
+    verdicts = [float(label in bad) if label in seen else math.nan for label in labels]
+    return np.array(verdicts), f"labelled {' or '.join(sorted(bad))}"
+
+
+def _label(cell: str) -> str:
+    """Spreadsheets and data frames write 1 as 1.0."""
+    text = cell.strip().casefold()
+    return f"{float(text.replace(',', '.')):g}" if NUMBER.fullmatch(text) else text
+
+
+def _by_edits(segments: Input, given: Cells, how: PromiseOptions) -> tuple[Floats, str]:
+    from mtgauge.policy.edit_rate import edit_rate
+
+    if how.bad_below is not None or how.bad_label or not 0 <= (how.bad_above or 0) < 1:
+        raise InputError(
+            "With post-edits, --bad-above sets the edit rate that is bad: a share below 1, "
+            "as 0.2 is for 20%. Without it, any edit is bad."
+        )
+    rates = [
+        math.nan if is_blank(text) else edit_rate(segment.translation, text, segment.place)
+        for segment, text in zip(segments, _post_edits(segments, given), strict=True)
+    ]
+    return _by_number(np.array(rates), "edit rate", how)
+
+
+def _post_edits(segments: Input, given: Cells) -> list[str]:
+    """They may be in an XLIFF, TMX or PO file, as it came back from review."""
+    path = Path(given) if isinstance(given, str | os.PathLike) else None
+    if path and path.is_file() and is_localisation(InputFile(path)):
+        return _reviewed(segments, path)
+    return _cells(segments, given, "post_edits")
+
+
+def _reviewed(segments: Input, path: PathLike) -> list[str]:
+    pairs = {segment.pair for segment in segments if segment.pair}
+
+    def key(segment: Segment) -> tuple[Any, ...]:
+        names = segment.fields.get("id"), segment.fields.get("context")
+        return *names, segment.source, len(pairs) > 1 and segment.pair
+
+    final: dict[tuple[Any, ...], deque[str]] = defaultdict(deque)
+    for segment in read(path, pair=str(*pairs) if len(pairs) == 1 else None):
+        final[key(segment)].append("" if segment.skipped == "fuzzy" else segment.translation)
+    if not any(key(segment) in final for segment in segments):
+        raise InputError(f"{path} has no segment with the id and source of one in {segments.name}.")
+    return [final[key(s)].popleft() if final[key(s)] else "" for s in segments]
+
+
+def _cells(segments: Input, given: Cells, name: str) -> list[str]:
+    if not isinstance(given, str | os.PathLike):
+        values = as_list(given, name, len(segments))
+        return ["" if isinstance(v, float) and math.isnan(v) else cell_text(v) for v in values]
+    if column := find_column(segments.columns, str(given)):
+        return [cell_text(segment.fields.get(column)) for segment in segments]
+    if not Path(given).exists():
+        raise InputError(
+            f"'{given}' is neither a file nor a column of {segments.name}, "
+            f"which has: {', '.join(segments.columns)}."
+        )
+    lines = list(plain_lines(InputFile(given)))
+    if len(lines) < len(segments) or "".join(lines[len(segments) :]).strip():
+        raise InputError(
+            f"{given} has {len(lines):,} lines but {segments.name} has {len(segments):,} "
+            "segments. They must be line-aligned."
+        )
+    return lines[: len(segments)]

@@ -1,0 +1,84 @@
+"""The metrics of `calibrate` and `triage`: one for every segment, and one for a cascade."""
+
+import os
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.human import Numbers, numbers
+from mtgauge.errors import InputError
+from mtgauge.formats.columns import find_column
+from mtgauge.formats.inputs import Input
+from mtgauge.policy.parts import Scale
+from mtgauge.scorers.column import Column
+from mtgauge.segments import Role, Segment
+
+READY = "score"
+"""The column that a list of ready-made scores becomes."""
+
+
+class Stages:
+    """`metric` may be an `Evaluator`, whose second metric is then the cascade's."""
+
+    def __init__(
+        self,
+        metric: str | Evaluator | None,
+        column: str | None,
+        cascade: str | None,
+        **options: Any,
+    ) -> None:
+        if metric and column:
+            raise InputError("Give either a metric, or the column of --scores.")
+        self.column = column
+        names: list[str] = []
+        if isinstance(metric, Evaluator):
+            self.both = Evaluator.of(metric, **options)
+            if len(metric.scorers) != 1 + bool(cascade):
+                raise InputError("The Evaluator must have one metric, or two for a cascade.")
+        else:
+            names = [column or metric or "gauge", *filter(None, [cascade])]
+            self.both = Evaluator([Column(column) if column else names[0], *names[1:]], **options)
+        self.first = copy(self.both)
+        self.first.scorers = self.both.scorers[:1]
+        self.second = self.both.scorers[1] if cascade else None
+        if self.second and "document" in self.second.metric.needs:
+            raise InputError(
+                f"A cascade asks about single segments, and {cascade} needs documents."
+            )
+        names = names or [own.name for own in self.both.metrics]
+        self.scales = [
+            Scale(name, scorer.signature, scorer.metric.higher_is_better)
+            for name, scorer in zip(names, self.both.scorers, strict=True)
+        ]
+
+    @property
+    def needs(self) -> frozenset[Role]:
+        """The checks read a translation, whatever the metric does."""
+        return self.both.needs | {"translation"}
+
+    def check(self, segments: Input) -> None:
+        """Refuse what would fail halfway."""
+        self.both.check(segments)
+        if self.column and not find_column(segments.columns, self.column):
+            raise InputError(
+                f"{segments.name} has no column '{self.column}' of scores. "
+                f"It has: {', '.join(segments.columns)}."
+            )
+        if self.column:
+            numbers(segments, self.column)
+
+
+def with_scores(segments: Input, scores: Numbers | None) -> tuple[Input, str | None]:
+    """The input and the name of its column of ready-made scores, which a list is added as."""
+    if scores is None or isinstance(scores, str | os.PathLike):
+        return segments, None if scores is None else str(scores)
+    values = numbers(segments, scores, "scores").tolist()
+
+    def read() -> Iterator[Segment]:
+        for segment, value in zip(segments, values, strict=True):
+            yield replace(segment, fields={**segment.fields, READY: value})
+
+    columns = tuple(dict.fromkeys((*segments.columns, READY)))
+    return replace(segments, columns=columns, read=read), READY

@@ -1,0 +1,138 @@
+"""`mtgauge.triage`: accept the safe segments, and mark the rest for review."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from mtgauge.api.arguments import References, Texts, as_input, as_list
+from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.human import Numbers
+from mtgauge.api.score import Results
+from mtgauge.api.stages import Stages, with_scores
+from mtgauge.errors import InputError
+from mtgauge.files import PathLike
+from mtgauge.formats.inputs import Input
+from mtgauge.policy.decide import Cascade, decide
+from mtgauge.policy.file import Policy
+from mtgauge.policy.pairs import assuming, covering, pair_for_text, unnamed
+from mtgauge.policy.parts import Rule, Terms
+from mtgauge.policy.tally import Tally
+from mtgauge.scorers.column import PREFIX
+from mtgauge.segments import Progress, Result
+
+
+class Triage:
+    """A policy or a plain threshold with its metrics, loaded once. See `triage` for the rest."""
+
+    def __init__(
+        self,
+        policy: Policy | PathLike | None = None,
+        threshold: float | None = None,
+        metric: str | Evaluator | None = None,
+        column: str | None = None,
+        cascade: str | None = None,
+        cascade_budget: int | None = None,
+        **options: Any,
+    ) -> None:
+        if (policy is None) == (threshold is None):
+            raise InputError("Give either --policy, which calibrate makes, or a plain --threshold.")
+        if threshold is not None and not math.isfinite(threshold):
+            raise InputError(f"--threshold must be a number, not {threshold}.")
+        if cascade_budget is not None and cascade_budget < 0:
+            raise InputError(f"--cascade-budget must be 0 or more, not {cascade_budget}.")
+        self.policy = (
+            policy if policy is None or isinstance(policy, Policy) else Policy.load(policy)
+        )
+        self._threshold, self._budget = threshold, cascade_budget
+        terms = self.policy.terms if self.policy else None
+        if terms and terms.cascade:
+            cascade = cascade or terms.cascade.name
+        elif cascade or cascade_budget is not None:
+            raise InputError("A cascade needs a policy that was calibrated with --cascade.")
+        if terms and not metric and not column:
+            ready = terms.metric.signature.startswith(PREFIX)
+            metric, column = (None, terms.metric.name) if ready else (terms.metric.name, None)
+        self.stages = Stages(metric, column, cascade, **options)
+        if terms:
+            _refuse_others(terms, self.stages)
+
+    @property
+    def statement(self) -> str:
+        """What can be said of the accepted segments."""
+        if self.policy:
+            return self.policy.terms.promise
+        return f"The threshold {self._threshold:g} is not calibrated, so it promises nothing."
+
+    def stream(self, segments: Input, progress: Progress | None = None) -> Iterator[Result]:
+        """One result a segment, in order. An input that the policy does not cover is refused."""
+        stages = self.stages
+        stages.check(segments)
+        pairs = dict.fromkeys(segment.pair for segment in segments if not segment.skipped)
+        rules = dict.fromkeys(pairs, Rule(self._threshold))
+        if self.policy:
+            known = self.policy.pairs
+            assumed = pair_for_text(unnamed(segments), known) if None in pairs else None
+            segments = assuming(segments, assumed)
+            named = (pair or assumed for pair in pairs)
+            rules = {p: known[covering(p, known) if p else None].chosen.rule for p in named}
+        cascade = Cascade(stages.second, stages.scales[1], self._budget) if stages.second else None
+        return decide(stages.first.stream(segments, progress), rules, stages.scales[0], cascade)
+
+
+def _refuse_others(terms: Terms, stages: Stages) -> None:
+    for wanted, given in zip((terms.metric, terms.cascade), stages.scales, strict=False):
+        if wanted and wanted.signature != given.signature:
+            raise InputError(
+                f"The policy was calibrated with {wanted.signature}, and this run has "
+                f"{given.signature}. Use the same metric and options, or calibrate again."
+            )
+    if terms.checks != stages.both.checks_signature:
+        raise InputError(
+            f"The policy was calibrated with the checks {terms.checks}, and this run has "
+            f"{stages.both.checks_signature}. Use the same glossary and checks, or calibrate again."
+        )
+
+
+class Decisions(Results):
+    """Results that each have a `decision` and its `reason`."""
+
+    def __init__(self, run: Triage, segments: Input, progress: Progress | None) -> None:
+        self.statement, self.tally = run.statement, Tally()
+        super().__init__(
+            self.tally.watch(run.stream(segments, progress)), run.stages.both, segments
+        )
+
+    @property
+    def decisions(self) -> list[str | None]:
+        return [result.decision for result in self]
+
+
+def triage(
+    sources: Texts | Input | None = None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    *,
+    policy: Policy | PathLike | None = None,
+    threshold: float | None = None,
+    metric: str | Evaluator | None = None,
+    scores: Numbers | None = None,
+    cascade: str | None = None,
+    cascade_budget: int | None = None,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Decisions:
+    """Decide by a `policy`, or by a plain `threshold`, which promises nothing.
+
+    A failed check or a missing score always means review. `metric` and `cascade` are the policy's
+    unless given; `scores` are ready-made ones in place of a metric. `cascade_budget` is the most
+    segments that the second metric is asked about. `options` are those of `Evaluator`.
+    """
+    if sources is None and translations is None and isinstance(scores, Iterable):
+        scores = as_list(scores, "scores")
+        sources = [""] * len(scores)  # Ready-made scores need no text.
+    segments = as_input(sources, translations, references, pair, documents)
+    segments, column = with_scores(segments, scores)
+    run = Triage(policy, threshold, metric, column, cascade, cascade_budget, **options)
+    return Decisions(run, segments, progress)

@@ -1,0 +1,136 @@
+"""`mtgauge calibrate`."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from mtgauge.cli import checking, options
+from mtgauge.cli.options import keywords, option, read_input
+from mtgauge.policy.options import PromiseOptions
+from mtgauge.policy.parts import Calibration, Rule, Terms, percent
+
+if TYPE_CHECKING:
+    from mtgauge.policy.file import Policy
+
+PromiseFlags = Annotated[PromiseOptions, Parameter(name="*", group=Group("Promise", sort_key=0.5))]
+USUAL_PROMISE = PromiseOptions()
+BAR = 20
+
+
+def calibrate(
+    file: options.File = None,
+    /,
+    *,
+    human: Annotated[str | None, option()] = None,
+    post_edits: Annotated[str | None, option("--post-edit")] = None,
+    metric: Annotated[str | None, option("--metric", "-m")] = None,
+    scores: Annotated[str | None, option()] = None,
+    output: options.Output = None,
+    format: Annotated[Literal["table", "json"], option()] = "table",
+    promise: PromiseFlags = USUAL_PROMISE,
+    files: options.FileFlags = options.NO_FILES,
+    reading: options.ReadingFlags = options.USUAL_READING,
+    scoring: options.MetricFlags = options.USUAL_METRICS,
+    checks: checking.CheckFlags = checking.USUAL_CHECKS,
+) -> int:
+    """Find the score above which segments are safe to accept.
+
+    Args:
+        file: A random sample of a few hundred segments: a table, XLIFF, TMX or PO.
+        human: The column of human scores or labels, or a file with one a line.
+        post_edits: Or the column or file of corrected translations.
+        metric: The metric or model folder to calibrate. gauge unless given.
+        scores: Or the column that holds another tool's scores, higher being better.
+        output: The policy file to write.
+        format: Print the curve of work saved against risk, or the policy itself.
+    """
+    from mtgauge.api.calibrate import calibrated
+    from mtgauge.api.stages import Stages
+    from mtgauge.cli.terminal import note, reporting
+
+    with reporting("Scoring") as progress:
+        stages = Stages(metric, scores, promise.cascade, **keywords(scoring), **keywords(checks))
+        columns = [name for name in (human, post_edits) if name and not Path(name).exists()]
+        segments = read_input(file, files, reading, stages.needs, columns)
+        policy, failed = calibrated(segments, stages, promise, human, post_edits, progress)
+    if output not in (None, "-"):
+        policy.save(output)
+    if format == "json" or output == "-":
+        print(policy.as_json(), end="")
+    else:
+        _show(policy)
+    if output is None and format == "table":
+        note("Add -o policy.json to save the policy.")
+    return int(failed > 0)
+
+
+def _show(policy: "Policy") -> None:
+    from mtgauge.cli.terminal import data, note, printable
+
+    terms, groups = policy.terms, defaultdict(list)
+    for pair in policy.pairs:
+        groups[terms.pooled or pair].append(pair)
+    for pairs in groups.values():
+        found, name = policy.pairs[pairs[0]], ", ".join(str(p or "The sample") for p in pairs)
+        data.print(
+            f"{name}: {found.labels:,} segments, {found.bad:,} of them bad, "
+            f"and {found.held:,} flagged or without a score",
+            style="bold",
+        )
+        _show_curve(found, terms)
+        for line in (_in_words(found, terms), *found.advice):
+            data.print(printable(line), soft_wrap=True)
+        data.print()
+    accepting = [one.chosen.rule.threshold is not None for one in policy.pairs.values()]
+    if any(accepting):
+        data.print(printable(terms.promise), soft_wrap=True)
+    if len(groups) > 1 and not all(accepting):
+        note("With --pool the pairs share their labels, and the promise is for their mix.")
+    for scale in filter(None, (terms.metric, terms.cascade)):
+        note(scale.signature)
+
+
+def _show_curve(found: Calibration, terms: Terms) -> None:
+    from rich import box
+    from rich.table import Table
+
+    from mtgauge.cli.terminal import data
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    asked = ["Asked"] * bool(terms.cascade)
+    for heading in ("Risk", "Threshold", "Accepted", "Bad in sample", *asked, "Words saved"):
+        table.add_column(heading, justify="right")
+    table.add_column(no_wrap=True)
+    for point in found.curve:
+        chosen, threshold = point.risk == terms.risk, point.rule.threshold
+        table.add_row(
+            "> " * chosen + percent(point.risk),
+            "-" if threshold is None else f"{threshold:.4g}",
+            f"{point.segments:.0%}",
+            "-" if threshold is None else f"{point.bad:.1%}",
+            *[f"{point.doubtful:.0%}"] * len(asked),
+            f"{point.words:.0%}",
+            ("#" if data.options.ascii_only else "█") * round(point.words * BAR),
+            style="bold" if chosen else None,
+        )
+    data.print(table)
+
+
+def _in_words(found: Calibration, terms: Terms) -> str:
+    def side(higher_is_better: bool) -> str:
+        return "at least" if higher_is_better else "at most"
+
+    rule: Rule = found.chosen.rule
+    if rule.threshold is None:
+        return f"Nothing is accepted: this sample cannot support a risk of {percent(terms.risk)}."
+    first, second = terms.metric, terms.cascade
+    words = f"Accept where no check fails and {first.name} is {side(first.higher_is_better)} "
+    words += f"{rule.threshold:g}."
+    if rule.band and second:
+        words += (
+            f" From there to {rule.band.edge:g}, accept where {second.name} is "
+            f"{side(second.higher_is_better)} {rule.band.threshold:g}."
+        )
+    return words

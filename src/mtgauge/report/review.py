@@ -1,0 +1,119 @@
+"""The page on which a person reviews scored segments, worst first."""
+
+import heapq
+import logging
+import math
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from pathlib import PurePath
+from typing import Any, TextIO
+
+import numpy as np
+
+from mtgauge.checks.words import word_count
+from mtgauge.formats.inputs import Input
+from mtgauge.report.page import render
+from mtgauge.segments import Metric, Result
+
+MOST_ROWS = 50_000
+BINS = 20
+log = logging.getLogger(__name__)
+
+
+def write_review(
+    results: Iterable[Result],
+    segments: Input,
+    metrics: Sequence[Metric],
+    signatures: Mapping[str, str],
+    out: TextIO,
+    statement: str = "",
+) -> None:
+    """The figures count every segment, but only the worst `MOST_ROWS` are listed."""
+    totals, sign = _Totals(), 1 if metrics[0].higher_is_better else -1
+
+    def ranked() -> Iterator[tuple[tuple[bool, bool, float, int], Result]]:
+        for number, result in enumerate(results, 1):
+            totals.add(result)
+            value = -math.inf if result.score is None else sign * result.score
+            yield (result.left_alone, result.decision == "accept", value, number), result
+
+    rows = [_row(key[-1], result) for key, result in heapq.nsmallest(MOST_ROWS, ranked())]
+    if (count := totals.segments.total()) > MOST_ROWS:
+        log.warning(
+            "The page lists the worst %s of %s segments. A .tsv or .jsonl file holds them all.",
+            *(f"{MOST_ROWS:,}", f"{count:,}"),
+        )
+    page = render(
+        "review.html",
+        data={"rows": rows, "higherIsBetter": sign > 0},
+        name=PurePath(segments.name).name,
+        metric=metrics[0],
+        totals=totals,
+        histogram=totals.histogram(metrics[0]),
+        signatures=signatures,
+        statement=statement,
+    )
+    out.write(page)
+
+
+def _status(result: Result) -> str:
+    return "skipped" if result.left_alone else result.decision or "scored"
+
+
+class _Totals:
+    """By status: accept, review, scored or skipped."""
+
+    def __init__(self) -> None:
+        self.segments: Counter[str] = Counter()
+        self.words: Counter[str] = Counter()
+        self.flagged = 0
+        self._scores: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+
+    def add(self, result: Result) -> None:
+        status = _status(result)
+        self.segments[status] += 1
+        self.words[status] += word_count(result.segment)
+        self.flagged += bool(result.flags)
+        if result.score is not None:
+            self._scores[status].append(result.score)
+
+    def histogram(self, metric: Metric) -> dict[str, Any] | None:
+        """Over the metric's usual range, unless the scores do not suit it."""
+        if not self._scores:
+            return None
+        every = np.concatenate(list(self._scores.values()))
+        usual = every.min() >= 0 and metric.top / 10 < every.max() <= metric.top
+        edges = np.histogram_bin_edges(every, BINS, (0, metric.top) if usual else None)
+        counts = {status: np.histogram(own, edges)[0] for status, own in self._scores.items()}
+        return {
+            "edges": edges.tolist(),
+            "counts": {status: own.tolist() for status, own in sorted(counts.items())},
+            "tallest": int(np.histogram(every, edges)[0].max()),
+            "mean": every.mean(),
+        }
+
+
+def _row(number: int, result: Result) -> dict[str, Any]:
+    segment, scores = result.segment, result.scores
+    spans = [span for score in scores.values() for span in score.spans]
+    # The browser counts UTF-16 units, of which a character past U+FFFF takes two.
+    units = [0, *accumulate(1 + (c > "\uffff") for c in segment.translation)] if spans else []
+    row = {
+        "number": number,
+        "id": str(segment.fields.get("id") or ""),
+        "system": str(segment.fields.get("system") or ""),
+        "source": segment.source,
+        "translation": segment.translation,
+        "references": segment.references,
+        "pair": segment.pair,
+        "scores": [(name, score.value) for name, score in scores.items()],
+        "spans": [(units[s.start], units[s.end], s.severity, s.category) for s in spans],
+        "flags": [(flag.name, flag.detail) for flag in result.flags],
+        "notes": [score.reason for score in scores.values() if score.reason],
+        "status": _status(result),
+        # Failed checks and missing scores are shown with their own, fuller words.
+        "reason": None if result.flags or result.score is None else result.reason,
+    }
+    return {key: value for key, value in row.items() if value}
