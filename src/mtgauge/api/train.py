@@ -1,13 +1,10 @@
 """`mtgauge.train`: adapt a model to the user's own human scores."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from mtgauge.api.arguments import Texts, as_inputs
 from mtgauge.api.human import Numbers, numbers
@@ -18,28 +15,16 @@ from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
 from mtgauge.scorers.gauge import Gauge
 from mtgauge.scorers.guarded import Guarded
+from mtgauge.scorers.judge_options import PromptOptions
 from mtgauge.scorers.model_options import ModelOptions
 from mtgauge.segments import Progress
-from mtgauge.stats.correlation import KINDS, correlations
 from mtgauge.training import labelled
 from mtgauge.training.labelled import Labelled
 from mtgauge.training.options import TrainOptions
+from mtgauge.training.outcome import Trained, agreement
 
 LEAST_ROWS = 20
-
-
-@dataclass(frozen=True)
-class Trained:
-    """`before` and `after` are correlations on the held-out rows, averaged over language pairs.
-
-    They are None with too few such rows, and `before` also where training starts from nothing.
-    """
-
-    folder: Path
-    trained_on: int
-    held_out: int
-    before: dict[str, float] | None
-    after: dict[str, float] | None
+Options = TypeVar("Options", TrainOptions, PromptOptions)
 
 
 def train(
@@ -55,13 +40,15 @@ def train(
 ) -> Trained:
     """Train from `start` (a model, or an encoder's Hub id or folder) and save to `output`.
 
-    `options` are those of `TrainOptions` and `ModelOptions`. A killed run resumes when it is
-    called again.
+    With `llm=SPEC`, fine-tune that model as the judge instead. `options` are those of
+    `TrainOptions`, `PromptOptions` and `ModelOptions`. A killed run resumes when called again.
     """
-    how = TrainOptions(
-        **{f.name: options.pop(f.name) for f in fields(TrainOptions) if f.name in options}
-    )
+    how, asking = _taken(TrainOptions, options), _taken(PromptOptions, options)
     running = ModelOptions(**options)
+    if asking.llm and start != "gauge":
+        raise InputError("Give either --from, for an encoder, or --llm, for a judge.")
+    if not asking.llm and (asking.prompt or how.export_only):
+        raise InputError("--prompt and --export-only are for a judge. Name its model with --llm.")
     rows = labelled_rows(as_inputs(sources, translations, pair=pair), human, how.lower_is_better)
     kept, held = labelled.split(rows, how.holdout, how.seed)
     if len(kept) < LEAST_ROWS or len({row.human for row in kept}) < 2:
@@ -69,14 +56,18 @@ def train(
             f"Training needs at least {LEAST_ROWS} segments with human scores that differ, and "
             f"has {len(kept)} after holding out {len(held)}. A few hundred give a clear gain."
         )
+    folder = Path(output)
+    if BUILT_IN.resolve() in folder.resolve().parents or folder.is_file():
+        raise InputError(f"Cannot save the model as {output}. Name a folder of your own.")
+    if asking.llm:
+        from mtgauge.api.train_judge import train_judge
+
+        return train_judge(kept, held, folder, asking, how, running, progress)
     with needs_extra("torch", "Training"):
         from mtgauge.training.estimator import Settings, fit
 
     origin = _origin(start)
-    folder = Path(output)
-    if BUILT_IN.resolve() in folder.resolve().parents or folder.is_file():
-        raise InputError(f"Cannot save the model as {output}. Name a folder of your own.")
-    before = _agreement(origin, held, running) if isinstance(origin, Model) else None
+    before = agreement(_scorer(origin, running), held) if isinstance(origin, Model) else None
     settings = Settings(
         rank=how.rank,
         layers=how.layers,
@@ -96,7 +87,7 @@ def train(
     )
     model.save(folder)
     checkpoint.unlink(missing_ok=True)
-    return Trained(folder, len(kept), len(held), before, _agreement(model, held, running))
+    return Trained(folder, len(kept), len(held), before, agreement(_scorer(model, running), held))
 
 
 def labelled_rows(inputs: Sequence[Input], human: Numbers, lower_is_better: bool) -> list[Labelled]:
@@ -107,7 +98,7 @@ def labelled_rows(inputs: Sequence[Input], human: Numbers, lower_is_better: bool
         Labelled(segment, -value if lower_is_better else value, str(segment.pair or one.name))
         for one in inputs
         for segment, value in zip(one, numbers(one, human).tolist(), strict=True)
-        if not math.isnan(value)
+        if not math.isnan(value) and not segment.skipped
     ]
 
 
@@ -117,17 +108,9 @@ def _origin(start: PathLike) -> Model | Base:
     return Base(str(Path(start).resolve()) if Path(start).is_dir() else str(start))
 
 
-def _agreement(
-    model: Model, rows: Sequence[Labelled], options: ModelOptions
-) -> dict[str, float] | None:
-    if not rows:
-        return None
-    scores = Guarded(Gauge("model", model, options)).score([row.segment for row in rows])
-    groups = defaultdict(list)
-    for row, score in zip(rows, scores, strict=True):
-        if score.value is not None:
-            groups[row.group].append((row.human, score.value))
-    tables = (np.array(group).T for group in groups.values() if len(group) >= 3)
-    found = [correlations(table[0], table[1:])[0] for table in tables]
-    found = [values for values in found if not np.isnan(values).any()]
-    return dict(zip(KINDS, np.mean(found, axis=0).tolist(), strict=True)) if found else None
+def _scorer(model: Model, options: ModelOptions) -> Guarded:
+    return Guarded(Gauge("model", model, options))
+
+
+def _taken(kind: type[Options], options: dict[str, Any]) -> Options:
+    return kind(**{f.name: options.pop(f.name) for f in fields(kind) if f.name in options})

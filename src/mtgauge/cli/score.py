@@ -1,9 +1,14 @@
 """`mtgauge score`."""
 
+import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from cyclopts import Parameter
+
 from mtgauge.cli import options
+from mtgauge.cli.checking import USUAL_CHECKS, CheckFlags
 from mtgauge.cli.options import keywords, option, read_input
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -12,7 +17,7 @@ from mtgauge.segments import Result
 if TYPE_CHECKING:
     from mtgauge.api.evaluator import Evaluator
 
-Format = Literal["table", "jsonl", "tsv", "csv", "xlsx", "wmt"]
+Format = Literal["table", "jsonl", "tsv", "csv", "xlsx", "html", "wmt"]
 TABLE_ROWS = 50
 """With more segments than this, a terminal gets the summary alone unless a format is asked for."""
 
@@ -24,29 +29,39 @@ def score(
     metrics: options.Metrics = ("gauge",),
     output: options.Output = None,
     format: Annotated[Format | None, option()] = None,
+    dry_run: Annotated[bool, Parameter(negative=(), group=options.MAIN)] = False,
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
+    checking: CheckFlags = USUAL_CHECKS,
 ) -> int:
     """Score each segment, with or without a reference.
 
     Args:
-        file: A table: TSV, CSV, JSONL or xlsx. Or give line-aligned files with -s and -t.
+        file: A table (TSV, CSV, JSONL, xlsx), XLIFF, TMX or PO. Or line-aligned files: -s and -t.
         metrics: Metrics or model folders. gauge unless given.
         output: The file to write, in the format of its extension.
         format: A table on a terminal and TSV elsewhere, unless given. wmt is a QE submission.
+        dry_run: Print the requests and tokens that the judge would take, and send nothing.
     """
     from mtgauge.api.evaluator import Evaluator
-    from mtgauge.api.output import output_format, text_output, write_rows
+    from mtgauge.api.output import output_format, text_output, write_results
     from mtgauge.cli import terminal
-    from mtgauge.cli.summary import Summary, show_table
-    from mtgauge.formats.records import result_columns, result_values
+    from mtgauge.cli.summary import Summary, show_table, show_usage
 
     on_screen = output is None and terminal.data.is_terminal
     form = output_format(output, format or ("table" if on_screen else None))
     with terminal.reporting("Scoring") as progress:
-        evaluator = Evaluator(metrics, **keywords(scoring))
+        settings = keywords(scoring) | keywords(checking)
+        evaluator = Evaluator(metrics, **settings)
         segments = read_input(file, files, reading, evaluator.needs)
+        if dry_run:
+            from mtgauge.api.dry_run import dry_run as estimate
+
+            usage = estimate(segments, metrics=metrics, **settings)
+            counts = {name: count for name, count in asdict(usage).items() if name != "retries"}
+            print(json.dumps(counts | {"tokens": usage.tokens}))
+            return 0
         summary = Summary(evaluator.metrics)
         # Rows that scroll by on the screen are progress enough, and a bar would garble them.
         quiet = on_screen and form != "table"
@@ -61,9 +76,9 @@ def score(
         elif form == "wmt":
             _write_submission(results, segments, evaluator, output)
         else:
-            rows = ((result.segment.fields, result_values(result)) for result in results)
-            write_rows(rows, segments, result_columns(evaluator.metrics), output, form)
+            write_results(results, segments, evaluator, output, form)
     summary.show(evaluator.signatures, worst=not listed)
+    show_usage(evaluator.scorers)
     if form == "table" and not listed:
         terminal.note("Add -o scores.tsv to save every segment's score.")
     return int(summary.failed > 0)

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mtgauge.cli.terminal import errors, note, printable
+from mtgauge.scorers.protocol import Scorer, innermost
 from mtgauge.segments import Metric, Result
 
 BINS, WORST = 10, 5
@@ -25,6 +26,7 @@ class Summary:
         self.count = self.failed = 0
         self._totals = {metric.name: 0.0 for metric in metrics}
         self._scored: Counter[str] = Counter()
+        self._missing: Counter[str] = Counter()
         self._reasons: Counter[str] = Counter()
         self._flags: Counter[str] = Counter()
         self._bins: Counter[int] = Counter()
@@ -41,6 +43,7 @@ class Summary:
             for name, score in result.scores.items():
                 if score.value is None:
                     self._reasons[f"no {name} score: {score.reason}"] += 1
+                    self._missing[name] += score.failed
                 else:
                     self._totals[name] += score.value
                     self._scored[name] += 1
@@ -62,7 +65,9 @@ class Summary:
         for metric in self._metrics:
             name, scored = metric.name, self._scored[metric.name]
             mean = shown(self._totals[name] / scored if scored else None, metric)
-            note(f"{name}: mean {mean} over {scored:,} segment{'s' * (scored != 1)}", "bold")
+            count = f"{scored:,} segment{'s' * (scored != 1)}"
+            missing = f", and {self._missing[name]:,} missing" * (self._missing[name] > 0)
+            note(f"{name}: mean {mean} over {count}{missing}", "bold")
             note(f"  {signatures[name]}")
         if self._flags:
             counts = (f"{count:,} {name}" for name, count in self._flags.most_common())
@@ -79,6 +84,13 @@ class Summary:
             bar = ("#" if errors.options.ascii_only else "█") * -(-count * 40 // tallest)
             label = f"{index * step:g}-{(index + 1) * step:g}"
             errors.print(Text.assemble(f"{label:>8} ", (bar, "cyan"), f" {count:,}"))
+
+
+def show_usage(scorers: Iterable[Scorer]) -> None:
+    """What each scorer that asks an LLM has spent."""
+    for scorer in scorers:
+        if usage := getattr(innermost(scorer), "usage", None):
+            note(f"{scorer.metric.name} usage: {usage}", "none")
 
 
 def shown(value: float | None, metric: Metric) -> str:

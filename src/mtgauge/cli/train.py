@@ -7,12 +7,14 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option, read_input
+from mtgauge.scorers.judge_options import PromptOptions
 from mtgauge.scorers.model_options import ModelOptions
 from mtgauge.segments import Role
 from mtgauge.training.options import TrainOptions
 
 TRAINING = Group("Training", sort_key=1)
-USUAL_TRAINING, USUAL_RUNNING = TrainOptions(), ModelOptions()
+JUDGE = Group("Fine-tuning a judge", sort_key=3)
+USUAL_TRAINING, USUAL_RUNNING, NO_JUDGE = TrainOptions(), ModelOptions(), PromptOptions()
 
 
 def train(
@@ -22,6 +24,7 @@ def train(
     start: Annotated[str, option("--from")] = "gauge",
     training: Annotated[TrainOptions, Parameter(name="*", group=TRAINING)] = USUAL_TRAINING,
     running: Annotated[ModelOptions, Parameter(name="*", group=TRAINING)] = USUAL_RUNNING,
+    judge: Annotated[PromptOptions, Parameter(name="*", group=JUDGE)] = NO_JUDGE,
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
 ) -> int:
@@ -30,7 +33,7 @@ def train(
     Args:
         tables: Tables of sources, translations and human scores. Or give line-aligned files.
         human: The column of human scores, or a file with one a line.
-        output: The folder to write, which -m FOLDER then loads. A killed run resumes from it.
+        output: The folder to write, for -m FOLDER or --llm hf:FOLDER. A killed run resumes.
         start: A model to adapt, or the Hub id or folder of a BERT or XLM-R encoder.
     """
     from mtgauge.api.train import train as run
@@ -40,8 +43,11 @@ def train(
         columns = [] if Path(human).exists() else [human]
         needs: list[Role] = ["source", "translation"]
         inputs = [read_input(table, files, reading, needs, columns) for table in tables or [None]]
-        settings = keywords(training) | keywords(running)
+        settings = keywords(training) | keywords(running) | keywords(judge)
         done = run(inputs, human=human, output=output, start=start, progress=progress, **settings)
+    if training.export_only:
+        print(f"Wrote {done.trained_on:,} examples, and {done.held_out:,} more, to {done.folder}.")
+        return 0
     print(f"Trained on {done.trained_on:,} segments, with {done.held_out:,} held out.")
     for label, found in (("Before", done.before), ("After", done.after)):
         if found:
@@ -51,5 +57,6 @@ def train(
             "The held-out segments show no gain. More labels, or more consistent ones, may help.",
             "yellow",
         )
-    note(f"Score with it: mtgauge score FILE -m {done.folder}")
+    metric = f"judge --llm {done.llm}" if done.llm else done.folder
+    note(f"Score with it: mtgauge score FILE -m {metric}")
     return 0

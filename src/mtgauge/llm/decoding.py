@@ -18,6 +18,7 @@ class _Sample:
         self.chance = torch.Generator().manual_seed(request.sample_seed(index))
         self.ids: list[int] = []
         self.logprobs: list[float] = []
+        self.tops: list[list[tuple[int, float]]] = []
 
     def draw(self, logprobs: Tensor) -> int:
         if (temperature := self.request.temperature) > 0:
@@ -28,6 +29,9 @@ class _Sample:
             token = int(logprobs.argmax())
         self.ids.append(token)
         self.logprobs.append(float(logprobs[token]))
+        if self.request.logprobs is not None:
+            values, others = logprobs.topk(self.request.logprobs)
+            self.tops.append(list(zip(others.tolist(), values.tolist(), strict=True)))
         return token
 
 
@@ -83,11 +87,17 @@ def _choice(network: ChatNetwork, sample: _Sample) -> dict[str, Any]:
         words = [token for token in ids if token not in network.ends]
         return str(network.tokenizer.decode(words, clean_up_tokenization_spaces=False))
 
+    def entry(token: int, logprob: float) -> dict[str, Any]:
+        return {"token": text([token]), "logprob": logprob}
+
     choice: dict[str, Any] = {
         "message": {"content": sample.request.prefill + text(sample.ids)},
         "finish_reason": "stop" if sample.ids[-1] in network.ends else "length",
     }
     if sample.request.logprobs is not None:
-        pairs = zip(sample.ids, sample.logprobs, strict=True)
-        choice["logprobs"] = {"content": [{"token": text([t]), "logprob": p} for t, p in pairs]}
+        places = [
+            entry(token, logprob) | {"top_logprobs": [entry(*other) for other in top]}
+            for token, logprob, top in zip(sample.ids, sample.logprobs, sample.tops, strict=True)
+        ]
+        choice["logprobs"] = {"content": places}
     return choice

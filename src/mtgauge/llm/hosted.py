@@ -68,6 +68,7 @@ class HostedLLM(StoredLLM):
             if answer.status in (400, 403, 422) and self._dialect.learn(body, complaint):
                 continue
             if not self._wait_to_retry(answer, attempt, stop):
+                job.rejected = not answer.passing
                 return str(answer)
             self.meter.add(Usage(retries=1))
             attempt += 1

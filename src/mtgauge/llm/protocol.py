@@ -89,6 +89,8 @@ class Reply:
     failure: str | None = None
     prompt_tokens: int | None = None
     """The prompt's length as the back end counted it."""
+    rejected: bool = False
+    """The service turned the request down, and would again."""
 
 
 Accept = Callable[[Request, Reply], bool]

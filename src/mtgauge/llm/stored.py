@@ -25,6 +25,7 @@ class Job:
     choices: list[Choice] = field(default_factory=list)
     prompt_tokens: int | None = None
     failure: str | None = None
+    rejected: bool = False
 
     def add(self, completion: Any) -> None:
         part = read_reply(completion, self.request)
@@ -44,7 +45,7 @@ class Job:
     @property
     def reply(self) -> Reply:
         if self.failure:
-            return Reply(failure=self.failure)
+            return Reply(failure=self.failure, rejected=self.rejected)
         return Reply(tuple(self.choices[: self.request.n]), None, self.prompt_tokens)
 
 

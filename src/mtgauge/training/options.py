@@ -1,8 +1,12 @@
 """Options of `train`. This module loads nothing heavy."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from mtgauge.errors import InputError
+from mtgauge.llm.options import check_ranges
+
+Loss = Literal["expected", "token"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +25,12 @@ class TrainOptions:
     """Keep only so many of a new encoder's layers."""
     seed: int = 0
     """Fixes the held-out part and the order of training."""
+    loss: Loss = "expected"
+    """With --llm hf:MODEL: learn from the error of the expected score, or from the next token."""
+    export_only: bool = False
+    """With --llm: write the examples as chat JSONL, and stop."""
+    training_type: str | None = None
+    """With Azure OpenAI: the job's trainingType, such as GlobalStandard."""
 
     def __post_init__(self) -> None:
         ranges = {
@@ -31,7 +41,6 @@ class TrainOptions:
             "layers": (1, 1000),
             "seed": (0, 2**31),
         }
-        for name, (least, most) in ranges.items():
-            if (value := getattr(self, name)) is not None and not least <= value <= most:
-                option = f"--{name.replace('_', '-')}"
-                raise InputError(f"{option} must be from {least} to {most}, not {value}.")
+        check_ranges(self, ranges)
+        if self.loss not in get_args(Loss):
+            raise InputError(f"loss must be one of {', '.join(get_args(Loss))}.")

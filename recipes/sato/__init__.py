@@ -1,0 +1,1 @@
+"""The experiments of Sato et al. (2024), for any LLM."""

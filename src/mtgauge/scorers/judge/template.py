@@ -1,0 +1,65 @@
+"""A prompt with places for a segment's texts."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from mtgauge.errors import InputError
+from mtgauge.files import PathLike
+from mtgauge.formats.text import InputFile
+
+PLACE = re.compile(r"\{\{ *([A-Za-z][\w ]*?) *\}\}|\{([A-Za-z]\w*)\}")
+NAMES = (
+    *("source", "translation", "reference", "references"),
+    *("source_language", "target_language", "examples", "steps"),
+)
+OTHER_NAMES = {
+    **dict.fromkeys(("src", "src_i", "source_seg"), "source"),
+    **dict.fromkeys(("mt", "hyp", "hyp_i", "target_seg"), "translation"),
+    **dict.fromkeys(("ref", "reference_seg"), "reference"),
+    "source_lang": "source_language",
+    "target_lang": "target_language",
+}
+"""Those of the prompts that people bring from papers."""
+CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?s>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?INST\])")
+MOST_CHARACTERS = 1_000_000
+
+
+def escaped(text: str) -> str:
+    """Text that can end neither its line, nor its quotation, nor the user's turn."""
+    inner = json.dumps(text, ensure_ascii=False)[1:-1]
+    return CONTROL_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", inner)
+
+
+def _name(place: re.Match[str]) -> str:
+    written = (place[1] or place[2]).lower().replace(" ", "_")
+    return OTHER_NAMES.get(written, written)
+
+
+@dataclass(frozen=True)
+class Template:
+    text: str
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(map(_name, PLACE.finditer(self.text)))
+
+    def fill(self, values: Mapping[str, str]) -> str:
+        """In one pass, so that braces in a value stay as they are."""
+        return PLACE.sub(lambda place: values[_name(place)], self.text)
+
+
+def read_template(path: PathLike) -> Template:
+    text = ""
+    for line in InputFile(path, None).lines():
+        if len(text := text + line.rstrip("\r\n") + "\n") > MOST_CHARACTERS:
+            raise InputError(f"{path} is longer than a prompt's {MOST_CHARACTERS:,} characters.")
+    template = Template(text.strip())
+    if unknown := sorted(template.names - set(NAMES)):
+        known = ", ".join(f"{{{name}}}" for name in NAMES)
+        raise InputError(f"{path} holds {{{unknown[0]}}}, and a prompt may hold only {known}.")
+    if "translation" not in template.names or not template.names & {"source", "reference"}:
+        raise InputError(f"{path} must hold {{translation}}, and {{source}} or {{reference}}.")
+    return template
