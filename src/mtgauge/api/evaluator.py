@@ -1,16 +1,22 @@
 """`mtgauge.Evaluator`: metrics and checks, loaded once and used on any number of inputs."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
-from mtgauge.api.arguments import as_names
-from mtgauge.checks.rules import run_checks, standard_checks
+from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.registry import make_scorer
-from mtgauge.segments import Metric, Progress, Result, Role, Segment
+from mtgauge.scorers.protocol import Scorer
+from mtgauge.scorers.registry import make_scorer, watch_input
+from mtgauge.segments import Flag, Metric, Progress, Result, Role, Score, Segment
 from mtgauge.store import Store
+
+if TYPE_CHECKING:
+    from mtgauge.checks.rules import Checks
 
 FLAGS: dict[Role, str] = {
     "source": "-s",
@@ -21,12 +27,20 @@ FLAGS: dict[Role, str] = {
 
 
 class Evaluator:
-    """`options` are those of `MetricOptions`, such as `device="cuda"` or `cache=False`."""
+    """`options` are those of `MetricOptions` and `CheckOptions`, such as `device="cuda"` or
+    `glossary="terms.csv"`. A metric is a name, a model's folder or a ready `Scorer`."""
 
-    def __init__(self, metrics: str | Iterable[str] = "gauge", **options: Any) -> None:
+    def __init__(self, metrics: str | Iterable[str | Scorer] = "gauge", **options: Any) -> None:
+        own = [field.name for field in fields(CheckOptions) if field.name in options]
+        self._check_options = CheckOptions(**{name: options.pop(name) for name in own})
         self.options = MetricOptions(**options)
         store = Store() if self.options.cache else None
-        self.scorers = [make_scorer(name, self.options, store) for name in as_names(metrics)]
+        given = [metrics] if isinstance(metrics, str | PathLike) else dict.fromkeys(metrics)
+        self.scorers = [
+            make_scorer(str(one), self.options, store) if isinstance(one, str | PathLike) else one
+            for one in given
+        ]
+        watch_input(self.scorers)
         names = [metric.name for metric in self.metrics]
         if not names or len(set(names)) < len(names):
             raise InputError(
@@ -50,6 +64,17 @@ class Evaluator:
     def signatures(self) -> dict[str, str]:
         return {scorer.metric.name: scorer.signature for scorer in self.scorers}
 
+    @cached_property
+    def _checks(self) -> "Checks":
+        from mtgauge.checks.rules import Checks
+
+        return Checks(self._check_options)
+
+    @property
+    def checks_signature(self) -> str:
+        """Fixes all that the flags depend on, besides their segment."""
+        return self._checks.signature
+
     @property
     def needs(self) -> frozenset[Role]:
         return frozenset[Role]().union(*(metric.needs for metric in self.metrics))
@@ -66,15 +91,25 @@ class Evaluator:
     def stream(self, segments: Input, progress: Progress | None = None) -> Iterator[Result]:
         """One result a segment, in order, with only a chunk in memory at a time."""
         self.check(segments)
-        return self._results(segments, progress)
+        return self._results(segments, self._checks.for_input(segments), progress)
 
-    def _results(self, segments: Input, progress: Progress | None) -> Iterator[Result]:
-        checks, done = standard_checks(segments.roles), 0
+    def _results(
+        self,
+        segments: Input,
+        flags: Callable[[Segment], tuple[Flag, ...]],
+        progress: Progress | None,
+    ) -> Iterator[Result]:
+        done = 0
         for chunk in self._chunks(segments):
-            scores = {scorer.metric.name: scorer.score(chunk) for scorer in self.scorers}
-            for index, segment in enumerate(chunk):
-                own = {name: values[index] for name, values in scores.items()}
-                yield Result(segment, own, run_checks(checks, segment))
+            asked = [segment for segment in chunk if not segment.skipped]
+            scores = {s.metric.name: iter(s.score(asked) if asked else ()) for s in self.scorers}
+            for segment in chunk:
+                if segment.skipped:
+                    unscored = Score(None, f"The segment is {segment.skipped}.", skipped=True)
+                    yield Result(segment, dict.fromkeys(scores, unscored))
+                else:
+                    own = {name: next(values) for name, values in scores.items()}
+                    yield Result(segment, own, flags(segment))
             if progress:
                 progress(done := done + len(chunk), len(segments))
 

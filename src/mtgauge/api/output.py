@@ -3,23 +3,41 @@
 import gzip
 import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Protocol, TextIO
 
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike, whole_file
 from mtgauge.formats import records
-from mtgauge.formats.inputs import Dialect, Input
+from mtgauge.formats.inputs import Dialect, Input, Native
+from mtgauge.formats.read import LOCALISATION
 from mtgauge.formats.records import Row
+from mtgauge.segments import Metric, Result
 
-SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".tsv": "tsv", ".csv": "csv", ".xlsx": "xlsx"}
+SUFFIXES = {
+    **{".jsonl": "jsonl", ".ndjson": "jsonl", ".tsv": "tsv", ".csv": "csv", ".xlsx": "xlsx"},
+    **{".html": "html", **LOCALISATION},
+}
+TABLES = ("jsonl", "tsv", "csv", "xlsx")
+
+
+class Signed(Protocol):
+    """What the results came from, such as an `Evaluator`."""
+
+    @property
+    def metrics(self) -> Sequence[Metric]: ...
+
+    @property
+    def signatures(self) -> Mapping[str, str]: ...
 
 
 def output_format(output: PathLike | None, asked: str | None) -> str:
     """The format asked for, or else that of the file's extension, or else TSV."""
     suffix = Path(str(output or "").lower().removesuffix(".gz")).suffix
+    if not asked and suffix == ".xml":
+        return "xml"  # XLIFF or TMX, whichever the input is.
     if not asked and suffix not in (*SUFFIXES, "", ".txt"):
         raise InputError(
             f"{output} names no known format. End it in {', '.join(SUFFIXES)}, or pass --format."
@@ -36,14 +54,80 @@ def text_output(output: PathLike | None) -> Iterator[TextIO]:
     if output is None or output == "-":
         yield sys.stdout
         return
+    with _binary_output(output) as binary, io.TextIOWrapper(binary, "utf-8", newline="") as text:
+        yield text
+
+
+@contextmanager
+def _binary_output(output: PathLike | None) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    if output is None or output == "-":
+        yield sys.stdout.buffer
+        return
     packed = str(output).lower().endswith(".gz")
     with (
         whole_file(output) as draft,
         draft.open("wb") as file,
         gzip.GzipFile("", "wb", 6, file) if packed else file as binary,
-        io.TextIOWrapper(binary, "utf-8", newline="") as text,
     ):
-        yield text
+        yield binary
+
+
+def write_results(
+    results: Iterable[Result],
+    segments: Input,
+    scoring: Signed,
+    output: PathLike | None,
+    form: str,
+    decided: bool = False,
+    statement: str = "",
+) -> None:
+    """Write one result for each segment: as a table, as a page, or into the input's own file.
+
+    `decided` says that the results have decisions, and `statement` what those promise.
+    """
+    if form in TABLES:
+        rows = ((result.segment.fields, records.result_values(result)) for result in results)
+        write_rows(rows, segments, records.result_columns(scoring.metrics, decided), output, form)
+    elif form == "html":
+        from mtgauge.report.review import write_review
+
+        with text_output(output) as out:
+            write_review(results, segments, scoring.metrics, scoring.signatures, out, statement)
+    else:
+        native = native_for(segments, form)
+        with _binary_output(output) as binary:
+            binary.writelines(native.annotate(results))
+
+
+def write_translations(
+    texts: Iterable[str | None], segments: Input, output: PathLike | None
+) -> list[str]:
+    """Fill a localisation file with one text, or None, for each of `segments.native.untranslated`.
+
+    Returns a message for each text that is left out since it broke the inline codes.
+    """
+    form = output_format(output, None)
+    native = native_for(
+        segments, segments.native.form if segments.native and form == "tsv" else form
+    )
+    refused: list[str] = []
+    with _binary_output(output) as binary:
+        binary.writelines(native.fill(texts, refused))
+    return refused
+
+
+def native_for(segments: Input, form: str) -> Native:
+    """Refuses to write a localisation format other than the input's own."""
+    native = segments.native
+    if native and (native.form == form or (form == "xml" and native.form != "po")):
+        return native
+    if form not in (*LOCALISATION.values(), "xml"):
+        raise InputError(f"Cannot write {segments.name} as {form}.")
+    own = f"as {native.form.upper()} again, or " if native else ""
+    raise InputError(
+        f"Only one {form.upper()} file can be written back as {form.upper()}. "
+        f"Write {segments.name} {own}to a .tsv, .xlsx or .jsonl file."
+    )
 
 
 def write_rows(
@@ -51,6 +135,8 @@ def write_rows(
 ) -> None:
     """Write the input's records with the `added` columns, as jsonl, tsv, csv or xlsx."""
     own = segments.columns
+    if form not in TABLES:
+        raise InputError(f"Cannot write {segments.name} as {form}. Use {', '.join(TABLES)}.")
     if form == "xlsx" and output is not None:
         from mtgauge.formats.workbook import write_workbook
 

@@ -12,7 +12,7 @@ from mtgauge.files import PathLike
 from mtgauge.formats.columns import Wanted
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.lines import plain_lines, read_lines
-from mtgauge.formats.read import read_file
+from mtgauge.formats.read import is_localisation, read_file
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair, standard_tag
 from mtgauge.segments import Role
@@ -34,20 +34,29 @@ def read(
 ) -> Input:
     """Read and check one `file` of whole segments, or line-aligned files.
 
+    The file is a table, XLIFF, TMX or PO; the last three may have a `reference` file beside them.
     A table must have the sides in `needs` and the `columns` named. `options` are those of
     `ReadOptions`, such as `pair="en-de"`. The result can stand for the lists in any function.
     """
     how = ReadOptions(**options)
     translations, references = _listed(translation), _listed(reference)
     paths = [path for path in (source, documents, *translations, *references) if path is not None]
-    if (file is None) == (not paths):
-        raise InputError("Give either one table, or line-aligned files with -s and -t.")
-    if file is not None:
-        return read_file(InputFile(file, how.encoding), Wanted(needs, columns, how))
-    if paths.count("-") > 1:
+    if [file, *paths].count("-") > 1:
         raise InputError("Only one file can come from standard input.")
-
-    opened = {path: InputFile(path, how.encoding) for path in paths}
+    opened = {path: InputFile(path, how.encoding) for path in (file, *paths) if path is not None}
+    wanted = Wanted(needs, columns, how)
+    # A localisation file is whole wherever it is named: alone, after -t, or after -s.
+    whole = [file] if file is not None else translations or _listed(source or ())
+    if any(is_localisation(opened[path]) for path in whole):
+        if len(opened) > len({*whole, *references}):
+            raise InputError(f"{whole[0]} holds its own sources. Only -r can go with it.")
+        return _localised([opened[p] for p in whole], [opened[p] for p in references], wanted)
+    if (file is None) == (not paths):
+        raise InputError("Give either one file, or line-aligned files with -s and -t.")
+    if file is not None:
+        return read_file(opened[file], wanted)
+    if mixed := [found.name for found in opened.values() if is_localisation(found)]:
+        raise InputError(f"{mixed[0]} is a localisation file, so the translations must be one too.")
     pair = how.languages
     if not pair and "source" in needs and source and len(translations) == 1:
         pair = _pair_in_names(opened[source], opened[translations[0]])
@@ -58,6 +67,16 @@ def read(
         None if documents is None else opened[documents],
         pair,
     )
+
+
+def _localised(files: list[InputFile], references: list[InputFile], wanted: Wanted) -> Input:
+    from mtgauge.formats.localisation.aligned import as_systems, with_references
+
+    if mixed := [file.name for file in files if not is_localisation(file)]:
+        raise InputError(f"{mixed[0]} is not XLIFF, TMX or PO, as the other translations are.")
+    sides = Wanted(wanted.roles, (), wanted.options)
+    read = [read_file(file, sides) if is_localisation(file) else file for file in references]
+    return as_systems([with_references(read_file(file, wanted), read) for file in files])
 
 
 def _listed(paths: Paths) -> list[PathLike]:

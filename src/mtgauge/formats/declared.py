@@ -2,9 +2,6 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
-from functools import partial
-from gzip import BadGzipFile
-from zlib import error as ZlibError
 
 import webencodings
 
@@ -26,17 +23,17 @@ class Declared:
 
     def __init__(self, file: InputFile, declared: str | None) -> None:
         self.file = file
-        name = getattr(file, "encoding", None) or declared or "utf-8"
+        name = file.encoding or declared or "utf-8"
         try:
             # Not by its web name: the web reads ISO-8859-1 and ASCII as Windows-1252.
-            self._codec = codecs.lookup(name)
+            codec = codecs.lookup(name)
             readable = "<".encode(name) == b"<"
         except (LookupError, UnicodeError) as error:
             raise InputError(
                 f"{file.name} declares the unknown encoding '{name}'. Name another with --encoding."
             ) from error
         # A declaration that could be read without a mark is not in UTF-16, whatever it says.
-        usable = self._codec if readable or name != declared else codecs.lookup("utf-8")
+        usable = codec if readable or name != declared else codecs.lookup("utf-8")
         self._fallback = webencodings.Encoding(usable.name, usable)
         self._codec = webencodings.decode(file.head()[:3], self._fallback)[1].codec_info
         self._marked = file.head().startswith((codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE))
@@ -44,13 +41,9 @@ class Declared:
     def blocks(self) -> Iterator[bytes]:
         line = 1
         try:
-            with self.file.open() as stored:
-                raw = iter(partial(stored.read, 1 << 16), b"")
-                for text in webencodings.iter_decode(raw, self._fallback, "strict")[0]:
-                    yield text.encode()
-                    line += text.count("\n")
-        except (EOFError, ZlibError, BadGzipFile) as error:
-            raise InputError(f"{self.file.name} is a damaged gzip file: {error}.") from error
+            for text in webencodings.iter_decode(self.file.blocks(), self._fallback, "strict")[0]:
+                yield text.encode()
+                line += text.count("\n")
         except UnicodeDecodeError as error:
             line += error.object[: error.start].count(b"\n")
             raise InputError(
@@ -69,4 +62,4 @@ class Declared:
 
     @property
     def encoding(self) -> str:
-        return self._codec.name
+        return str(self._codec.name)

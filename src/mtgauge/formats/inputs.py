@@ -1,12 +1,12 @@
 """What every reader takes and gives."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from mtgauge.languages import Pair, parse_pair
-from mtgauge.segments import Role, Segment
+from mtgauge.segments import Result, Role, Segment
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,8 @@ class ReadOptions:
     """Whether quotation marks enclose cells or are text. Found from the file unless given."""
     sheet: str | None = None
     """The sheet of a workbook. The one that has the columns unless given."""
+    fuzzy: bool = False
+    """Score a PO file's fuzzy entries too, as where a tool marked its machine translations so."""
 
     @property
     def languages(self) -> Pair | None:
@@ -47,6 +49,19 @@ class Dialect:
 
 
 @dataclass(frozen=True)
+class Native:
+    """The ways back into an XLIFF, TMX or PO file. Each gives the bytes of the new file."""
+
+    form: str
+    annotate: Callable[[Iterable[Result]], Iterator[bytes]]
+    """Takes one result for each of the input's segments."""
+    untranslated: "Input"
+    """The segments to translate, with `<g1>…</g1>` and `<x2/>` for their inline codes."""
+    fill: Callable[[Iterable[str | None], list[str]], Iterator[bytes]]
+    """Takes a text or None for each of those, and a list for what it says of those it refuses."""
+
+
+@dataclass(frozen=True)
 class Input:
     """Segments that have been checked whole, and that each iteration reads afresh."""
 
@@ -59,6 +74,7 @@ class Input:
     dialect: Dialect | None = None
     extend_workbook: Callable[[Iterator[Sequence[Any]], Path], None] | None = None
     """For a workbook: saves a copy with cells added, first to the header and then to each row."""
+    native: Native | None = None
 
     def __iter__(self) -> Iterator[Segment]:
         return self.read()

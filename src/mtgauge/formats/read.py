@@ -1,16 +1,52 @@
 """Chooses the reader for a file."""
 
+import re
+
 from mtgauge.errors import InputError
 from mtgauge.formats.columns import Wanted
+from mtgauge.formats.declared import opening
 from mtgauge.formats.delimited import read_delimited
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.jsonl import read_json
 from mtgauge.formats.text import InputFile
+from mtgauge.formats.xml import root_name
+
+LOCALISATION = {
+    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mxliff", ".mqxliff"), "xliff"),
+    **{".tmx": "tmx", ".po": "po", ".pot": "po"},
+}
+PO = re.compile(r'(?:\s*+#.*+)*+\s*+(?:msgctxt|msgid)[ \t]*"')
+
+
+def localisation_format(file: InputFile) -> str | None:
+    """xliff, tmx or po."""
+    root = root_name(file)
+    if root in ("xliff", "tmx"):
+        return root
+    return "po" if PO.match(opening(file)) else LOCALISATION.get(file.suffix)
+
+
+def is_localisation(file: InputFile) -> bool:
+    return localisation_format(file) is not None
 
 
 def read_file(file: InputFile, wanted: Wanted) -> Input:
     """Read a file that holds whole segments. Its content decides where its name does not."""
     head = file.head()
+    if form := localisation_format(file):
+        from mtgauge.formats.localisation import po, tmx, xliff
+
+        if form != "po" and (root := root_name(file)) and root != form:
+            raise InputError(f"{file.name} is not {form.upper()}: it begins with <{root}>.")
+        return {"xliff": xliff.read_xliff, "tmx": tmx.read_tmx, "po": po.read_po}[form](
+            file, wanted
+        )
+    if (root := root_name(file)) == "dataset":
+        from mtgauge.formats.wmt_xml import read_wmt_input
+
+        return read_wmt_input(file, wanted)
+    if root and file.suffix == ".xml":
+        raise InputError(f"{file.name} is not XLIFF, TMX or WMT's XML: it begins with <{root}>.")
     if head.startswith(b"PK\x03\x04"):
         from mtgauge.formats.workbook import read_workbook
 

@@ -17,10 +17,10 @@ Row = tuple[Mapping[str, Any], Mapping[str, Any]]
 log = logging.getLogger(__name__)
 
 
-def result_columns(metrics: Sequence[Metric]) -> list[str]:
+def result_columns(metrics: Sequence[Metric], decided: bool = False) -> list[str]:
     """The keys of `result_values` that a table has room for."""
     own = [name for m in metrics for name in (m.name, *(f"{m.name}_{key}" for key in m.details))]
-    return [*own, "flags", "notes"]
+    return [*own, "flags", *["decision"] * decided, "notes"]
 
 
 def result_values(result: Result) -> dict[str, Any]:
@@ -40,6 +40,9 @@ def result_values(result: Result) -> dict[str, Any]:
                 for span in score.spans
             ]
     values["flags"] = list(dict.fromkeys(flag.name for flag in result.flags))
+    if result.decision:
+        values["decision"] = result.decision
+        notes += [result.reason] if result.reason else []
     return values | ({"notes": notes} if notes else {})
 
 

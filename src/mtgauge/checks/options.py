@@ -1,0 +1,15 @@
+"""The options of the checks. This module loads nothing heavy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Optional = Literal["number", "placeholder", "tag", "url"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions:
+    glossary: str | None = None
+    """Terms that must be translated as given: a table (TSV, CSV, xlsx) or a TBX file."""
+    skip_check: Sequence[Optional] = ()
+    """A check to leave out, such as number where measures are converted."""

@@ -1,0 +1,99 @@
+"""Whether a text has a number in words, as a month's name or in Roman numerals.
+
+The words are those of the Unicode CLDR.
+"""
+
+import unicodedata
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import Any
+
+import regex
+
+from mtgauge.languages import language_of
+
+MARKS = regex.compile(r"[\u00ad\u0300-\u036f\u064b-\u065f\u093c]+")
+BREAKS = regex.compile(r"[^\p{L}\p{M}]+")
+LATIN_OR_CYRILLIC = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]")
+ROMAN = regex.compile(r"\b([IVXLC]{1,8})(?:e|er|ème|th)?\b|\b([ivx]{2,6})e?\b")
+ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
+ENGLISH = {
+    2: "both couple double duo pair twice twin",
+    3: "thrice trio triple",
+    10: "decade teen",
+    12: "dozen noon",
+    15: "quarter",
+    30: "half",
+    50: "half",
+    100: "century",
+}
+"""Words that other languages often turn into digits."""
+LARGEST = 10**12
+
+
+@cache
+def _engine(language: str) -> Any:
+    from unicode_rbnf import RbnfEngine
+
+    known = language in RbnfEngine.get_supported_languages()
+    return RbnfEngine.for_language(language) if known else None
+
+
+def knows(tag: str | None) -> bool:
+    return tag is not None and _engine(language_of(tag)) is not None
+
+
+@lru_cache(maxsize=256)
+def _folded(text: str) -> str:
+    """Its words between spaces, in lower case and without accents."""
+    plain = MARKS.sub("", unicodedata.normalize("NFD", text.casefold()))
+    return f" {BREAKS.sub(' ', plain).strip()} "
+
+
+def _words(number: int, language: str) -> set[str]:
+    """Its cardinals and ordinals in each gender and case."""
+    engine, words = _engine(language), set()
+    for name, rules in engine.rulesets.items() if engine else ():
+        if not rules.is_private and name.startswith("spellout"):
+            with suppress(Exception):  # Some rules ask for more than the library implements.
+                words.add("".join(engine.iter_format_number(number, ruleset_name=name)))
+    if language == "en":
+        words.update(ENGLISH.get(number, "").split())
+    if number in (100, 1000):  # A hundred, as well as one hundred.
+        words |= {word.split()[-1] for word in words if word.strip()}
+    if 1 <= number <= 12:
+        from babel import UnknownLocaleError
+        from babel.dates import get_month_names
+
+        with suppress(UnknownLocaleError, ValueError):
+            widths = (get_month_names(w, locale=language) for w in ("wide", "abbreviated"))
+            words |= {names[number] for names in widths}
+    return {word for word in words if not any(map(str.isdigit, word))}
+
+
+@lru_cache(maxsize=4096)
+def _stems(number: int, language: str) -> frozenset[str]:
+    """A long word may change its ending. A short one must stand whole, where words stand apart."""
+    stems = set()
+    for word in filter(None, (_folded(word).strip() for word in _words(number, language))):
+        stem = word[: max(4, len(word) - 2)]
+        stems.add(f" {stem}{' ' * (len(word) < 4)}" if LATIN_OR_CYRILLIC.match(word) else stem)
+    return frozenset(stems)
+
+
+@lru_cache(maxsize=256)
+def _romans(text: str) -> set[int]:
+    found = set()
+    for numeral in ROMAN.finditer(text):
+        values = [ROMAN_VALUES[letter] for letter in (numeral[1] or numeral[2]).upper()]
+        found.add(
+            sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True))
+        )
+    return found
+
+
+def is_spelled(number: float, text: str, tag: str | None) -> bool:
+    if number > LARGEST or number != int(number):
+        return False
+    stems = _stems(int(number), language_of(tag)) if tag else ()
+    return number in _romans(text) or any(stem in _folded(text) for stem in stems)

@@ -1,0 +1,72 @@
+"""Localisation files beside others: as the systems of a comparison, or with references."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, zip_longest
+
+from mtgauge.errors import InputError
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.lines import aligned_count, plain_lines
+from mtgauge.formats.text import InputFile
+from mtgauge.segments import Segment
+
+
+def with_references(segments: Input, references: Sequence[InputFile | Input]) -> Input:
+    """A text file has one line for each segment, or one for each that is scored."""
+    if not references:
+        return segments
+    scored = sum(not segment.skipped for segment in segments)
+    names = ["reference", *(f"reference_{n}" for n in range(2, len(references) + 1))]
+    counts = []
+    for reference in references:
+        if isinstance(reference, Input):
+            _check_sources(segments, reference)
+        counts.append(
+            len(reference) if isinstance(reference, Input) else aligned_count([reference])
+        )
+        if counts[-1] not in (len(segments), scored):
+            raise InputError(
+                f"{reference.name} has {counts[-1]:,} lines but {segments.name} has "
+                f"{len(segments):,} segments, {scored:,} of them translated. Give one line each."
+            )
+
+    def texts(reference: InputFile | Input, count: int) -> Iterator[str]:
+        if isinstance(reference, Input):
+            return (segment.translation for segment in reference)
+        return islice(plain_lines(reference), count)
+
+    def read() -> Iterator[Segment]:
+        columns = [
+            (texts(r, n), n == len(segments)) for r, n in zip(references, counts, strict=True)
+        ]
+        for segment in segments:
+            own = tuple(next(c) if every or not segment.skipped else "" for c, every in columns)
+            fields = {**segment.fields, **dict(zip(names, own, strict=True))}
+            yield replace(segment, references=own, fields=fields)
+
+    columns, roles = (*segments.columns, *names), segments.roles | {"reference"}
+    return replace(segments, columns=columns, roles=roles, read=read)
+
+
+def as_systems(systems: Sequence[Input]) -> Input:
+    """Each file's segments follow the last's, named in `system`."""
+    if len(systems) == 1:
+        return systems[0]
+    for system in systems[1:]:
+        _check_sources(systems[0], system)
+
+    def read() -> Iterator[Segment]:
+        for system in systems:
+            yield from (replace(s, fields={"system": system.name, **s.fields}) for s in system)
+
+    columns = tuple(dict.fromkeys(["system", *(c for system in systems for c in system.columns)]))
+    return Input(systems[0].name, sum(map(len, systems)), columns, systems[0].roles, read)
+
+
+def _check_sources(one: Input, other: Input) -> None:
+    for a, b in zip_longest(one, other):
+        if a is None or b is None or a.source != b.source:
+            raise InputError(
+                f"{one.name} and {other.name} differ in their sources, at {(b or a).place}. "
+                "They must be translations of the same file."
+            )

@@ -1,0 +1,82 @@
+"""The header of a PO file: its languages, its encoding and its plural forms."""
+
+import gettext
+import re
+from collections import Counter
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from mtgauge.formats.declared import Declared, opening
+from mtgauge.formats.localisation.languages import file_pair
+from mtgauge.formats.text import InputFile
+from mtgauge.languages import Pair
+
+CHARSET = re.compile(r'^\s*(?:msgstr\s*)?".*Content-Type:[^\\\n]*charset=([\w.:-]+)', re.M | re.I)
+TEMPLATE_RULE = re.compile(r"nplurals=INTEGER; *plural=EXPRESSION;?")
+SCRIPTS = {"latin": "Latn", "cyrillic": "Cyrl"}
+
+
+class Plurals(NamedTuple):
+    singular: int = 0
+    """The form for a count of 1."""
+    broad: frozenset[int] = frozenset({1})
+    """The forms for many counts. Like msgfmt, we let the others spell their count out."""
+    count: int | None = None
+
+
+def po_text(file: InputFile) -> Declared:
+    found = CHARSET.search(opening(file))
+    return Declared(file, found[1] if found and found[1] != "CHARSET" else None)
+
+
+def header_field(header: str, name: str) -> str:
+    found = re.search(rf"^{name}:(.*)", header, re.MULTILINE | re.IGNORECASE)
+    return found[1].strip() if found else ""
+
+
+def _tag(locale: str) -> str:
+    """BCP 47 for a locale such as sr_RS.UTF-8@latin."""
+    name, _, modifier = locale.partition("@")
+    language, *rest = name.partition(".")[0].split("_")
+    return "-".join(filter(None, [language, SCRIPTS.get(modifier), *rest]))
+
+
+def header_pair(name: str, header: str, asked: Pair | None) -> Pair | None:
+    """Messages are in English by gettext's convention, unless the header or the user says more."""
+    source = _tag(header_field(header, "X-Source-Language")) or (asked.source if asked else "en")
+    return file_pair(name, source, _tag(header_field(header, "Language")), asked)
+
+
+@lru_cache(maxsize=16)
+def header_plurals(header: str) -> Plurals:
+    rule = header_field(header, "Plural-Forms")
+    found = re.search(r"nplurals\s*=\s*(\d{1,2})\s*;\s*plural\s*=([^;]+)", rule)
+    if not found:
+        return Plurals()
+    try:
+        form = gettext.c2py(found[2].strip())  # It takes nothing but C's arithmetic on n.
+        uses = Counter(map(form, range(1001)))
+    except (ValueError, ZeroDivisionError):
+        return Plurals()
+    return Plurals(form(1), frozenset(f for f, times in uses.items() if times >= 5), int(found[1]))
+
+
+def filled_header(header: str, pair: Pair | None) -> str:
+    """With what a template leaves open and a translation needs."""
+    header = header.replace("charset=CHARSET", "charset=UTF-8")
+    if pair and TEMPLATE_RULE.search(header):
+        from babel import Locale, UnknownLocaleError
+        from babel.messages.plurals import get_plural
+
+        with suppress(ValueError, UnknownLocaleError):
+            rule = get_plural(Locale.parse(pair.target, sep="-")).plural_forms
+            header = TEMPLATE_RULE.sub(rule, header)
+    lines = {"Content-Type": "text/plain; charset=UTF-8"}
+    if pair:
+        lines["Language"] = pair.target.replace("-", "_")
+    for name, value in lines.items():
+        if not header_field(header, name):
+            header, found = re.subn(rf"(?im)^{name}:.*", f"{name}: {value}", header)
+            header += "" if found else "\n" * (header[-1:] not in "\n") + f"{name}: {value}\n"
+    return header

@@ -1,0 +1,17 @@
+"""What a localisation file knows of a segment beyond its text."""
+
+from dataclasses import dataclass
+
+from mtgauge.segments import Segment
+
+LOCKED, UNTRANSLATED, FUZZY = "locked", "untranslated", "fuzzy"
+
+
+@dataclass(frozen=True, slots=True)
+class UnitSegment(Segment):
+    """Its text holds no inline codes."""
+
+    lost_codes: tuple[str, ...] = ()
+    added_codes: tuple[str, ...] = ()
+    plural: str | None = None
+    """The source's plural, if this is a form for so few counts that it may spell them out."""

@@ -1,0 +1,83 @@
+"""A <unit> of XLIFF 2.0 to 2.2."""
+
+from mtgauge.formats.localisation import xliff_common as common
+from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
+from mtgauge.formats.localisation.remarks import OURS
+from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED
+from mtgauge.formats.localisation.units import Parts, Slot
+from mtgauge.formats.xml import Element
+from mtgauge.formats.xml_edits import Editor, as_xml
+from mtgauge.languages import Pair
+from mtgauge.segments import Result
+
+STATES = {"accept": "reviewed", "review": "translated", "filled": "translated"}
+
+
+class Unit2:
+    def __init__(self, unit: Element, pair: Pair | None) -> None:
+        self._unit, self._pair = unit, pair
+        self._segments = [
+            (segment, source, segment.child("target"))
+            for segment in unit.children("segment")
+            for source in segment.children("source")[:1]
+        ]
+        notes = [note for listed in unit.children("notes") for note in listed.children("note")]
+        self._ours = [note for note in notes if note.get("category") == OURS]
+        self._theirs = [note for note in notes if note.get("category") != OURS]
+        fields, document = common.unit_fields(unit, "", self._theirs), common.document_of(unit)
+        editor, locked = Editor(unit), inherited("translate", *unit.ancestors, unit) == "no"
+        self.slots = []
+        for number, (segment, source, target) in enumerate(self._segments, 1):
+            preserve = preserves(*unit.ancestors, unit, source)
+            before, after = (read_inline(side, editor, preserve) for side in (source, target))
+            waiting = segment.get("state") == "initial" and before.text == after.text
+            skipped = UNTRANSLATED if waiting else None
+            if locked and not any(mark.get("translate") == "yes" for mark in source.iter()):
+                skipped = LOCKED
+            own = fields | {"segment": segment.get("id") or str(number)}
+            self.slots.append(Slot(source.line, before, after, pair, own, skipped, document))
+        common.allow_moves(self.slots)
+
+    def annotated(self, results: list[Result | None]) -> bytes:
+        editor, holder = Editor(self._unit), self._unit.child("notes")
+        for (segment, _, _), result in zip(self._segments, results, strict=True):
+            if result and result.decision:
+                _set_state(editor, segment, result.decision)
+        attributes = {"category": OURS, "appliesTo": "target"}
+        texts = common.note_texts(self.slots, results)
+        notes = [editor.new("note", attributes, as_xml(text)) for text in texts]
+        if self._theirs:
+            for note in self._ours:
+                editor.remove(note)
+            editor.after(self._theirs[-1], notes)
+            return editor.result()
+        if holder is not None and (self._ours or notes):
+            editor.remove(holder)
+        if notes:  # They come after the elements of other namespaces, and before all others.
+            first = next(e for e in self._unit.children() if "}" not in e.tag and e is not holder)
+            editor.before(first, [editor.new("notes", {}, b"".join(notes))])
+        return editor.result()
+
+    def filled(self, translations: list[Parts | None]) -> bytes:
+        editor = Editor(self._unit)
+        for (segment, source, target), parts in zip(self._segments, translations, strict=True):
+            if not parts:
+                continue
+            _set_state(editor, segment, "filled")
+            if target is None:
+                attributes = common.target_attributes(source, self._pair)
+                editor.after(source, [editor.new("target", attributes, write_inline(parts))])
+            else:
+                editor.fill(target, write_inline(parts))
+        return editor.result()
+
+
+def _set_state(editor: Editor, segment: Element, step: str) -> None:
+    """A reviewer's state stays. Another tool's subState goes only with the state that it is of."""
+    state, detail = segment.get("state"), segment.get("subState")
+    ours = state == STATES["accept"] and detail == f"{OURS}:accept"
+    if state in ("reviewed", "final") and not ours and step != "filled":
+        return
+    editor.set(segment, "state", STATES[step])
+    if state != STATES[step] or not detail or detail.startswith(f"{OURS}:"):
+        editor.set(segment, "subState", f"{OURS}:{step}")

@@ -1,0 +1,49 @@
+"""What the units of XLIFF 1.2 and 2 do alike."""
+
+from mtgauge.formats.localisation.content import unmatched
+from mtgauge.formats.localisation.remarks import sentence
+from mtgauge.formats.localisation.units import Slot
+from mtgauge.formats.xml import XML, Element
+from mtgauge.languages import Pair
+from mtgauge.segments import Result
+
+
+def document_of(unit: Element) -> str:
+    file = next((element for element in unit.ancestors if element.tag == "file"), unit)
+    return file.get("original") or file.get("id") or ""
+
+
+def unit_fields(unit: Element, segment: str, notes: list[Element]) -> dict[str, str]:
+    return {
+        "file": document_of(unit),
+        "id": unit.get("id", ""),
+        "segment": segment,
+        "context": unit.get("resname") or unit.get("name") or "",
+        "note": "\n".join("".join(note.itertext()).strip() for note in notes),
+    }
+
+
+def allow_moves(slots: list[Slot]) -> None:
+    """A code may move to another segment of its unit."""
+    lost, added = [c for s in slots for c in s.lost], [c for s in slots for c in s.added]
+    if len(slots) > 1 and lost and added:
+        gone, new = map(set, unmatched(lost, added))
+        for slot in slots:
+            slot.lost = [code for code in slot.lost if code in gone]
+            slot.added = [code for code in slot.added if code in new]
+
+
+def note_texts(slots: list[Slot], results: list[Result | None]) -> list[str]:
+    """Notes belong to the unit, so where it has several segments each says which it is about."""
+    return [
+        f"segment: {slot.fields['segment']} | " * (len(slots) > 1) + sentence(result)
+        for slot, result in zip(slots, results, strict=True)
+        if result
+    ]
+
+
+def target_attributes(source: Element, pair: Pair | None) -> dict[str, str]:
+    """Those that a new target takes after its source."""
+    attributes = {"xml:lang": pair.target} if pair and f"{XML}lang" in source.attrib else {}
+    space = source.get(f"{XML}space")
+    return attributes | ({"xml:space": space} if space else {})

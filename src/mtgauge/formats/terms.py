@@ -1,0 +1,120 @@
+"""Glossaries: a table of terms, or a TBX termbase."""
+
+import logging
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from mtgauge.errors import InputError
+from mtgauge.formats.columns import HEADER_ROWS, Wanted, plain
+from mtgauge.formats.inputs import ReadOptions
+from mtgauge.formats.read import read_file
+from mtgauge.formats.tables import cell_text
+from mtgauge.formats.text import InputFile
+from mtgauge.formats.xml import XML, Element, elements, root_name
+from mtgauge.languages import standard_tag
+
+SOURCE, TARGET = "source", "translation"
+LANGUAGE = re.compile(r"[a-z]{2}([-_]\w+)*|[a-z]{3}([-_]\w+)+", re.IGNORECASE)
+BARRED = re.compile(r"deprecated|superseded|forbidden|notRecommended|obsolete", re.IGNORECASE)
+log = logging.getLogger(__name__)
+
+
+class Terms(NamedTuple):
+    sides: tuple[str, ...]
+    """Language tags, or SOURCE and TARGET where the file names no languages."""
+    concepts: list[dict[str, list[str]]]
+    """The terms of each side that mean one thing."""
+
+
+def read_terms(file: InputFile) -> Terms:
+    is_tbx = root_name(file) in ("martif", "tbx")
+    concepts = list(_tbx_concepts(file) if is_tbx else _table_concepts(file))
+    concepts = [c for concept in concepts if len(c := {s: t for s, t in concept.items() if t}) > 1]
+    if not concepts:
+        raise InputError(f"The glossary {file.name} has no term with a translation.")
+    return Terms(tuple(dict.fromkeys(side for concept in concepts for side in concept)), concepts)
+
+
+def _table_concepts(file: InputFile) -> Iterator[dict[str, list[str]]]:
+    numbered = ReadOptions(header=False, source_column="1", translation_column="2")
+    try:
+        table = read_file(file, Wanted((), (), numbered))
+    except InputError as error:
+        if "has no '2' column" in str(error):
+            raise InputError(
+                f"The glossary {file.name} needs two columns: terms, and their translations."
+            ) from error
+        raise
+    rows = [[cell_text(cell).strip() for cell in segment.fields.values()] for segment in table]
+    headers = ((index, _sides(row)) for index, row in enumerate(rows[:HEADER_ROWS]))
+    # Below the first row, two short words are more likely a term than two languages.
+    above, sides = next(
+        ((i, s) for i, s in headers if s and (SOURCE in s.values() or not _has_terms(rows[:i]))),
+        (-1, {}),
+    )
+    if not sides:
+        if any(any(row[2:]) for row in rows):
+            raise InputError(
+                f"The glossary {file.name} has more than two columns. Head those of the terms with "
+                "source and target, or with languages such as en and de-CH."
+            )
+        log.info("The glossary %s has no header, so its first row is a term.", file.name)
+        sides = {0: SOURCE, 1: TARGET}
+    for row in rows[above + 1 :]:
+        concept: dict[str, list[str]] = {}
+        for index, side in sides.items():
+            cell = row[index] if index < len(row) else ""
+            concept.setdefault(side, []).extend(filter(None, map(str.strip, cell.split("|"))))
+        yield concept
+
+
+def _has_terms(rows: list[list[str]]) -> bool:
+    return any(sum(map(bool, row)) > 1 for row in rows)
+
+
+def _sides(row: list[str]) -> dict[int, str]:
+    """The side of each column of terms, if this row is a header."""
+    names = [plain(cell).removesuffix(" term") for cell in row]
+    names = [SOURCE if name == "term" else name for name in names]
+    found = Wanted((), (), ReadOptions()).match(names)
+    if found[SOURCE] and found[TARGET]:
+        return {names.index(found[side][0]): side for side in (SOURCE, TARGET)}
+    tags = {index: tag for index, cell in enumerate(row) if (tag := _language(cell))}
+    if len(tags) > 2 and names[0] == "id":
+        del tags[0]  # A column of ids, not Indonesian.
+    return tags if len(set(tags.values())) > 1 else {}
+
+
+def _language(cell: str) -> str | None:
+    """By its tag, or by its name in English."""
+    if LANGUAGE.fullmatch(cell):
+        return standard_tag(cell)
+    return _named_languages().get(cell.partition("(")[0].strip().casefold())
+
+
+@cache
+def _named_languages() -> dict[str, str]:
+    from babel import Locale
+
+    names = Locale("en").languages.items()
+    return {name.casefold(): tag for tag, name in names if len(tag) == 2}
+
+
+def _tbx_concepts(file: InputFile) -> Iterator[dict[str, list[str]]]:
+    for entry in elements(file, "termEntry", "conceptEntry"):
+        concept: dict[str, list[str]] = {}
+        for language in (*entry.children("langSet"), *entry.children("langSec")):
+            tag = standard_tag(language.get(f"{XML}lang", ""))
+            terms = (term for group in language.children() for term in _usable(group))
+            if tag:
+                concept.setdefault(tag, []).extend(terms)
+        yield concept
+
+
+def _usable(group: Element) -> list[str]:
+    notes = (e for e in group.iter() if e.tag == "termNote" or e.tag.endswith("Status"))
+    if any(BARRED.match(note.text or "") for note in notes):
+        return []
+    return [text for term in group.iter("term") if (text := "".join(term.itertext()).strip())]
