@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtgauge.api.arguments import References, Texts, as_input, as_list
+from mtgauge.api.arguments import References, Texts
 from mtgauge.api.evaluator import Evaluator
 from mtgauge.api.human import Numbers
 from mtgauge.api.judgements import Cells, judgements
-from mtgauge.api.stages import Stages, with_scores
+from mtgauge.api.stages import Stages, scored_input
 from mtgauge.checks.words import word_count
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -58,11 +58,7 @@ def calibrate(
     how = PromiseOptions(
         **{f.name: options.pop(f.name) for f in fields(PromiseOptions) if f.name in options}
     )
-    if sources is None and translations is None and isinstance(scores, Iterable):
-        scores = as_list(scores, "scores")
-        sources = [""] * len(scores)  # Ready-made scores need no text.
-    segments = as_input(sources, translations, references, pair, documents)
-    segments, column = with_scores(segments, scores)
+    segments, column = scored_input(scores, sources, translations, references, pair, documents)
     stages = Stages(metric, column, how.cascade, **options)
     return calibrated(segments, stages, how, human, post_edits, progress)[0]
 
@@ -81,6 +77,7 @@ def calibrated(
         log.info("The text reads as %s, so the policy is for that pair. -l names another.", found)
     segments = assuming(segments, found)
     verdicts, meaning = judgements(segments, human, post_edits, how)
+    metric, *others = stages.scales
     rows = _once_each(_scored(segments, verdicts, stages.first, progress))
     if not rows:
         raise InputError(f"No segment of {segments.name} has both a translation and a judgement.")
@@ -94,9 +91,8 @@ def calibrated(
     for row in rows:
         groups[row.result.segment.pair].append(row)
     pooled = how.pool and len(groups) > 1
-    cascade = stages.scales[1] if stages.second else None
-    checks = stages.both.checks_signature
-    terms = Terms(how.risk, how.confidence, meaning, pooled, stages.scales[0], cascade, checks)
+    cascade, checks = next(iter(others), None), stages.both.checks_signature
+    terms = Terms(how.risk, how.confidence, meaning, pooled, metric, cascade, checks)
     if pooled:
         pairs = dict.fromkeys(groups, fit(_sample(rows), terms, how.band))
     else:

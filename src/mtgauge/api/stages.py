@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
+from mtgauge.api.arguments import Texts, as_input, as_list
 from mtgauge.api.evaluator import Evaluator
 from mtgauge.api.human import Numbers, numbers
 from mtgauge.errors import InputError
@@ -47,10 +49,15 @@ class Stages:
             raise InputError(
                 f"A cascade asks about single segments, and {cascade} needs documents."
             )
-        names = names or [own.name for own in self.both.metrics]
-        self.scales = [
+        self._names = names or [own.name for own in self.both.metrics]
+
+    @cached_property
+    def scales(self) -> list[Scale]:
+        """Read them after the input's checks, as a hosted judge may send a trial request, and
+        before any scoring, which adds to a lexical metric's signature."""
+        return [
             Scale(name, scorer.signature, scorer.metric.higher_is_better)
-            for name, scorer in zip(names, self.both.scorers, strict=True)
+            for name, scorer in zip(self._names, self.both.scorers, strict=True)
         ]
 
     @property
@@ -70,11 +77,17 @@ class Stages:
             numbers(segments, self.column)
 
 
-def with_scores(segments: Input, scores: Numbers | None) -> tuple[Input, str | None]:
-    """The input and the name of its column of ready-made scores, which a list is added as."""
+def scored_input(
+    scores: Numbers | None, sources: Texts | Input | None, translations: Texts | None, *rest: Any
+) -> tuple[Input, str | None]:
+    """As `as_input`, with the name of the column of ready-made scores, which a list becomes."""
     if scores is None or isinstance(scores, str | os.PathLike):
-        return segments, None if scores is None else str(scores)
-    values = numbers(segments, scores, "scores").tolist()
+        return as_input(sources, translations, *rest), None if scores is None else str(scores)
+    listed = as_list(scores, "scores")
+    if sources is None and translations is None:
+        sources = [""] * len(listed)  # Ready-made scores need no text.
+    segments = as_input(sources, translations, *rest)
+    values = numbers(segments, listed, "scores").tolist()
 
     def read() -> Iterator[Segment]:
         for segment, value in zip(segments, values, strict=True):

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mtgauge.api.arguments import References, Texts, as_input, as_list
+from mtgauge.api.arguments import References, Texts
 from mtgauge.api.evaluator import Evaluator
 from mtgauge.api.human import Numbers
 from mtgauge.api.score import Results
-from mtgauge.api.stages import Stages, with_scores
+from mtgauge.api.stages import Stages, scored_input
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
@@ -53,8 +53,6 @@ class Triage:
             ready = terms.metric.signature.startswith(PREFIX)
             metric, column = (None, terms.metric.name) if ready else (terms.metric.name, None)
         self.stages = Stages(metric, column, cascade, **options)
-        if terms:
-            _refuse_others(terms, self.stages)
 
     @property
     def statement(self) -> str:
@@ -75,6 +73,7 @@ class Triage:
             segments = assuming(segments, assumed)
             named = (pair or assumed for pair in pairs)
             rules = {p: known[covering(p, known) if p else None].chosen.rule for p in named}
+            _refuse_others(self.policy.terms, stages)
         cascade = Cascade(stages.second, stages.scales[1], self._budget) if stages.second else None
         return decide(stages.first.stream(segments, progress), rules, stages.scales[0], cascade)
 
@@ -129,10 +128,6 @@ def triage(
     unless given; `scores` are ready-made ones in place of a metric. `cascade_budget` is the most
     segments that the second metric is asked about. `options` are those of `Evaluator`.
     """
-    if sources is None and translations is None and isinstance(scores, Iterable):
-        scores = as_list(scores, "scores")
-        sources = [""] * len(scores)  # Ready-made scores need no text.
-    segments = as_input(sources, translations, references, pair, documents)
-    segments, column = with_scores(segments, scores)
+    segments, column = scored_input(scores, sources, translations, references, pair, documents)
     run = Triage(policy, threshold, metric, column, cascade, cascade_budget, **options)
     return Decisions(run, segments, progress)

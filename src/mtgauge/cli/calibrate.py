@@ -48,6 +48,7 @@ def calibrate(
     """
     from mtgauge.api.calibrate import calibrated
     from mtgauge.api.stages import Stages
+    from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import note, reporting
 
     with reporting("Scoring") as progress:
@@ -61,6 +62,7 @@ def calibrate(
         print(policy.as_json(), end="")
     else:
         _show(policy)
+    show_usage(stages.both.scorers)
     if output is None and format == "table":
         note("Add -o policy.json to save the policy.")
     return int(failed > 0)

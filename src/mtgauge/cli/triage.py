@@ -101,6 +101,7 @@ def _show_tables(results: Iterable[Result], metrics: Sequence[Metric], output: s
 
 
 def _show_summary(tally: "Tally", run: "Triage") -> None:
+    from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import note
 
     accepted, total = tally.segments["accept"], tally.segments.total()
@@ -121,3 +122,4 @@ def _show_summary(tally: "Tally", run: "Triage") -> None:
     note(run.statement, "none")
     for signature in run.stages.both.signatures.values():
         note(f"  {signature}")
+    show_usage(run.stages.both.scorers)
