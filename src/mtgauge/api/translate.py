@@ -1,0 +1,83 @@
+"""`mtgauge.translate`: a translation for each segment, from one engine or the better of two."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, overload
+
+from mtgauge.api.arguments import Texts, as_input
+from mtgauge.api.translate_output import translation_format, write_output
+from mtgauge.api.translate_run import Run
+from mtgauge.files import PathLike
+from mtgauge.formats.inputs import Input
+from mtgauge.llm.usage import Usage
+from mtgauge.scorers.protocol import Scorer
+from mtgauge.segments import Progress, Segment
+from mtgauge.translators.protocol import Translation, Translator
+
+log = logging.getLogger(__name__)
+
+
+class Translations(list[Translation]):
+    """One `Translation` a segment, in input order. `usage` is what the engines' LLMs spent."""
+
+    usage = Usage()
+
+    @property
+    def texts(self) -> list[str | None]:
+        """None for a segment that failed."""
+        return [translation.text for translation in self]
+
+    @property
+    def engines(self) -> list[str | None]:
+        return [translation.engine for translation in self]
+
+
+@overload
+def translate(
+    sources: Texts | Input, *, engine: str | Translator, dry_run: Literal[True], **options: Any
+) -> dict[str, int]: ...
+@overload
+def translate(
+    sources: Texts | Input,
+    *,
+    engine: str | Translator,
+    dry_run: Literal[False] = False,
+    **options: Any,
+) -> Translations: ...
+def translate(
+    sources: Texts | Input,
+    *,
+    engine: str | Translator,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    metric: str | Scorer = "gauge",
+    output: PathLike | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Translations | dict[str, int]:
+    """Translate each source; of an XLIFF, TMX or PO file, each one that has no translation.
+
+    `engine` and `fallback` are SPECs or `Translator`s, and `metric` chooses between them.
+    `options` are the command's, such as `window=8` or `pool="memory.tmx"`. `output` also
+    writes a file. `dry_run` gives the counts of requests and tokens, and sends nothing.
+    """
+    segments = as_input(sources, pair=pair, documents=documents)
+    form = translation_format(segments, output, None)
+    run = Run(segments, engine, metric, **options)
+    if dry_run:
+        return run.plan()
+    translations = Translations()
+
+    def kept() -> Iterator[tuple[Segment, Translation]]:
+        for segment, translation in run.stream(progress):
+            translations.append(translation)
+            yield segment, translation
+
+    if output is None:
+        translations.extend(translation for _, translation in run.stream(progress))
+    else:
+        for message in write_output(run, kept(), output, form):
+            log.warning("%s", message)
+    translations.usage = run.usage
+    return translations

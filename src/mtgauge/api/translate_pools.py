@@ -1,0 +1,82 @@
+"""Any bilingual file as a pool of examples or as a memory."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from mtgauge.api.read import read
+from mtgauge.checks.failures import is_blank
+from mtgauge.checks.language import is_language
+from mtgauge.errors import InputError
+from mtgauge.files import PathLike
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.text import InputFile
+from mtgauge.languages import Pair, language_of
+from mtgauge.retrieval.pool import Entry, Example, Pool
+
+
+class PoolFiles:
+    """One bilingual file, or line-aligned sources, targets and document ids."""
+
+    def __init__(self, paths: Sequence[PathLike], keep: bool) -> None:
+        self._files, self._keep = [InputFile(path) for path in paths], keep
+        self._pools: dict[Pair, Pool] = {}
+
+    def __call__(self, pair: Pair) -> Pool:
+        if pair not in self._pools:
+            digest = ""
+            for file in self._files:
+                with file.path.open("rb") as content:
+                    digest += hashlib.file_digest(content, "sha256").hexdigest()
+            name = self._files[0].name
+            self._pools[pair] = Pool(name, pair, digest, lambda: self._entries(pair), self._keep)
+        return self._pools[pair]
+
+    def _entries(self, pair: Pair) -> Iterator[Entry]:
+        segments = self._read(pair)
+        sample = [example for example, _ in islice(_entries(segments, pair), 50)]
+        forward, backward = (
+            sum(False not in map(is_language, example, way) for example in sample)
+            for way in (pair, pair[::-1])
+        )
+        if backward > 2 * forward + 1:
+            raise InputError(
+                f"{segments.name} reads as {Pair(*pair[::-1])}, not {pair}. Swap its two sides, "
+                "or head its columns with their language tags."
+            )
+        return _entries(segments, pair)
+
+    def _read(self, pair: Pair) -> Input:
+        first, *others = (file.path for file in self._files)
+        if others:
+            return read(source=first, translation=others[0], documents=(*others, None)[1])
+        try:
+            segments = read(first, needs=("source",), pair=str(pair))
+        except InputError as error:
+            if "--source-column" not in str(error):
+                raise
+            if next(self._files[0].lines(), "").count("\t") != 1:
+                raise self._no_sides(pair) from error
+            # A parallel corpus usually has two columns and no header.
+            return read(first, header=False, source_column="1", translation_column="2")
+        if not segments.roles & {"translation", "reference"}:
+            raise self._no_sides(pair)
+        return segments
+
+    def _no_sides(self, pair: Pair) -> InputError:
+        return InputError(
+            f"Cannot tell the sources and translations in {self._files[0].name}. Head their "
+            f"columns source and target, or {pair.source} and {pair.target}."
+        )
+
+
+def _entries(segments: Input, pair: Pair) -> Iterator[Entry]:
+    """A reference counts before a translation. Pairs of the opposite direction are turned."""
+    wanted = tuple(map(language_of, pair))
+    for segment in segments:
+        target = next(iter(segment.references), segment.translation)
+        sides = segment.source.strip(), target.strip()
+        own = tuple(map(language_of, segment.pair)) if segment.pair else wanted
+        usable = segment.skipped in (None, "locked") and not any(map(is_blank, sides))
+        if usable and wanted in (own, own[::-1]):
+            yield Example(*(sides if own == wanted else sides[::-1])), segment.document

@@ -1,0 +1,157 @@
+"""One run of `translate`: its engines, routed and checked against its input."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, fields, replace
+from typing import Any, TypeVar
+
+from mtgauge.api.translate_engines import Engines
+from mtgauge.checks.failures import is_blank
+from mtgauge.errors import InputError
+from mtgauge.formats.inputs import Input
+from mtgauge.llm.usage import Usage
+from mtgauge.scorers.options import MetricOptions
+from mtgauge.scorers.protocol import Scorer
+from mtgauge.scorers.registry import make_scorer
+from mtgauge.segments import Progress, Segment
+from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
+from mtgauge.translators.protocol import Source, Translation, Translator
+from mtgauge.translators.routed import BestOf, Routed, Scored
+
+T = TypeVar("T", PromptOptions, EngineOptions, RouteOptions)
+log = logging.getLogger(__name__)
+
+
+class Run:
+    """Making one checks the input and the options; nothing is translated until `stream`."""
+
+    def __init__(
+        self, segments: Input, engine: str | Translator, metric: str | Scorer, **options: Any
+    ) -> None:
+        prompting, own, self.routing = (
+            _take(PromptOptions, options),
+            _take(EngineOptions, options),
+            _take(RouteOptions, options),
+        )
+        routing, running = self.routing, MetricOptions(**options)
+        self.whole, self.segments = segments, _to_translate(segments)
+        pairs = dict.fromkeys(source.pair for source in self._sources())
+        self._engines = engines = Engines(prompting, own, running, len(self.segments))
+
+        self._first = self._make(engine, _name(engine), running)
+        self._second: list[Translator] = []
+        if routing.fallback:
+            service = running
+            if routing.fallback_base_url:  # One service's key is not for another.
+                address, key = routing.fallback_base_url, routing.fallback_api_key_env
+                service = replace(running, base_url=address, api_key_env=key)
+            name = _name(routing.fallback)
+            name += " (fallback)" * (name == _name(engine))
+            self._second = self._make(routing.fallback, name, service)
+        if routing.best_of > max(len(self._first), len(self._second)):
+            raise InputError("--best-of needs an engine that can sample: openai: or hf:.")
+        self.has_memory = any(
+            str(e).lower().startswith("memory:") for e in (engine, routing.fallback)
+        )
+        self.asks_llm = any(hasattr(one, "estimate") for one in self._first + self._second)
+        if not self.asks_llm and (
+            prompting.window > 1 or prompting.example_count or prompting.style
+        ):
+            log.warning("Windows, examples and --style are for LLMs, and no engine here is one.")
+
+        self.scorer: Scorer | None = None
+        if routing.best_of > 1 or (routing.fallback and routing.route != "missing"):
+            made = (
+                make_scorer(metric, running, engines.store) if isinstance(metric, str) else metric
+            )
+            if made.metric.needs - {"source", "translation"} or not made.metric.higher_is_better:
+                raise InputError(
+                    f"{made.metric.name} cannot choose a translation. That takes a metric of "
+                    "single segments that needs no reference: gauge, judge or cometkiwi."
+                )
+            self.scorer = made
+        for pair in pairs:
+            for check in [*engines.checks, *([engines.glossary.index] if engines.glossary else [])]:
+                check(pair)
+
+    @property
+    def usage(self) -> Usage:
+        """What the engines' LLMs have spent so far."""
+        return self._engines.meter.usage
+
+    def stream(self, progress: Progress | None = None) -> Iterator[tuple[Segment, Translation]]:
+        """Each of `segments` with its translation. A blank one stays as it is."""
+        translations, glossary = (
+            self._translator().translate(self._sources()),
+            self._engines.glossary,
+        )
+        if progress:
+            progress(0, len(self.segments))
+        for done, segment in enumerate(self.segments, 1):
+            result = Translation(segment.source) if is_blank(segment.source) else next(translations)
+            filled = replace(segment, translation=result.text) if glossary and result.text else None
+            if glossary and filled and (flag := glossary.check(filled)):
+                result = replace(result, flags=(flag,))
+            if progress:
+                progress(done, len(self.segments))
+            yield segment, result
+
+    def plan(self) -> dict[str, int]:
+        """What a run would ask of LLMs, with every segment routed and no reply faulty."""
+        usage = Usage()
+        for translator in self._first + self._second:
+            if estimate := getattr(translator, "estimate", None):
+                usage += estimate(self._sources())
+        counts = {name: count for name, count in asdict(usage).items() if name != "retries"}
+        return {"segments": len(self.segments), **counts, "tokens": usage.tokens}
+
+    def _make(self, engine: str | Translator, name: str, how: MetricOptions) -> list[Translator]:
+        if not isinstance(engine, str):
+            return [engine]
+        return self._engines.make(engine, name, self.routing.best_of, how)
+
+    def _translator(self) -> Translator:
+        def one_of(candidates: list[Translator]) -> Translator:
+            if self.scorer is None:
+                return candidates[0]
+            return BestOf([Scored(candidate, self.scorer) for candidate in candidates])
+
+        if not self._second:
+            return one_of(self._first)
+        ends = {"best": math.inf, "missing": -math.inf}
+        threshold = ends.get(self.routing.route or "", self.routing.threshold)
+        return Routed(one_of(self._first), one_of(self._second), threshold)
+
+    def _sources(self) -> Iterator[Source]:
+        for number, segment in enumerate(self.segments):
+            if is_blank(segment.source):
+                continue
+            if not segment.pair:
+                raise InputError(f"{segment.place} has no language pair. Give it, as in -l en-de.")
+            note = _note(segment) if self.whole.native else ""
+            yield Source(number, segment.source, segment.pair, segment.document, note, segment)
+
+
+def _take(kind: type[T], options: dict[str, Any]) -> T:
+    return kind(**{f.name: options.pop(f.name) for f in fields(kind) if f.name in options})
+
+
+def _name(engine: object) -> str:
+    """For the output. A command's arguments are left out, as they may hold a key."""
+    kind, colon, rest = str(engine).partition(":")
+    return kind + colon + ("".join(rest.split()[:1]) if kind.lower() == "command" else rest)
+
+
+def _to_translate(segments: Input) -> Input:
+    if "source" not in segments.roles:
+        raise InputError(f"{segments.name} has no sources. Give them with -s.")
+    return segments.native.untranslated if segments.native else segments
+
+
+def _note(segment: Segment) -> str:
+    """A localisation file's context and comments, and which counts a plural form is for."""
+    parts = [segment.fields.get(name) for name in ("context", "note")]
+    if counts := getattr(segment, "counts", None):
+        parts.append(f"the plural form for counts such as {', '.join(map(str, counts))}")
+    return "; ".join(filter(None, parts))

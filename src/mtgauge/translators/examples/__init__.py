@@ -1,0 +1,1 @@
+"""The example translations that a prompt shows."""

@@ -1,0 +1,1 @@
+"""An LLM as the translator, after Hendy et al. (2023)."""

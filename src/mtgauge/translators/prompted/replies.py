@@ -1,0 +1,102 @@
+"""Checks a reply line by line."""
+
+import re
+from typing import NamedTuple
+
+from mtgauge.checks import failures
+from mtgauge.checks.placeholders import placeholders
+from mtgauge.languages import language_of
+from mtgauge.llm.names import language_name
+from mtgauge.llm.protocol import Reply
+from mtgauge.segments import MAX_CHARACTERS
+from mtgauge.translators.prompted import wrapping
+from mtgauge.translators.prompted.alignment import out_of_place
+from mtgauge.translators.prompted.prompt import Ask
+from mtgauge.translators.prompted.windows import has_lines
+from mtgauge.translators.protocol import Source
+
+NUMBERED = re.compile(r"\s*(\*\*)?[\[(]?(\d{1,4})[.):\]、．。।](?(1)(?:\*\*)?)(.*)")
+FIRST_NUMBER = re.compile(r"1[.)] ")
+SENTENCE_END = re.compile(r"[.!?](?!\w)|[。！？।]")
+
+
+class Fault(NamedTuple):
+    reason: str
+
+
+def read_reply(reply: Reply, ask: Ask) -> list[str | Fault]:
+    """A translation or a fault for each text of the window."""
+    problem = reply.failure or reply.choices[0].problem
+    texts = Fault(problem) if problem else _split(reply.choices[0].text, ask)
+    if isinstance(texts, Fault):
+        return [texts] * len(ask.window)
+    return list(map(_checked, ask.window, texts))
+
+
+def _split(reply: str, ask: Ask) -> list[str] | Fault:
+    """One fault in the numbering may shift any line, so none of such a reply is used."""
+    sources = [source.text.strip() for source in ask.window]
+    lines = wrapping.unfenced(reply, "".join(sources)).splitlines()
+    if len(sources) == 1 and not (ask.numbered and any(map(_is_first, lines))):
+        return _single(reply, ask)
+    found = {row: match for row, line in enumerate(lines) if (match := NUMBERED.match(line))}
+    texts = {int(match[2]): match[3].strip() for match in found.values()}
+    if len(found) != len(sources) or sorted(texts) != list(range(1, len(sources) + 1)):
+        return Fault("The reply's lines do not match the text's.")
+    ordered, end = [texts[number] for number in sorted(texts)], max(found)
+    stray = [
+        row for row in range(min(found), len(lines)) if row not in found and lines[row].strip()
+    ]
+    if stray and not (stray[0] > end + 1 and _is_whole(found[end], sources, lines[stray[0]])):
+        return Fault("The reply has more lines than the text.")
+    if not all(ordered):
+        return Fault("The reply leaves a line empty.")
+    if len(sources) > 1 and out_of_place(sources, ordered):
+        return Fault("The reply's lines are out of place.")
+    for number, (source, text) in enumerate(zip(sources, ordered, strict=True), 1):
+        # A model may take a list item's own number for ours.
+        if (item := NUMBERED.match(source)) and item[2] == str(number) and item[2] not in text:
+            ordered[number - 1] = f"{source[: item.start(3)]} {text}"
+    return ordered
+
+
+def _is_first(line: str) -> bool:
+    """Numbered 1, unlike "1.5 million"."""
+    found = NUMBERED.match(line)
+    return found is not None and int(found[2]) == 1 and not found[3][:1].isdigit()
+
+
+def _is_whole(last: re.Match[str], sources: list[str], following: str) -> bool:
+    """Whether the paragraph after the last line is talk, and not the rest of that line."""
+    ends, due = (len(SENTENCE_END.findall(t)) for t in (last[3], sources[int(last[2]) - 1]))
+    return ends >= due or wrapping.REMARK.match(following) is not None
+
+
+def _single(reply: str, ask: Ask) -> list[str] | Fault:
+    """A reply with no number. What is in doubt gets a second try, where a number settles it."""
+    source = ask.window[0]
+    lines = wrapping.without_talk(reply, source.text)
+    text = "\n".join(lines)
+    if len(lines) > 1 and not has_lines(source):
+        return Fault("The reply has more lines than the text.")
+    # A text of several lines is never numbered, and in English it may rightly say the same.
+    unsure = ask.last and has_lines(source) and language_of(source.pair.target) == "en"
+    if wrapping.sounds_like_refusal(text) and not unsure:
+        return Fault("The model refused.")
+    if not ask.last and FIRST_NUMBER.match(text) and "1" not in source.text:
+        return Fault("The reply is numbered.")
+    return [text]
+
+
+def _checked(source: Source, text: str) -> str | Fault:
+    own = source.text.strip()
+    text = wrapping.bare(text, own, language_name(language_of(source.pair.target)))
+    if failures.is_blank(text) or len(source.framed(text)) > MAX_CHARACTERS:
+        return Fault("The reply holds no translation of a fit length.")
+    segment = source.with_translation(text)
+    flag = (
+        failures.empty(segment)
+        or (text == own and failures.copied(segment))
+        or placeholders(segment)
+    )
+    return Fault(flag.detail) if flag else text

@@ -1,0 +1,125 @@
+"""Asks an LLM window by window, and again in smaller windows for what comes back wrong."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, replace
+from itertools import chain
+
+from mtgauge.llm.protocol import LLM, Accept, Reply, Request
+from mtgauge.llm.usage import Usage
+from mtgauge.segments import chunked
+from mtgauge.store import Store, key_of
+from mtgauge.translators.examples.strategies import Candidates, History, pick
+from mtgauge.translators.prompted.prompt import Ask, Prompter
+from mtgauge.translators.prompted.replies import Fault, read_reply
+from mtgauge.translators.prompted.windows import Window, growing_waves, windows
+from mtgauge.translators.protocol import Source, Translation
+
+FORMAT_VERSION = 1
+"""Of a stored window that took more than one request: the list of its translations."""
+
+
+class Prompted:
+    def __init__(
+        self,
+        name: str,
+        llm: LLM,
+        prompter: Prompter,
+        *,
+        window: int = 1,
+        examples: Candidates | None = None,
+        shots: int = 0,
+        wave: int = 64,
+        store: Store | None = None,
+    ) -> None:
+        """`wave` windows are under way together."""
+        self._name, self._llm, self._prompter, self._store = name, llm, prompter, store
+        self._window, self._examples, self._shots, self._wave = window, examples, shots, wave
+
+    def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
+        for asks in self._waves(sources):
+            results = self._resolve(asks)
+            for source in (source for ask in asks for source in ask.window):
+                if isinstance(result := results[source.number], Fault):
+                    yield Translation(None, self._name, result.reason)
+                    continue
+                if isinstance(self._examples, History):
+                    self._examples.add(source, result)
+                yield Translation(source.framed(result), self._name)
+
+    def estimate(self, sources: Iterable[Source]) -> Usage:
+        """What a request for each window would spend, repeated ones too. Sends nothing."""
+        usage = Usage()
+        for ask in chain.from_iterable(self._waves(sources)):
+            request = self._prompter.request(ask)
+            if self._mended([request]):
+                usage += Usage(stored=1)
+            else:
+                usage += self._llm.estimate([request], _sound({request: ask}))
+        return usage
+
+    def _waves(self, sources: Iterable[Source]) -> Iterator[list[Ask]]:
+        cut = windows(sources, self._window)
+        learns = isinstance(self._examples, History)
+        for wave in growing_waves(cut) if learns else chunked(cut, self._wave):
+            yield list(map(self._first_ask, wave))
+
+    def _first_ask(self, window: Window) -> Ask:
+        return Ask(window, pick(self._examples, window, self._shots) if self._examples else ())
+
+    def _resolve(self, asks: list[Ask]) -> dict[int, str | Fault]:
+        """Each source's result, by its number.
+
+        A faulty reply is asked for again on a rerun, so a window that smaller ones have mended
+        is stored whole, lest it be paid for twice.
+        """
+        firsts = list(map(self._prompter.request, asks))
+        mended = self._mended(firsts)
+        results: dict[int, str | Fault] = {}
+        for request, ask in zip(firsts, asks, strict=True):
+            numbers = (source.number for source in ask.window)
+            results.update(zip(numbers, mended.get(request, ()), strict=False))
+        todo = [ask for request, ask in zip(firsts, asks, strict=True) if request not in mended]
+        todo = self._round(todo, results)
+        troubled = {source.number for ask in todo for source in ask.window}
+        while todo:
+            todo = self._round(todo, results)
+        for request, ask in zip(firsts, asks, strict=True):
+            own = [source.number for source in ask.window]
+            texts = [results[number] for number in own]
+            if self._store and not troubled.isdisjoint(own) and _all_done(texts):
+                self._store.put({self._key(request): texts})
+        return results
+
+    def _round(self, asks: list[Ask], results: dict[int, str | Fault]) -> list[Ask]:
+        """Put what the replies give in `results`, and say what to ask next."""
+        requests = list(map(self._prompter.request, asks))
+        replies = self._llm.complete(requests, _sound(dict(zip(requests, asks, strict=True))))
+        again = []
+        for ask, reply in zip(asks, replies, strict=True):
+            results.update(zip((s.number for s in ask.window), read_reply(reply, ask), strict=True))
+            failed = [s for s in ask.window if isinstance(results[s.number], Fault)]
+            if len(ask.window) > 1 and failed:
+                size = min(len(failed), (len(ask.window) + 1) // 2)
+                again += [replace(ask, window=part) for part in chunked(failed, size)]
+            elif failed and not (ask.last or reply.failure):
+                again.append(replace(ask, last=True))
+        return again
+
+    def _mended(self, requests: Sequence[Request]) -> dict[Request, list[str]]:
+        keys = {self._key(request): request for request in requests} if self._store else {}
+        found = self._store.get(list(keys)) if self._store else {}
+        return {keys[key]: texts for key, texts in found.items()}
+
+    def _key(self, request: Request) -> bytes:
+        return key_of("window", FORMAT_VERSION, self._llm.signature, astuple(request))
+
+
+def _all_done(results: Sequence[str | Fault]) -> bool:
+    return not any(isinstance(result, Fault) for result in results)
+
+
+def _sound(asks: dict[Request, Ask]) -> Accept:
+    def accept(request: Request, reply: Reply) -> bool:
+        return _all_done(read_reply(reply, asks[request]))
+
+    return accept

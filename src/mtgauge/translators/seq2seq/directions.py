@@ -1,0 +1,88 @@
+"""How each family of models is told which languages to translate between."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import langcodes
+
+from mtgauge.errors import InputError
+from mtgauge.languages import Pair, language_of, standard_tag
+from mtgauge.llm.names import language_name
+
+BOTH_SIDES = {
+    "Nllb": r"([a-z]{3}_[A-Z][a-z]{3})",
+    "M2M100": r"__([a-z]{2,3})__",
+    "MBart50": r"([a-z]{2})_[A-Z]{2}",
+}
+"""By tokenizer: the tokens that name a language, before the source and before the translation."""
+MARIAN, MADLAD = r">>([a-z]{2,3}(?:_\w+)?)<<", r"<2([a-z]{2,3}(?:_\w+)?)>"
+FARTHEST = 9
+"""langcodes' distance between regions of a language. Scripts and languages lie farther apart."""
+
+
+@dataclass(frozen=True)
+class Direction:
+    text: str = ""
+    """Stands before each text."""
+    source: tuple[str, ...] = ()
+    """Tokens that stand before that."""
+    target: tuple[str, ...] = ()
+    """Tokens that the translation is made to start with."""
+
+
+def direction(
+    name: str, config: Mapping[str, Any], facts: Mapping[str, Any], pair: Pair, prefix: str | None
+) -> Direction:
+    """Refuses a pair that the model is known not to have: it would answer in another language."""
+
+    def codes(pattern: str) -> dict[str, str]:
+        found = filter(None, (re.fullmatch(pattern, token) for token in facts["marked"]))
+        return {tag: code[0] for code in found if (tag := standard_tag(code[1]))}
+
+    def token(known: dict[str, str], language: str) -> tuple[str]:
+        closest, _ = langcodes.closest_match(language, list(known), FARTHEST)
+        if closest not in known:
+            raise InputError(f"{name} does not know {language_name(language)} ({language}).")
+        return (known[closest],)
+
+    for kind, pattern in BOTH_SIDES.items():
+        if facts["kind"].startswith(kind):
+            known = codes(pattern)
+            return Direction(prefix or "", token(known, pair.source), token(known, pair.target))
+    if facts["kind"].startswith("MBart"):
+        raise InputError(f"{name} is an mBART-25 model, which is not supported. mBART-50 is.")
+    if prefix is not None:
+        return Direction(prefix if prefix[-1:].isspace() or not prefix else f"{prefix} ")
+    if config["model_type"] == "marian":
+        _check_marian(name, facts["languages"], pair)
+        return Direction(source=token(known, pair.target) if (known := codes(MARIAN)) else ())
+    if known := codes(MADLAD):
+        return Direction(f"{token(known, pair.target)[0]} ")
+    return _t5(name, config, pair) if "t5" in config["model_type"] else Direction()
+
+
+def _check_marian(name: str, stated: list[str | None], pair: Pair) -> None:
+    """A longer name than a language's two letters may be that of a family."""
+    for own, asked in zip(stated, pair, strict=True):
+        if own and len(own) == 2 and language_of(own) != language_of(asked):
+            raise InputError(f"{name} translates {stated[0]}-{stated[1]}, not {pair}.")
+
+
+def _t5(name: str, config: Mapping[str, Any], pair: Pair) -> Direction:
+    source, target = map(language_of, pair)
+    tasks = {
+        task.removeprefix("translation_").replace("_to_", "-"): details["prefix"]
+        for task, details in (config.get("task_specific_params") or {}).items()
+        if task.startswith("translation_") and "prefix" in details
+    }
+    if prefix := tasks.get(f"{source}-{target}"):
+        return Direction(prefix)
+    # Flan-T5, whose layers are gated, lists the first T5's tasks but follows other instructions.
+    if tasks and "gated" not in config.get("feed_forward_proj", ""):
+        raise InputError(
+            f"{name} translates {', '.join(tasks)}, not {pair}. "
+            "If it was tuned for that pair, give the words that it expects with --prefix."
+        )
+    return Direction(f"translate {language_name(source)} to {language_name(target)}: ")
