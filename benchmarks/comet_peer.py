@@ -59,7 +59,22 @@ def _build(network):
             parameter.data.normal_(0, 0.1)
         mix.scalar_parameters[-1].data.fill_(0.15)  # So that no layer can be skipped.
         mix.gamma.data.fill_(1.3)
+    for name, factor in network.get("scale", {}).items():
+        model.get_parameter(name).data *= factor
+    if samples := network.get("spread_over"):
+        _spread(model, samples)
     return model
+
+
+def _spread(model, samples):
+    """An untrained head gives nearly one score for all, which any runtime would match. This
+    scales it to the published models' spread: a mean of 0.8 and a deviation of 0.1."""
+    import torch
+
+    scores = torch.tensor(model.predict(samples, gpus=0, progress_bar=False).scores)
+    last, factor = model.estimator.ff[-1], 0.1 / scores.std()
+    last.weight.data = last.weight.data * factor
+    last.bias.data = (last.bias.data - scores.mean()) * factor + 0.8
 
 
 def _save(model, folder):

@@ -6,9 +6,6 @@ from dataclasses import dataclass, field
 from mtgauge.languages import Pair
 from mtgauge.segments import Role, Segment
 
-SYSTEM_COLUMNS = ("system", "sys", "mt_system", "system_name", "engine")
-"""The usual names of a column that says which system made a row's translation."""
-
 
 @dataclass(frozen=True)
 class Corpus:
@@ -21,9 +18,11 @@ class Corpus:
     pair: Pair | None = None
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Labels to break the results down by, such as the domain."""
+    refused: Mapping[str, str] = field(default_factory=dict)
+    """The systems that lack segments, each with the reason."""
 
     def __len__(self) -> int:
-        return len(next(iter(self.systems.values())))
+        return max(map(len, (self.sources, self.references, *self.systems.values())))
 
     @property
     def roles(self) -> frozenset[Role]:
@@ -44,3 +43,13 @@ class Corpus:
             self.documents[index] if self.documents else None,
             place=f"{system} line {index + 1}",
         )
+
+
+def is_asked(pair: Pair | None, asked: Pair | None) -> bool:
+    """Whether a test set's pair is the one named. `en-de` takes in `en:de-CH`."""
+    if not pair or not asked:
+        return True
+    return all(
+        f"{own}-".startswith(f"{tag}-") or f"{tag}-".startswith(f"{own}-")
+        for own, tag in zip(pair, asked, strict=True)
+    )

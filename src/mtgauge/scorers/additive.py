@@ -24,6 +24,8 @@ class Tally:
     """From summed statistics to scores: [..., width] to [...]."""
     segment_scores: Callable[[], Floats]
     """[systems, segments], with NaN where there is none. Computed on demand."""
+    counted: NDArray[np.bool_]
+    """[segments]: those that the statistics cover."""
     signature: str
     failures: Sequence[str] = ()
     """The reason for each score that is missing."""
@@ -59,9 +61,9 @@ def mean_tally(scores: Sequence[Score], systems: int, signature: str) -> Tally:
     statistics = np.stack([values, np.ones_like(values)], axis=-1)
     statistics[:, ~complete] = 0
     failures = [score.reason or "" for score in scores if score.failed]
-    return Tally(statistics, _mean, lambda: values, signature, failures)
+    return Tally(statistics, mean_of_sums, lambda: values, complete, signature, failures)
 
 
-def _mean(sums: Floats) -> Floats:
+def mean_of_sums(sums: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         return sums[..., 0] / sums[..., 1]

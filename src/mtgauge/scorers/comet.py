@@ -81,7 +81,7 @@ class _Network:
             import torch
 
             from mtgauge.encoder.comet.estimator import fastest_dtype
-            from mtgauge.encoder.network import torch_device
+            from mtgauge.encoder.devices import torch_device
 
         device = torch_device(self._options.device)
         exact = self._options.precision == "float32"
@@ -91,7 +91,8 @@ class _Network:
     def signature(self) -> str:
         files, precision = self._files, str(self._hardware[1]).removeprefix("torch.")
         mix = self._options.comet_layer_mix or files.forced_mix
-        return f"comet|model:{files.digest}|mix:{mix or 'own'}|{precision}"
+        name = "" if files.is_local else f"|hub:{files.name}"
+        return f"comet{name}|model:{files.digest}|mix:{mix or 'own'}|{precision}"
 
     @cached_property
     def estimator(self) -> "Estimator":

@@ -8,8 +8,8 @@ import numpy as np
 
 from mtgauge import documents
 from mtgauge.errors import InputError
-from mtgauge.formats.columns import find_column
-from mtgauge.formats.corpus import SYSTEM_COLUMNS, Corpus
+from mtgauge.formats.corpus import Corpus
+from mtgauge.formats.systems import system_column
 from mtgauge.scorers.additive import Tally, mean_tally
 from mtgauge.scorers.lexical.scorer import Lexical
 from mtgauge.scorers.options import MetricOptions
@@ -115,8 +115,7 @@ def _mean(scores: Sequence[Score]) -> Score:
 
 def _runs(segments: Sequence[Segment]) -> list[list[int]]:
     """Each system's documents. Segments come as a stream, so a document must be one run."""
-    columns = list(segments[0].fields) if segments else []
-    system = next((c for name in SYSTEM_COLUMNS if (c := find_column(columns, name))), "")
+    system = system_column(list(segments[0].fields) if segments else []) or ""
     groups = documents.members(
         s.document and (s.document, s.pair, str(s.fields.get(system))) for s in segments
     )
@@ -141,5 +140,6 @@ def _spread(by_document: Tally, groups: Sequence[Sequence[int]]) -> Tally:
     return replace(
         by_document,
         statistics=statistics,
+        counted=by_document.counted[owner],
         segment_scores=lambda: by_document.segment_scores()[:, owner],
     )

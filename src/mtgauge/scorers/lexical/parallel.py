@@ -6,7 +6,7 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
-from mtgauge.encoder.runtime import usable_cores
+from mtgauge.cores import usable_cores
 from mtgauge.scorers.additive import Floats
 from mtgauge.scorers.lexical.counter import Columns, Counter
 from mtgauge.scorers.lexical.ngrams import lengths

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from mtgauge.errors import InputError
 from mtgauge.formats.corpus import Corpus
 from mtgauge.languages import Pair
@@ -102,6 +104,7 @@ class Lexical:
             found,
             counter.scores,
             lambda: self._counter(language, sentences=True).scores(found),
+            np.ones(len(corpus), bool),
             self._signed(counter, set(map(len, corpus.references))),
         )
 

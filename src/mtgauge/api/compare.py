@@ -1,0 +1,184 @@
+"""`mtgauge.compare`: systems side by side, with intervals and significance tests."""
+
+import json
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from mtgauge.api import compare_inputs as inputs
+from mtgauge.api.arguments import References, Texts, as_names
+from mtgauge.api.compare_files import from_files
+from mtgauge.api.compare_tables import Tallies, groups_of, make_tables
+from mtgauge.api.evaluator import FLAGS, Evaluator
+from mtgauge.errors import InputError
+from mtgauge.files import PathLike
+from mtgauge.formats.corpus import Corpus
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.systems import from_table
+from mtgauge.report import tables as text_tables
+from mtgauge.report.findings import Table
+from mtgauge.scorers.additive import tally
+from mtgauge.segments import Metric, Progress
+from mtgauge.stats.significance_options import SignificanceOptions
+
+SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".md": "markdown", ".tex": "latex"}
+log = logging.getLogger(__name__)
+
+
+class Comparison(list[dict[str, Any]]):
+    """One row a system, the baseline first: `{"system": ..., "bleu": {"score", "ci", "p", ...}}`.
+
+    Rows of further language pairs and of breakdowns follow, marked by `pair`, `by` and `group`.
+    """
+
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        metrics: Sequence[Metric],
+        tallied: Sequence[tuple[Corpus, Tallies]],
+    ) -> None:
+        super().__init__(_row(table, system) for table in tables for system in table.cells)
+        self.tables, self.metrics, self._tallied = tables, metrics, tallied
+
+    @property
+    def is_whole(self) -> bool:
+        """False if a system was refused, or a metric failed on a segment."""
+        return not any(
+            corpus.refused or any(own.failures for own in tallies.values())
+            for corpus, tallies in self._tallied
+        )
+
+    def text(self, format: str = "markdown") -> str:
+        """The comparison as markdown, latex, json or html."""
+        if format == "html":
+            from mtgauge.report.comparison import comparison_page
+
+            scored = [
+                (corpus, {metric: own.segment_scores() for metric, own in tallies.items()})
+                for corpus, tallies in self._tallied
+            ]
+            return comparison_page(self.tables, self.metrics, scored)
+        if format == "json":
+            return json.dumps(self, indent=2, ensure_ascii=False) + "\n"
+        if format not in ("markdown", "latex"):
+            raise InputError(f"The format must be markdown, latex, json or html, not {format!r}.")
+        write = text_tables.markdown if format == "markdown" else text_tables.latex
+        return write(self.tables, self.metrics)
+
+    def save(self, path: PathLike) -> None:
+        """Write the report (.html), or the tables as .json, .md or .tex."""
+        from mtgauge.api.output import text_output
+
+        text = self.text(format_of(path))
+        with text_output(path) as out:
+            out.write(text)
+
+
+def format_of(path: PathLike) -> str:
+    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+    if suffix not in SUFFIXES:
+        raise InputError(
+            f"{path} names no known format. End it in {', '.join(SUFFIXES)}, or pass --format."
+        )
+    return SUFFIXES[suffix]
+
+
+def compare(
+    sources: Texts | Input | PathLike | Sequence[Corpus] | None = None,
+    translations: inputs.Translations | None = None,
+    references: References | None = None,
+    *,
+    metrics: str | Iterable[str] | Evaluator | None = None,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    by: inputs.By = (),
+    systems: str | Sequence[str] = (),
+    baseline: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Comparison:
+    """Score each system and test it against the first, or against `baseline`.
+
+    `translations` maps each system's name to its texts, or lists them. In place of the lists,
+    `sources` may be what `mtgauge.read` gives, or the path of a table, a folder or WMT XML.
+    `metrics` are BLEU and chrF unless given, or gauge where there are no references. `by` names
+    breakdowns ("length", "document", a column), or maps a name to each segment's label. `options`
+    are those of `SignificanceOptions` and of `Evaluator`.
+    """
+    own = {field.name for field in fields(SignificanceOptions)} & options.keys()
+    testing = SignificanceOptions(**{name: options.pop(name) for name in own})
+    labels, systems = [str(by)] if isinstance(by, os.PathLike) else as_names(by), as_names(systems)
+    if translations is not None:
+        given = by if isinstance(by, Mapping) else {}
+        corpora = inputs.from_lists(sources, translations, references, pair, documents, given)  # type: ignore[arg-type]
+    elif references is not None or documents is not None or isinstance(by, Mapping):
+        raise InputError("References, documents and labels go with lists of translations.")
+    elif isinstance(sources, Input) and pair is None:
+        corpora = from_table(sources, None, systems, labels)
+    elif isinstance(sources, str | os.PathLike):
+        corpora = from_files([sources], systems=systems, labels=labels, pair=pair)
+    elif isinstance(sources, Sequence) and sources and isinstance(sources[0], Corpus):
+        corpora = [corpus for corpus in sources if isinstance(corpus, Corpus)]
+    else:
+        raise InputError("Give translations, or else a path or what mtgauge.read gives, alone.")
+    corpora = inputs.choose(corpora, systems, baseline)
+
+    usual = ("bleu", "chrf") if all(corpus.references for corpus in corpora) else "gauge"
+    evaluator = Evaluator.of(metrics or usual, **options)
+    for corpus in corpora:
+        _check(corpus, evaluator.metrics)
+    corpora = [inputs.with_labels(corpus, labels) for corpus in corpora]
+    for corpus in corpora:
+        groups_of(corpus)  # Refuses a column of too many values before any model loads.
+    tallied = _tally(corpora, evaluator, progress)
+    return Comparison(make_tables(tallied, testing), evaluator.metrics, tallied)
+
+
+def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:
+    name = f"the test set for {corpus.pair}" if corpus.pair else "the input"
+    for metric in metrics:
+        for role in sorted(metric.needs - corpus.roles):
+            other = " Or give references with -r." * (not corpus.references and role == "source")
+            raise InputError(
+                f"{metric.name} needs a {role} for each segment, and {name} has none. "
+                f"Give it with {FLAGS[role]}, or in a table with --{role}-column.{other}"
+            )
+    if () in corpus.references and any("reference" in metric.needs for metric in metrics):
+        raise InputError(f"Segment {corpus.references.index(()) + 1} of {name} has no reference.")
+
+
+def _tally(
+    corpora: Sequence[Corpus], evaluator: Evaluator, progress: Progress | None
+) -> list[tuple[Corpus, Tallies]]:
+    total, before = sum(map(len, corpora)) * len(evaluator.scorers), 0
+    tallied: list[tuple[Corpus, Tallies]] = []
+    for corpus in corpora:
+        tallies = {}
+        for scorer in evaluator.scorers:
+
+            def report(done: int, of: int, start: int = before, size: int = len(corpus)) -> None:
+                if progress:
+                    progress(start + size * done // of, total)
+
+            tallies[scorer.metric] = found = tally(scorer, corpus, report)
+            before += len(corpus)
+            for reason, count in Counter(found.failures).most_common(3):
+                log.warning(
+                    "%d %s scores are missing, so those segments count for no system: %s",
+                    *(count, scorer.metric.name, reason),
+                )
+        tallied.append((corpus, tallies))
+    return tallied
+
+
+def _row(table: Table, system: str) -> dict[str, Any]:
+    place = {"pair": table.pair, "by": table.by, "group": table.group}
+    row: dict[str, Any] = {"system": system} | {k: v for k, v in place.items() if v is not None}
+    for name, cell in table.cells[system].items():
+        values = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(cell).items()}
+        row[name] = values | {"test": table.method}
+    return row

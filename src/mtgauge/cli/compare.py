@@ -1,0 +1,137 @@
+"""`mtgauge compare`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from mtgauge.cli import options
+from mtgauge.cli.options import keywords, option
+from mtgauge.errors import InputError
+from mtgauge.stats.significance_options import SignificanceOptions
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from mtgauge.api.compare import Comparison
+
+Format = Literal["table", "json", "markdown", "latex"]
+Names = Annotated[Sequence[str], option(many=True)]
+TestFlags = Annotated[SignificanceOptions, Parameter(name="*", group=Group("Tests", sort_key=1))]
+COLOURS = {"good": "green", "bad": "red"}
+USUAL_TESTS = SignificanceOptions()
+
+
+def compare(
+    *inputs: Annotated[str, option("FILE")],
+    metrics: options.Metrics = (),
+    output: options.Output = None,
+    format: Annotated[Format | None, option()] = None,
+    by: Names = (),
+    baseline: Annotated[str | None, option()] = None,
+    systems: Names = (),
+    names: Names = (),
+    system_column: Annotated[str | None, option(group=options.READING)] = None,
+    files: options.FileFlags = options.NO_FILES,
+    testing: TestFlags = USUAL_TESTS,
+    reading: options.ReadingFlags = options.USUAL_READING,
+    scoring: options.MetricFlags = options.USUAL_METRICS,
+) -> int:
+    """Compare systems, with intervals and significance tests.
+
+    Args:
+        inputs: A table, a folder of test sets and outputs, or WMT XML. Or give files with -t.
+        metrics: bleu and chrf unless given, or gauge where there are no references.
+        output: A report (.html), or the tables as .json, .md or .tex.
+        format: How to print the tables.
+        by: Breakdowns: length, document, a column, or a file with one label a line.
+        baseline: The system that the others are tested against. The first unless given.
+        systems: The systems to keep, by name or pattern, or a table's columns of translations.
+        names: A name for each file of -t.
+        system_column: The column that names each row's system, if not system or engine.
+    """
+    from mtgauge.api.compare import compare as run
+    from mtgauge.api.compare import format_of
+    from mtgauge.api.compare_files import from_files
+    from mtgauge.cli import terminal
+
+    output = None if output == "-" else output
+    is_report = str(output).lower().removesuffix(".gz").endswith((".html", ".htm"))
+    form = format or (format_of(output) if output and not is_report else "table")
+    if output and (Path(output).is_dir() or not Path(output).resolve().parent.is_dir()):
+        raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
+    with terminal.reporting("Scoring") as progress:
+        corpora = from_files(
+            inputs,
+            names=names,
+            systems=systems,
+            system_column=system_column,
+            labels=by,
+            **keywords(files) | keywords(reading),
+        )
+        found = run(
+            corpora,
+            metrics=metrics,
+            by=by,
+            systems=systems,
+            baseline=baseline,
+            progress=progress,
+            **keywords(testing) | keywords(scoring),
+        )
+    if output and is_report:
+        found.save(output)
+    _write(found, form, None if is_report else output)
+    if is_report:
+        terminal.note(f"The report is in {output}.", "none")
+    return int(not found.is_whole)
+
+
+def _write(found: "Comparison", form: str, output: str | None) -> None:
+    from mtgauge.api.output import text_output
+    from mtgauge.cli import terminal
+    from mtgauge.report.findings import legend
+
+    with text_output(output) as out:
+        if form != "table":
+            out.write(found.text(form))
+            return
+        _show(terminal.console(out), found)
+    for line in legend(found.tables):
+        terminal.note(line)
+
+
+def _show(console: "Console", found: "Comparison") -> None:
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    from mtgauge.cli.terminal import printable
+    from mtgauge.report.findings import is_best, margin, number, p_value, verdict
+
+    for table in found.tables:
+        tested = len(table.cells) > 1
+        headings = [*["Rank"] * tested, "System"]
+        headings += [h for m in found.metrics for h in (printable(m.name), *["p"] * tested)]
+        rows = []
+        for label, cells in zip(table.labels, table.cells.values(), strict=True):
+            rank = cells[found.metrics[0].name].rank
+            row = [*[Text(str(rank or ""))] * tested, Text(printable(label))]
+            for metric in found.metrics:
+                cell = cells[metric.name]
+                score = (number(cell.score, metric), "bold" * is_best(cell, table))
+                row.append(
+                    Text.assemble(score, (f" ± {margin(cell, metric)}" * bool(cell.ci), "dim"))
+                )
+                style = COLOURS.get(verdict(cell, metric), "")
+                row += [Text(p_value(cell) + ("*" if cell.significant else " "), style)] * tested
+            rows.append(row)
+        shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for heading in headings:
+            shown.add_column(heading, justify="left" if heading == "System" else "right")
+        for row in rows:
+            shown.add_row(*row)
+        # Too wide a table runs past the edge: cutting a number short would misstate it.
+        shown.width = console.measure(shown, options=console.options.update_width(9999)).maximum
+        console.print(Text(printable(table.title), "bold"))
+        console.print(shown, crop=False)

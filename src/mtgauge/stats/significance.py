@@ -1,0 +1,131 @@
+"""Intervals and paired tests for scores made of statistics that add up.
+
+The paired bootstrap is Koehn's (2004), shifted to the null as in Noreen (1989); approximate
+randomization follows Riezler and Maxwell (2005). Both are two-sided. A block of resamples is one
+matrix product, so memory does not grow with their number.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Formula = Callable[[Floats], Floats]
+BLOCK = 2_000_000
+"""How many weights are held at a time."""
+TIE = 1e-10
+"""Differences closer than this are equal, so that identical systems get p = 1."""
+
+
+@dataclass(frozen=True)
+class Draws:
+    """One metric's scores, and how chance moves them. The first system is the baseline."""
+
+    scores: Floats
+    """[systems]"""
+    errors: Floats
+    """[resamples, systems]: how far each resample's score lies from the score."""
+    null: Floats
+    """[trials, systems]: differences from the baseline that equal systems would show."""
+
+    @property
+    def differences(self) -> Floats:
+        return self.scores - self.scores[:1]
+
+    def intervals(self) -> Floats:
+        """95% intervals of the scores: [systems, 2]."""
+        return _interval(self.scores, self.errors)
+
+    def difference_intervals(self) -> Floats:
+        return _interval(self.differences, self.errors - self.errors[:, :1])
+
+    def p_values(self) -> Floats:
+        """For each system, that it equals the baseline. A draw with no score counts against it."""
+        nearer = np.abs(self.null) < np.abs(self.differences) - TIE
+        return np.asarray(((~nearer).sum(axis=0) + 1) / (len(self.null) + 1))
+
+    def of(self, systems: Sequence[int]) -> "Draws":
+        chosen = list(systems)
+        return Draws(self.scores[chosen], self.errors[:, chosen], self.null[:, chosen])
+
+
+def _interval(centres: Floats, errors: Floats) -> Floats:
+    defined = errors[np.isfinite(errors).all(axis=1)]
+    if not len(defined):
+        return np.full((len(centres), 2), np.nan)
+    return np.asarray(centres[:, None] + np.quantile(defined, [0.025, 0.975], axis=0).T)
+
+
+def resample(
+    statistics: Sequence[Floats],
+    formulas: Sequence[Formula],
+    sizes: Floats,
+    resamples: int,
+    trials: int | None,
+    seed: Sequence[int],
+) -> list[Draws]:
+    """One `Draws` a metric, from its statistics: [systems, units, width].
+
+    A unit is a segment or a document, and `sizes` counts each one's segments. With `trials` the
+    test is approximate randomization, and otherwise the bootstrap. All metrics and systems see the
+    same draws. Takes O((resamples + trials) * units * systems * width).
+    """
+    chance, units = np.random.default_rng(seed), len(sizes)
+    # The bootstrap is too sure of itself on few units. Dividing each resample's error by a draw of
+    # the spread's own error gives it the tails of Student's t, for the units' effective number.
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    widening = np.sqrt(effective / chance.chisquare(max(effective - 1, 0.5), (resamples, 1)))
+
+    def counts(rows: int) -> Floats:
+        weights = np.empty((rows, units))
+        for row in weights:
+            row[:] = np.bincount(chance.integers(units, size=units), minlength=units)
+        return weights
+
+    def swaps(rows: int) -> Floats:
+        return chance.integers(2, size=(rows, units), dtype=bool).astype(float)
+
+    resampled = _sums(statistics, counts, resamples)
+    moved = _sums([own - own[:1] for own in statistics], swaps, trials) if trials else None
+    found = []
+    for index, (own, formula) in enumerate(zip(statistics, formulas, strict=True)):
+        totals = own.sum(axis=1)
+        scores = formula(totals)
+        errors = (formula(resampled[index]) - scores) * widening
+        if own.any(axis=(0, 2)).sum() < 2:
+            errors[:] = np.nan  # One unit says nothing of the spread.
+        null = errors - errors[:, :1]
+        if moved:
+            null, gained = np.zeros(moved[index].shape[:2]), moved[index][:, 1:]
+            null[:, 1:] = formula(totals[1:] - gained) - formula(totals[0] + gained)
+        found.append(Draws(scores, errors, null))
+    return found
+
+
+def _sums(
+    statistics: Sequence[Floats], weights: Callable[[int], Floats], rows: int
+) -> list[Floats]:
+    """Each metric's weighted sums over the units: [rows, systems, width]."""
+    table = np.hstack([system for own in statistics for system in own])
+    step = max(1, BLOCK // len(table))
+    sums = np.vstack([weights(min(step, rows - done)) @ table for done in range(0, rows, step)])
+    cuts = list(accumulate(len(own) * own.shape[2] for own in statistics))[:-1]
+    parts = zip(np.hsplit(sums, cuts), statistics, strict=True)
+    return [part.reshape(rows, len(own), -1) for part, own in parts]
+
+
+def mean_of(groups: Iterable[Draws]) -> Draws:
+    """The unweighted mean over independent test sets, such as language pairs."""
+    parts = zip(*((group.scores, group.errors, group.null) for group in groups), strict=True)
+    return Draws(*(np.mean(part, axis=0) for part in parts))
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's (1979) adjustment, which bounds the chance of any false alarm among these tests."""
+    order = np.argsort(p_values, axis=None)
+    adjusted = np.empty(p_values.size)
+    adjusted[order] = np.maximum.accumulate(p_values.ravel()[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1).reshape(p_values.shape)

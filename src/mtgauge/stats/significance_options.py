@@ -1,0 +1,41 @@
+"""Options of the significance tests. This module loads nothing heavy."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mtgauge.errors import InputError
+
+LEVEL = 0.05
+TEST_NAMES = {"bootstrap": "paired bootstrap", "randomization": "approximate randomization"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignificanceOptions:
+    test: Literal["bootstrap", "randomization"] = "bootstrap"
+    """The paired bootstrap, or approximate randomization. Intervals come from the bootstrap."""
+    resamples: int | None = None
+    """Draws for the test: 1,000 (more for many comparisons), or 10,000 for randomization."""
+    correction: Literal["holm", "none"] = "holm"
+    """How each metric's p-values allow for the number of systems and groups compared."""
+    seed: int = 0
+    """Fixes the draws."""
+
+    def __post_init__(self) -> None:
+        if self.test not in TEST_NAMES:
+            raise InputError(f"test must be bootstrap or randomization, not {self.test!r}.")
+        if self.correction not in ("holm", "none"):
+            raise InputError(f"correction must be holm or none, not {self.correction!r}.")
+        if self.resamples is not None and not 100 <= self.resamples <= 100_000:
+            raise InputError(f"--resamples must be from 100 to 100,000, not {self.resamples}.")
+        if self.seed < 0:
+            raise InputError(f"--seed must be 0 or more, not {self.seed}.")
+
+    def draws(self, comparisons: int) -> tuple[int, int | None]:
+        """How many resamples, and how many trials of randomization.
+
+        The least p-value is 1 / draws, and it must stay well below the level once corrected.
+        """
+        enough = min(100 * comparisons, 20_000)
+        if self.test == "randomization":
+            return 1000, self.resamples or max(10_000, enough)
+        return self.resamples or max(1000, enough), None
