@@ -106,10 +106,9 @@ def write_translations(
 
     Returns a message for each text that is left out since it broke the inline codes.
     """
-    form = output_format(output, None)
-    native = native_for(
-        segments, segments.native.form if segments.native and form == "tsv" else form
-    )
+    named = Path(str(output or "")).suffix and output != "-"
+    form = output_format(output, None) if named or not segments.native else segments.native.form
+    native = native_for(segments, form)
     refused: list[str] = []
     with _binary_output(output) as binary:
         binary.writelines(native.fill(texts, refused))

@@ -1,6 +1,7 @@
 """Numbers that a translation changed, lost or made up."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from mtgauge.checks import spelled
@@ -41,7 +42,7 @@ def numbers(segment: Segment) -> Flag | None:
     if not (lost and added):
         lost = [number for number in lost if not _may_be_worded(number, source, translation)]
         added = [number for number in added if not _may_be_worded(number, translation, source)]
-    return difference("number", (n.text for n in lost), (n.text for n in added))
+    return difference("number", [n.text for n in lost], [n.text for n in added])
 
 
 def _unmatched(own: _Side, other: _Side) -> list[Number]:
@@ -78,7 +79,7 @@ def _unmatched(own: _Side, other: _Side) -> list[Number]:
         number
         for number in doubts
         if not any(map(worded, number.values))
-        and not (_is_date(number) and all(_has(p, parts, False) or worded(p) for p in number.parts))
+        and not (_is_date(number) and _has_month_in_words(number, parts, worded))
         and not is_converted(number.values, values, outward)
         and not any(worded(round(way(v))) for way in outward for v in number.values if way(v) > 1)
         and not is_converted({*values, 0.5, 1}, number.values, inward)
@@ -103,6 +104,11 @@ def _has(part: float, parts: set[float], clock: bool) -> bool:
 
 def _is_date(number: Number) -> bool:
     return len(number.parts) > 1 and min(number.parts) <= 12
+
+
+def _has_month_in_words(date: Number, parts: set[float], worded: Callable[[float], bool]) -> bool:
+    absent = [part for part in date.parts if not _has(part, parts, clock=False)]
+    return len(absent) == 1 and worded(absent[0])
 
 
 def _may_be_worded(number: Number, own: _Side, other: _Side) -> bool:

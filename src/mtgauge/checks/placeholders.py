@@ -16,14 +16,17 @@ from mtgauge.segments import Flag, Segment
 # After a digit, % is a percent sign: 100%ig, 50%-os.
 PERCENT = re.compile(
     r"""%%
-    | (?<!\d) (?: %[A-Z][A-Z_\d]+% | %[a-z][a-z_]{3,}% | %\#@\w+@ )
+    | (?<!\d) (?: %[A-Z][A-Z_\d]+% | %[a-z][a-z_]{3,}%(?![a-z]) | %\#@\w+@ )
     | (?: (?<!\d)% | %(?=\d+\$|\(\w+\)) )
       (?: (?P<index>\d{1,3})\$ | \((?P<name>[\w.-]+)\) | <(?P<angled>\w+)> )?
-      [-+\#0']{0,4} (?:\d{1,3}|\*)? (?:\.(?:\d{1,3}|\*))?
+      [-+\#0'I]{0,4} (?:\d{1,3}|\*)? (?:\.(?:\d{1,3}|\*))?
       (?P<type> (?:hh|h|ll|l|z|j|t|L|q)? (?: [sdfu@] | [ioxXeEgGcprS](?![A-Za-z]) ) )
     | %(?P<numbered>L?[1-9])(?!\d)""",
     re.VERBOSE | re.ASCII,
 )
+FORMAT = re.compile(r"%%|%(?:\d+\$|\(\w+\))?[-+#0'I]{0,4}[\d.*]{0,7}[hlzjt]{0,2}[sdiufgxXcp@]")
+COUNT = re.compile(r"%.*[diu]$|count|num|total|\bn\b")
+DATE_FORMAT = re.compile(r"(?<!\d)%[-_O]?[YyBbHMmaA](?![A-Za-z\d])")
 ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 PERCENT_FIRST = {"tr", "eu", "ku"}
 """Languages that write five percent as %5."""
@@ -88,12 +91,17 @@ def _by_key(text: str, numbered: bool) -> dict[str, str]:
 
 
 def placeholders(segment: Segment) -> Flag | None:
-    """Fields and tags alike. Of a plural form that stands for one count, as `one file` does, the
-    count may be written out."""
+    """Fields and tags alike."""
     return fields(segment) or tags(segment)
 
 
 def fields(segment: Segment) -> Flag | None:
+    """A plural form that stands for one count, as `one file` does, may write it out."""
+    both = segment.source + segment.translation
+    if "%" not in both and "{" not in both:
+        return None
+    if DATE_FORMAT.search(segment.source) and "%s" not in segment.source:
+        return None  # Each language has its own pattern for strftime.
     numbered = not (segment.pair and PERCENT_FIRST & set(map(language_of, segment.pair)))
     source = _by_key(segment.source, numbered)
     translation = _by_key(segment.translation, numbered and bool(source))
@@ -102,12 +110,20 @@ def fields(segment: Segment) -> Flag | None:
     if isinstance(segment, UnitSegment) and segment.plural is not None:
         allowed = source | _by_key(segment.plural, numbered)
         added = [text for key, text in translation.items() if key not in allowed]
-        if len(lost) == 1 and not added and not lost[0].endswith(("s", "@")):
-            return None
+        if len(lost) == 1 and (len(source) == 1 or COUNT.search(lost[0])):
+            lost = []
+    if not lost and not added and _breaks_printf(segment.source, segment.translation):
+        return Flag("placeholder", "The translation has a bare %, which must be written %%.")
     if lost and Counter(lost) == Counter(added):
         return Flag("placeholder", f"{listed(lost)} stand in another order, and have no numbers.")
     missing, extra = Counter(lost) - Counter(added), Counter(added) - Counter(lost)
     return difference("placeholder", missing, extra)
+
+
+def _breaks_printf(source: str, translation: str) -> bool:
+    if "%" not in source or "%" in FORMAT.sub("", source):
+        return False
+    return "%" in FORMAT.sub("", translation)
 
 
 def tags(segment: Segment) -> Flag | None:

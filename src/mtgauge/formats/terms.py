@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -37,17 +37,33 @@ def read_terms(file: InputFile) -> Terms:
     return Terms(tuple(dict.fromkeys(side for concept in concepts for side in concept)), concepts)
 
 
-def _table_concepts(file: InputFile) -> Iterator[dict[str, list[str]]]:
+class _Headed(Wanted):
+    """Takes the first row that names two sides for the header."""
+
+    def match(self, header: Sequence[str]) -> dict[str, list[str]]:
+        return {}
+
+    def lacks(self, header: Sequence[str]) -> list[str]:
+        return [] if _sides(list(header)) else [SOURCE]
+
+    def not_found(self, name: str, rows: Iterable[Sequence[str]]) -> InputError:
+        return InputError(
+            f"The glossary {name} needs two columns in each row: terms, and their translations."
+        )
+
+
+def _rows(file: InputFile) -> list[list[str]]:
     numbered = ReadOptions(header=False, source_column="1", translation_column="2")
     try:
-        table = read_file(file, Wanted((), (), numbered))
-    except InputError as error:
-        if "has no '2' column" in str(error):
-            raise InputError(
-                f"The glossary {file.name} needs two columns: terms, and their translations."
-            ) from error
-        raise
-    rows = [[cell_text(cell).strip() for cell in segment.fields.values()] for segment in table]
+        table, above = read_file(file, Wanted((), (), numbered)), []
+    except InputError:  # A title above the header may have another number of cells.
+        table = read_file(file, _Headed((), (), ReadOptions()))
+        above = [list(table.columns)]
+    return above + [[cell_text(cell).strip() for cell in row.fields.values()] for row in table]
+
+
+def _table_concepts(file: InputFile) -> Iterator[dict[str, list[str]]]:
+    rows = _rows(file)
     headers = ((index, _sides(row)) for index, row in enumerate(rows[:HEADER_ROWS]))
     # Below the first row, two short words are more likely a term than two languages.
     above, sides = next(

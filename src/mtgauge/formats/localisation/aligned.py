@@ -8,7 +8,7 @@ from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import aligned_count, plain_lines
 from mtgauge.formats.text import InputFile
-from mtgauge.segments import Segment
+from mtgauge.segments import Role, Segment
 
 
 def with_references(segments: Input, references: Sequence[InputFile | Input]) -> Input:
@@ -44,8 +44,8 @@ def with_references(segments: Input, references: Sequence[InputFile | Input]) ->
             fields = {**segment.fields, **dict(zip(names, own, strict=True))}
             yield replace(segment, references=own, fields=fields)
 
-    columns, roles = (*segments.columns, *names), segments.roles | {"reference"}
-    return replace(segments, columns=columns, roles=roles, read=read)
+    roles = frozenset[Role]({*segments.roles, "reference"})
+    return replace(segments, columns=(*segments.columns, *names), roles=roles, read=read)
 
 
 def as_systems(systems: Sequence[Input]) -> Input:

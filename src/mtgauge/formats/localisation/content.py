@@ -10,8 +10,11 @@ WHITE = " \t\r\n"
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]")
 
 
+CodeRole = Literal["start", "end", "alone"]
+
+
 class Code(NamedTuple):
-    role: Literal["start", "end", "alone"]
+    role: CodeRole
     id: str
     """Shared by a start and its end, and by a code and its copy in the translation."""
     native: str
@@ -33,7 +36,7 @@ class Content(NamedTuple):
 
     @property
     def empty(self) -> bool:
-        return not self.codes and not self.text.strip()
+        return not self.codes and not self.text
 
 
 NOTHING = Content("")

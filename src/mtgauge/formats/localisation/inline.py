@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
-from mtgauge.formats.localisation.content import NOTHING, Code, Content, content_of
+from mtgauge.formats.localisation.content import NOTHING, Code, CodeRole, Content, content_of
 from mtgauge.formats.xml import XML, Element
 from mtgauge.formats.xml_edits import Editor, as_xml
 
 ENCLOSING = {"g", "pc", "hi"}
-ROLES: dict[str, Literal["start", "end"]] = {
+ROLES: dict[str, CodeRole] = {
     **dict.fromkeys(("bpt", "bx", "sc"), "start"),
     **dict.fromkeys(("ept", "ex", "ec"), "end"),
 }
+POSITIONS: dict[str, CodeRole] = {"open": "start", "begin": "start", "close": "end", "end": "end"}
 ANNOTATIONS = {"mrk", "sm", "em"}
 PHRASE_CODE = re.compile(r"\{(\d+|[biu_^]{1,4})>|<(\d+|[biu_^]{1,4})\}|\{(\d+|j)\}")
 """Phrase writes codes into the text: {1>bold<1} and {2}."""
@@ -86,22 +86,14 @@ def _code(element: Element, editor: Editor, ids: dict[str, str]) -> Iterator[str
         return
     native = _text(element).strip().removeprefix("{}")  # memoQ's mark for a code with no content.
     shown = native or get("equiv-text") or get("disp") or get("equiv") or label
-    sides: dict[str | None, Literal["start", "end"]] = {
-        "open": "start",
-        "begin": "start",
-        "close": "end",
-        "end": "end",
-    }
-    role = ROLES.get(tag) or sides.get(get("pos"), "alone")
+    role = ROLES.get(tag) or POSITIONS.get(get("pos", ""), "alone")
     yield Code(role, key, native, shown, start + content + end)
 
 
 def _phrase(text: str) -> Iterator[str | Code]:
     at = 0
     for found in PHRASE_CODE.finditer(text):
-        role: Literal["start", "end", "alone"] = (
-            "start" if found[1] else "end" if found[2] else "alone"
-        )
+        role: CodeRole = "start" if found[1] else "end" if found[2] else "alone"
         yield text[at : found.start()]
         yield Code(role, found[1] or found[2] or found[3], "", found[0], as_xml(found[0]))
         at = found.end()

@@ -10,15 +10,15 @@ from mtgauge.formats.columns import Wanted
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation import po_header
 from mtgauge.formats.localisation.content import Code, Content
+from mtgauge.formats.localisation.po_comments import COMMENT, is_fuzzy, with_comments
 from mtgauge.formats.localisation.po_syntax import Entry, entries, quoted
-from mtgauge.formats.localisation.remarks import OURS, overall, remarks
+from mtgauge.formats.localisation.remarks import overall, remarks
 from mtgauge.formats.localisation.segment import FUZZY
 from mtgauge.formats.localisation.units import Parts, Slot, Unit, read_units
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair
 from mtgauge.segments import Result
 
-COMMENT = f"# {OURS}: "
 FIELD = re.compile(r"[%{]")
 # msgfmt refuses a translation that differs from its source in these.
 LEADING = Code("alone", "leading", "", "a line break at its start")
@@ -31,7 +31,7 @@ class _Catalogue:
     encoding: str
     score_fuzzy: bool
     pair: Pair | None
-    plurals: po_header.Plurals = po_header.Plurals()  # noqa: RUF009
+    plurals: po_header.Plurals = po_header.UNSTATED
 
 
 def read_po(file: InputFile, wanted: Wanted) -> Input:
@@ -95,117 +95,78 @@ class _Message:
     """Each plural form is a segment."""
 
     def __init__(self, entry: Entry, catalogue: _Catalogue) -> None:
-        self._entry, self._catalogue = entry, catalogue
-        self._texts = [entry.get(keyword) for keyword in entry.forms]
-        if "msgid_plural" in entry.strings and not any(self._texts):
-            self._texts = [""] * (
-                catalogue.plurals.count or len(self._texts)
-            )  # A template has two.
-        comments = [line.strip() for line in entry.lines if line.lstrip().startswith("#")]
-        self._fuzzy = any(FUZZY in _flags(line) for line in comments)
-        self._our_fuzzy = self._fuzzy and self._claim(self._texts) in comments
-        skipped = FUZZY if self._fuzzy and not (self._our_fuzzy or catalogue.score_fuzzy) else None
+        self._entry, self._catalogue, self._forms = entry, catalogue, entry.forms
+        plurals, plural = catalogue.plurals, "msgid_plural" in entry.strings
+        if plural and plurals.forms and not any(map(entry.get, entry.forms)):
+            # A template has two forms, whatever the language needs.
+            self._forms = [f"msgstr[{form}]" for form in range(plurals.forms)]
+        self._texts = [entry.get(keyword) for keyword in self._forms]
+        self._above = entry.lines[: min(place.start for place in entry.places.values())]
+        comments = [line.strip() for line in self._above]
+        self._fuzzy = is_fuzzy(comments)
+        self._theirs = self._fuzzy and COMMENT + self._claim(self._texts) not in comments
+        """Whether the fuzzy flag is another's."""
+        skipped = FUZZY if self._theirs and not catalogue.score_fuzzy else None
         note = "\n".join(line[2:].strip() for line in comments if line.startswith("#.")).strip()
         self.slots = []
         for form, text in enumerate(self._texts):
-            source, plural = self._source(form)
-            number = "" if "msgstr" in entry.strings else str(form)
-            fields = {"context": entry.get("msgctxt"), "form": number, "note": note}
-            sides = _content(source), _content(text)
-            self.slots.append(
-                Slot(entry.line, *sides, catalogue.pair, fields, skipped, None, plural)
+            source, many = self._source(form)
+            fields = {"context": entry.get("msgctxt"), "form": str(form) * plural, "note": note}
+            slot = Slot(
+                entry.line, _content(source), _content(text), catalogue.pair, fields, skipped
             )
+            slot.plural, slot.counts = many, plurals.counts.get(form, ()) if plural else ()
+            self.slots.append(slot)
 
     def _source(self, form: int) -> tuple[str, str | None]:
         """The form's source, and the plural source if the form may spell its count out."""
         one, many = self._entry.get("msgid"), self._entry.get("msgid_plural")
-        plurals = self._catalogue.plurals
         if not many:
             return one, None
-        broad = form in plurals.broad or (plurals.count is None and form > 0)
+        counts = self._catalogue.plurals.counts.get(form, ())
+        broad = not counts or len(counts) >= po_header.MANY_COUNTS
         # Where the singular's form serves 21 or 5 as well, "One file" is not its source.
         needs_count = broad and FIELD.search(many) and not FIELD.search(one)
-        source = one if form == plurals.singular and not needs_count else many
-        return source, None if broad else many
+        return one if 1 in counts and not needs_count else many, None if broad else many
 
     def _claim(self, texts: list[str]) -> str:
         """Says that the fuzzy flag is ours, for as long as the entry's text stays the same."""
         sources = [self._entry.get(keyword) for keyword in ("msgctxt", "msgid", "msgid_plural")]
         digest = hashlib.sha256("\0".join([*sources, *texts]).encode()).hexdigest()[:8]
-        return f"{COMMENT}marked fuzzy ({digest})"
+        return f"marked fuzzy ({digest})"
 
     def annotated(self, results: list[Result | None]) -> bytes:
         decision = overall(results)
         fuzzy = decision == "review" if decision else self._fuzzy
         comments = [
-            f"{COMMENT}{f'form {form}: ' * (len(results) > 1)}{name}: {value}"
+            f"form {form}: " * (len(results) > 1) + f"{name}: {value}"
             for form, result in enumerate(results)
             for name, value in (remarks(result) if result else ())
         ]
-        return self._written(list(self._entry.lines), self._texts, comments, fuzzy)
+        if fuzzy and not self._theirs:
+            comments.append(self._claim(self._texts))
+        return self._written(self._entry.lines, comments, fuzzy)
 
     def filled(self, translations: list[Parts | None]) -> bytes:
-        entry, catalogue = self._entry, self._catalogue
-        if not any(translations):
+        entry, encoding = self._entry, self._catalogue.encoding
+        given = zip(self._forms, translations, strict=True)
+        new = {keyword: "".join(map(str, parts)) for keyword, parts in given if parts}
+        if not new:
             return "".join(entry.lines).encode()
-        place = f"{catalogue.name} line {entry.line}"
-        texts = [
-            "".join(map(str, parts)) if parts else old
-            for parts, old in zip(translations, self._texts, strict=True)
-        ]
-        if "".join(texts).encode(catalogue.encoding, "ignore").decode(
-            catalogue.encoding
-        ) != "".join(texts):
+        texts = {keyword: new.get(keyword, entry.get(keyword)) for keyword in self._forms}
+        try:
+            "".join(new.values()).encode(encoding)
+        except UnicodeEncodeError as error:
             raise InputError(
-                f"{place}: {catalogue.encoding} cannot hold the translation. "
-                "Convert the file first, with msgconv --to-code=UTF-8."
-            )
-        forms = (
-            [f"msgstr[{n}]" for n in range(len(texts))]
-            if "msgid_plural" in entry.strings
-            else ["msgstr"]
-        )
-        new: dict[str, str | None] = {
-            k: t for k, t, parts in zip(forms, texts, translations, strict=True) if parts
-        }
-        if forms != entry.forms:
-            new = dict.fromkeys(entry.forms) | dict(zip(forms, texts, strict=True))
+                f"{self._catalogue.name} line {entry.line}: {encoding} cannot hold the "
+                "translation. Convert the file first, with msgconv --to-code=UTF-8."
+            ) from error
+        changed = new if self._forms == entry.forms else dict.fromkeys(entry.forms) | texts
         # A fuzzy flag on an entry without any translation is nobody's verdict.
-        self._fuzzy = self._fuzzy and any(self._texts)
-        return self._written(_with_strings(entry, new), texts, [], True)
+        theirs = self._theirs and any(self._texts)
+        comments = [] if theirs else [self._claim(list(texts.values()))]
+        return self._written(_with_strings(entry, changed), comments, fuzzy=True)
 
-    def _written(
-        self, lines: list[str], texts: list[str], comments: list[str], fuzzy: bool
-    ) -> bytes:
-        newline, first = _newline(lines), min(p.start for p in self._entry.places.values())
-        above = [line for line in lines[:first] if not line.lstrip().startswith(COMMENT)]
-        if fuzzy and (self._our_fuzzy or not self._fuzzy):
-            comments = [*comments, self._claim(texts)]
-        if fuzzy != any(FUZZY in _flags(line) for line in above):
-            above = _add_fuzzy(above, newline) if fuzzy else _remove_fuzzy(above)
-        at = len(above)  # Translators' comments come before the other kinds.
-        while at and above[at - 1].lstrip()[:2] in ("#.", "#:", "#,", "#|"):
-            at -= 1
-        above[at:at] = [comment + newline for comment in comments]
-        return "".join([*above, *lines[first:]]).encode()
-
-
-def _flags(line: str) -> list[str]:
-    return line.strip()[2:].replace(",", " ").split() if line.lstrip().startswith("#,") else []
-
-
-def _add_fuzzy(above: list[str], newline: str) -> list[str]:
-    # Of several lines of flags, gettext heeds the last.
-    for at in reversed(range(len(above))):
-        if _flags(above[at]):
-            return [*above[:at], above[at].replace("#,", "#, fuzzy,", 1), *above[at + 1 :]]
-    at = next((at for at, line in enumerate(above) if line.startswith("#|")), len(above))
-    return [*above[:at], f"#, fuzzy{newline}", *above[at:]]
-
-
-def _remove_fuzzy(above: list[str]) -> list[str]:
-    return [
-        re.sub(r",\s*fuzzy\b", "", line) if FUZZY in _flags(line) else line
-        for line in above
-        if _flags(line) != [FUZZY]
-    ]
+    def _written(self, lines: list[str], comments: list[str], fuzzy: bool) -> bytes:
+        above = with_comments(self._above, comments, fuzzy, _newline(self._entry.lines))
+        return "".join([*above, *lines[len(self._above) :]]).encode()

@@ -2,7 +2,6 @@
 
 import gettext
 import re
-from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,12 +16,17 @@ TEMPLATE_RULE = re.compile(r"nplurals=INTEGER; *plural=EXPRESSION;?")
 SCRIPTS = {"latin": "Latn", "cyrillic": "Cyrl"}
 
 
+MANY_COUNTS = 5
+"""Like msgfmt, we let a form that serves fewer counts than this spell them out."""
+
+
 class Plurals(NamedTuple):
-    singular: int = 0
-    """The form for a count of 1."""
-    broad: frozenset[int] = frozenset({1})
-    """The forms for many counts. Like msgfmt, we let the others spell their count out."""
-    count: int | None = None
+    forms: int | None
+    counts: dict[int, tuple[int, ...]]
+    """The first counts that each form serves."""
+
+
+UNSTATED = Plurals(None, {0: (1,)})
 
 
 def po_text(file: InputFile) -> Declared:
@@ -53,13 +57,15 @@ def header_plurals(header: str) -> Plurals:
     rule = header_field(header, "Plural-Forms")
     found = re.search(r"nplurals\s*=\s*(\d{1,2})\s*;\s*plural\s*=([^;]+)", rule)
     if not found:
-        return Plurals()
+        return UNSTATED
     try:
         form = gettext.c2py(found[2].strip())  # It takes nothing but C's arithmetic on n.
-        uses = Counter(map(form, range(1001)))
+        chosen = list(map(form, range(1001)))
     except (ValueError, ZeroDivisionError):
-        return Plurals()
-    return Plurals(form(1), frozenset(f for f, times in uses.items() if times >= 5), int(found[1]))
+        return UNSTATED
+    forms = int(found[1])
+    served = {own: [n for n, used in enumerate(chosen) if used == own] for own in range(forms)}
+    return Plurals(forms, {own: tuple(counts[:MANY_COUNTS]) for own, counts in served.items()})
 
 
 def filled_header(header: str, pair: Pair | None) -> str:

@@ -15,3 +15,5 @@ class UnitSegment(Segment):
     added_codes: tuple[str, ...] = ()
     plural: str | None = None
     """The source's plural, if this is a form for so few counts that it may spell them out."""
+    counts: tuple[int, ...] = ()
+    """The first few counts that a plural form serves."""

@@ -84,6 +84,13 @@ class _Chooser:
         return found[0] if found else None
 
     def check(self) -> None:
+        if (
+            not self._asked
+            and not self._targets
+            and self._seen
+            and not best_tags(standard_tag(self.source) or "", self._seen)
+        ):
+            self._ask(f"has nothing in its source language, {self.source}")
         asked = self._asked or ()
         for tag in asked if "translation" in self._wanted.roles else asked[:1]:
             if not best_tags(tag, self._seen):

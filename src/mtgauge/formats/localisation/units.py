@@ -33,6 +33,7 @@ class Slot:
     skipped: str | None = None
     document: str | None = None
     plural: str | None = None
+    counts: tuple[int, ...] = ()
     lost: Sequence[Code] = ()
     added: Sequence[Code] = ()
 
@@ -90,7 +91,7 @@ def read_units(form: str, text: Declared, pieces: Pieces, wanted: Wanted) -> Inp
     sides: frozenset[Role] = frozenset({"source", "document"} if form == "xliff" else {"source"})
     untranslated = Input(file.name, states[UNTRANSLATED], tuple(columns), sides, file.untranslated)
     native = Native(form, file.annotate, untranslated, file.fill)
-    roles = sides | {"translation"}
+    roles = frozenset[Role]({*sides, "translation"})
     return Input(file.name, states.total(), tuple(columns), roles, file.segments, native=native)
 
 
@@ -115,6 +116,7 @@ class _File:
             lost_codes=tuple(code.label for code in slot.lost),
             added_codes=tuple(code.label for code in slot.added),
             plural=slot.plural,
+            counts=slot.counts,
         )
 
     def segments(self) -> Iterator[Segment]:

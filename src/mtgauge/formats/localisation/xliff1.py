@@ -6,7 +6,7 @@ from typing import cast
 
 from mtgauge.formats.localisation import vendors
 from mtgauge.formats.localisation import xliff_common as common
-from mtgauge.formats.localisation.content import Content
+from mtgauge.formats.localisation.content import Content, unmatched
 from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
 from mtgauge.formats.localisation.remarks import OURS, overall
 from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED
@@ -44,7 +44,16 @@ class TransUnit:
                 skipped = LOCKED
             own = fields | {"segment": mid}
             self.slots.append(Slot(source.line, before, after, pair, own, skipped, document))
+        if "" not in self._sides and not any(slot.skipped for slot in self.slots):
+            self._check_between_segments()
         common.allow_moves(self.slots)
+
+    def _check_between_segments(self) -> None:
+        """A code that is lost outside the segments counts against the first."""
+        inside = {code for slot in self.slots for code in slot.source.codes}
+        if outside := [c for c in self._read(self._segmented).codes if c.label and c not in inside]:
+            lost, _ = unmatched(outside, self._read(self._target).codes)
+            self.slots[0].lost = [*self.slots[0].lost, *lost]
 
     def _read(self, side: Element | None) -> Content:
         unit = self._unit

@@ -1,0 +1,97 @@
+import openpyxl
+import pytest
+
+import mtgauge
+from mtgauge import InputError
+from mtgauge.checks.glossary import Term, read_glossary
+from mtgauge.languages import Pair
+from mtgauge.segments import Segment
+
+EN_DE = Pair("en", "de")
+TBX = """<martif><text><body><termEntry><langSet xml:lang="en-GB"><tig><term>ferry</term></tig></langSet>
+<langSet xml:lang="de"><tig><term>Fähre</term></tig><tig><term>Kahn</term>
+<termNote type="administrativeStatus">deprecatedTerm-admn-sts</termNote></tig></langSet>
+</termEntry></body></text></martif>"""  # noqa: E501
+
+
+@pytest.fixture
+def glossary(tmp_path):
+    def read(text, name="terms.csv"):
+        (tmp_path / name).write_text(text, "utf-8")
+        return read_glossary(tmp_path / name)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ferry\tFähre\n",
+        "source,target\nferry,Fähre\n",
+        "\ufeffOur terms\r\n\r\nNote;Source term;Target term\r\nx; ferry ;Fähre\r\n;boat;\r\n",
+        "sep=,\nen,de,note\nferry,Fähre,a boat\n",
+        "id,fr,de-DE,EN\n1,bac,Fähre,ferry\n",
+        "French,German,English\nbac,Fähre,ferry\n",
+        TBX,
+    ],
+)
+def test_each_form_of_glossary(glossary, text):
+    assert glossary(text).terms_in("Two Ferries", EN_DE) == [Term("ferry", ("Fähre",))]
+
+
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["en", "de"], ["ferry", "Fähre"]):
+        book.active.append(row)
+    book.save(tmp_path / "terms.xlsx")
+    assert read_glossary(tmp_path / "terms.xlsx").terms_in("Fähre", Pair("de", "en"))
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "missed"),
+    [
+        ("The ferry", "Die Autofähren", None),
+        ("The ferry", "Das Fährschiff", None),
+        ("The ferry", "Das Boot", "“Fähre” or “Trajekt” for “ferry”"),
+        ("The ferryman, {ferry}, www.ferry.de", "Der Mann", None),
+        ("A return ticket", "Eine Rückfahrt", None),
+        ("A ticket", "Ein Schein", "“Karte” for “ticket”"),
+        ("Call IT", "Rufen Sie an", "“EDV” for “IT”"),
+        ("Call it", "Rufen Sie an", None),
+        ("The harbour", "В красивой гавани", None),
+        ("这是渡轮吗", "Ist das ein Boot?", "“Fähre” for “渡轮”"),
+        ("The pier", "这是码头吗", None),
+    ],
+)
+def test_the_check(glossary, source, translation, missed):
+    terms = glossary(
+        "ferry,Fähre|Trajekt\nticket,Karte\nreturn ticket,Rückfahrt\nIT,EDV\nharbour,гавань\n"
+        "渡轮,Fähre\npier,码头\n"
+    )
+    flag = terms.check(Segment(source, translation, pair=EN_DE))
+    assert (flag and flag.detail) == (missed and f"The glossary asks for {missed}.")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ferry\nboat\n", "needs two columns"),
+        ("ferry,Fähre,noun\n", "more than two columns"),
+        ("en,fr\nferry,bac\n", "has no en-de, only en, fr"),
+        ("source,target\n", "no term"),
+    ],
+)
+def test_faults_are_named(glossary, text, message):
+    with pytest.raises(InputError, match=message):
+        glossary(text).terms_in("ferry", EN_DE)
+
+
+def test_the_command_and_the_signature(cli, tmp_path):
+    terms, table = tmp_path / "terms.csv", tmp_path / "a.tsv"
+    terms.write_text("ferry,Fähre\n", "utf-8")
+    table.write_text("src\tmt\tref\nThe ferry\tDas Boot\tDas Boot\n")
+    ran = cli("score", table, "-m", "chrf", "--glossary", terms, "--format", "jsonl")
+    assert ran.records[0]["flags"] == ["glossary"]
+    before = mtgauge.Evaluator("chrf", glossary=terms).checks_signature
+    terms.write_text("ferry,Boot\n")
+    assert mtgauge.Evaluator("chrf", glossary=terms).checks_signature != before
