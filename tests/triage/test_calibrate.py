@@ -182,6 +182,20 @@ def test_bad_usage_writes_nothing(calibrate, arguments, message):
     assert message in ran.err
 
 
+def test_the_sample_is_never_overwritten(cli, tmp_path):
+    sample = saved(tmp_path / "sample.tsv", rows(20))
+    before = sample.read_bytes()
+    ran = cli("calibrate", sample, *SCORES, "--bad-below", 70, "-o", sample)
+    assert (ran.status, sample.read_bytes()) == (2, before)
+
+
+def test_none_beside_yes_and_no_is_no_judgement():
+    policy = mtgauge.calibrate(
+        scores=[1, 2, 3, 4], human=["yes", "no", "None", None], bad_label="no"
+    )
+    assert policy.pairs[None].labels == 2
+
+
 def test_from_python_with_lists_and_no_text(tmp_path):
     records = rows()
     scores, usable = column(records, "qe"), [row["human"] >= 70 for row in records]

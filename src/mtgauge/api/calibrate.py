@@ -85,7 +85,9 @@ def calibrated(
         rows = _asked(rows, stages.second, progress)
     failures = [s.reason for row in rows for s in row.result.scores.values() if s.failed]
     if failures:
-        log.warning("%d scores are missing, and count as review: %s", len(failures), failures[0])
+        log.warning(
+            "Missing scores count as review: %d, the first with: %s", len(failures), failures[0]
+        )
 
     groups: dict[Pair | None, list[_Row]] = defaultdict(list)
     for row in rows:

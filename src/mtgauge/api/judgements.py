@@ -29,9 +29,10 @@ from mtgauge.stats.risk import Floats
 Cells = PathLike | Iterable[Any]
 """A column's name, a file with one value a line, or the values themselves."""
 
-# Yes, true and 1 are not here: they are good under "usable?" and bad under "error?".
 GOOD = {"good", "ok", "okay", "pass", "passed", "accept", "accepted", "approved", "correct"}
 BAD = {"bad", "fail", "failed", "reject", "rejected", "review", "wrong", "incorrect", "error"}
+ANSWERS = {"yes", "no", "true", "false", "1", "0"}
+"""These say nothing by themselves: yes is good under "usable?" and bad under "error?"."""
 
 log = logging.getLogger(__name__)
 
@@ -70,14 +71,16 @@ def _by_number(values: Floats, name: str, how: PromiseOptions) -> tuple[Floats, 
 def _by_label(cells: Sequence[str], named: Iterable[Any]) -> tuple[Floats, str]:
     labels = [_label(cell) for cell in cells]
     bad = {_label(cell_text(label)) for label in named}
-    # Among grades of error, "none" is a grade.
-    seen = Counter(label for label in labels if label in bad or label not in MISSING - {"none"})
+    # Among grades of error "none" is a grade. Beside good or yes, it is a missing label.
+    graded = bad and (GOOD | ANSWERS).isdisjoint(labels)
+    missing = MISSING - bad - ({"none"} if graded else set())
+    seen = Counter(label for label in labels if label not in missing)
     listed = ", ".join(repr(label[:30]) for label, _ in seen.most_common(8))
     if absent := sorted(bad - seen.keys()):
         raise InputError(f"No segment has the label {absent[0]!r}. The labels are: {listed}.")
     if bad:
         log.info("Good labels: %s.", ", ".join(sorted(seen.keys() - bad)[:20]) or "there are none")
-    elif (seen := Counter(label for label in labels if label not in MISSING)).keys() - GOOD - BAD:
+    elif seen.keys() - GOOD - BAD:
         raise InputError(
             f"The judgements are {listed}{' and more' * (len(seen) > 8)}. Say which are bad: "
             "--bad-below or --bad-above for scores, --bad-label for labels. "

@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import checking, options
 from mtgauge.cli.options import keywords, option, read_input
+from mtgauge.errors import InputError
 from mtgauge.policy.options import PromiseOptions
 from mtgauge.policy.parts import Calibration, Rule, Terms, percent
 
@@ -51,6 +52,9 @@ def calibrate(
     from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import note, reporting
 
+    given = (file, human, post_edits, files.source, *files.translation, *files.reference)
+    if output and Path(output).resolve() in {Path(name).resolve() for name in given if name}:
+        raise InputError(f"{output} is an input. Name another file for the policy.")
     with reporting("Scoring") as progress:
         stages = Stages(metric, scores, promise.cascade, **keywords(scoring), **keywords(checks))
         columns = [name for name in (human, post_edits) if name and not Path(name).exists()]

@@ -2,7 +2,7 @@ const STATUS = { review: ["Review", "bad"], accept: ["Accept", "good"], skipped:
 const LISTED_SPANS = 6;
 const control = (id) => document.getElementById(id);
 const scoreOf = (row) => row.scores[0][1];
-const shown = (value) => (value === null ? "–" : String(Number(value.toPrecision(3))));
+const shown = (value) => (value === null ? "–" : Math.abs(value) < 100 ? value.toPrecision(3) : value.toFixed(0));
 const severityClass = (severity) => (severity === "minor" ? "warn" : "bad");
 
 function verdict(row) {
