@@ -65,9 +65,9 @@ class Summary:
         for metric in self._metrics:
             name, scored = metric.name, self._scored[metric.name]
             mean = shown(self._totals[name] / scored if scored else None, metric)
-            count = f"{scored:,} segment{'s' * (scored != 1)}"
+            over = f"{scored:,} segment{'s' * (scored != 1)}"
             missing = f", and {self._missing[name]:,} missing" * (self._missing[name] > 0)
-            note(f"{name}: mean {mean} over {count}{missing}", "bold")
+            note(f"{name}: mean {mean} over {over}{missing}", "bold")
             note(f"  {signatures[name]}")
         if self._flags:
             counts = (f"{count:,} {name}" for name, count in self._flags.most_common())

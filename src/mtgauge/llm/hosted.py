@@ -1,10 +1,11 @@
 """A model behind an OpenAI-compatible API: OpenAI, Azure, vLLM, llama-server, Ollama."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
 
-from mtgauge.llm.dialect import Dialect
+from mtgauge.llm.dialect import FIRST_PARTY, Dialect
 from mtgauge.llm.options import LLMOptions
 from mtgauge.llm.pacing import Gate, backoff, run_all
 from mtgauge.llm.protocol import ServiceError
@@ -20,13 +21,17 @@ OUTAGE_REQUESTS, OUTAGE_SECONDS = 16, 60
 """After so many requests in a row have used up their retries, none is sent for so long."""
 FIRST_CONTACT_RETRIES = 2
 
+log = logging.getLogger(__name__)
+
 
 class HostedLLM(StoredLLM):
     def __init__(self, model: str, options: LLMOptions, store: Store | None, meter: Meter) -> None:
         super().__init__(options, store, meter)
         self._model, self._service = model, Service(options)
         first_party = self._service.is_openai or self._service.is_azure
-        self._dialect = Dialect(model, options.reasoning_effort, first_party)
+        self._dialect = FIRST_PARTY if first_party else Dialect()
+        effort = options.reasoning_effort
+        self._always = {"model": model} | ({"reasoning_effort": effort} if effort else {})
         self._gate = Gate(options.concurrency)
         self._reached = False
         self._given_up, self._resumes = 0, 0.0
@@ -50,12 +55,13 @@ class HostedLLM(StoredLLM):
 
     def _ask(self, job: Job, stop: threading.Event) -> str | None:
         """Add one completion to the job, or say why none came."""
-        attempt = 0
+        attempt, learned = 0, None
         while True:
             with self._gate.turn(stop):
                 if stop.is_set():
                     return "The run was stopped."
-                body = self._dialect.body(job.request, len(job.choices))
+                dialect = learned or self._dialect
+                body = self._always | dialect.body(job.request, len(job.choices))
                 answer = self._service.chat(body)
             self._reached |= not isinstance(answer, Fault) or answer.status is not None
             if not isinstance(answer, Fault):
@@ -63,15 +69,24 @@ class HostedLLM(StoredLLM):
                 self.meter.add(read_usage(answer, job.request))
                 self._gate.speed_up()
                 self._given_up = 0
+                if learned:
+                    self._adopt(learned)
                 return job.failure
             complaint = f"{answer.code} {answer.message}"
-            if answer.status in (400, 403, 422) and self._dialect.learn(body, complaint):
+            if answer.status in (400, 403, 422) and (other := dialect.after(body, complaint)):
+                learned = other
                 continue
             if not self._wait_to_retry(answer, attempt, stop):
                 job.rejected = not answer.passing
                 return str(answer)
             self.meter.add(Usage(retries=1))
             attempt += 1
+
+    def _adopt(self, dialect: Dialect) -> None:
+        """Only one that has worked: a complaint may name a parameter merely in passing."""
+        usual, self._dialect = self._dialect, dialect
+        if "temperature" in dialect.dropped - usual.dropped:
+            log.warning("%s takes no temperature, and samples at its own.", self._model)
 
     def _wait_to_retry(self, fault: Fault, attempt: int, stop: threading.Event) -> bool:
         address, retries = self._service.address, self.options.retries

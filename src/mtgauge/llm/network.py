@@ -11,7 +11,8 @@ import transformers
 from jinja2 import TemplateError
 from torch import Tensor
 
-from mtgauge.encoder.network import quiet_transformers, torch_device
+from mtgauge.encoder.devices import torch_device
+from mtgauge.encoder.network import quiet_transformers
 from mtgauge.errors import InputError, ModelError
 from mtgauge.llm.precision import number_format
 from mtgauge.llm.protocol import Message

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import openai
 
 OPENAI = "https://api.openai.com/v1"
+OPENAI_HOSTS = ("api.openai.com",)
 AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
 NO_QUOTA = ("insufficient_quota", "credit_balance_exhausted", "usage_limit_exc", "spend_limit_exc")
 
@@ -55,7 +56,7 @@ class Service:
         self.address = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
         """Without credentials or a query, so that it may be shown and stored."""
         self.is_azure = host.endswith(AZURE_HOSTS)
-        self.is_openai = host.endswith("api.openai.com")
+        self.is_openai = host.endswith(OPENAI_HOSTS)
         azure_key = self.is_azure and "AZURE_OPENAI_API_KEY" in os.environ
         self._variable = options.api_key_env or "AZURE_" * azure_key + "OPENAI_API_KEY"
         self._key = os.environ.get(self._variable, "").strip()

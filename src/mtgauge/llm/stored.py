@@ -82,7 +82,7 @@ class StoredLLM(ABC):
         for request in dict.fromkeys(requests):
             sent = replace(
                 request,
-                max_tokens=request.max_tokens + room,
+                max_tokens=request.max_tokens + room * (request.max_tokens > 1),
                 temperature=float(request.temperature),
             )
             jobs[request] = Job(sent, key_of("reply", FORMAT_VERSION, signature, astuple(sent)))

@@ -10,9 +10,14 @@ from torch import Tensor
 
 from mtgauge.llm.network import ChatNetwork
 from mtgauge.llm.packed import Memory, PackedTrees, Path, Prompt, packable_length
+from mtgauge.segments import chunked
 
 DEEPEST = 8
 """No path is longer."""
+LONGEST_PACKED = 8192
+"""Packing needs a mask, whose memory grows with the square of a prompt's length."""
+MOST_CACHED = 16_384
+"""How many tokens the copies of one prompt's cache may hold together."""
 
 
 class PlainTrees:
@@ -23,8 +28,14 @@ class PlainTrees:
         self._caches: dict[int, Any] = {}
 
     def logits(self, paths: Sequence[Sequence[Path]]) -> Tensor:
-        groups = ((i, [*same]) for i, asked in enumerate(paths) for _, same in groupby(asked, len))
-        return torch.cat([self._after(index, same) for index, same in groups])
+        return torch.cat(
+            [
+                self._after(index, rows)
+                for index, asked in enumerate(paths)
+                for _, same in groupby(asked, len)
+                for rows in chunked(same, max(1, MOST_CACHED // len(self._prompts[index].ids)))
+            ]
+        )
 
     def _after(self, index: int, paths: list[Path]) -> Tensor:
         prompt = self._prompts[index].ids
@@ -46,9 +57,14 @@ class PlainTrees:
         return self._network.model(ids, cache=cache, use_cache=use_cache, logits_to_keep=1)
 
 
+def can_pack(network: ChatNetwork, prompts: Sequence[Prompt]) -> bool:
+    longest = max(len(prompt.ids) for prompt in prompts) + DEEPEST
+    return longest <= min(packable_length(network), LONGEST_PACKED)
+
+
 def trees(
     network: ChatNetwork, prompts: Sequence[Prompt], stems: dict[Path, Memory]
 ) -> PackedTrees | PlainTrees:
-    if max(len(prompt.ids) for prompt in prompts) + DEEPEST <= packable_length(network):
+    if can_pack(network, prompts):
         return PackedTrees(network, prompts, stems)
     return PlainTrees(network, prompts)

@@ -41,7 +41,9 @@ class Judge(ABC):
     @property
     def signature(self) -> str:
         parts = (self.llm.signature, f"method:{self.method}", self.prompts.signature)
-        return f"judge|{'|'.join(parts)}|reading:{READING_VERSION}"
+        options = self._options
+        room = f"|room:{options.reasoning_tokens}" * bool(options.reasoning_tokens)
+        return f"judge|{'|'.join(parts)}{room}|share:{options.least_share:g}|v:{READING_VERSION}"
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         needed = "reference" in self.metric.needs

@@ -58,8 +58,10 @@ def find_errors(reply: str) -> list[Error] | None:
         elif error:
             errors.append(error)
             answered.add(severity)
-        elif bullet or heading or severity not in answered:
+        elif bullet or heading:
             return None
+        elif len(answered) < len(PENALTIES) and not (errors and errors[-1].severity == severity):
+            return None  # Free text may only explain an error, or follow the whole list.
     return errors if errors or len(answered) == len(PENALTIES) else None
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from mtgauge.errors import ModelError
 from mtgauge.llm.network import ChatNetwork
 from mtgauge.llm.packed import Memory, Path, Prompt
-from mtgauge.llm.trees import trees
+from mtgauge.llm.trees import can_pack, trees
 from mtgauge.scorers.judge.prompts import LEAD, Question
 from mtgauge.scorers.judge.walk import Walk
 
@@ -39,6 +39,8 @@ class Numerals:
     @torch.inference_mode()
     def probabilities(self, prompts: Sequence[Prompt]) -> list[list[float]]:
         """Of each answer from 0 to 100, after each prompt."""
+        if len(prompts) > 1 and not can_pack(self.network, prompts):
+            return [self.probabilities([prompt])[0] for prompt in prompts]
         # Taken out while in use, so that an interrupt leaves no half-read stem behind.
         stems, self._stems = self._stems if len(self._stems) <= KEPT_STEMS else {}, {}
         reader = trees(self.network, prompts, stems)

@@ -33,7 +33,7 @@ def _number_tokens(choice: Choice, number: Number) -> tuple[list[Token], Token |
     for _ in range(text.count(written, number.start)):
         if (start := whole.rfind(written, 0, start)) < 0:
             return [], None
-    spelling, at = [], 0
+    spelling, at = list[Token](), 0
     for token in choice.tokens:
         if at >= start + len(written):
             return spelling, token
