@@ -11,6 +11,7 @@ from rich.text import Text
 
 from mtgauge.cli.terminal import errors, note, printable
 from mtgauge.scorers.protocol import Scorer, innermost
+from mtgauge.scorers.registry import DOCUMENT, LEXICAL
 from mtgauge.segments import Metric, Result
 
 BINS, WORST = 10, 5
@@ -69,6 +70,8 @@ class Summary:
             missing = f", and {self._missing[name]:,} missing" * (self._missing[name] > 0)
             note(f"{name}: mean {mean} over {over}{missing}", "bold")
             note(f"  {signatures[name]}")
+        if any(metric.name.removeprefix(DOCUMENT) in LEXICAL for metric in self._metrics):
+            note("That is a mean of segments. mtgauge compare gives the corpus score of papers.")
         if self._flags:
             counts = (f"{count:,} {name}" for name, count in self._flags.most_common())
             note(f"Flags: {', '.join(counts)}", "none")

@@ -42,9 +42,10 @@ class Weights:
                     return Path(found).parent
             return Path(snapshot_download(self.name, allow_patterns=NEEDED))
         except Exception as error:  # The Hub's client passes on those of its HTTP library.
+            reason = str(error).strip().split("\n")[0]
             raise ModelError(
                 f"'{self.name}' is neither a folder nor a model that the Hugging Face Hub gives: "
-                f"{str(error).strip().splitlines()[0]}"
+                f"{reason}"
             ) from error
 
     @cached_property
