@@ -41,7 +41,7 @@ def test_a_completion_with_any_part_broken_is_read_or_refused():
         reply = read_reply(damaged, request)
         assert bool(reply.failure) != bool(reply.choices)
         assert all(one.problem or one.text for one in reply.choices)
-        assert read_usage(damaged, request).requests == 1
+        assert read_usage(damaged, request, reply.choices).requests == 1
         failures += bool(reply.failure)
     assert 0 < failures < 3000
 

@@ -12,7 +12,6 @@ from mtgauge.llm.protocol import ServiceError
 from mtgauge.llm.service import Fault, Service
 from mtgauge.llm.stored import Job, StoredLLM
 from mtgauge.llm.usage import Meter, Usage
-from mtgauge.llm.wire import read_usage
 from mtgauge.store import Store
 
 LONGEST_WAIT = 600
@@ -66,7 +65,6 @@ class HostedLLM(StoredLLM):
             self._reached |= not isinstance(answer, Fault) or answer.status is not None
             if not isinstance(answer, Fault):
                 self._keep(job, answer)
-                self.meter.add(read_usage(answer, job.request))
                 self._gate.speed_up()
                 self._given_up = 0
                 if learned:

@@ -11,7 +11,6 @@ from mtgauge.llm.spec import Running
 from mtgauge.llm.stored import Job, StoredLLM
 from mtgauge.llm.usage import Meter
 from mtgauge.llm.weights import Weights
-from mtgauge.llm.wire import read_usage
 from mtgauge.store import Store
 
 if TYPE_CHECKING:
@@ -62,7 +61,6 @@ class LocalLLM(StoredLLM):
                 requests, ids = [job.request for job in batch], [prompts[j.key] for j in batch]
                 for job, completion in zip(batch, generate(network, requests, ids), strict=True):
                     self._keep(job, completion)
-                    self.meter.add(read_usage(completion, job.request))
 
     def _batches(self, jobs: Sequence[Job], lengths: Sequence[int]) -> Iterator[list[Job]]:
         batch: list[Job] = []

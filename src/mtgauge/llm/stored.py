@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mtgauge.llm.options import LLMOptions
 from mtgauge.llm.protocol import Accept, Choice, Reply, Request
 from mtgauge.llm.usage import Meter, Usage
-from mtgauge.llm.wire import read_reply
+from mtgauge.llm.wire import read_reply, read_usage
 from mtgauge.store import Store, key_of
 
 FORMAT_VERSION = 1
@@ -85,7 +85,7 @@ class StoredLLM(ABC):
                 max_tokens=request.max_tokens + room * (request.max_tokens > 1),
                 temperature=float(request.temperature),
             )
-            jobs[request] = Job(sent, key_of("reply", FORMAT_VERSION, signature, astuple(sent)))
+            jobs[request] = Job(sent, key_of("reply", FORMAT_VERSION, signature, vars(sent)))
         found = self.store.get([job.key for job in jobs.values()]) if self.store else {}
         for request, job in jobs.items():
             for completion in found.get(job.key, ()):
@@ -97,4 +97,6 @@ class StoredLLM(ABC):
     def _keep(self, job: Job, completion: Any) -> None:
         if self.store:
             self.store.put({job.key: [*job.raw, completion]})
+        before = len(job.choices)
         job.add(completion)
+        self.meter.add(read_usage(completion, job.request, job.choices[before:]))

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from mtgauge.llm.protocol import Choice, Reply, Request, Token
@@ -26,9 +27,8 @@ def read_reply(completion: Any, request: Request) -> Reply:
     return Reply(choices, None, counted)
 
 
-def read_usage(completion: Any, request: Request) -> Usage:
+def read_usage(completion: Any, request: Request, choices: Sequence[Choice]) -> Usage:
     """The service's own counts, or estimates where it gives none."""
-    choices = read_reply(completion, request).choices
     # llama-server counts only one of several choices.
     seen = sum(len(choice.tokens) or bool(choice.content) for choice in choices)
     written = _count(completion, "completion_tokens")

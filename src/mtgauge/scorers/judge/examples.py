@@ -49,7 +49,10 @@ def read_examples(path: PathLike, column: str | None) -> list[Example]:
     cells = ((s, cell_number(s.fields.get(name), f"{s.place}, column {name}")) for s in table)
     rows = [(segment, value) for segment, value in cells if value is not None]
     if not rows or not is_on_scale([value for _, value in rows]):
-        raise InputError(f"The column {name} of {path} must hold scores from 0 to 100.")
+        strays = (f" {s.place} has {v:g}." for s, v in rows if not 0 <= v <= 100)
+        raise InputError(
+            f"The column {name} of {path} must hold scores from 0 to 100.{next(strays, '')}"
+        )
     return [Example(Segment(s.source, s.translation, pair=s.pair), round(v)) for s, v in rows]
 
 

@@ -44,11 +44,17 @@ class Template:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        return frozenset(map(_name, PLACE.finditer(self.text)))
+        return frozenset(name for _, name in self._parts if name)
 
     def fill(self, values: Mapping[str, str]) -> str:
         """In one pass, so that braces in a value stay as they are."""
-        return PLACE.sub(lambda place: values[_name(place)], self.text)
+        return "".join(text + (values[name] if name else "") for text, name in self._parts)
+
+    @cached_property
+    def _parts(self) -> list[tuple[str, str]]:
+        """Each stretch of plain text, and the name of the place after it."""
+        places = [*map(_name, PLACE.finditer(self.text)), ""]
+        return list(zip(PLACE.split(self.text)[::3], places, strict=True))
 
 
 def read_template(path: PathLike) -> Template:
