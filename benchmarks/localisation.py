@@ -5,6 +5,7 @@ python -m benchmarks.localisation speed [--segments 1000] [--rounds 3]
 """
 
 import argparse
+import os
 import sys
 import tempfile
 from itertools import cycle
@@ -13,6 +14,7 @@ from statistics import median
 from xml.sax.saxutils import escape
 
 from benchmarks.timing import MTGAUGE, timed
+from mtgauge.files import cache_folder
 from recipes.datasets import DATA, ntrex
 
 HEAD = '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4"><header srclang="en"/><body>\n'
@@ -37,7 +39,8 @@ def memory(folder, megabytes):
     """NTREX's sentences, three to a unit, again and again: the model scores each unit once."""
     sides = [ntrex(DATA, language) for language in ("eng", "deu")]
     pairs = [[escape(" ".join(side[at : at + 3])) for side in sides] for at in range(0, 1800, 3)]
-    peaks = []
+    model = timed([*MTGAUGE, "score", "examples/ferry.tsv", "--no-cache"]).megabytes
+    print(f"The model, on ten sentences: peak {model:.0f} MB")
     for name, size in (("small", 0), ("large", megabytes * 1e6)):
         path = folder / f"{name}.tmx"
         with path.open("wb") as file:
@@ -49,12 +52,11 @@ def memory(folder, megabytes):
             file.write(b"</body></tmx>\n")
         options = ["--no-cache"] if name == "small" else []
         run = timed([*MTGAUGE, "score", path, "-o", folder / "scored.tmx", *options])
-        peaks.append(run.megabytes)
         print(
             f"{path.stat().st_size / 1e6:.1f} MB, {units:,} units: peak {run.megabytes:.0f} MB, "
             f"{run.cpu_seconds:.0f} s of CPU"
         )
-    print(f"The large file takes {peaks[1] - peaks[0]:.0f} MB more.")
+    print(f"That is {run.megabytes - model:.0f} MB above the model.")
 
 
 def speed(folder, count, rounds):
@@ -81,6 +83,9 @@ def main():
     given = parser.parse_args()
     timed([*MTGAUGE, "score", "examples/ferry.tsv"])  # Builds the runtime model, once.
     with tempfile.TemporaryDirectory() as folder:
+        # An empty store, so that the model is loaded and used in every run.
+        (Path(folder) / "runtimes").symlink_to(cache_folder() / "runtimes")
+        os.environ["MTGAUGE_CACHE"] = folder
         if given.what == "memory":
             memory(Path(folder), given.megabytes)
         else:

@@ -18,6 +18,7 @@ def test_languages_are_chosen_by_tag(cases, cli, name):
     )
     assert ran.status == 0 and "4 translated, 1 untranslated" in ran.err
     assert (ran.records[2]["translation"], ran.records[2]["chrf"]) == ("", None)
+    assert "as TMX, de-DE:en-GB: " in ran.err
     pairs = [(r["translation"], r["reference"]) for r in ran.records if r["chrf"] is not None]
     translations, references = zip(*pairs, strict=True)
     assert round(sacrebleu.corpus_bleu(translations, [references]).score, 4) == 64.5565

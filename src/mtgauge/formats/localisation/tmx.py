@@ -55,6 +55,7 @@ class _Chooser:
         self._file, self._wanted, self._asked = file, wanted, wanted.options.languages
         self._seen: set[str] = set()
         self._targets: dict[str, str] = {}
+        """By source language, or by "" where the user has named both."""
         self.source = ""
 
     def unit(self, unit: Element, number: int) -> "_Unit | bytes":
@@ -64,7 +65,9 @@ class _Chooser:
         if self._asked:
             source = self._one(self._asked.source, [t for t in tags if t != self._asked.target])
             target = self._one(self._asked.target, [t for t in tags if t != source])
-            pair: Pair | None = Pair(source or self._asked.source, target or self._asked.target)
+            # A unit that lacks the language takes the file's spelling of it.
+            spelled = self._targets[""] = target or self._targets.get("", self._asked.target)
+            pair: Pair | None = Pair(source or self._asked.source, spelled)
         else:
             named = standard_tag(unit.get("srclang", "")) or standard_tag(self.source)
             source = self._one(named, tags) if named else self._ask("names no source language")
@@ -123,12 +126,15 @@ class _Unit:
         self._targets: list[Element | None] = [v for tag, v in variants if tag == target] or [None]
         editor = Editor(unit)
         before = read_inline(self._source.child("seg"), editor, True)
-        fields = {"id": unit.get("tuid") or str(number)}
+        name = {"id": unit.get("tuid") or str(number)}
+        fields = name | _properties(unit) | name
         self.slots = []
         for variant in self._targets:
             after = NOTHING if variant is None else read_inline(variant.child("seg"), editor, True)
-            own = fields | _properties(unit) | (_properties(variant) if variant is not None else {})
-            self.slots.append(Slot(unit.line, before, after, pair, own | fields))
+            own = _properties(variant) if variant is not None else {}
+            self.slots.append(
+                Slot(unit.line, before, after, pair, fields | own | name if own else fields)
+            )
 
     def annotated(self, results: list[Result | None]) -> bytes:
         """Tools look for properties on the unit, but with more than two variants those would not
