@@ -59,8 +59,10 @@ def _build(network):
             parameter.data.normal_(0, 0.1)
         mix.scalar_parameters[-1].data.fill_(0.15)  # So that no layer can be skipped.
         mix.gamma.data.fill_(1.3)
-    for name, factor in network.get("scale", {}).items():
-        model.get_parameter(name).data *= factor
+    if tagger := getattr(model, "hidden2tag", None):
+        # Left alone it gives nearly every token an error label, and then no span ever ends.
+        tagger.weight.data[0] = 0
+        tagger.bias.data[0] = 0.5
     if samples := network.get("spread_over"):
         _spread(model, samples)
     return model

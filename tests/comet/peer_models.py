@@ -77,9 +77,7 @@ def main():
         for name, (kind, encoder, settings) in NETWORKS.items():
             settings |= {"pretrained_model": encoder, "load_pretrained_weights": False}
             head = {"hidden_sizes": [10, 6]} if name != "rank" else {}
-            # Tokens must differ enough for their labels to, or there would be no spans.
-            scale = {"encoder.model.embeddings.word_embeddings.weight": 10}
-            builds.append(({"class": kind, "settings": settings | head, "scale": scale}, [], name))
+            builds.append(({"class": kind, "settings": settings | head}, [], name))
         predict_all(builds)
         # As in the published CometKiwi: the checkpoint says sparsemax, and this line overrules it.
         yaml = Path("kiwi/hparams.yaml")

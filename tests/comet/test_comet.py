@@ -86,9 +86,10 @@ def test_truncation_is_marked(cli, cases):
 
 def test_what_systems_share_is_encoded_once(encoded):
     systems = {"a": ["One.", "Two."], "b": ["One!", "Two."], "c": ["1", "Two?"]}
-    found = mtgauge.compare(
-        ["Eins.", "Zwei."], systems, ["One", "Two"], metrics="comet/", cache=False
-    )
+    evaluator = mtgauge.Evaluator("comet/", cache=False)
+    mtgauge.score(["Ja."], ["Yes."], ["Yes."], metrics=evaluator)
+    encoded.clear()
+    found = mtgauge.compare(["Eins.", "Zwei."], systems, ["One", "Two"], metrics=evaluator)
     assert len(encoded) == len(set(encoded)) == 9
     assert [row["comet"]["n"] for row in found] == [2, 2, 2]
 

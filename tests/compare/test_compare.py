@@ -46,7 +46,7 @@ def test_identical_systems(cli, cases, monkeypatch, test):
     for metric in ("bleu", "chrf", "ter"):
         for own in (same[metric], again[metric]):
             assert (own["difference"], own["p"], own["significant"]) == (0, 1.0, False)
-        assert near[metric]["p"] == 1.0 if test == "randomization" else near[metric]["p"] > 0.3
+        assert near[metric]["p"] == 1.0
 
 
 def test_documents_are_resampled_whole():

@@ -17,7 +17,7 @@ def test_the_bootstrap_agrees_with_students_t(units):
     statistics, _ = simulate(np.random.default_rng(3), "mean", units, False, advantage=0.1)
     found, (baseline, system) = draws(statistics), statistics[..., 0]
     expected = stats.ttest_rel(system, baseline)
-    assert found.p_values()[1] == pytest.approx(expected.pvalue, abs=0.02)
+    assert expected.pvalue - 0.02 < found.p_values()[1] < expected.pvalue + 0.02 + 1 / units
     low, high = expected.confidence_interval()
     assert found.difference_intervals()[1] == pytest.approx([low, high], abs=(high - low) / 15)
 

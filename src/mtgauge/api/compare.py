@@ -38,11 +38,12 @@ class Comparison(list[dict[str, Any]]):
     def __init__(
         self,
         tables: Sequence[Table],
-        metrics: Sequence[Metric],
+        evaluator: Evaluator,
         tallied: Sequence[tuple[Corpus, Tallies]],
     ) -> None:
         super().__init__(_row(table, system) for table in tables for system in table.cells)
-        self.tables, self.metrics, self._tallied = tables, metrics, tallied
+        self.tables, self.evaluator, self._tallied = tables, evaluator, tallied
+        self.metrics = evaluator.metrics
 
     @property
     def is_whole(self) -> bool:
@@ -127,15 +128,15 @@ def compare(
         raise InputError("Give translations, or else a path or what mtgauge.read gives, alone.")
     corpora = inputs.choose(corpora, systems, baseline)
 
-    usual = ("bleu", "chrf") if all(corpus.references for corpus in corpora) else "gauge"
-    evaluator = Evaluator.of(metrics or usual, **options)
+    referenced = all(any(map(any, corpus.references)) for corpus in corpora)
+    evaluator = Evaluator.of(metrics or (("bleu", "chrf") if referenced else "gauge"), **options)
     for corpus in corpora:
         _check(corpus, evaluator.metrics)
     corpora = [inputs.with_labels(corpus, labels) for corpus in corpora]
     for corpus in corpora:
         groups_of(corpus)  # Refuses a column of too many values before any model loads.
     tallied = _tally(corpora, evaluator, progress)
-    return Comparison(make_tables(tallied, testing), evaluator.metrics, tallied)
+    return Comparison(make_tables(tallied, testing), evaluator, tallied)
 
 
 def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:

@@ -130,11 +130,11 @@ def _read_table(
     has_systems: bool,
 ) -> list[Corpus]:
     """A table has a column of translations, or one for each of `systems`, or references alone."""
-    ways = [Wanted(("translation",), (), how)]
+    ways = [Wanted(["translation"], (), how)]
     if systems and not system_column:
         ways.append(Wanted((), systems, how))
     elif has_systems:
-        ways += [Wanted(("reference",), (), how), Wanted(("source",), (), how)]
+        ways += [Wanted(["reference"], (), how), Wanted(["source"], (), how)]
     errors = []
     for wanted in ways:
         try:

@@ -67,7 +67,7 @@ def from_lists(
     ]
 
 
-def with_labels(corpus: Corpus, by: Sequence[str], encoding: str | None = None) -> Corpus:
+def with_labels(corpus: Corpus, by: Sequence[str]) -> Corpus:
     """The corpus with a column for each of `by`, and no other."""
     columns = {}
     for name in by:
@@ -78,7 +78,7 @@ def with_labels(corpus: Corpus, by: Sequence[str], encoding: str | None = None) 
         elif name == "document" and corpus.documents:
             columns[name] = corpus.documents
         elif Path(name).exists():
-            columns[Path(name).name] = readers.lines_beside(corpus, InputFile(name, encoding))
+            columns[Path(name).name] = readers.lines_beside(corpus, InputFile(name))
         elif name not in ("pair", "lp"):  # Each pair has a table of its own anyway.
             raise InputError(
                 f"Cannot break the results down by '{name}'. Give length, document (with ids), a "
@@ -89,7 +89,8 @@ def with_labels(corpus: Corpus, by: Sequence[str], encoding: str | None = None) 
 
 def _lengths(corpus: Corpus) -> list[str]:
     """Quarters by the source's length, or else the reference's. Characters suit every script."""
-    texts = corpus.sources or [listed[0] for listed in corpus.references]
+    references = ["".join(listed[:1]) for listed in corpus.references]
+    texts = corpus.sources or references or next(iter(corpus.systems.values()))
     sizes = np.array([len(text) for text in texts])
     quarters = np.searchsorted(np.quantile(sizes, [0.25, 0.5, 0.75]), sizes)
     ranges = {quarter: sizes[quarters == quarter] for quarter in np.unique(quarters)}

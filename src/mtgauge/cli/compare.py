@@ -55,6 +55,7 @@ def compare(
     from mtgauge.api.compare import format_of
     from mtgauge.api.compare_files import from_files
     from mtgauge.cli import terminal
+    from mtgauge.cli.summary import show_usage
 
     output = None if output == "-" else output
     is_report = str(output).lower().removesuffix(".gz").endswith((".html", ".htm"))
@@ -82,6 +83,7 @@ def compare(
     if output and is_report:
         found.save(output)
     _write(found, form, None if is_report else output)
+    show_usage(found.evaluator.scorers)
     if is_report:
         terminal.note(f"The report is in {output}.", "none")
     return int(not found.is_whole)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mtgauge.encoder.comet import published
 from mtgauge.encoder.comet.files import CometFiles
-from mtgauge.errors import needs_extra
+from mtgauge.errors import ModelError, needs_extra
 from mtgauge.scorers.cached import Cached
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Wrapper
@@ -65,7 +65,7 @@ class Comet(Wrapper):
         filled = [reference for reference in given if reference.strip()]
         if "reference" in self._needs:
             return [replace(segment, references=(one,)) for one in filled or given[:1]]
-        listed = [(reference,) for reference in filled] or [()]
+        listed: list[tuple[str, ...]] = [(reference,) for reference in filled] or [()]
         return [replace(segment, references=references) for references in listed]
 
 
@@ -106,7 +106,13 @@ class _Network:
             torch.set_num_threads(self._options.threads)
         checkpoint = Checkpoint(self._files, [str(folder) for folder in self._options.base])
         mix = self._options.comet_layer_mix or self._files.forced_mix
-        return Estimator(checkpoint, mix, device, dtype)
+        try:
+            return Estimator(checkpoint, mix, device, dtype)
+        except (RuntimeError, LookupError, TypeError, ValueError) as error:
+            raise ModelError(
+                f"Cannot run {self._files.name}: {error!r}. Its weights, its settings and its "
+                "encoder's config.json must fit each other, and the device's memory."
+            ) from error
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         triples = [(s.source, s.translation, next(iter(s.references), None)) for s in segments]
@@ -116,7 +122,7 @@ class _Network:
 def _sides(files: CometFiles) -> tuple[frozenset[Role], frozenset[Role]]:
     """The sides that the model needs, and those that it reads where they are given."""
     both = frozenset[Role]({"source", "translation"})
-    three = both | {"reference"}
+    three = both | frozenset[Role]({"reference"})
     if (known := published.NEEDS_REFERENCE.get(files.name)) is not None:
         return (three, three) if known else (both, both)
     kind, inputs = files.settings["class_identifier"], files.settings.get("input_segments")

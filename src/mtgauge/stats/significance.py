@@ -6,11 +6,13 @@ matrix product, so memory does not grow with their number.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 Floats = NDArray[np.float64]
 Formula = Callable[[Floats], Floats]
@@ -29,7 +31,7 @@ class Draws:
     errors: Floats
     """[resamples, systems]: how far each resample's score lies from the score."""
     null: Floats
-    """[trials, systems]: differences from the baseline that equal systems would show."""
+    """[tests, trials, systems]: differences from the baseline that equal systems would show."""
 
     @property
     def differences(self) -> Floats:
@@ -43,13 +45,13 @@ class Draws:
         return _interval(self.differences, self.errors - self.errors[:, :1])
 
     def p_values(self) -> Floats:
-        """For each system, that it equals the baseline. A draw with no score counts against it."""
+        """For each system, that it equals the baseline: the largest of the tests' p-values."""
         nearer = np.abs(self.null) < np.abs(self.differences) - TIE
-        return np.asarray(((~nearer).sum(axis=0) + 1) / (len(self.null) + 1))
+        return np.asarray(((~nearer).sum(axis=1).max(axis=0) + 1) / (nearer.shape[1] + 1))
 
     def of(self, systems: Sequence[int]) -> "Draws":
         chosen = list(systems)
-        return Draws(self.scores[chosen], self.errors[:, chosen], self.null[:, chosen])
+        return Draws(self.scores[chosen], self.errors[:, chosen], self.null[..., chosen])
 
 
 def _interval(centres: Floats, errors: Floats) -> Floats:
@@ -86,10 +88,11 @@ def resample(
         return weights
 
     def swaps(rows: int) -> Floats:
-        return chance.integers(2, size=(rows, units), dtype=bool).astype(float)
+        bits = np.frombuffer(chance.bytes(rows * units // 8 + 1), np.uint8)
+        return np.unpackbits(bits, count=rows * units).reshape(rows, units).astype(float)
 
     resampled = _sums(statistics, counts, resamples)
-    moved = _sums([own - own[:1] for own in statistics], swaps, trials) if trials else None
+    moved = _sums([own[1:] - own[:1] for own in statistics], swaps, trials or resamples)
     found = []
     for index, (own, formula) in enumerate(zip(statistics, formulas, strict=True)):
         totals = own.sum(axis=1)
@@ -97,11 +100,12 @@ def resample(
         errors = (formula(resampled[index]) - scores) * widening
         if own.any(axis=(0, 2)).sum() < 2:
             errors[:] = np.nan  # One unit says nothing of the spread.
-        null = errors - errors[:, :1]
-        if moved:
-            null, gained = np.zeros(moved[index].shape[:2]), moved[index][:, 1:]
-            null[:, 1:] = formula(totals[1:] - gained) - formula(totals[0] + gained)
-        found.append(Draws(scores, errors, null))
+        gained, swapped = moved[index], np.zeros((trials or resamples, len(own)))
+        swapped[:, 1:] = formula(totals[1:] - gained) - formula(totals[0] + gained)
+        # Alone, the bootstrap gives too many false alarms for BLEU on a few dozen segments.
+        # Randomization is exact, so a difference must pass it too.
+        tests = [swapped] if trials else [swapped, errors - errors[:, :1]]
+        found.append(Draws(scores, errors, np.stack(tests)))
     return found
 
 
@@ -109,9 +113,14 @@ def _sums(
     statistics: Sequence[Floats], weights: Callable[[int], Floats], rows: int
 ) -> list[Floats]:
     """Each metric's weighted sums over the units: [rows, systems, width]."""
+    if not len(statistics[0]):
+        return [np.empty((rows, 0, own.shape[2])) for own in statistics]
     table = np.hstack([system for own in statistics for system in own])
     step = max(1, BLOCK // len(table))
-    sums = np.vstack([weights(min(step, rows - done)) @ table for done in range(0, rows, step)])
+    blocks = (weights(min(step, rows - done)) @ table for done in range(0, rows, step))
+    # On a busy machine BLAS's threads wait for each other far longer than these products take.
+    with threadpool_limits(1, "blas") if table.size > 20_000 else nullcontext():
+        sums = np.vstack(list(blocks))
     cuts = list(accumulate(len(own) * own.shape[2] for own in statistics))[:-1]
     parts = zip(np.hsplit(sums, cuts), statistics, strict=True)
     return [part.reshape(rows, len(own), -1) for part, own in parts]

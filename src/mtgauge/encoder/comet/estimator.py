@@ -19,6 +19,13 @@ Triple = tuple[str, str, str | None]
 
 REMEMBERED = 20_000
 """How many vectors are kept between calls, so that the next system finds its sources encoded."""
+PROBE = (
+    "The night bus was late again, so we walked home along the river.",
+    "Bitte bringen Sie am Montag die Rechnung mit.",
+    "Завтра в городе будет холодно и ветрено.",
+    "这家商店每天早上九点开门。",
+    "Gracias, ya lo tengo.",
+)
 SPAN_WEIGHTS = (0.1667, 0.3333, 0.5)
 XCOMET_WEIGHTS, XCOMET_SPAN_WEIGHT = (0.12, 0.33, 0.33), 0.22
 PENALTIES, MOST_PENALTY = {"minor": 1, "major": 5, "critical": 10}, 25
@@ -57,6 +64,8 @@ class Estimator:
         self._final = _activation(self._settings.get("final_activation") or "Identity")
         self._remembered: dict[Ids, Embedded] = {}
         checkpoint.report_unused()
+        with torch.inference_mode():  # See `Linear`: the first call must not depend on the input.
+            self._embedder.embed([tuple(self._tokenizer.encode(t).ids) for t in PROBE], None)
 
     def fits(self, source: str, translation: str) -> bool:
         """Whether the pair, joined, stays below the encoder's limit."""

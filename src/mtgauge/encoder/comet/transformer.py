@@ -14,20 +14,35 @@ PAD = 1
 
 
 class Linear:
-    """The maps of several keys side by side, with the product in `dtype`."""
+    """The maps of several keys side by side, from float32 to float32, with the product in `dtype`.
+
+    Most of an input's size is a constant, and rounding would turn it into a bias of every score.
+    So below float32, the first call's mean input is mapped exactly, and only what differs from it
+    is rounded from then on.
+    """
 
     def __init__(
         self, checkpoint: Checkpoint, keys: Sequence[str], device: torch.device, dtype: torch.dtype
     ) -> None:
-        weights, biases = (
-            [checkpoint.take(f"{key}.{part}").to(device, dtype) for key in keys]
-            for part in ("weight", "bias")
-        )
-        self._weight = torch.cat(weights) if len(keys) > 1 else weights[0]
-        self._bias = torch.cat(biases)
+        self._parts = [checkpoint.take(f"{key}.weight") for key in keys]
+        self._bias = torch.cat([checkpoint.take(f"{key}.bias") for key in keys]).to(device).float()
+        self._dtype = dtype
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        return functional.linear(inputs.to(self._weight.dtype), self._weight, self._bias)
+        if self._parts:
+            self._prepare(inputs.mean(0))
+        if self._dtype == torch.float32:
+            return functional.linear(inputs, self._weight, self._bias)
+        varying = torch.empty_like(inputs, dtype=self._dtype)
+        torch.sub(inputs, self._centre, out=varying)
+        return functional.linear(varying, self._weight).float().add_(self._bias)
+
+    def _prepare(self, centre: Tensor) -> None:
+        weight = torch.cat(self._parts) if len(self._parts) > 1 else self._parts[0]
+        weight = weight.to(centre.device).float()
+        if self._dtype != torch.float32:
+            self._centre, self._bias = centre, torch.addmv(self._bias, weight, centre)
+        self._weight, self._parts = weight.to(self._dtype), []
 
 
 class _Norm:

@@ -42,7 +42,7 @@ class Chrf(Counter):
 
     def signature(self, references: set[int]) -> str:
         """sacreBLEU gives beta in the metric's name, which ours leaves out."""
-        beta = f"|beta:{self.peer.beta}" * (self.peer.beta != CHRF.BETA)
+        beta = f"|beta:{self.peer.beta}" if self.peer.beta != CHRF.BETA else ""
         return super().signature(references) + beta
 
 

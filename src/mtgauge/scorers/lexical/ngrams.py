@@ -41,7 +41,7 @@ def lengths(sides: Sequence[Sequence[str]]) -> Integers:
 
 def totals(sides: Sequence[Sequence[str]], order: int) -> Integers:
     """How many n-grams each text has: [sides, segments, order]."""
-    return np.maximum(lengths(sides)[..., None] - np.arange(order), 0)
+    return (lengths(sides)[..., None] - np.arange(order)).clip(0)
 
 
 def matches(
