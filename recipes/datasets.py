@@ -154,3 +154,18 @@ def critical_errors(data: Path, pair: str, split: str) -> list[Rated]:
 def ntrex(data: Path, language: str) -> list[str]:
     kind = "src" if language == "eng" else "ref"
     return [s.strip() for s in lines(data / f"NTREX/NTREX-128/newstest2019-{kind}.{language}.txt")]
+
+
+def wmt23_spans(data: Path, pair: str) -> list[Rated]:
+    """The test's gold error spans, without the hallucinations and the errors of omission."""
+    tests, rows = wmt23_test(data, pair), []
+    for gold in _records(
+        data / "wmt-qe-2023-data/gold_labels/hallucinations_gold_T2_header.tsv", "\t"
+    ):
+        if gold["lp"] == pair and "hallucination" not in (gold["error"], gold["start_id"]):
+            marked = zip(gold["start_id"].split(), gold["end_id"].split(), strict=True)
+            spans = tuple(
+                Span(int(a), int(b)) for a, b in marked if a.isdecimal() and b.isdecimal()
+            )
+            rows.append(Rated(tests[int(gold["sid"])].source, gold["mt"], spans=spans))
+    return rows

@@ -36,7 +36,8 @@ class Shape:
     layers: int
     rank: int
     max_tokens: int = 256
-    span_threshold: float = 0.5
+    span_threshold: float = 0.4
+    """How likely a word must be wrong to be marked. 0.4 gives the best MCC on MLQE-PE dev."""
 
 
 @dataclass(frozen=True, eq=False)

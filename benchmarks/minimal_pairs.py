@@ -1,0 +1,112 @@
+"""Does a right translation score above the same one with one critical error?
+
+The text is NTREX, which no shipped weight was trained on. The first table's kinds of damage are
+not among those that training generates; the second table's are.
+
+    python -m benchmarks.minimal_pairs [--model gauge] [--each 200]
+"""
+
+import argparse
+import random
+import re
+from itertools import islice
+
+import numpy as np
+from scipy.stats import binomtest
+
+import mtgauge
+from mtgauge.training.damage import edits, failures
+from mtgauge.training.damage.text import Corpus, Edit, Text
+from recipes.datasets import DATA, ntrex
+
+LANGUAGES = {
+    **{"deu": "de", "fra": "fr", "spa": "es", "ron": "ro", "rus": "ru"},
+    **{"zho-CN": "zh", "jpn": "ja", "arb": "ar", "hin": "hi"},
+}
+# Within a group, any word may replace any other.
+GROUPS = {
+    "weekday or month": [
+        "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
+        "January February April June July August September October November December",
+    ],
+    "unit or currency": [
+        "seconds minutes hours days weeks months years decades",
+        "miles kilometers meters feet inches",
+        "dollars euros pounds",
+    ],
+    "nationality": [
+        "American British French German Russian Chinese Spanish Italian Irish Scottish Mexican"
+    ],
+    "pronoun's gender": ["He She", "he she", "himself herself"],
+}
+GENDERED = ("deu", "fra", "rus")
+"""The other languages often leave out a pronoun, or its gender."""
+TRAINED = (
+    *(edits.number, edits.name, edits.negation, edits.antonym, edits.dropped_phrase),
+    *(edits.added_phrase, edits.shuffled, edits.untranslated, edits.swapped),
+)
+FAILURES = (failures.copied, failures.unrelated, failures.half_missing, failures.repeating)
+
+
+def from_groups(groups):
+    def edit(side):
+        found = [
+            Edit(*word.span(), side.chance.choice([w for w in group.split() if w != word[0]]))
+            for group in groups
+            for word in re.finditer(rf"\b({'|'.join(group.split())})\b", side.own.text)
+        ]
+        return side.chance.choice(found) if found else None
+
+    return edit
+
+
+def pairs(damage, texts, languages):
+    """(pair, source, right, damaged), into English: each sentence once, from a random language."""
+    chance, english = random.Random(0), texts["eng"]
+    corpus = Corpus(english)
+    for index in chance.sample(range(len(english)), len(english)):
+        source, right = texts[chance.choice(languages)][index], english[index]
+        if len(right.words()) > 5 and (made := damage(edits.Side(right, source, corpus, chance))):
+            damaged = made if isinstance(made, str) else made.applied(right.text)
+            yield f"{source.language}-en", source.text, right.text, damaged
+
+
+def table(evaluator, kinds, texts, each):
+    print("\n| Damage | Pairs | Right above damaged | Median right | Median damaged |")
+    print("|---|---|---|---|---|")
+    outcomes = []
+    for name, damage in kinds.items():
+        languages = GENDERED if "gender" in name else list(LANGUAGES)
+        pair, sources, *sides = zip(*islice(pairs(damage, texts, languages), each), strict=True)
+        scores = [
+            mtgauge.score(sources, side, pair=pair, metrics=evaluator).scores for side in sides
+        ]
+        outcomes.append(np.array(scores))
+        print(row(name, outcomes[-1]), flush=True)
+    print(row("All", np.hstack(outcomes)))
+
+
+def row(name, scores):
+    wins, count = int((scores[0] > scores[1]).sum()), scores.shape[1]
+    low, high = binomtest(wins, count).proportion_ci()
+    right, damaged = np.median(scores, axis=1)
+    return f"| {name} | {count:,} | {wins / count:.1%} [{low:.0%}, {high:.0%}] | {right:.0f} | {damaged:.0f} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--model", default="gauge")
+    parser.add_argument("--each", type=int, default=200)
+    arguments = parser.parse_args()
+    texts = {
+        code: [Text(line, tag) for line in ntrex(DATA, code)]
+        for code, tag in {**LANGUAGES, "eng": "en"}.items()
+    }
+    evaluator = mtgauge.Evaluator(arguments.model)
+    table(evaluator, {name: from_groups(g) for name, g in GROUPS.items()}, texts, arguments.each)
+    trained = {kind.__name__.replace("_", " "): kind for kind in (*TRAINED, *FAILURES)}
+    table(evaluator, trained, texts, arguments.each // 2)
+
+
+if __name__ == "__main__":
+    main()

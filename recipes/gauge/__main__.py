@@ -1,0 +1,117 @@
+"""Rebuilds `gauge`: five teachers learn from the human scores, and one student from their mean.
+
+    python -m recipes.gauge --data CLONES --work FOLDER --device cuda
+
+A killed run goes on where it stopped. The model is written to FOLDER/gauge.
+"""
+
+import argparse
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from mtgauge.encoder.base import Base
+from mtgauge.encoder.estimate import estimate
+from mtgauge.encoder.model import Model, find_model, load_model
+from mtgauge.encoder.runtime import TorchRuntime
+from mtgauge.segments import chunked
+from mtgauge.training.estimator import Settings, fit
+from recipes.datasets import DATA
+from recipes.gauge.distil import distilled
+from recipes.gauge.examples import Material, Mix, passes
+
+LABSE = Base("sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b")
+XLM_R = Base("FacebookAI/xlm-roberta-large@c23d21b0620b635a76227c604d44e43a9f0ee389")
+ALL_RATED = Mix(indic=1.2, mlqe=0.8, mqm=0.5, generated=0)
+INDIC_ONLY = Mix(mlqe=0, mqm=0, post_edits=0, critical=0, generated=0)
+TAUGHT_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Run:
+    base: Base
+    mix: Mix
+    passes: int
+    settings: Settings
+
+
+def teacher(base: Base, mix: Mix, batch_size: int, rate: float, words: float, seed: int) -> Run:
+    layers = 18 if base == XLM_R else None
+    settings = Settings(rank=32, layers=layers, batch_size=batch_size, learning_rate=rate)
+    return Run(base, mix, 3, replace(settings, word_weight=words, seed=seed))
+
+
+# The ensemble gains from how its members differ: in encoder, in data and in seed.
+TEACHERS = {
+    "xlmr-all": teacher(XLM_R, ALL_RATED, 64, 5e-4, 0.5, seed=1),
+    "labse-all": teacher(LABSE, ALL_RATED, 96, 1e-3, 0.5, seed=2),
+    "labse-all-sentences": teacher(LABSE, ALL_RATED, 96, 1e-3, 0.1, seed=6),
+    "labse-indic": teacher(LABSE, INDIC_ONLY, 48, 7e-4, 1.0, seed=3),
+    "xlmr-indic": teacher(XLM_R, INDIC_ONLY, 48, 4e-4, 1.0, seed=4),
+}
+STUDENT = Run(
+    LABSE,
+    Mix(indic=1.3, mlqe=0.7, mqm=0.5, generated=25_000),
+    passes=5,
+    settings=Settings(rank=64, batch_size=96, learning_rate=6e-4, word_weight=0.5),
+)
+
+
+def trained(run: Run, material: Material, folder: Path, device: str) -> Model:
+    def progress(step: int, steps: int) -> None:
+        if step % 100 == 0 or step == steps:
+            print(f"{folder.name}: step {step:,} of {steps:,}", flush=True)
+
+    if not find_model(str(folder)):
+        examples, checkpoint = passes(material, run.mix, run.passes, seed=0), folder / "state.pt"
+        model = fit(
+            examples,
+            run.base,
+            run.settings,
+            checkpoint=checkpoint,
+            device=device,
+            progress=progress,
+        )
+        model.save(folder)
+        checkpoint.unlink(missing_ok=True)
+    return load_model(folder)
+
+
+def taught(run: Run, material: Material, folder: Path, device: str) -> np.ndarray:
+    """A teacher's logits on the rated rows, and NaN on the kinds that it did not learn from."""
+    path = folder / "logits.npy"
+    if not path.exists():
+        model = trained(run, material, folder, device)
+        runtime = TorchRuntime(model, device)
+        rated = material.indic + material.mlqe + material.mqm
+        logits = [
+            found.logit
+            for chunk in chunked(rated if run.mix.mlqe else material.indic, 4096)
+            for found in estimate(
+                runtime, model.shape, [e.source for e in chunk], [e.translation for e in chunk]
+            )
+        ]
+        np.save(path, logits + [np.nan] * (len(rated) - len(logits)))
+    return np.load(path)
+
+
+def rebuild(material: Material, work: Path, device: str) -> Model:
+    lessons = [taught(run, material, work / name, device) for name, run in TEACHERS.items()]
+    logits = np.nanmean(lessons, axis=0)
+    for kind in ("indic", "mlqe", "mqm"):
+        rows = getattr(material, kind)
+        setattr(material, kind, distilled(rows, logits[: len(rows)], TAUGHT_SHARE))
+        logits = logits[len(rows) :]
+    return trained(STUDENT, material, work / "gauge", device)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--device", default="cpu")
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    rebuild(Material(arguments.data), arguments.work, arguments.device)
