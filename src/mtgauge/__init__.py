@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mtgauge.api.calibrate import calibrate
     from mtgauge.api.compare import compare
     from mtgauge.api.correlate import correlate
+    from mtgauge.api.dry_run import dry_run
     from mtgauge.api.evaluator import Evaluator
     from mtgauge.api.read import read
     from mtgauge.api.score import score
@@ -29,6 +30,7 @@ __all__ = [
     "calibrate",
     "compare",
     "correlate",
+    "dry_run",
     "read",
     "score",
     "train",

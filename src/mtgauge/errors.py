@@ -1,6 +1,6 @@
 """The errors that mtgauge raises on purpose. Each says what is wrong, where, and what to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 
@@ -14,6 +14,14 @@ class InputError(MtgaugeError, ValueError):
 
 class ModelError(MtgaugeError):
     """A model cannot be found, downloaded or loaded."""
+
+
+def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    """Refuse an option that is given and lies outside its range."""
+    for name, (least, most) in ranges.items():
+        if (value := getattr(options, name)) is not None and not least <= value <= most:
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(f"{flag} must be from {least:,} to {most:,}, not {value}.")
 
 
 @contextmanager

@@ -32,6 +32,7 @@ def correlate(
     """
     from mtgauge.api.correlate import correlate as run
     from mtgauge.api.evaluator import Evaluator
+    from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import reporting
     from mtgauge.scorers.registry import is_metric
 
@@ -50,6 +51,7 @@ def correlate(
             resamples=resamples,
             progress=progress,
         )
+    show_usage(evaluator.scorers if evaluator else ())
     if format == "json":
         print(json.dumps(found, indent=2, ensure_ascii=False))
     else:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,40 +14,25 @@ from mtgauge.encoder.base import BaseFolder
 from mtgauge.encoder.model import ADAPTED, Model
 from mtgauge.errors import ModelError
 from mtgauge.files import PathLike, cache_folder
+from mtgauge.prepared import prepared_folder
 
 BUILD_VERSION = 1
 log = logging.getLogger(__name__)
 
 
 def runtime_folder(model: Model, stand_ins: Sequence[PathLike] = ()) -> Path:
-    """The cached runtime form of `model`, which is built on first use.
+    """The cached runtime form of `model`, which is built on first use."""
 
-    The folder gets its name only once it is whole, and the lock dies with its process, so
-    neither a second process nor a killed one can leave half a model in use.
-    """
-    folder = cache_folder() / "runtimes" / f"{model.digest}-{BUILD_VERSION}"
-    if folder.is_dir():
-        return folder
-    from filelock import FileLock
+    def fill(draft: Path) -> None:
+        log.info("Preparing the model. This happens once.")
+        base = model.shape.base.locate(stand_ins)
+        specification = _specification(model, base)
+        specification.save(str(draft))
+        arrays = [v for v in specification.variables().values() if hasattr(v, "shape")]
+        (draft / "parameters.txt").write_text(str(sum(math.prod(a.shape) for a in arrays)))
+        shutil.copyfile(base.path / "tokenizer.json", draft / "tokenizer.json")
 
-    folder.parent.mkdir(exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
-            log.info("Preparing the model. This happens once.")
-            base = model.shape.base.locate(stand_ins)
-            draft = folder.with_suffix(".draft")
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            specification = _specification(model, base)
-            specification.save(str(draft))
-            arrays = [v for v in specification.variables().values() if hasattr(v, "shape")]
-            (draft / "parameters.txt").write_text(str(sum(math.prod(a.shape) for a in arrays)))
-            shutil.copyfile(base.path / "tokenizer.json", draft / "tokenizer.json")
-            for path in draft.iterdir():
-                with path.open("ab") as file:
-                    os.fsync(file.fileno())
-            draft.rename(folder)
-    return folder
+    return prepared_folder(cache_folder() / "runtimes" / f"{model.digest}-{BUILD_VERSION}", fill)
 
 
 def _specification(model: Model, base: BaseFolder) -> Any:

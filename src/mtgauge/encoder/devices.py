@@ -1,4 +1,4 @@
-"""The torch device that the user named."""
+"""The torch device that the user named, and the number format that suits it."""
 
 import torch
 
@@ -14,3 +14,12 @@ def torch_device(name: str) -> torch.device:
             f"Cannot use the device '{name}': {str(error).splitlines()[0].rstrip('.')}. "
             "Use --device cpu, or --device cuda with a CUDA build of torch."
         ) from error
+
+
+def fastest_type(device: torch.device) -> torch.dtype:
+    """bfloat16 is three times as fast where the hardware has it, and far slower where not."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32

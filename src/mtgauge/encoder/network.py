@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mtgauge.encoder.base import BaseFolder
-from mtgauge.encoder.devices import torch_device  # noqa: F401
 from mtgauge.encoder.head import FEATURES, apply_heads
 from mtgauge.encoder.model import ADAPTED, Model, Shape
 
@@ -65,6 +64,7 @@ class Network(nn.Module):
                 dtype=dtype,
                 num_hidden_layers=shape.layers,
                 add_pooling_layer=False,
+                use_kernels=False,  # On a GPU, the default downloads code from the Hub.
                 hidden_dropout_prob=dropout,
                 attention_probs_dropout_prob=0.0,
             ).requires_grad_(False)

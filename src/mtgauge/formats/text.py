@@ -1,5 +1,6 @@
 """An input file that can be read more than once, as bytes or as lines of text."""
 
+import codecs
 import gzip
 import io
 import shutil
@@ -34,7 +35,6 @@ class InputFile:
         self._encoding = webencodings.lookup(encoding or "utf-8")
         if self._encoding is None:
             raise InputError(f"'{encoding}' is not a known encoding. Try cp1252, gbk or shift_jis.")
-        self.encoding: str | None = self._encoding.codec_info.name if encoding else None
         if path != "-" and (self.path.is_dir() or not self.path.exists()):
             fault = "is a folder, not a file" if self.path.is_dir() else "does not exist"
             raise InputError(f"{self.name} {fault}.")
@@ -46,6 +46,18 @@ class InputFile:
                 self.path = Path(copy.name)
                 weakref.finalize(self, self.path.unlink)
                 shutil.copyfileobj(pipe, copy)
+        # One option serves all of a command's files, and only some of them may need it.
+        if encoding and self._is_beyond_ascii_utf8():
+            encoding, self._encoding = None, webencodings.UTF8
+        self.encoding: str | None = self._encoding.codec_info.name if encoding else None
+
+    def _is_beyond_ascii_utf8(self) -> bool:
+        try:
+            return not min(
+                map(str.isascii, codecs.iterdecode(self.blocks(), "utf-8")), default=True
+            )
+        except UnicodeDecodeError:
+            return False
 
     def open(self) -> IO[bytes] | gzip.GzipFile:
         with self.path.open("rb") as file:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from mtgauge.errors import InputError
+from mtgauge.errors import check_ranges
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,10 +23,6 @@ class ModelOptions:
     """Store results as they come, and reuse stored ones."""
 
     def __post_init__(self) -> None:
-        for name, most in (("threads", 1024), ("batch_size", 65_536)):
-            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
-                raise InputError(
-                    f"--{name.replace('_', '-')} must be from 1 to {most}, not {value}."
-                )
+        check_ranges(self, {"threads": (1, 1024), "batch_size": (1, 65_536)})
         if not isinstance(self.base, list | tuple):
             object.__setattr__(self, "base", (self.base,))

@@ -1,8 +1,6 @@
 """The training loop of the built-in kind of model."""
 
 import hashlib
-import logging
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,18 +14,17 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from mtgauge.encoder.base import Base, BaseFolder
-from mtgauge.encoder.devices import torch_device
+from mtgauge.encoder.devices import fastest_type, torch_device
 from mtgauge.encoder.inputs import PairTokenizer
 from mtgauge.encoder.model import Model, Shape
 from mtgauge.encoder.network import Network
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, whole_file
+from mtgauge.files import PathLike
 from mtgauge.segments import Progress
 from mtgauge.training.batches import BATCHES_IN_POOL, Pools
+from mtgauge.training.checkpoints import Checkpoint
 from mtgauge.training.examples import Example
 from mtgauge.training.loss import Loss
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +60,7 @@ def fit(
     where = torch_device(device)
     base = (start.shape.base if isinstance(start, Model) else start).locate(stand_ins)
     shape = start.shape if isinstance(start, Model) else _new_shape(start, base, settings)
-    network = Network(shape, base, _fastest_type(where), settings.dropout).to(where)
+    network = Network(shape, base, fastest_type(where), settings.dropout).to(where)
     tokenizer = PairTokenizer(base.path / "tokenizer.json")
     pools = Pools(passes, tokenizer, settings.batch_size, shape.max_tokens, settings.seed)
     if isinstance(start, Model):
@@ -77,11 +74,10 @@ def fit(
     rates = [group["lr"] for group in optimizer.param_groups]
     state = torch.nn.ModuleList([torch.nn.ParameterList(weights.values()), loss])
     run = _identity(passes, start.digest if isinstance(start, Model) else shape, settings)
-    checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    done = _resume(checkpoint, run, state, optimizer)
+    saved = Checkpoint(checkpoint, run, state, optimizer, checkpoint_seconds)
+    done = saved.resume()
 
     network.train()
-    saved_at = time.monotonic()
     warm_up = min(200, pools.steps // 10 + 1)
     batches = _batches(pools, done, where, workers=2 if where.type == "cuda" else 0)
     for step, batch in enumerate(batches, done + 1):
@@ -93,11 +89,7 @@ def fit(
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
-        if time.monotonic() - saved_at >= checkpoint_seconds:
-            with whole_file(checkpoint) as draft:
-                parts = {"state": state.state_dict(), "optimizer": optimizer.state_dict()}
-                torch.save({"run": run, "step": step, **parts}, draft)
-            saved_at = time.monotonic()
+        saved.save_if_due(step)
         if progress:
             progress(step, pools.steps)
     return network.export()
@@ -111,15 +103,6 @@ def _new_shape(start: Base, base: BaseFolder, settings: Settings) -> Shape:
     positions = base.config["max_position_embeddings"] - base.first_position
     max_tokens = min(Shape.max_tokens, positions // 8 * 8)
     return Shape(Base(start.name, base.fingerprint), layers, settings.rank, max_tokens)
-
-
-def _fastest_type(device: torch.device) -> torch.dtype:
-    """bfloat16 is three times as fast where the hardware has it, and far slower where not."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
 
 
 def _batches(
@@ -175,19 +158,3 @@ def _identity(passes: Sequence[Sequence[Example]], *rest: object) -> str:
     for e in chain.from_iterable(passes):
         digest.update(f"{e.source}\0{e.translation}\0{e.low} {e.high} {e.rank}\0".encode())
     return digest.hexdigest()
-
-
-def _resume(
-    checkpoint: Path, run: str, state: torch.nn.Module, optimizer: torch.optim.Optimizer
-) -> int:
-    """Load this run's checkpoint, if there is one, and return the steps that it had taken."""
-    if not checkpoint.is_file():
-        return 0
-    saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-    if saved["run"] != run:
-        log.warning("%s is from other data or settings, so training starts over.", checkpoint)
-        return 0
-    state.load_state_dict(saved["state"])
-    optimizer.load_state_dict(saved["optimizer"])
-    log.info("Resuming after step %d.", saved["step"])
-    return int(saved["step"])

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mtgauge.languages import language_of
+from mtgauge.scorers.judge.examples import is_on_scale
 from mtgauge.segments import Segment
 from mtgauge.training.damage import Good, Text, generate
 from mtgauge.training.examples import Example, ranks
@@ -42,7 +43,7 @@ def passes(
     """Scores from 0 to 100 teach order and scale. Any others teach only the order, and the scale
     stays the starting model's, or is that of percentiles where there is none (`has_scale`)."""
     values = [row.human for row in rows]
-    on_scale = min(values) >= 0 and 25 < max(values) <= 100
+    on_scale = is_on_scale(values)
     if not on_scale:
         log.info("The human scores are not from 0 to 100, so only their order is learned.")
     groups = defaultdict(list)
