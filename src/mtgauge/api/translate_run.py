@@ -10,6 +10,7 @@ from mtgauge.api.translate_engines import Engines
 from mtgauge.checks.failures import is_blank
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.localisation.segment import UnitSegment
 from mtgauge.llm.usage import Usage
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Scorer
@@ -152,6 +153,6 @@ def _to_translate(segments: Input) -> Input:
 def _note(segment: Segment) -> str:
     """A localisation file's context and comments, and which counts a plural form is for."""
     parts = [segment.fields.get(name) for name in ("context", "note")]
-    if counts := getattr(segment, "counts", None):
+    if isinstance(segment, UnitSegment) and (counts := segment.counts):
         parts.append(f"the plural form for counts such as {', '.join(map(str, counts))}")
     return "; ".join(filter(None, parts))

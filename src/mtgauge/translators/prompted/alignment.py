@@ -6,7 +6,7 @@ import numpy as np
 
 from mtgauge.retrieval.terms import terms
 
-SWAP_GAIN = 6.0
+SWAP_GAIN = 3.0
 """How much better two lines must fit the other way round. A false alarm costs only requests."""
 SHARED_TERM = 2.0
 FEWEST_REPEATED = 5

@@ -94,9 +94,6 @@ def _checked(source: Source, text: str) -> str | Fault:
     if failures.is_blank(text) or len(source.framed(text)) > MAX_CHARACTERS:
         return Fault("The reply holds no translation of a fit length.")
     segment = source.with_translation(text)
-    flag = (
-        failures.empty(segment)
-        or (text == own and failures.copied(segment))
-        or placeholders(segment)
-    )
+    same = failures.TOKEN.findall(text) == failures.TOKEN.findall(own)
+    flag = failures.empty(segment) or (same and failures.copied(segment)) or placeholders(segment)
     return Fault(flag.detail) if flag else text

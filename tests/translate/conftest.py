@@ -1,0 +1,1 @@
+from tests.llm.llama import llama_server  # noqa: F401
