@@ -1,6 +1,6 @@
 """`mtgauge compare` against `sacrebleu --paired-bs`: whole processes, two systems, cache off.
 
-    python -m benchmarks.lexical [--full]
+    python -m benchmarks.lexical [--full | --small]
 
 The text is WMT22 de-en. Beyond its 1,984 lines each line is half of one and half of another, so
 that all differ and neither tool's caches help. sacreBLEU takes minutes for TER on 40,000 lines,
@@ -10,6 +10,7 @@ so that runs on 4,000 unless --full is given.
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -48,21 +49,24 @@ def race(folder, metrics, repeats):
     """The quickest of `repeats` runs of each."""
     ours = [*MTGAUGE, "compare", "-r", "ref", "-t", "a", "b", "--no-cache", "--format", "json"]
     theirs = [sys.executable, "-m", "sacrebleu", "ref", "-i", "a", "b", "--paired-bs"]
+    theirs += ["-f", "text", "-w", "10"]  # Its JSON output fails on its own float32 values.
     runs = [
         [timed([*command, "-m", *metrics], cwd=folder) for command in (ours, theirs)]
         for _ in range(repeats)
     ]
     own, peer = (min(side, key=lambda run: run.seconds) for side in zip(*runs, strict=True))
-    for row, expected in zip(json.loads(own.output), json.loads(peer.output), strict=True):
-        scores = [value["score"] for key, value in expected.items() if key != "system"]
-        assert all(abs(row[m]["score"] - s) < 1e-9 for m, s in zip(metrics, scores, strict=True))
+    scores = [row[metric]["score"] for row in json.loads(own.output) for metric in metrics]
+    expected = map(float, re.findall(r"([\d.]+) \([\d.]+ ±", peer.output))
+    assert all(abs(a - b) < 1e-9 for a, b in zip(scores, expected, strict=True))
     return own, peer
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--full", action="store_true")
-    long_ter = 40_000 if parser.parse_args().full else 4_000
+    parser.add_argument("--small", action="store_true", help="only the runs of 2,000 lines")
+    arguments = parser.parse_args()
+    long_ter = 40_000 if arguments.full else 4_000
     cases = [
         (40_000, ["bleu", "chrf"]),
         (40_000, ["chrf"]),
@@ -71,7 +75,7 @@ def main():
         *((2_000, metrics) for metrics in (["bleu", "chrf"], ["chrf"], ["bleu"], ["ter"])),
     ]
     print("| Metrics | Lines | mtgauge | sacreBLEU | Speed | Memory |\n|---|--:|--:|--:|--:|--:|")
-    for count, metrics in cases:
+    for count, metrics in cases[4 * arguments.small :]:
         with tempfile.TemporaryDirectory() as folder:
             write_inputs(Path(folder), count)
             own, peer = race(folder, metrics, 3 if count <= 2_000 and "ter" not in metrics else 1)

@@ -200,3 +200,11 @@ def test_document_windows_shrink_to_fit():
         sources, translations, metrics="doc-kiwi", documents=["d", "d", "d", "d", "d"], **EXACT
     )
     assert found.scores == pytest.approx([(window(0, 3) + window(1, 4)) / 2] * 5, abs=1e-5)
+
+
+def test_the_encoders_files_may_lie_in_the_models_folder_or_in_base(tmp_path, monkeypatch, hub):
+    monkeypatch.chdir(tmp_path)
+    expected = pytest.approx(EXPECTED["qe"]["scores"], abs=1e-5)
+    assert scores(MODELS / "qe", base=MODELS / "flat", cache=False).scores == expected
+    shutil.copytree(MODELS / "flat", shutil.copytree(MODELS / "qe", tmp_path / "copy") / "flat")
+    assert scores("copy/checkpoints/model.ckpt", cache=False).scores == expected

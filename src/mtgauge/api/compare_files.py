@@ -1,7 +1,8 @@
 """The files that `compare` is given become corpora, one a language pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,8 @@ def from_files(
         return [readers.from_lines(outputs, sources, references, ids, how.languages)]
 
     wide = [name for name in systems if name not in outputs]
-    found = _read_whole([*whole, *xml.values()], how, wide, system_column, labels, bool(outputs))
+    read_table = partial(_read_table, how, wide, system_column, labels, bool(outputs))
+    found = _read_whole([*whole, *xml.values()], how, read_table)
     corpora = [corpus for corpus in found if is_asked(corpus.pair, how.languages)]
     if not corpora:
         raise InputError(f"The input has no test set for {how.languages}.")
@@ -99,10 +101,7 @@ def from_files(
 def _read_whole(
     inputs: Sequence[Path | InputFile],
     how: ReadOptions,
-    systems: Sequence[str],
-    system_column: str | None,
-    labels: Sequence[str],
-    has_systems: bool,
+    read_table: Callable[[InputFile], list[Corpus]],
 ) -> list[Corpus]:
     corpora, xml = list[Corpus](), []
     for one in inputs:
@@ -111,7 +110,7 @@ def _read_whole(
         elif is_wmt_xml(one):
             xml.append(one)
         else:
-            corpora += _read_table(one, how, systems, system_column, labels, has_systems)
+            corpora += read_table(one)
     corpora += read_wmt_xml(xml, how.languages, how.reference_column) if xml else []
     if len({corpus.pair for corpus in corpora}) < len(corpora):
         raise InputError(
@@ -122,12 +121,12 @@ def _read_whole(
 
 
 def _read_table(
-    file: InputFile,
     how: ReadOptions,
     systems: Sequence[str],
     system_column: str | None,
     labels: Sequence[str],
     has_systems: bool,
+    file: InputFile,
 ) -> list[Corpus]:
     """A table has a column of translations, or one for each of `systems`, or references alone."""
     ways = [Wanted(["translation"], (), how)]

@@ -80,12 +80,11 @@ class _Network:
         with needs_extra("torch", "A COMET model"):
             import torch
 
-            from mtgauge.encoder.comet.estimator import fastest_dtype
-            from mtgauge.encoder.devices import torch_device
+            from mtgauge.encoder.devices import fastest_type, torch_device
 
         device = torch_device(self._options.device)
         exact = self._options.precision == "float32"
-        return device, torch.float32 if exact else fastest_dtype(device)
+        return device, torch.float32 if exact else fastest_type(device)
 
     @cached_property
     def signature(self) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtgauge.errors import InputError
+from mtgauge.errors import check_ranges
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,5 +11,4 @@ class DocumentOptions:
     """How many consecutive segments a neural doc- metric reads at once."""
 
     def __post_init__(self) -> None:
-        if self.doc_sentences < 1:
-            raise InputError(f"--doc-sentences must be 1 or more, not {self.doc_sentences}.")
+        check_ranges(self, {"doc_sentences": (1, 1000)})

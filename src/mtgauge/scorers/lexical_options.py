@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from mtgauge.errors import InputError
+from mtgauge.errors import InputError, check_ranges
 
 Tokenizer = Literal[
     "13a", "zh", "ja-mecab", "ko-mecab", "char", "intl", "none", "flores101", "flores200"
@@ -46,8 +46,6 @@ class LexicalOptions:
         for name, known in (("tokenize", Tokenizer), ("smooth_method", Smoothing)):
             if (value := getattr(self, name)) is not None and value not in get_args(known):
                 raise InputError(f"{name} must be one of {', '.join(get_args(known))}: {value!r}.")
-        for name, least in (("chrf_char_order", 1), ("chrf_beta", 0), ("smooth_value", 0)):
-            if (value := getattr(self, name)) is not None and not least <= value <= 100:
-                raise InputError(
-                    f"--{name.replace('_', '-')} must be from {least} to 100, not {value}."
-                )
+        check_ranges(
+            self, {"chrf_char_order": (1, 100), "chrf_beta": (0, 100), "smooth_value": (0, 100)}
+        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mtgauge.errors import InputError
+from mtgauge.errors import InputError, check_ranges
 
 LEVEL = 0.05
 TEST_NAMES = {"bootstrap": "paired bootstrap", "randomization": "approximate randomization"}
@@ -25,10 +25,7 @@ class SignificanceOptions:
             raise InputError(f"test must be bootstrap or randomization, not {self.test!r}.")
         if self.correction not in ("holm", "none"):
             raise InputError(f"correction must be holm or none, not {self.correction!r}.")
-        if self.resamples is not None and not 100 <= self.resamples <= 100_000:
-            raise InputError(f"--resamples must be from 100 to 100,000, not {self.resamples}.")
-        if self.seed < 0:
-            raise InputError(f"--seed must be 0 or more, not {self.seed}.")
+        check_ranges(self, {"resamples": (100, 100_000), "seed": (0, 2**32 - 1)})
 
     def draws(self, comparisons: int) -> tuple[int, int | None]:
         """How many resamples, and how many trials of randomization.

@@ -46,6 +46,7 @@ class Checkpoint:
     def __init__(self, files: CometFiles, stand_ins: Sequence[str] = ()) -> None:
         """`stand_ins` are folders that may hold the encoder's tokenizer and configuration."""
         self.name, self._stand_ins = files.name, stand_ins
+        self._folder = files.checkpoint.absolute().parent.parent
         self.kind = str(files.settings["class_identifier"])
         if self.kind not in DEFAULTS:
             raise ModelError(f"{self.name} is a {self.kind}. Known are: {', '.join(DEFAULTS)}.")
@@ -103,7 +104,7 @@ class Checkpoint:
     def _encoder_file(self, encoder: str, file: str) -> Path:
         """A checkpoint holds neither the tokenizer nor the encoder's configuration."""
         named = (Path(f) for f in self._stand_ins if Path(f).resolve().name == Path(encoder).name)
-        for folder in (*named, Path(self.name) / Path(encoder).name, Path(encoder)):
+        for folder in (*named, self._folder / Path(encoder).name, Path(encoder)):
             if (folder / file).is_file():
                 return folder / file
         moved = encoder in ("xlm-roberta-base", "xlm-roberta-large")

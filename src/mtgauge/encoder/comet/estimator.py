@@ -31,15 +31,6 @@ XCOMET_WEIGHTS, XCOMET_SPAN_WEIGHT = (0.12, 0.33, 0.33), 0.22
 PENALTIES, MOST_PENALTY = {"minor": 1, "major": 5, "critical": 10}, 25
 
 
-def fastest_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware multiplies in it. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
-
-
 class Estimator:
     def __init__(
         self, checkpoint: Checkpoint, mix: str | None, device: torch.device, dtype: torch.dtype

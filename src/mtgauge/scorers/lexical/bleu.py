@@ -53,4 +53,9 @@ class Bleu(Counter):
         return codes.of_tokens(self.peer._preprocess_segment(line).split())
 
     def _split_word(self, word: str) -> list[str]:
-        return [word] if word.isalnum() else self.peer.tokenizer(word).split()
+        if word.isalnum():
+            return [word]
+        # Nor does a rule look back further than one character from a word's closing mark.
+        stem = word[:-2] if word[:-1].isalnum() else ""
+        tokens: list[str] = self.peer.tokenizer(word[len(stem) :]).split()
+        return [stem + tokens[0], *tokens[1:]] if stem else tokens
