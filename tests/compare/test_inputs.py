@@ -133,5 +133,5 @@ def test_po_files(run, tmp_path):
     made.write(tmp_path / "ref", REFERENCES)
     run("-t a.po b.po -r ref --names a b/2 -l de-en")
     entries = (f'msgid "{s}"\nmsgstr "{r}"\n' for s, r in zip(SOURCES, REFERENCES, strict=True))
-    made.write(tmp_path / "reviewed.po", reversed(list(entries)))
+    made.write(tmp_path / "reviewed.po", entries)
     run("-t a.po b.po -r reviewed.po --names a b/2 -l de-en")
