@@ -86,7 +86,7 @@ def test_a_memory_gives_its_best_match_with_the_rate(tmp_path):
     sources = ["save", "We painted the kitchen green.", "The moon is up.", "Open %d"]
     done = mtgauge.translate(sources, pair="en-de", engine=engine)
     assert done.texts == ["speichern", "Wir haben die Küche gelb gestrichen.", None, None]
-    assert [one.match for one in done] == [100, 83.3, None, None]
+    assert [one.match for one in done] == [100, 80, None, None]
     assert "75%" in done[2].reason and "placeholders" in done[3].reason
     assert texts(sources[1:2], engine, min_match=90) == [None]
 

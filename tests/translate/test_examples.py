@@ -51,6 +51,7 @@ def test_no_sentence_is_its_own_example(pool, strategy, window):
             examples=strategy,
             shots=3,
             window=window,
+            documents=list("aaabbbcc"),
         )
     for body in server.requests:
         examples = {text.upper().rstrip(".") for text in shown_examples(body)}

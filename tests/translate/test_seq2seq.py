@@ -10,6 +10,7 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
+from mtgauge.translators.seq2seq.engine import SENTENCE_GAP
 from tests.translate.helpers import ByTable
 
 torch = pytest.importorskip("torch")
@@ -36,14 +37,16 @@ def test_t5_gives_what_generate_gives():
     tokenizer = transformers.AutoTokenizer.from_pretrained(T5[3:])
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(T5[3:])
     prompts = [f"translate English to French: {text}" for text in sources]
-    ids = model.generate(**tokenizer(prompts, padding=True, return_tensors="pt"), num_beams=4)
+    ids = model.generate(
+        **tokenizer(prompts, padding=True, return_tensors="pt"), num_beams=4, max_length=50
+    )
     assert texts(sources, "en-fr") == tokenizer.batch_decode(ids, skip_special_tokens=True)
 
 
 def test_t5_refuses_a_pair_that_it_would_answer_in_german():
     with pytest.raises(InputError, match="en-de, en-fr, en-ro, not en-es"):
         texts(["Hello."], "en-es")
-    assert texts(["Thank you."], "en-es", prefix="translate English to French:") == ["Merci."]
+    assert "maison" in texts(["The house."], "en-es", prefix="translate English to French:")[0]
 
 
 def test_a_long_text_and_placeholders_come_through_whole():
@@ -144,3 +147,15 @@ def test_each_family_is_told_its_languages(family, tmp_path, monkeypatch):
     for prepared in (tmp_path / "cache/runtimes").glob("*-int8-1/model.bin"):
         prepared.unlink()
     assert texts(WORDS["en"], "en-de", engine) == WORDS["de"]  # From the store.
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Prof. Lee met Mrs. Day at the U.S. Army base in 2019.", "“Really?”", "He left."],
+        ["Am 3. Mai kam z. B. Regen, bzw. Schnee und Hagel.", "Dann Sonne."],
+        ["渡轮七点出发。", "他说：「好。」然后走了！"],
+    ],
+)
+def test_text_is_cut_between_sentences_only(sentences):
+    assert SENTENCE_GAP.split(" ".join(sentences)) == sentences

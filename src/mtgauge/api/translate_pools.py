@@ -13,6 +13,9 @@ from mtgauge.formats.inputs import Input
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair, language_of
 from mtgauge.retrieval.pool import Entry, Example, Pool
+from mtgauge.segments import Role
+
+SOURCE: tuple[Role, ...] = ("source",)
 
 
 class PoolFiles:
@@ -51,7 +54,7 @@ class PoolFiles:
         if others:
             return read(source=first, translation=others[0], documents=(*others, None)[1])
         try:
-            segments = read(first, needs=("source",), pair=str(pair))
+            segments = read(first, needs=SOURCE, pair=str(pair))
         except InputError as error:
             if "--source-column" not in str(error):
                 raise

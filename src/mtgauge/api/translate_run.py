@@ -4,7 +4,8 @@ import logging
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
-from typing import Any, TypeVar
+from os import PathLike
+from typing import Any, TypeVar, cast
 
 from mtgauge.api.translate_engines import Engines
 from mtgauge.checks.failures import is_blank
@@ -16,6 +17,7 @@ from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Scorer
 from mtgauge.scorers.registry import make_scorer
 from mtgauge.segments import Progress, Segment
+from mtgauge.store import Store
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 from mtgauge.translators.protocol import Source, Translation, Translator
 from mtgauge.translators.routed import BestOf, Routed, Scored
@@ -30,11 +32,8 @@ class Run:
     def __init__(
         self, segments: Input, engine: str | Translator, metric: str | Scorer, **options: Any
     ) -> None:
-        prompting, own, self.routing = (
-            _take(PromptOptions, options),
-            _take(EngineOptions, options),
-            _take(RouteOptions, options),
-        )
+        prompting, own = _take(PromptOptions, options), _take(EngineOptions, options)
+        self.routing = _take(RouteOptions, options)
         routing, running = self.routing, MetricOptions(**options)
         self.whole, self.segments = segments, _to_translate(segments)
         pairs = dict.fromkeys(source.pair for source in self._sources())
@@ -43,35 +42,20 @@ class Run:
         self._first = self._make(engine, _name(engine), running)
         self._second: list[Translator] = []
         if routing.fallback:
-            service = running
-            if routing.fallback_base_url:  # One service's key is not for another.
-                address, key = routing.fallback_base_url, routing.fallback_api_key_env
-                service = replace(running, base_url=address, api_key_env=key)
             name = _name(routing.fallback)
             name += " (fallback)" * (name == _name(engine))
-            self._second = self._make(routing.fallback, name, service)
+            self._second = self._make(routing.fallback, name, _fallback_service(routing, running))
         if routing.best_of > max(len(self._first), len(self._second)):
             raise InputError("--best-of needs an engine that can sample: openai: or hf:.")
-        self.has_memory = any(
-            str(e).lower().startswith("memory:") for e in (engine, routing.fallback)
-        )
+        specs = (str(spec).lower() for spec in (engine, routing.fallback))
+        self.has_memory = any(spec.startswith("memory:") for spec in specs)
         self.asks_llm = any(hasattr(one, "estimate") for one in self._first + self._second)
-        if not self.asks_llm and (
-            prompting.window > 1 or prompting.example_count or prompting.style
-        ):
+        prompts = prompting.window > 1 or prompting.example_count or prompting.style
+        if prompts and not self.asks_llm:
             log.warning("Windows, examples and --style are for LLMs, and no engine here is one.")
 
-        self.scorer: Scorer | None = None
-        if routing.best_of > 1 or (routing.fallback and routing.route != "missing"):
-            made = (
-                make_scorer(metric, running, engines.store) if isinstance(metric, str) else metric
-            )
-            if made.metric.needs - {"source", "translation"} or not made.metric.higher_is_better:
-                raise InputError(
-                    f"{made.metric.name} cannot choose a translation. That takes a metric of "
-                    "single segments that needs no reference: gauge, judge or cometkiwi."
-                )
-            self.scorer = made
+        chooses = routing.best_of > 1 or (routing.fallback and routing.route != "missing")
+        self.scorer = _chooser(metric, running, engines.store) if chooses else None
         for pair in pairs:
             for check in [*engines.checks, *([engines.glossary.index] if engines.glossary else [])]:
                 check(pair)
@@ -83,16 +67,14 @@ class Run:
 
     def stream(self, progress: Progress | None = None) -> Iterator[tuple[Segment, Translation]]:
         """Each of `segments` with its translation. A blank one stays as it is."""
-        translations, glossary = (
-            self._translator().translate(self._sources()),
-            self._engines.glossary,
-        )
+        translations = self._translator().translate(self._sources())
+        glossary = self._engines.glossary
         if progress:
             progress(0, len(self.segments))
         for done, segment in enumerate(self.segments, 1):
             result = Translation(segment.source) if is_blank(segment.source) else next(translations)
-            filled = replace(segment, translation=result.text) if glossary and result.text else None
-            if glossary and filled and (flag := glossary.check(filled)):
+            text = result.text
+            if glossary and text and (flag := glossary.check(replace(segment, translation=text))):
                 result = replace(result, flags=(flag,))
             if progress:
                 progress(done, len(self.segments))
@@ -136,6 +118,24 @@ class Run:
 
 def _take(kind: type[T], options: dict[str, Any]) -> T:
     return kind(**{f.name: options.pop(f.name) for f in fields(kind) if f.name in options})
+
+
+def _fallback_service(routing: RouteOptions, running: MetricOptions) -> MetricOptions:
+    """The key that is named for one service is not for another."""
+    address, key = routing.fallback_base_url, routing.fallback_api_key_env
+    key = key or (None if address else running.api_key_env)
+    return replace(running, base_url=address or running.base_url, api_key_env=key)
+
+
+def _chooser(metric: str | Scorer, options: MetricOptions, store: Store | None) -> Scorer:
+    named = isinstance(metric, str | PathLike)
+    scorer = make_scorer(str(metric), options, store) if named else cast(Scorer, metric)
+    if scorer.metric.needs - {"source", "translation"} or not scorer.metric.higher_is_better:
+        raise InputError(
+            f"{scorer.metric.name} cannot choose a translation. That takes a metric of single "
+            "segments that needs no reference: gauge, judge or cometkiwi."
+        )
+    return scorer
 
 
 def _name(engine: object) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
-from mtgauge.checks.placeholders import placeholders
+from mtgauge.checks.placeholders import find_placeholders, placeholders
 from mtgauge.languages import Pair
 from mtgauge.segments import chunked
 from mtgauge.translators import masks
@@ -46,12 +46,20 @@ class Linewise:
         for source, attempt in zip(sources, attempts, strict=True):
             own = [next(answers) or "" for _ in attempt.lines]
             text = attempt.join(own) if all(own) else None
-            lost = placeholders(source.with_translation(text or ""))
+            lost = _lost(source, text or "")
             if text and not lost:
                 results[source.number] = Translation(text, self._name)
                 continue
-            reason = lost.detail if text and lost else "The engine gave no whole translation."
+            reason = lost if text and lost else "The engine gave no whole translation."
             results[source.number] = Translation(None, self._name, reason)
             if lost:
                 again.append(source)
         return again
+
+
+def _lost(source: Source, text: str) -> str | None:
+    """Stricter than the check of a person's work, which lets `<B>` stand for `<b>`."""
+    if flag := placeholders(source.with_translation(text)):
+        return flag.detail
+    before, after = (sorted(p.text for p in find_placeholders(t)) for t in (source.text, text))
+    return None if before == after else "The engine changed a placeholder."

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from mtgauge.errors import InputError
-from mtgauge.llm.options import check_ranges
+from mtgauge.errors import InputError, check_ranges
 
 Strategy = Literal["random", "quality", "similar", "document-random", "document-first", "history"]
 PoolFilter = Literal["similarity", "gauge", "rules"]

@@ -44,11 +44,11 @@ class Checkpoint:
             reason = str(error).strip().split("\n")[0]
             raise ModelError(f"Cannot load {self.name}: {reason}") from error
 
-    def load(self, kind: str) -> Any:
+    def load(self, kind: str, **how: Any) -> Any:
         """`kind` names a class of transformers. No code of the model's own is run."""
         with self.loading() as transformers:
             return getattr(transformers, kind).from_pretrained(
-                self.name, revision=self.revision, trust_remote_code=False
+                self.name, revision=self.revision, trust_remote_code=False, **how
             )
 
     def converted(self, quantization: str) -> Path:
@@ -57,9 +57,9 @@ class Checkpoint:
         def convert(folder: Path) -> None:
             log.info("Preparing %s. This happens once.", self.name)
             with self.loading():
-                from ctranslate2.converters import TransformersConverter
+                from mtgauge.translators.seq2seq.converter import Converter
 
-                converter = TransformersConverter(self.name, revision=self.revision)
+                converter = Converter(self.name, self.revision, self.config["vocab_size"])
                 converter.convert(str(folder), quantization=quantization, force=True)
 
         return prepared_folder(self.kept(quantization), convert)

@@ -88,7 +88,7 @@ class FastDecoder:
 
 class TorchDecoder:
     def __init__(self, checkpoint: Checkpoint, words: Vocabulary, options: ModelOptions) -> None:
-        model = checkpoint.load("AutoModelForSeq2SeqLM")
+        model = checkpoint.load("AutoModelForSeq2SeqLM", use_kernels=False)
         import torch
 
         from mtgauge.encoder.devices import torch_device

@@ -21,11 +21,14 @@ from mtgauge.translators.seq2seq.vocabulary import Vocabulary
 VERSION = 1
 """Part of a stored translation's key: raise it with any change to tokens, pieces or search."""
 USUAL_BEAM = 4
-SENTENCES_UP_TO, WORDS_UP_TO = 96, 250
-"""Models trained on sentences drop the rest of a paragraph, so a text of more tokens is cut:
-between sentences past the first limit, and anywhere past the second."""
+MOST_TOKENS = 250
+# Models trained on sentences drop parts of a paragraph. A short word with a capital, as in
+# "Prof. Lee" or "U.S. Army", may be an abbreviation, and ends none.
 SENTENCE_GAP = regex.compile(
-    r"(?<=\w{3}[.!?…][\"'”’»)]?)\s+(?!\p{Ll})|(?<=[。！？।])(?![」”）])\s*"
+    r"""(?<= (?: (?<!\w) (?: \p{Ll}\w{3,40} | \w{5,40} | \d{3,4} ) \. | \w[!?] ) ["'”’»)]? )
+        \s+ (?= ["'“„«¿¡(]? [\p{Lu}\p{Lo}] )
+      | (?<= [。！？।] ) (?! [。！？」”）] ) \s* (?= \S )""",
+    regex.VERBOSE,
 )
 WORD_GAP = re.compile(r"\s+|(?<=[，、])")
 
@@ -62,7 +65,7 @@ class Seq2Seq:
         search = decoders.Search(beam, way.target, seed)
         precision = decoders.precision(self._running) if self._fast else "torch"
         kind = (VERSION, self._checkpoint.digest, precision, astuple(way), astuple(search))
-        cut = list(map(self._pieces, lines))
+        cut = [[p for one in SENTENCE_GAP.split(line) for p in self._pieces(one)] for line in lines]
         pieces = [piece for line in cut for piece in line]
         answers = iter(
             remembered(self._store, kind, pieces, lambda new: self._decode(new, way, search))
@@ -70,14 +73,12 @@ class Seq2Seq:
         return [_joined([next(answers) for _ in line]) for line in cut]
 
     def _pieces(self, text: str) -> list[str]:
-        size = len(self._words.split(text))
-        gaps = list(SENTENCE_GAP.finditer(text)) if size > SENTENCES_UP_TO else []
-        cuts = [gap.start() for gap in gaps if gap.end() < len(text)]
-        if not cuts and size > WORDS_UP_TO:
-            cuts = [gap.start() for gap in WORD_GAP.finditer(text, 1, len(text) - 1)]
-            cuts = cuts or [len(text) // 2]
-        if not cuts:
+        """A sentence, in parts if it is too long for the model."""
+        if len(self._words.split(text)) <= MOST_TOKENS or len(text) < 2:
             return [text]
+        cuts = [gap.start() for gap in WORD_GAP.finditer(text, 1, len(text) - 1)] or [
+            len(text) // 2
+        ]
         cut = min(cuts, key=lambda place: abs(place - len(text) / 2))
         return self._pieces(text[:cut].strip()) + self._pieces(text[cut:].strip())
 
