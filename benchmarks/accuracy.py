@@ -110,9 +110,8 @@ def bands(evaluator):
     print("\n| Score | Segments | Raters' mean | Rated below 70 |\n|---|---|---|---|")
     for low, high in ((90, 101), (80, 90), (70, 80), (50, 70), (30, 50), (0, 30)):
         rated = human[(scores >= low) & (scores < high)]
-        print(
-            f"| {low}-{min(high, 100)} | {len(rated):,} | {rated.mean():.0f} | {(rated < 70).mean():.0%} |"
-        )
+        figures = f"{len(rated):,} | {rated.mean():.0f} | {(rated < 70).mean():.0%}"
+        print(f"| {low}-{min(high, 100)} | {figures} |")
 
 
 def main():

@@ -41,9 +41,7 @@ def main():
         print(f"One segment: {median(score(rows[:1]).seconds for _ in range(3)):.2f} s")
         ours = score(rows)
     rate = len(rows) / ours.seconds
-    print(
-        f"{len(rows):,} segments: {ours.seconds:.1f} s, {rate:.1f} a second, {ours.megabytes:,.0f} MB"
-    )
+    print(f"{len(rows):,} segments: {ours.seconds:.1f} s, {rate:.1f}/s, {ours.megabytes:,.0f} MB")
     if arguments.peer_segments:
         sample = random.Random(0).sample(rows, arguments.peer_segments)
         peer_rate = len(sample) / predict(KIWI, sample)["seconds"]

@@ -90,7 +90,8 @@ def row(name, scores):
     wins, count = int((scores[0] > scores[1]).sum()), scores.shape[1]
     low, high = binomtest(wins, count).proportion_ci()
     right, damaged = np.median(scores, axis=1)
-    return f"| {name} | {count:,} | {wins / count:.1%} [{low:.0%}, {high:.0%}] | {right:.0f} | {damaged:.0f} |"
+    share = f"{wins / count:.1%} [{low:.0%}, {high:.0%}]"
+    return f"| {name} | {count:,} | {share} | {right:.0f} | {damaged:.0f} |"
 
 
 def main():

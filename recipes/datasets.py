@@ -45,7 +45,7 @@ def _records(path: Path, delimiter: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file, delimiter=delimiter))
 
 
-def _archive(path: Path, *endings: str) -> list[list[str]]:
+def archived(path: Path, *endings: str) -> list[list[str]]:
     with tarfile.open(path) as archive:
         members = [next(m for m in archive if m.name.endswith(ending)) for ending in endings]
         return [archive.extractfile(m).read().decode().split("\n")[:-1] for m in members]
@@ -89,10 +89,10 @@ def _tagged(text: str, tokenised: str, tags: list[str]):
 def mlqe(data: Path, pair: str, split: str) -> list[Rated]:
     """Direct assessments joined with the same rows' post-edits and word tags."""
     root, name = data / "mlqe-pe/data", f"{split}/{pair}-{split}.tar.gz"
-    (table,) = _archive(root / "direct-assessments" / name, ".tsv")
+    (table,) = archived(root / "direct-assessments" / name, ".tsv")
     rows = _assessed(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
     endings = (".src", ".mt", ".pe", ".hter", ".tags", ".source_tags")
-    edited = zip(rows, *_archive(root / "post-editing" / name, *endings), strict=True)
+    edited = zip(rows, *archived(root / "post-editing" / name, *endings), strict=True)
     for row, source, translation, post_edit, rate, tags, source_tags in edited:
         row.post_edit, row.edit_rate = post_edit, float(rate)
         # The gaps between words have tags too, in the even places.
@@ -104,7 +104,7 @@ def mlqe(data: Path, pair: str, split: str) -> list[Rated]:
 def mlqe_test21(data: Path, pair: str) -> list[Rated]:
     folder = data / "mlqe-pe/data/test21_goldlabels" / ("zero-shot" if pair in MLQE_UNSEEN else "")
     endings = ("21.src", "21.mt", "21.da", "wordlevel_mt.tags")
-    *columns, tag_lines = _archive(folder / f"{pair}-test21.tar.gz", *endings)
+    *columns, tag_lines = archived(folder / f"{pair}-test21.tar.gz", *endings)
     rows = [Rated(s, t, float(z)) for s, t, z in zip(*columns, strict=True)]
     tagged = [[] for _ in rows]
     for *_, index, _, token, tag in (line.split("\t") for line in tag_lines):

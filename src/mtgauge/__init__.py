@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mtgauge.api.evaluator import Evaluator
     from mtgauge.api.read import read
     from mtgauge.api.score import score
+    from mtgauge.api.serve import serve
     from mtgauge.api.train import train
     from mtgauge.api.translate import translate
     from mtgauge.api.triage import triage
@@ -33,6 +34,7 @@ __all__ = [
     "dry_run",
     "read",
     "score",
+    "serve",
     "train",
     "translate",
     "triage",

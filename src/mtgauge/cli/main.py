@@ -18,6 +18,7 @@ COMMANDS = {
     "calibrate": "Find the score above which segments are safe to accept.",
     "triage": "Accept the safe segments, and mark the rest for review.",
     "train": "Adapt a model to your own human scores.",
+    "serve": "Offer scoring and triage over HTTP.",
 }
 
 
@@ -27,8 +28,8 @@ def _version() -> str:
     return version("mtgauge")
 
 
-def run(arguments: Sequence[str]) -> int:
-    """0: all done. 1: some segments failed and the rest is written. 2: nothing is written."""
+def application() -> App:
+    """A command's module loads only when that command is run."""
     app = App(
         name="mtgauge",
         help="How good is a machine translation?",
@@ -40,8 +41,13 @@ def run(arguments: Sequence[str]) -> int:
     )
     for index, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"mtgauge.cli.{name}:{name}", name=name, help=summary, sort_key=index)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """0: all done. 1: some segments failed and the rest is written. 2: nothing is written."""
     try:
-        status = app(arguments, exit_on_error=False, print_error=False)
+        status = application()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has had enough, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -130,7 +130,7 @@ class _Body:
             quoted = quoted_misfits < misfits
         else:
             # Writers enclose a cell for a reason: a mark in it, or (in Excel) a comma.
-            quoted = rows == quoted_rows and (doubled or (with_comma == enclosed and not bare))
+            quoted = doubled or (rows == quoted_rows and with_comma == enclosed and not bare)
         if rows != quoted_rows:
             named = "--quoting none" if quoted else "--quoting csv"
             log.warning(

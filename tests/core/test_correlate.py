@@ -1,0 +1,73 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import mtgauge
+from mtgauge.stats.correlation import bootstrap, correlations
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_correlations_are_scipys_even_with_ties(seed):
+    chance = np.random.default_rng(seed)
+    human = chance.integers(0, 6, 40).astype(float)
+    metrics = (human + chance.normal(0, 2, (2, 40))).round()
+    oracles = stats.spearmanr, stats.pearsonr, stats.kendalltau
+    expected = [[oracle(human, metric)[0] for oracle in oracles] for metric in metrics]
+    assert correlations(human, metrics) == pytest.approx(np.array(expected), abs=1e-12)
+
+
+def test_the_interval_is_close_to_fishers_for_normal_data():
+    chance = np.random.default_rng(0)
+    human = chance.normal(size=600)
+    metric = human + chance.normal(size=600)
+    expected = stats.pearsonr(human, metric).confidence_interval()
+    assert bootstrap(human, metric[None], 500).interval(0)[1] == pytest.approx(expected, abs=0.015)
+
+
+def test_the_paired_test_tells_better_from_equal():
+    chance = np.random.default_rng(0)
+    human = chance.normal(size=300)
+    good, poor = human + chance.normal(0, 0.5, 300), human + chance.normal(0, 2, 300)
+    scores = {"good": good, "poor": poor, "rescaled": 3 * good + 1}
+    found = mtgauge.correlate(human=human, scores=scores, resamples=200)
+    assert found["good"]["p"]["poor"]["spearman"] < 0.01
+    assert found["good"]["p"]["rescaled"] == {"spearman": 1, "pearson": 1, "kendall": 1}
+
+
+def test_pairs_are_measured_apart_and_then_averaged(cli, tmp_path):
+    rows = [("en-de", n, n) for n in range(5)] + [("en_FR", 50 + n, 9 - n) for n in range(5)]
+    table = tmp_path / "scores.csv"
+    lines = [f"{pair};{human},5;{mine}" for pair, human, mine in rows]
+    table.write_text("\n".join(["LP;Rating;mine", *lines, "en-de;n/a;3"]))
+    ran = cli("correlate", table, "--human", "rating", "-m", "mine", "--format", "json")
+    found = json.loads(ran.out)["mine"]
+    by_pair = {pair: one["spearman"] for pair, one in found["pairs"].items()}
+    assert by_pair == pytest.approx({"en-de": 1, "en-fr": -1})
+    assert (found["spearman"], found["n"]) == (pytest.approx(0), 10)
+    assert "1 of 11 segments lack a score" in ran.err
+    assert "Mean" in cli("correlate", table, "--human", "rating", "--scores", "mine").out
+
+
+def test_a_constant_metric_has_no_correlation():
+    found = mtgauge.correlate(human=[1, 2, 3, 4], scores={"flat": [0.1] * 4}, resamples=100)
+    assert found["flat"]["pearson"] is None
+
+
+def test_a_word_among_the_scores_is_named(cli, tmp_path):
+    (tmp_path / "t.tsv").write_text("human\tmine\n1\t2\ngood\t3\n")
+    ran = cli("correlate", tmp_path / "t.tsv", "--human", "human", "--scores", "mine")
+    assert ran.status == 2
+    assert "line 3, column human: 'good' is not a number" in ran.err
+
+
+def test_a_wmt_gold_file_is_matched_by_pair_and_segment(cli, tmp_path):
+    gold = ["lp\tgold\tsid\tscore", "zh-en\tgold\t0\t9"]
+    gold += [f"en-de\tgold\t{n}\t{s}" for n, s in ((3, 4), (0, 1), (1, "hallucination"), (2, 3))]
+    for name, lines in {"gold": gold, "mt": "abcd", "mine": ["10", "99", "30", "40"]}.items():
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+    files = "-t", tmp_path / "mt", "--human", tmp_path / "gold", "--scores", tmp_path / "mine"
+    (found,) = json.loads(cli("correlate", *files, "-l", "en-de", "--format", "json").out).values()
+    assert (found["pearson"], found["n"]) == (pytest.approx(1), 3)
+    assert "Choose one of them with -l" in cli("correlate", *files).err

@@ -1,0 +1,47 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from mtgauge.errors import MtgaugeError
+from mtgauge.files import whole_file
+from mtgauge.store import Store, key_of
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    target = tmp_path / "out.tsv"
+    target.write_text("old")
+    with pytest.raises(KeyboardInterrupt), whole_file(target) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.tsv", "old")]
+
+
+def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):
+    target, link = tmp_path / "private.tsv", tmp_path / "link.tsv"
+    target.touch(0o600)
+    link.symlink_to(target)
+    with whole_file(link) as draft:
+        draft.write_text("new")
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_stores_opened_at_once_lose_nothing(tmp_path):
+    def write(worker):
+        Store(tmp_path / "store.sqlite").put({key_of(worker, n): [worker, n] for n in range(200)})
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(write, range(6)))
+    expected = {key_of(worker, n): [worker, n] for worker in range(6) for n in range(200)}
+    assert Store(tmp_path / "store.sqlite").get([*expected, key_of("absent")]) == expected
+
+
+def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
+    newer, damaged = tmp_path / "newer.sqlite", tmp_path / "damaged.sqlite"
+    sqlite3.connect(newer).execute("PRAGMA user_version = 99").connection.close()
+    damaged.write_text("not a database, but somebody's notes " * 9)
+    with pytest.raises(MtgaugeError, match="newer mtgauge"):
+        Store(newer)
+    with pytest.raises(MtgaugeError, match="--no-cache"):
+        Store(damaged)
+    assert damaged.read_text().startswith("not a database")

@@ -1,0 +1,123 @@
+"""The shipped model, on the int8 path."""
+
+import subprocess
+import sys
+
+import pytest
+from scipy.stats import spearmanr
+
+import mtgauge
+from recipes import datasets
+
+SOURCE = "The museum closes early on Fridays because the guides attend a course in the next town."
+RIGHT = "Das Museum schließt freitags früher, weil die Führer einen Kurs im Nachbarort besuchen."
+
+
+@pytest.mark.parametrize(
+    ("translation", "flag"),
+    [
+        ("", "empty"),
+        ("\u200b ...", "empty"),
+        (SOURCE.upper(), "copied"),
+        (
+            "El museo cierra temprano los viernes porque los guías asisten a un curso.",
+            "wrong-language",
+        ),
+        ("Im Herbst sammeln die Kinder hinter der alten Mühle gern Kastanien und Eicheln.", None),
+        ("Das Museum schließt freitags früher.", "too-short"),
+        (RIGHT[:-1] + " besuchen" * 12, "repetition"),
+    ],
+)
+def test_it_is_not_fooled(gauge, translation, flag):
+    right, wrong = mtgauge.score([SOURCE] * 2, [RIGHT, translation], pair="en-de", metrics=gauge)
+    assert right.score > 80
+    assert not right.flags
+    assert wrong.score < 40
+    assert flag is None or flag in [found.name for found in wrong.flags]
+
+
+def test_a_changed_number_is_marked_where_it_stands(gauge):
+    translation = "  🚢 Die Fa\u0308hre nimmt 730 Fahrgäste auf."
+    (result,) = mtgauge.score(["🚢 The ferry takes 214 passengers."], [translation], metrics=gauge)
+    assert "730" in [translation[span.start : span.end] for span in result.scores["gauge"].spans]
+
+
+def test_copied_or_wrong_language(gauge, case):
+    found = mtgauge.score(case("copied-or-wrong-language"), metrics=gauge)
+    assert found.flags == [["copied"], ["wrong-language"], [], []]
+    assert max(found.scores[:2]) < 15 < 80 < min(found.scores[2:])
+
+
+def test_empty_segments(gauge, case):
+    found = mtgauge.score(case("empty-segments", "hyp-gaps.en"), metrics=gauge)
+    assert found.flags == [[], ["empty"], [], ["empty"]]
+    assert found.scores[1::2] == [0, 0]
+
+
+def test_a_blank_line_is_neither_a_score_nor_a_failure(gauge):
+    found = mtgauge.score([SOURCE, " "], [RIGHT, ""], metrics=gauge)
+    assert found.mean == found.scores[0]
+    assert (found.scores[1], found[1].scores["gauge"].failed) == (None, False)
+
+
+def test_the_end_of_a_long_segment_counts(gauge, case):
+    right, spoiled = mtgauge.score(case("longer-than-model-limit"), metrics=gauge).scores
+    assert spoiled < right - 5
+
+
+def test_a_score_depends_on_no_batch_order_or_thread(gauge, case):
+    segments = list(case("batch-independence"))
+    # Many pairs of one length, so that batches really form.
+    sources = [s.source for s in segments] + [f"Gleis {n} ist gesperrt." for n in range(10, 30)]
+    texts = [s.translation for s in segments] + [f"Track {n} is closed." for n in range(10, 30)]
+    expected = mtgauge.score(sources, texts, metrics=gauge).scores
+    assert expected[0] == expected[3]
+    backwards = mtgauge.score(sources[::-1], texts[::-1], batch_size=1, threads=1).scores
+    assert backwards[::-1] == pytest.approx(expected, abs=1e-4)
+
+
+def test_int8_is_the_model_that_torch_runs(gauge, example):
+    segments = mtgauge.read(example)
+    exact = mtgauge.score(segments, precision="float32")
+    assert mtgauge.score(segments, metrics=gauge).scores == pytest.approx(exact.scores, abs=5)
+    assert "float32" in exact.signatures["gauge"]
+
+
+def test_it_agrees_with_people(gauge, shared):
+    rows = datasets.indic(shared / "data", "en-gu", "dev")[::4]
+    found = mtgauge.score([r.source for r in rows], [r.translation for r in rows], metrics=gauge)
+    assert spearmanr(found.scores, [r.z for r in rows])[0] > 0.6
+
+
+def test_scoring_needs_no_torch_and_no_network(gauge, monkeypatch):
+    expected = mtgauge.score([SOURCE], [RIGHT], metrics=gauge).mean
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    script = (
+        f"import sys, mtgauge; print(mtgauge.score([{SOURCE!r}], [{RIGHT!r}]).mean);"
+        "assert not {'torch', 'transformers', 'huggingface_hub'} & set(sys.modules)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert (float(ran.stdout), ran.stderr) == (expected, "")
+
+
+def test_a_wmt_submission(cli, example):
+    size, parameters, members, *rows = cli(
+        "score", example, "-l", "en-de", "--format", "wmt"
+    ).out.splitlines()
+    assert 4e8 < int(parameters) < int(size) < 6e8
+    assert members == "1"
+    assert rows[8].split("\t") == ["en-de", "gauge", "8", "0.0"]
+
+
+@pytest.mark.parametrize(
+    ("sources", "translations", "said"),
+    [
+        ("one", "eins", "must be a list"),
+        (["one", "two"], ["eins"], "2 items for 1 segments"),
+        (["one"], [float("nan")], r"translations\[0\] is nan"),
+        (None, ["eins"], "needs a source"),
+    ],
+)
+def test_misshapen_arguments(gauge, sources, translations, said):
+    with pytest.raises(mtgauge.InputError, match=said):
+        mtgauge.score(sources, translations, metrics=gauge)
