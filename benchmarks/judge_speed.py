@@ -33,7 +33,9 @@ def generate(table, count):
     from mtgauge.scorers.model_options import ModelOptions
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=number_format(ModelOptions()))
+    model = AutoModelForCausalLM.from_pretrained(
+        MODEL, dtype=number_format(ModelOptions()), use_kernels=False
+    )
     segments = random.Random(0).sample(list(mtgauge.read(table)), count)
     started = time.perf_counter()
     for segment in segments:

@@ -34,7 +34,7 @@ class ChatNetwork:
                     base, trust_remote_code=False
                 )
                 self.model: Any = transformers.AutoModelForCausalLM.from_pretrained(
-                    base, dtype=self.dtype, trust_remote_code=False
+                    base, dtype=self.dtype, trust_remote_code=False, use_kernels=False
                 )
                 if weights.base:
                     from peft import PeftModel

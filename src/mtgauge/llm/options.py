@@ -1,17 +1,8 @@
 """Options of the LLM back ends. This module loads nothing heavy."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mtgauge.errors import InputError
-
-
-def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
-    """Refuse an option that is given and lies outside its range."""
-    for name, (least, most) in ranges.items():
-        if (value := getattr(options, name)) is not None and not least <= value <= most:
-            flag = f"--{name.replace('_', '-')}"
-            raise InputError(f"{flag} must be from {least:,} to {most:,}, not {value}.")
+from mtgauge.errors import check_ranges
 
 
 @dataclass(frozen=True, kw_only=True)

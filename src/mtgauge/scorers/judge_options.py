@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from mtgauge.errors import InputError
-from mtgauge.llm.options import LLMOptions, check_ranges
+from mtgauge.errors import InputError, check_ranges
+from mtgauge.llm.options import LLMOptions
 
 Method = Literal["auto", "exact", "prob", "mean", "single"]
 Style = Literal["score", "errors"]

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from mtgauge.errors import InputError
-from mtgauge.llm.options import check_ranges
+from mtgauge.errors import InputError, check_ranges
 
 Loss = Literal["expected", "token"]
 
