@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mtgauge.api.evaluator import Evaluator
     from mtgauge.api.read import read
     from mtgauge.api.score import score
+    from mtgauge.api.score_on_ray import score_on_ray
     from mtgauge.api.serve import serve
     from mtgauge.api.train import train
     from mtgauge.api.translate import translate
@@ -34,6 +35,7 @@ __all__ = [
     "dry_run",
     "read",
     "score",
+    "score_on_ray",
     "serve",
     "train",
     "translate",

@@ -1,10 +1,13 @@
 """Where mtgauge keeps things, and how a file appears whole or not at all."""
 
+import glob
 import os
 import secrets
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from mtgauge.errors import InputError
 
@@ -32,12 +35,34 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     target = target.resolve()
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {target.parent} does not exist.")
-    draft = target.with_name(f".{secrets.token_hex(4)}.{target.name[-100:]}")
+    ending = target.name[-60:]
+    for other in target.parent.glob(f".draft-????????.{glob.escape(ending)}"):
+        # A killed run's draft may be huge. One that is still being written is locked, or new.
+        with suppress(OSError), other.open("rb") as left:
+            if other.stat().st_size and _lock(left):
+                other.unlink()
+    draft = target.with_name(f".draft-{secrets.token_hex(4)}.{ending}")
     draft.touch(mode=target.stat().st_mode if target.exists() else 0o666)
     try:
-        yield draft
-        with draft.open("ab") as written:
-            os.fsync(written.fileno())
-        draft.replace(target)
+        with draft.open("ab") as held:
+            _lock(held)
+            yield draft
+            os.fsync(held.fileno())
+            if sys.platform == "win32":
+                held.close()  # Windows cannot rename an open file.
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _lock(file: BinaryIO) -> bool:
+    """Take a lock that ends with the process. False where another has it, or there are none."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True

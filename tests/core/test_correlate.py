@@ -71,3 +71,12 @@ def test_a_wmt_gold_file_is_matched_by_pair_and_segment(cli, tmp_path):
     (found,) = json.loads(cli("correlate", *files, "-l", "en-de", "--format", "json").out).values()
     assert (found["pearson"], found["n"]) == (pytest.approx(1), 3)
     assert "Choose one of them with -l" in cli("correlate", *files).err
+
+
+@pytest.mark.parametrize("texts", ["src,mt", "a,b"])
+def test_a_row_of_totals_is_no_segment(tmp_path, texts):
+    rows = [f"id,{texts},human,mine", *(f"{n},x,y,{n},{4 - n}" for n in (1, 2, 3)), "Total,,,6,6"]
+    (tmp_path / "t.csv").write_text("\n".join(rows))
+    table = mtgauge.read(tmp_path / "t.csv", needs=())
+    found = mtgauge.correlate(table, human="human", scores=["mine"], resamples=100)["mine"]
+    assert (found["pearson"], found["n"]) == (pytest.approx(-1), 3)

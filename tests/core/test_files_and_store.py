@@ -45,3 +45,13 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
     with pytest.raises(MtgaugeError, match="--no-cache"):
         Store(damaged)
     assert damaged.read_text().startswith("not a database")
+
+
+def test_a_killed_runs_draft_is_cleared_but_not_a_live_ones(tmp_path):
+    target, left = tmp_path / "out[1].tsv", tmp_path / ".draft-0123abcd.out[1].tsv"
+    left.write_text("half")
+    with whole_file(target) as first:
+        first.write_text("first")
+        with whole_file(target) as second:
+            second.write_text("second")
+    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(target, "first")]

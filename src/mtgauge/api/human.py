@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from mtgauge.api.arguments import as_list
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
-from mtgauge.formats.columns import find_column
+from mtgauge.formats.columns import find_column, plain
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.tables import cell_number
+from mtgauge.formats.tables import cell_number, cell_text
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.wmt_qe import read_scores
+from mtgauge.segments import Segment
 
 Numbers = PathLike | Iterable[float | None]
 """A column's name, a file with one number a line, or the numbers themselves."""
+SUMMARIES = ("total", "sum", "mean", "average")
 
 
 def numbers(segments: Input, given: Numbers, name: str = "human") -> NDArray[np.float64]:
@@ -28,7 +30,10 @@ def numbers(segments: Input, given: Numbers, name: str = "human") -> NDArray[np.
         values = [cell_number(value, f"{name}[{index}]") for index, value in listed]
     elif column := find_column(segments.columns, str(given)):
         values = [
-            cell_number(s.fields.get(column), f"{s.place}, column {column}") for s in segments
+            None
+            if _is_about_the_rest(segment, segments)
+            else cell_number(segment.fields.get(column), f"{segment.place}, column {column}")
+            for segment in segments
         ]
     elif Path(given).exists():
         values = read_scores(InputFile(given), next(iter(segments)).pair)
@@ -43,3 +48,11 @@ def numbers(segments: Input, given: Numbers, name: str = "human") -> NDArray[np.
             f"which has: {', '.join(segments.columns)}."
         )
     return np.array([math.nan if value is None else value for value in values])
+
+
+def _is_about_the_rest(segment: Segment, segments: Input) -> bool:
+    """A row of totals or of units: it has no text where others do, or it is labelled so."""
+    if (segment.source + segment.translation).strip():
+        return False
+    label = next(filter(None, map(cell_text, segment.fields.values())), "")
+    return segments.roles >= {"source", "translation"} or plain(label).rstrip(":") in SUMMARIES

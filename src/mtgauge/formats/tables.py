@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
@@ -30,7 +31,8 @@ def cell_text(value: Any) -> str:
 
 def cell_number(value: Any, place: str) -> float | None:
     """A score, with a decimal point or comma; None where the cell says that there is none."""
-    text = cell_text(value).strip().casefold().replace("−", "-").removesuffix("%").rstrip()
+    text = unicodedata.normalize("NFKC", cell_text(value)).strip().casefold()
+    text = text.replace("−", "-").removesuffix("%").rstrip()
     if text in MISSING:
         return None
     if len(text) > 60 or not NUMBER.fullmatch(text):
