@@ -100,7 +100,8 @@ class Evaluator:
         progress: Progress | None,
     ) -> Iterator[Result]:
         done = 0
-        for chunk in self._chunks(segments):
+        size = min(metric.chunk_size for metric in self.metrics)
+        for chunk in whole_chunks(segments, size, "document" in self.needs):
             asked = [segment for segment in chunk if not segment.skipped]
             scores = {s.metric.name: iter(s.score(asked) if asked else ()) for s in self.scorers}
             for segment in chunk:
@@ -113,15 +114,16 @@ class Evaluator:
             if progress:
                 progress(done := done + len(chunk), len(segments))
 
-    def _chunks(self, segments: Input) -> Iterator[list[Segment]]:
-        """Where a metric reads documents, a chunk never ends inside one."""
-        size = min(metric.chunk_size for metric in self.metrics)
-        whole = "document" in self.needs
-        chunk: list[Segment] = []
-        for segment in segments:
-            if len(chunk) >= size and not (whole and segment.document == chunk[-1].document):
-                yield chunk
-                chunk = []
-            chunk.append(segment)
-        if chunk:
+
+def whole_chunks(segments: Input, size: int, documents: bool) -> Iterator[list[Segment]]:
+    """Lists of `size` segments. With `documents`, a list goes on to the end of its last one."""
+    chunk: list[Segment] = []
+    for segment in segments:
+        if len(chunk) >= size and not (
+            documents and segment.document and segment.document == chunk[-1].document
+        ):
             yield chunk
+            chunk = []
+        chunk.append(segment)
+    if chunk:
+        yield chunk

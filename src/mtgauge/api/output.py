@@ -5,9 +5,11 @@ import io
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Protocol, TextIO
 
+from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike, whole_file
 from mtgauge.formats import records
@@ -18,9 +20,9 @@ from mtgauge.segments import Metric, Result
 
 SUFFIXES = {
     **{".jsonl": "jsonl", ".ndjson": "jsonl", ".tsv": "tsv", ".csv": "csv", ".xlsx": "xlsx"},
-    **{".html": "html", **LOCALISATION},
+    **{".parquet": "parquet", ".html": "html", **LOCALISATION},
 }
-TABLES = ("jsonl", "tsv", "csv", "xlsx")
+TABLES = ("jsonl", "tsv", "csv", "xlsx", "parquet")
 
 
 class Signed(Protocol):
@@ -43,8 +45,11 @@ def output_format(output: PathLike | None, asked: str | None) -> str:
             f"{output} names no known format. End it in {', '.join(SUFFIXES)}, or pass --format."
         )
     chosen = asked or SUFFIXES.get(suffix, "tsv")
-    if chosen == "xlsx" and output in (None, "-"):
-        raise InputError("A workbook cannot go to standard output. Name a file with -o.")
+    if kind := {"xlsx": "A workbook", "parquet": "Parquet"}.get(chosen):
+        if output in (None, "-"):
+            raise InputError(f"{kind} cannot go to standard output. Name a file with -o.")
+        if str(output).lower().endswith(".gz"):
+            raise InputError(f"{kind} is packed already. Leave .gz out of {output}.")
     return chosen
 
 
@@ -80,14 +85,19 @@ def write_results(
     form: str,
     decided: bool = False,
     statement: str = "",
+    keep: Keep = EVERYTHING,
 ) -> None:
     """Write one result for each segment: as a table, as a page, or into the input's own file.
 
     `decided` says that the results have decisions, and `statement` what those promise.
     """
+    check_filter(keep, form)
     if form in TABLES:
-        rows = ((result.segment.fields, records.result_values(result)) for result in results)
-        write_rows(rows, segments, records.result_columns(scoring.metrics, decided), output, form)
+        rows = ((r.segment.fields, records.result_values(r)) if keep(r) else None for r in results)
+        if keep.is_filter:  # The workbook's own rows cannot be left out, so the table is new.
+            segments = replace(segments, extend_workbook=None) if form == "xlsx" else segments
+        added = records.result_columns(scoring.metrics, decided)
+        write_rows(rows, segments, added, output, form, [m.name for m in scoring.metrics])
     elif form == "html":
         from mtgauge.report.review import write_review
 
@@ -97,6 +107,11 @@ def write_results(
         native = native_for(segments, form)
         with _binary_output(output) as binary:
             binary.writelines(native.annotate(results))
+
+
+def check_filter(keep: Keep, form: str) -> None:
+    if keep.is_filter and form not in (*TABLES, "table"):
+        raise InputError(f"Segments cannot be left out of {form}. Write {', '.join(TABLES)}.")
 
 
 def write_translations(
@@ -130,12 +145,26 @@ def native_for(segments: Input, form: str) -> Native:
 
 
 def write_rows(
-    rows: Iterable[Row], segments: Input, added: Sequence[str], output: PathLike | None, form: str
+    each: Iterable[Row | None],
+    segments: Input,
+    added: Sequence[str],
+    output: PathLike | None,
+    form: str,
+    numbers: Sequence[str] = (),
 ) -> None:
-    """Write the input's records with the `added` columns, as jsonl, tsv, csv or xlsx."""
-    own = segments.columns
+    """Write the input's records with the `added` columns, of which `numbers` hold scores.
+
+    `each` has a row for each segment, or None for one that is left out.
+    """
+    own, rows = segments.columns, filter(None, each)
     if form not in TABLES:
         raise InputError(f"Cannot write {segments.name} as {form}. Use {', '.join(TABLES)}.")
+    if form == "parquet" and output is not None:
+        from mtgauge.formats.parquet_output import write_parquet
+
+        with whole_file(output) as draft:
+            write_parquet(each, segments, added, numbers, draft)
+        return
     if form == "xlsx" and output is not None:
         from mtgauge.formats.workbook import write_workbook
 

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from mtgauge.checks.language import is_language
@@ -35,6 +36,7 @@ def read(
     """Read and check one `file` of whole segments, or line-aligned files.
 
     The file is a table, XLIFF, TMX or PO; the last three may have a `reference` file beside them.
+    A folder of Parquet files is one table.
     A table must have the sides in `needs` and the `columns` named. `options` are those of
     `ReadOptions`, such as `pair="en-de"`. The result can stand for the lists in any function.
     """
@@ -43,6 +45,10 @@ def read(
     paths = [path for path in (source, documents, *translations, *references) if path is not None]
     if [file, *paths].count("-") > 1:
         raise InputError("Only one file can come from standard input.")
+    if not paths and (folder := parquet_folder(file)):
+        from mtgauge.formats.parquet import ParquetTable
+
+        return ParquetTable(folder).read(Wanted(needs, columns, how))
     opened = {path: InputFile(path, how.encoding) for path in (file, *paths) if path is not None}
     wanted = Wanted(needs, columns, how)
     # A localisation file is whole wherever it is named: alone, after -t, or after -s.
@@ -67,6 +73,11 @@ def read(
         None if documents is None else opened[documents],
         pair,
     )
+
+
+def parquet_folder(file: PathLike | None) -> Path | None:
+    is_folder = file not in (None, "-", "") and Path(str(file)).is_dir()
+    return Path(str(file)) if is_folder and any(Path(str(file)).rglob("*.parquet")) else None
 
 
 def _localised(files: list[InputFile], references: list[InputFile], wanted: Wanted) -> Input:

@@ -5,21 +5,24 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
+from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.cli import options
 from mtgauge.cli.checking import USUAL_CHECKS, CheckFlags
 from mtgauge.cli.options import keywords, option, read_input
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
-from mtgauge.segments import Result
+from mtgauge.segments import Result, chunked
 
 if TYPE_CHECKING:
     from mtgauge.api.evaluator import Evaluator
 
-Format = Literal["table", "jsonl", "tsv", "csv", "xlsx", "html", "wmt"]
+Format = Literal["table", "jsonl", "tsv", "csv", "xlsx", "parquet", "html", "wmt"]
 TABLE_ROWS = 50
 """With more segments than this, a terminal gets the summary alone unless a format is asked for."""
+PAGE_ROWS = 1000
+SCALE = Group("Large corpora", sort_key=5)
 
 
 def score(
@@ -34,25 +37,45 @@ def score(
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
     checking: CheckFlags = USUAL_CHECKS,
+    keep: Annotated[Keep, Parameter(name="*", group=SCALE, negative=())] = EVERYTHING,
+    ray: Annotated[str | None, option(group=SCALE)] = None,
+    shard_rows: Annotated[int | None, option(group=SCALE)] = None,
 ) -> int:
     """Score each segment, with or without a reference.
 
     Args:
-        file: A table (TSV, CSV, JSONL, xlsx), XLIFF, TMX or PO. Or line-aligned files: -s and -t.
+        file: A table (TSV, CSV, JSONL, xlsx, Parquet), XLIFF, TMX or PO. Or lines: -s and -t.
         metrics: Metrics or model folders. gauge unless given.
         output: The file to write, in the format of its extension.
         format: A table on a terminal and TSV elsewhere, unless given. wmt is a QE submission.
         dry_run: Print the requests and tokens that the judge would take, and send nothing.
+        ray: The HOST:PORT of a Ray cluster to score on, or auto. -o is then a folder of shards.
+        shard_rows: How many segments go into a shard. Chosen to suit the cluster unless given.
     """
     from mtgauge.api.evaluator import Evaluator
-    from mtgauge.api.output import output_format, text_output, write_results
+    from mtgauge.api.output import check_filter, output_format, text_output, write_results
+    from mtgauge.api.totals import Totals
     from mtgauge.cli import terminal
-    from mtgauge.cli.summary import Summary, show_table, show_usage
+    from mtgauge.cli.summary import Worst, show_summary, show_table, show_usage
 
+    settings = keywords(scoring) | keywords(checking)
+    if ray is not None and not dry_run:
+        from mtgauge.api.score_on_ray import score_on_ray
+
+        settings |= keywords(files) | keywords(reading) | keywords(keep)
+        with terminal.reporting("Scoring") as progress:
+            how = {"format": format, "shard_rows": shard_rows, "progress": progress}
+            totals = score_on_ray(
+                file, address=ray, output=output or "-", metrics=metrics, **how | settings
+            )
+        show_summary(totals)
+        return int(totals.counts["failed"] > 0)
+    if shard_rows is not None and ray is None:
+        raise InputError("--shard-rows goes with --ray.")
     on_screen = output is None and terminal.data.is_terminal
     form = output_format(output, format or ("table" if on_screen else None))
+    check_filter(keep, form)
     with terminal.reporting("Scoring") as progress:
-        settings = keywords(scoring) | keywords(checking)
         evaluator = Evaluator(metrics, **settings)
         segments = read_input(file, files, reading, evaluator.needs)
         if dry_run:
@@ -62,26 +85,29 @@ def score(
             counts = {name: count for name, count in asdict(usage).items() if name != "retries"}
             print(json.dumps(counts | {"tokens": usage.tokens}))
             return 0
-        summary = Summary(evaluator.metrics)
+        totals, worst = Totals(evaluator.metrics, keep), Worst(evaluator.metrics[0])
         # Rows that scroll by on the screen are progress enough, and a bar would garble them.
         quiet = on_screen and form != "table"
-        results = summary.watch(evaluator.stream(segments, None if quiet else progress))
+        results = worst.watch(totals.watch(evaluator.stream(segments, None if quiet else progress)))
         listed = form == "table" and (format is not None or len(segments) <= TABLE_ROWS)
         if listed:
             with text_output(output) as out:
-                show_table(terminal.console(out), evaluator.metrics, list(enumerate(results, 1)))
+                kept = (row for row in enumerate(results, 1) if keep(row[1]))
+                for page in chunked(kept, PAGE_ROWS):
+                    show_table(terminal.console(out), evaluator.metrics, page)
         elif form == "table":
             for _ in results:
                 pass
         elif form == "wmt":
             _write_submission(results, segments, evaluator, output)
         else:
-            write_results(results, segments, evaluator, output, form)
-    summary.show(evaluator.signatures, worst=not listed)
+            write_results(results, segments, evaluator, output, form, keep=keep)
+    totals.signatures = evaluator.signatures
+    show_summary(totals, () if listed else worst.rows)
     show_usage(evaluator.scorers)
     if form == "table" and not listed:
         terminal.note("Add -o scores.tsv to save every segment's score.")
-    return int(summary.failed > 0)
+    return int(totals.counts["failed"] > 0)
 
 
 def _write_submission(

@@ -1,92 +1,76 @@
 """What a person sees of scored segments: a table, and a summary that is gathered as they pass."""
 
 import heapq
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mtgauge.api.totals import BINS, Totals
 from mtgauge.cli.terminal import errors, note, printable
 from mtgauge.scorers.protocol import Scorer, innermost
 from mtgauge.scorers.registry import DOCUMENT, LEXICAL
 from mtgauge.segments import Metric, Result
 
-BINS, WORST = 10, 5
+WORST = 5
 SHOWN_CHARACTERS = 300
 SPAN_STYLES = {"minor": "underline yellow"}
 
 
-class Summary:
-    """The histogram and the worst segments are the first metric's."""
+class Worst:
+    """The segments that the first metric likes least."""
 
-    def __init__(self, metrics: Sequence[Metric]) -> None:
-        self._metrics = metrics
-        self.count = self.failed = 0
-        self._totals = {metric.name: 0.0 for metric in metrics}
-        self._scored: Counter[str] = Counter()
-        self._missing: Counter[str] = Counter()
-        self._reasons: Counter[str] = Counter()
-        self._flags: Counter[str] = Counter()
-        self._bins: Counter[int] = Counter()
-        self._worst: list[tuple[float, int, Result]] = []
-        self._without_pair = False
+    def __init__(self, metric: Metric) -> None:
+        self._sign = -1 if metric.higher_is_better else 1
+        self._heap: list[tuple[float, int, Result]] = []
 
     def watch(self, results: Iterable[Result]) -> Iterator[Result]:
-        first = self._metrics[0]
-        for result in results:
-            self.count += 1
-            self.failed += any(score.failed for score in result.scores.values())
-            self._flags.update({flag.name for flag in result.flags})
-            self._without_pair |= result.segment.pair is None
-            for name, score in result.scores.items():
-                if score.value is None:
-                    self._reasons[f"no {name} score: {score.reason}"] += 1
-                    self._missing[name] += score.failed
-                else:
-                    self._totals[name] += score.value
-                    self._scored[name] += 1
+        for number, result in enumerate(results, 1):
             if (value := result.score) is not None:
-                self._bins[max(0, min(int(value / first.top * BINS), BINS - 1))] += 1
-                badness = -value if first.higher_is_better else value
-                keep = heapq.heappush if len(self._worst) < WORST else heapq.heappushpop
-                keep(self._worst, (badness, -self.count, result))
+                keep = heapq.heappush if len(self._heap) < WORST else heapq.heappushpop
+                keep(self._heap, (self._sign * value, -number, result))
             yield result
 
-    def show(self, signatures: Mapping[str, str], worst: bool = True) -> None:
-        if errors.is_terminal and self.count > BINS and self._bins:
-            self._show_histogram()
-            if worst:
-                rows = [
-                    (-number, result) for _, number, result in sorted(self._worst, reverse=True)
-                ]
-                show_table(errors, self._metrics, rows, "The worst segments")
-        for metric in self._metrics:
-            name, scored = metric.name, self._scored[metric.name]
-            mean = shown(self._totals[name] / scored if scored else None, metric)
-            over = f"{scored:,} segment{'s' * (scored != 1)}"
-            missing = f", and {self._missing[name]:,} missing" * (self._missing[name] > 0)
-            note(f"{name}: mean {mean} over {over}{missing}", "bold")
-            note(f"  {signatures[name]}")
-        if any(metric.name.removeprefix(DOCUMENT) in LEXICAL for metric in self._metrics):
-            note("That is a mean of segments. mtgauge compare gives the corpus score of papers.")
-        if self._flags:
-            counts = (f"{count:,} {name}" for name, count in self._flags.most_common())
-            note(f"Flags: {', '.join(counts)}", "none")
-        for reason, count in self._reasons.most_common(5):
-            note(f"{count:,} with {reason}", "yellow")
-        if self._without_pair and "source" in self._metrics[0].needs:
-            note("Name the languages, as in -l en-de, to catch output in the wrong language.")
+    @property
+    def rows(self) -> list[tuple[int, Result]]:
+        return [(-number, result) for _, number, result in sorted(self._heap, reverse=True)]
 
-    def _show_histogram(self) -> None:
-        step, tallest = self._metrics[0].top / BINS, max(self._bins.values())
-        for index in reversed(range(BINS)):
-            count = self._bins[index]
-            bar = ("#" if errors.options.ascii_only else "█") * -(-count * 40 // tallest)
-            label = f"{index * step:g}-{(index + 1) * step:g}"
-            errors.print(Text.assemble(f"{label:>8} ", (bar, "cyan"), f" {count:,}"))
+
+def show_summary(totals: Totals, worst: Sequence[tuple[int, Result]] = ()) -> None:
+    metrics, count = totals.metrics, totals.counts["segments"]
+    if errors.is_terminal and count > BINS and totals.bins:
+        _show_histogram(totals)
+        if worst:
+            show_table(errors, metrics, worst, "The worst segments")
+    for metric in metrics:
+        name, scored = metric.name, totals.scored[metric.name]
+        over = f"{scored:,} segment{'s' * (scored != 1)}"
+        missing = f", and {totals.missing[name]:,} missing" * (totals.missing[name] > 0)
+        note(f"{name}: mean {shown(totals.mean(name), metric)} over {over}{missing}", "bold")
+        note(f"  {totals.signatures[name]}")
+    if any(metric.name.removeprefix(DOCUMENT) in LEXICAL for metric in metrics):
+        note("That is a mean of segments. mtgauge compare gives the corpus score of papers.")
+    if totals.flags:
+        counts = (f"{flagged:,} {name}" for name, flagged in totals.flags.most_common())
+        note(f"Flags: {', '.join(counts)}", "none")
+    for reason, times in totals.reasons.most_common(5):
+        note(f"{times:,} with {reason}", "yellow")
+    if totals.keep.is_filter:
+        kept = totals.counts["kept"]
+        note(f"Kept {kept:,} of {count:,} segments ({kept / count:.1%}).", "bold")
+    if totals.counts["without_pair"] and "source" in metrics[0].needs:
+        note("Name the languages, as in -l en-de, to catch output in the wrong language.")
+
+
+def _show_histogram(totals: Totals) -> None:
+    step, tallest = totals.metrics[0].top / BINS, max(totals.bins.values())
+    for index in reversed(range(BINS)):
+        count = totals.bins[str(index)]
+        bar = ("#" if errors.options.ascii_only else "█") * -(-count * 40 // tallest)
+        label = f"{index * step:g}-{(index + 1) * step:g}"
+        errors.print(Text.assemble(f"{label:>8} ", (bar, "cyan"), f" {count:,}"))
 
 
 def show_usage(scorers: Iterable[Scorer]) -> None:

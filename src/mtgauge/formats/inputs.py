@@ -75,6 +75,8 @@ class Input:
     extend_workbook: Callable[[Iterator[Sequence[Any]], Path], None] | None = None
     """For a workbook: saves a copy with cells added, first to the header and then to each row."""
     native: Native | None = None
+    batches: Callable[[], Iterator[Any]] | None = None
+    """For Parquet: the same records as Arrow's batches, with their own types."""
 
     def __iter__(self) -> Iterator[Segment]:
         return self.read()

@@ -18,8 +18,15 @@ LOCALISATION = {
 PO = re.compile(r'(?:\s*+#.*+)*+\s*+(?:msgctxt|msgid)[ \t]*"')
 
 
+def is_parquet(file: InputFile) -> bool:
+    """Text may begin with the same four letters, but not with a control character after them."""
+    return file.suffix == ".parquet" or file.head().startswith(b"PAR1\x15")
+
+
 def localisation_format(file: InputFile) -> str | None:
     """xliff, tmx or po."""
+    if is_parquet(file):
+        return None
     root = root_name(file)
     if root in ("xliff", "tmx"):
         return root
@@ -32,6 +39,10 @@ def is_localisation(file: InputFile) -> bool:
 
 def read_file(file: InputFile, wanted: Wanted) -> Input:
     """Read a file that holds whole segments. Its content decides where its name does not."""
+    if is_parquet(file):
+        from mtgauge.formats.parquet import ParquetTable
+
+        return ParquetTable(file).read(wanted)
     head = file.head()
     if form := localisation_format(file):
         from mtgauge.formats.localisation import po, tmx, xliff

@@ -61,6 +61,11 @@ def flat(value: Any) -> Any:
     """A value as one cell."""
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return " ".join(value)
+    return own_cell(value)
+
+
+def own_cell(value: Any) -> Any:
+    """One of the input's values as a cell, from which it can be read back."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
@@ -68,14 +73,7 @@ def cells(rows: Iterable[Row], own: Sequence[str], added: Sequence[str]) -> Iter
     """The header, and then each row."""
     yield [*own, *free_names(added, own)]
     for fields, values in rows:
-        theirs = (fields.get(column) for column in own)
-        yield [
-            *(
-                json.dumps(v, ensure_ascii=False) if isinstance(v, list | dict) else v
-                for v in theirs
-            ),
-            *(flat(values.get(column)) for column in added),
-        ]
+        yield [*map(own_cell, map(fields.get, own)), *map(flat, map(values.get, added))]
 
 
 def write_jsonl(rows: Iterable[Row], own: Sequence[str], added: Sequence[str], out: TextIO) -> None:
