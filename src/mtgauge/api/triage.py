@@ -15,7 +15,7 @@ from mtgauge.formats.inputs import Input
 from mtgauge.policy.decide import Cascade, decide
 from mtgauge.policy.file import Policy
 from mtgauge.policy.pairs import assuming, covering, pair_for_text, unnamed
-from mtgauge.policy.parts import Rule, Terms
+from mtgauge.policy.parts import Rule
 from mtgauge.policy.tally import Tally
 from mtgauge.scorers.column import PREFIX
 from mtgauge.segments import Progress, Result
@@ -73,23 +73,26 @@ class Triage:
             segments = assuming(segments, assumed)
             named = (pair or assumed for pair in pairs)
             rules = {p: known[covering(p, known) if p else None].chosen.rule for p in named}
-            _refuse_others(self.policy.terms, stages)
+        self.check_policy()
         cascade = Cascade(stages.second, stages.scales[1], self._budget) if stages.second else None
         return decide(stages.first.stream(segments, progress), rules, stages.scales[0], cascade)
 
-
-def _refuse_others(terms: Terms, stages: Stages) -> None:
-    for wanted, given in zip((terms.metric, terms.cascade), stages.scales, strict=False):
-        if wanted and wanted.signature != given.signature:
+    def check_policy(self) -> None:
+        """Refuse a policy that was calibrated with other metrics or checks."""
+        if not self.policy:
+            return
+        terms, checks = self.policy.terms, self.stages.both.checks_signature
+        for wanted, given in zip((terms.metric, terms.cascade), self.stages.scales, strict=False):
+            if wanted and wanted.signature != given.signature:
+                raise InputError(
+                    f"The policy was calibrated with {wanted.signature}, and this run has "
+                    f"{given.signature}. Use the same metric and options, or calibrate again."
+                )
+        if terms.checks != checks:
             raise InputError(
-                f"The policy was calibrated with {wanted.signature}, and this run has "
-                f"{given.signature}. Use the same metric and options, or calibrate again."
+                f"The policy was calibrated with the checks {terms.checks}, and this run has "
+                f"{checks}. Use the same glossary and checks, or calibrate again."
             )
-    if terms.checks != stages.both.checks_signature:
-        raise InputError(
-            f"The policy was calibrated with the checks {terms.checks}, and this run has "
-            f"{stages.both.checks_signature}. Use the same glossary and checks, or calibrate again."
-        )
 
 
 class Decisions(Results):

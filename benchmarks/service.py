@@ -1,0 +1,160 @@
+"""The service against the command line and Python, under overload, and under Schemathesis.
+
+    python -m benchmarks.service [--segments 2000] [--seconds 60] [--only PART...]
+
+The clients run on the same cores as the server, and every request goes to 127.0.0.1.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+from statistics import median, quantiles
+
+import psutil
+
+import mtgauge
+from benchmarks.timing import MTGAUGE, timed
+from recipes.datasets import DATA, INDIC, indic
+from tests.server.fuzzing import schemathesis
+from tests.server.running import Running
+
+PARTS = ("rate", "latency", "overload", "schema")
+CLIENTS, OVERLOAD, MOST_CONNECTIONS = 32, 10, 900
+
+
+class Client:
+    """HTTP/1.1 at its barest, since a full client would take a good share of the cores."""
+
+    def __init__(self, port):
+        self.port, self.idle, self.slots = port, [], asyncio.Semaphore(MOST_CONNECTIONS)
+
+    async def score(self, row):
+        """The status, the result and the seconds."""
+        started, body = time.perf_counter(), json.dumps({"segments": [row]}).encode()
+        async with self.slots:
+            link = self.idle.pop() if self.idle else await asyncio.open_connection(*self.address)
+            link[1].write(
+                b"POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+                b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+            )
+            head = (await link[0].readuntil(b"\r\n\r\n")).lower().split()
+            answer = await link[0].readexactly(int(head[head.index(b"content-length:") + 1]))
+            self.idle.append(link)
+        result = json.loads(answer)["results"][0] if head[1] == b"200" else None
+        return int(head[1]), result, time.perf_counter() - started
+
+    @property
+    def address(self):
+        return "127.0.0.1", self.port
+
+
+def by_command_line(rows):
+    """The results, and the segments a second with and without the start-up."""
+    with tempfile.TemporaryDirectory() as folder:
+
+        def score(some):
+            path = Path(folder, "segments.jsonl")
+            records = ({"src": r["source"], "mt": r["translation"], "lp": r["pair"]} for r in some)
+            path.write_text("".join(json.dumps(record) + "\n" for record in records))
+            return timed([*MTGAUGE, "score", path, "--no-cache", "--format", "jsonl"])
+
+        start, whole = min(score(rows[:1]).seconds for _ in range(2)), score(rows)
+    results = [
+        {key: value for key, value in json.loads(line).items() if key not in ("src", "mt", "lp")}
+        for line in whole.output.split("\n")[:-1]
+    ]
+    return results, len(rows) / whole.seconds, len(rows) / (whole.seconds - start)
+
+
+async def rate(server, rows, expected):
+    client, todo = Client(server.port), zip(rows, expected, strict=True)
+
+    async def work():
+        for row, wanted in todo:
+            assert (await client.score(row))[1] == wanted
+
+    started = time.perf_counter()
+    await asyncio.gather(*(work() for _ in range(CLIENTS)))
+    return len(rows) / (time.perf_counter() - started)
+
+
+async def latency(server, rows):
+    client, evaluator = Client(server.port), mtgauge.Evaluator(cache=False)
+    python, http = [], []
+    for row in rows:
+        started = time.perf_counter()
+        mtgauge.score([row["source"]], [row["translation"]], pair=row["pair"], metrics=evaluator)
+        python.append(time.perf_counter() - started)
+        http.append((await client.score(row))[2])
+    print(
+        f"One client, median of {len(rows)}: HTTP {1000 * median(http):.1f} ms, "
+        f"Python {1000 * median(python):.1f} ms, {median(http) / median(python):.2f}x"
+    )
+
+
+async def overload(server, rows, expected, pace, seconds):
+    """Requests leave on time, whether or not the earlier ones are answered."""
+    client, process = Client(server.port), psutil.Process(server.process.pid)
+    times, verdicts, megabytes = defaultdict(list), Counter(), []
+
+    async def ask(index):
+        status, result, taken = await client.score(rows[index])
+        times[status].append(taken)
+        verdicts[status == 200 and ("right" if result == expected[index] else "wrong")] += 1
+
+    started, draw = time.perf_counter(), random.Random(0)
+    async with asyncio.TaskGroup() as requests:
+        for number in range(round(pace * seconds)):
+            if (early := started + number / pace - time.perf_counter()) > 0:
+                await asyncio.sleep(early)
+            if number / pace >= len(megabytes) * seconds / 6:
+                megabytes.append(process.memory_info().rss / 1e6)
+            requests.create_task(ask(draw.randrange(len(rows))))
+    megabytes.append(process.memory_info().rss / 1e6)
+    taken = time.perf_counter() - started
+    print(f"{pace:,.0f} requests a second for {seconds} s; all answered after {taken:.1f} s")
+    for status, own in sorted(times.items()):
+        middle, slow = (1000 * quantiles(own, n=100)[n] for n in (49, 98))
+        print(f"  {status}: {len(own):,}, median {middle:,.1f} ms, 99th centile {slow:,.0f} ms")
+    print(f"  {verdicts['right']:,} equal the command line's, and {verdicts['wrong']} do not")
+    print(f"  MB at each sixth of the time: {', '.join(f'{size:.1f}' for size in megabytes)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--segments", type=int, default=2000)
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+    every = [
+        {"source": row.source, "translation": row.translation, "pair": pair}
+        for pair in INDIC
+        for row in indic(DATA, pair, "dev")
+    ]
+    random.Random(0).shuffle(every)
+    rows = every[: arguments.segments]
+    with Running("--threshold", 70) as server:
+        if {"rate", "overload"} & {*arguments.only}:
+            expected, whole, steady = by_command_line(rows)
+            served = asyncio.run(rate(server, rows, expected))
+            print(f"{CLIENTS} clients, {len(rows):,} segments: {served:.1f} a second")
+            print(f"  command line: {whole:.1f} a second, so {served / whole:.0%}")
+            print(f"  less its start-up: {steady:.1f} a second, so {served / steady:.0%}")
+        if "latency" in arguments.only:
+            asyncio.run(latency(server, every[-150:]))
+        if "overload" in arguments.only:
+            asyncio.run(overload(server, rows, expected, OVERLOAD * served, arguments.seconds))
+        if "schema" in arguments.only:
+            ran = schemathesis(server.url, 300)
+            print(
+                ran.stdout[ran.stdout.rfind("Test cases:") :] if not ran.returncode else ran.stdout
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""`mtgauge serve`."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from mtgauge.cli import checking, options
+from mtgauge.cli.options import keywords, option
+from mtgauge.errors import needs_extra
+from mtgauge.scorers.options import MetricOptions
+from mtgauge.server.options import ServeOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring(MetricOptions):
+    cache: bool = False
+    """Store scores and a judge's replies, and reuse them. The store grows without bound."""
+
+
+SERVER = Group("Address and limits", sort_key=1)
+USUAL_SERVER, USUAL_SCORING = ServeOptions(), Scoring()
+
+
+def serve(
+    *,
+    metrics: options.Metrics = (),
+    policy: Annotated[str | None, option()] = None,
+    threshold: Annotated[float | None, option()] = None,
+    cascade: Annotated[str | None, option()] = None,
+    pair: Annotated[str | None, option("--pair", "-l")] = None,
+    server: Annotated[ServeOptions, Parameter(name="*", group=SERVER)] = USUAL_SERVER,
+    scoring: Annotated[Scoring, Parameter(name="*", group=options.SCORING)] = USUAL_SCORING,
+    checks: checking.CheckFlags = checking.USUAL_CHECKS,
+) -> int:
+    """Offer scoring and triage over HTTP.
+
+    Args:
+        metrics: Metrics or model folders. The policy's, or else gauge. Triage uses the first.
+        policy: The file that calibrate wrote.
+        threshold: Or the worst score to accept, with no promise.
+        cascade: The policy's second metric, if it has moved.
+        pair: The language pair of requests that name none.
+    """
+    from mtgauge.api.serve import serve as run
+    from mtgauge.cli import terminal
+
+    with needs_extra("serve", "The service"):
+        from mtgauge.server.visit import is_for_operator
+
+    settings = keywords(server) | keywords(scoring) | keywords(checks)
+    # A signal is how a server is meant to end, and by then its requests are answered.
+    with terminal.reporting("Serving"), suppress(KeyboardInterrupt):
+        logging.getLogger("mtgauge").handlers[-1].addFilter(is_for_operator)
+        run(metrics, policy=policy, threshold=threshold, cascade=cascade, pair=pair, **settings)
+    return 0

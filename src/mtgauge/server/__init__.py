@@ -1,0 +1,1 @@
+"""The HTTP service. Only `options` may be imported without the `serve` extra."""

@@ -1,0 +1,95 @@
+"""A file in a request's body. Its name is only ever shown, and never becomes part of a path."""
+
+import zipfile
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mtgauge.formats.columns import Wanted
+from mtgauge.formats.inputs import Input, ReadOptions
+from mtgauge.formats.read import is_parquet, read_file
+from mtgauge.formats.text import InputFile
+from mtgauge.segments import Role
+from mtgauge.server.messages import Label, PairName, Threshold
+from mtgauge.server.options import ServeOptions
+from mtgauge.server.refusals import Refusal
+
+MEDIA_TYPES = {
+    "html": "text/html",
+    "jsonl": "application/x-ndjson",
+    "tsv": "text/tab-separated-values",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "xliff": "application/xliff+xml",
+    "tmx": "application/x-tmx+xml",
+    "po": "text/x-gettext-translation",
+}
+UNPACKED = 4
+"""How many times the largest body a packed file may unpack to."""
+LINES = 100
+"""How many lines a file may have for each segment that a request may have."""
+READING = {"encoding", "source_column", "translation_column", "sheet", "fuzzy"}
+
+
+class FileQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Label = Field("the file", description="For the title, and its extension for the kind.")
+    format: Literal["html", "jsonl", "tsv", "csv", "xlsx", "xliff", "tmx", "po"] = "html"
+    threshold: Threshold | None = Field(None, description="In place of the server's policy.")
+    pair: PairName | None = None
+    encoding: Label | None = None
+    source_column: Label | None = None
+    translation_column: Label | None = None
+    sheet: Label | None = None
+    fuzzy: bool = False
+
+
+def read_upload(
+    path: Path, query: FileQuery, needs: Collection[Role], pair: str | None, limits: ServeOptions
+) -> Input:
+    """`path` holds the body, and `pair` is the operator's."""
+    reading = ReadOptions(pair=query.pair or pair, **query.model_dump(include=READING))
+    _check_bulk(_named(InputFile(path), query.name), limits)
+    file = _named(InputFile(path, reading.encoding), query.name)
+    segments = read_file(file, Wanted(needs, (), reading))
+    if len(segments) > limits.max_segments:
+        raise Refusal(
+            413,
+            f"{file.name} has {len(segments):,} segments, and the limit is "
+            f"{limits.max_segments:,}. Send it in parts, or use the command line.",
+        )
+    for segment in segments:
+        longest = max(map(len, (segment.source, segment.translation, *segment.references)))
+        if longest > limits.max_characters:
+            raise Refusal(
+                413,
+                f"{segment.place} holds {longest:,} characters, and the limit is "
+                f"{limits.max_characters:,}.",
+            )
+    return segments
+
+
+def _named(file: InputFile, name: str) -> InputFile:
+    file.name, file.suffix = name, PurePosixPath(name.lower().removesuffix(".gz")).suffix
+    return file
+
+
+def _check_bulk(file: InputFile, limits: ServeOptions) -> None:
+    """Refuse, without parsing it, a small body that would take long to read."""
+    name, size, lines = file.name, 0, 0
+    if is_parquet(file):  # Its own account of its unpacked size may be false.
+        raise Refusal(415, f"{name} is Parquet. Score it with the command line.")
+    # The reader reports a damaged archive.
+    with suppress(Exception), zipfile.ZipFile(file.path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+    most_bytes, most_lines = UNPACKED * limits.max_bytes, LINES * limits.max_segments
+    for block in file.blocks():
+        size, lines = size + len(block), lines + max(block.count(b"\n"), block.count(b"\r"))
+        if size > most_bytes:
+            raise Refusal(413, f"{name} unpacks to more than {most_bytes:,} bytes. Split it.")
+        if lines > most_lines:
+            raise Refusal(413, f"{name} has more than {most_lines:,} lines. Split it.")

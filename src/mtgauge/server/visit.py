@@ -1,0 +1,66 @@
+"""One request's work, on a thread of its own."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from contextvars import Context, ContextVar
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from starlette.requests import Request
+
+from mtgauge.server.refusals import Refusal
+
+MOST_WARNINGS = 20
+T = TypeVar("T")
+
+
+@dataclass
+class Visit:
+    warnings: list[str] = field(default_factory=list)
+    """What the library says of this request's input."""
+    gone: threading.Event = field(default_factory=threading.Event)
+
+    def check(self) -> None:
+        """End the work if nobody waits for it. 499 is the usual status to count that under."""
+        if self.gone.is_set():
+            raise Refusal(499, "The client has left.")
+
+
+_current: ContextVar[Visit | None] = ContextVar("visit", default=None)
+
+
+def is_for_operator(_: logging.LogRecord) -> bool:
+    """A log filter. What is said during a visit may quote its text, and is for its client."""
+    return _current.get() is None
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if (visit := _current.get()) and len(visit.warnings) < MOST_WARNINGS:
+            visit.warnings.append(record.getMessage())
+
+
+@contextmanager
+def passing_warnings_on() -> Iterator[None]:
+    log, handler = logging.getLogger("mtgauge"), _Warnings(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+async def attend(request: Request, threads: Executor, work: Callable[[Visit], T]) -> T:
+    """The request's body must have been read, so that its next message can only be its end."""
+    visit, context = Visit(), Context()
+    context.run(_current.set, visit)
+    leaving = asyncio.ensure_future(request.receive())
+    leaving.add_done_callback(lambda _: visit.gone.set())
+    try:
+        return await asyncio.get_running_loop().run_in_executor(threads, context.run, work, visit)
+    finally:
+        leaving.cancel()
