@@ -2,6 +2,7 @@
 
 import json
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class Checkpoint:
 
             from mtgauge.encoder.network import quiet_transformers
         try:
-            with quiet_transformers():
+            with quiet_transformers(), warnings.catch_warnings(action="ignore"):
                 yield transformers
         except MtgaugeError:
             raise
