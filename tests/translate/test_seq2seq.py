@@ -133,8 +133,18 @@ def tiny_model(family, folder):
     return f"hf:{folder / 'model'}"
 
 
+@pytest.fixture
+def one_thread():
+    """On a busy machine, threads that wait for each other slow a tiny model a hundredfold."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.filterwarnings("ignore:Recommended")
 @pytest.mark.parametrize("family", CODES)
-def test_each_family_is_told_its_languages(family, tmp_path, monkeypatch):
+def test_each_family_is_told_its_languages(family, tmp_path, monkeypatch, one_thread):
     monkeypatch.setenv("MTGAUGE_CACHE", str(tmp_path / "cache"))
     engine = tiny_model(family, tmp_path)
     assert texts(WORDS["en"], "en-de", engine) == WORDS["de"]

@@ -13,6 +13,7 @@ from mtgauge.cli.options import FILES, keywords, option, read_input
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.scorers.options import MetricOptions
+from mtgauge.segments import Role
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 
 Format = Literal["text", "jsonl", "tsv", "csv", "xlsx"]
@@ -96,4 +97,5 @@ def _read(file: str | None, source: str | None, ids: str | None, how: options.Re
         opened, plain = InputFile(file, how.encoding), (".txt", f".{language_of(how.languages[0])}")
         if opened.suffix in plain and "\t" not in next(opened.lines(), ""):
             file, source = None, file
-    return read_input(file, options.Files(source=source, documents=ids), how, ("source",))
+    needs: list[Role] = ["source"]
+    return read_input(file, options.Files(source=source, documents=ids), how, needs)

@@ -104,7 +104,7 @@ class TorchDecoder:
 
         from mtgauge.encoder.network import quiet_transformers
 
-        tokenizer, outputs = self._tokenizer, []
+        tokenizer, outputs = self._tokenizer, list[Tokens]()
         how: dict[str, Any] = {"num_beams": search.beam, "do_sample": False}
         if search.seed is not None:
             how = {"num_beams": 1, "do_sample": True, "top_k": TOP_K}

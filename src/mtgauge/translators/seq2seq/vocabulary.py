@@ -35,7 +35,7 @@ class Vocabulary:
         """With no special token."""
         if self._fast:
             ids = self._fast.encode(text, add_special_tokens=False).ids
-            return list(map(self._fast.id_to_token, ids))
+            return list(filter(None, map(self._fast.id_to_token, ids)))
         ids = self.full.encode(
             text, add_special_tokens=False, split_special_tokens=True, verbose=False
         )
