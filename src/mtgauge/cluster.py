@@ -17,9 +17,6 @@ with needs_extra("ray", "Scoring on a cluster"):
     import ray
     import ray.data
 
-RETRIES = 5
-"""How often a call may lose its worker. Ray Data's own default is to try for ever."""
-
 
 @dataclass(frozen=True)
 class Cluster:
@@ -53,8 +50,7 @@ class Cluster:
             context.execution_no_progress_timeout_s = -1  # A slow metric is not a stuck one.
             # Tasks, unlike actors, move to another node when theirs is lost. With no limit on
             # calls, Ray keeps a worker's process, and so its models, from one to the next.
-            how: dict[str, Any] = {"max_retries": RETRIES, "max_calls": 0}
-            done = dataset.map_batches(answer, num_cpus=self.cores, num_gpus=self.gpus, **how)
+            done = dataset.map_batches(answer, num_cpus=self.cores, num_gpus=self.gpus, max_calls=0)
             for batch in done.iter_batches(batch_size=None, prefetch_batches=0):
                 yield from zip(batch["item"].tolist(), batch["answer"].tolist(), strict=True)
 

@@ -1,7 +1,9 @@
 """Where results go: standard output or a file, in the format that is asked for or that fits."""
 
+import errno
 import gzip
 import io
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -169,7 +171,7 @@ def write_rows(
         from mtgauge.formats.workbook import write_workbook
 
         table = records.cells(rows, own, added)
-        with whole_file(output) as draft:
+        with whole_file(output) as draft, _as_os_errors(output):
             if segments.extend_workbook:
                 segments.extend_workbook((row[len(own) :] for row in table), draft)
             else:
@@ -180,6 +182,18 @@ def write_rows(
             records.write_jsonl(rows, own, added, out)
         else:
             records.write_delimited(records.cells(rows, own, added), _dialect(segments, form), out)
+
+
+@contextmanager
+def _as_os_errors(output: PathLike) -> Iterator[None]:
+    """openpyxl writes through lxml if it can, which has its own error for a full disk."""
+    try:
+        yield
+    except Exception as error:
+        if type(error).__name__ != "SerialisationError":
+            raise
+        code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
+        raise OSError(code, os.strerror(code), str(output)) from error
 
 
 def _dialect(segments: Input, form: str) -> Dialect:

@@ -61,8 +61,9 @@ class Staged:
         digest, counts = hashlib.sha256(), []
         for number, part in enumerate(whole_chunks(segments, size, documents)):
             text = json.dumps(list(map(_packed, part)), ensure_ascii=False, default=str).encode()
-            digest.update(text)
-            shards.staged(number).write_bytes(text)
+            digest.update(text)  # Places are left out, as they hold the file's name as typed.
+            places = json.dumps([segment.place for segment in part]).encode()
+            shards.staged(number).write_bytes(b"%b\n%b\n" % (text, places))
             counts.append(len(part))
         schema = own_schema(segments) if shards.form == "parquet" else None
         like = replace(segments, read=partial(iter, ()), extend_workbook=None, batches=None)
@@ -72,15 +73,18 @@ class Staged:
         return len(self.counts)
 
     def read(self, number: int) -> Input:
-        segments = list(_unpacked(json.loads(self.shards.staged(number).read_bytes())))
+        lines = self.shards.staged(number).read_bytes().splitlines()
+        segments = list(_unpacked(*map(json.loads, lines)))
         part = replace(self.like, count=len(segments), read=segments.__iter__)
         return replace(part, batches=partial(as_batches, part, self.schema))
 
 
 def _packed(s: Segment) -> tuple[Any, ...]:
-    return s.source, s.translation, s.references, s.pair, s.document, s.fields, s.place
+    return s.source, s.translation, s.references, s.pair, s.document, s.fields
 
 
-def _unpacked(rows: Iterable[list[Any]]) -> Iterator[Segment]:
-    for source, translation, references, pair, *rest in rows:
-        yield Segment(source, translation, tuple(references), pair and Pair(*pair), *rest)
+def _unpacked(rows: Iterable[list[Any]], places: Iterable[str]) -> Iterator[Segment]:
+    for row, place in zip(rows, places, strict=True):
+        source, translation, references, pair, document, fields = row
+        pair = pair and Pair(*pair)
+        yield Segment(source, translation, tuple(references), pair, document, fields, place)

@@ -115,11 +115,10 @@ def _open(
     """Parquet is left for the workers to read."""
     from mtgauge.formats.parquet import ParquetTable
 
-    if file is not None and not any(reading.get(name) for name in LINE_FILES):
-        if folder := parquet_folder(file):
-            return ParquetTable(folder.absolute())
-        if Path(file).is_file() and is_parquet(opened := InputFile(Path(file).absolute())):
-            return ParquetTable(opened)
+    if file not in (None, "-") and not any(reading.get(name) for name in LINE_FILES):
+        path = Path(str(file)).absolute()
+        if parquet_folder(path) or (path.is_file() and is_parquet(InputFile(path))):
+            return ParquetTable(path)
     return read(file, needs=wanted.roles, **reading)
 
 

@@ -29,10 +29,11 @@ class ParquetTable:
     """Making one reads only the files' footers."""
 
     def __init__(self, source: InputFile | Path) -> None:
-        """`source` is a file or a folder. A pipe's copy lasts as long as its `InputFile`."""
-        self._source = source
+        """A path may be a folder, and can be sent to another process."""
+        self._source = source  # A pipe's copy lasts as long as its InputFile.
         if isinstance(source, Path):
-            self.name, self.files = str(source), _members(source)
+            self.name = str(source)
+            self.files = _members(source) if source.is_dir() else {source: self.name}
         else:
             self.name, self.files = source.name, {source.path: source.name}
         self._counts: dict[Path, int] = {}

@@ -75,6 +75,8 @@ class Shards:
                 f"{' and '.join(changed)}. Name a new folder, or delete this one."
             )
         (self.folder / SUCCESS).unlink(missing_ok=True)
+        for receipt in [] if earlier else list(self.folder.glob(f"{RUN}/*.json")):
+            receipt.unlink()
         _save(self.folder / RUN / "plan.json", {"version": FORMAT_VERSION, **plan})
 
     @property
