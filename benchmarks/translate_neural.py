@@ -23,7 +23,7 @@ def generate(name: str, sources: list[str], beam: int, batch_size: int) -> tuple
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForSeq2SeqLM.from_pretrained(name).eval()
+    model = AutoModelForSeq2SeqLM.from_pretrained(name, use_kernels=False).eval()
     order, done = sorted(sources, key=lambda text: len(tokenizer.encode(text))), {}
     started = time.perf_counter()
     for start in range(0, len(order), batch_size):

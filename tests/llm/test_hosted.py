@@ -262,3 +262,24 @@ def test_specs_and_addresses():
     for url in ("127.0.0.1:80/v1", "http://127.0.0.1:port"):
         with pytest.raises(InputError, match="--base-url"):
             connect(url)
+
+
+def test_choices_that_came_before_a_malformed_reply_are_kept():
+    calls = count()
+    with ScriptedServer(lambda _: completion(7 if next(calls) == 3 else "x")) as server:
+        first, second = (connect(server.url).complete([ask(1, n=5)])[0] for _ in range(2))
+    assert first.failure
+    assert (len(second.choices), len(server.requests)) == (5, 6)
+
+
+def test_a_model_that_only_reasons_is_not_paid_for_the_whole_run():
+    with ScriptedServer(lambda _: completion(choice(None, "length"))) as server:
+        replies = connect(server.url, concurrency=2).complete([*map(ask, range(100))])
+    assert len(server.requests) < 20
+    assert "--reasoning-tokens" in replies[-1].failure
+
+
+def test_a_query_in_the_address_follows_the_path():
+    with ScriptedServer(None, routes=lambda _, path, __: completion(path)) as server:
+        replies = connect(f"{server.url}/?api-version=1").complete([ask(1)])
+    assert texts(replies) == ["/v1/chat/completions?api-version=1"]

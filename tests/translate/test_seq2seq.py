@@ -35,7 +35,7 @@ def texts(sources, pair="en-de", engine=T5, **options):
 def test_t5_gives_what_generate_gives():
     sources = ["The house is wonderful.", "I like to read books in the evening."]
     tokenizer = transformers.AutoTokenizer.from_pretrained(T5[3:])
-    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(T5[3:])
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(T5[3:], use_kernels=False)
     prompts = [f"translate English to French: {text}" for text in sources]
     ids = model.generate(
         **tokenizer(prompts, padding=True, return_tensors="pt"), num_beams=4, max_length=50

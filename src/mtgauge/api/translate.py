@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Translations(list[Translation]):
-    """One `Translation` a segment, in input order. `usage` is what the engines' LLMs spent."""
+    """One `Translation` a segment, in input order. `usage` is what the run's LLMs spent."""
 
     usage = Usage()
 

@@ -12,11 +12,14 @@ from mtgauge.checks.failures import is_blank
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation.segment import UnitSegment
+from mtgauge.llm.service import Service
+from mtgauge.llm.stored import StoredLLM
 from mtgauge.llm.usage import Usage
+from mtgauge.scorers.judge.base import Judge
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import Scorer
+from mtgauge.scorers.protocol import Scorer, innermost
 from mtgauge.scorers.registry import make_scorer
-from mtgauge.segments import Progress, Segment
+from mtgauge.segments import Progress, Segment, chunked
 from mtgauge.store import Store
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 from mtgauge.translators.protocol import Source, Translation, Translator
@@ -44,7 +47,8 @@ class Run:
         if routing.fallback:
             name = _name(routing.fallback)
             name += " (fallback)" * (name == _name(engine))
-            self._second = self._make(routing.fallback, name, _fallback_service(routing, running))
+            service = _fallback_service(routing, running, _name(engine))
+            self._second = self._make(routing.fallback, name, service)
         if routing.best_of > max(len(self._first), len(self._second)):
             raise InputError("--best-of needs an engine that can sample: openai: or hf:.")
         specs = (str(spec).lower() for spec in (engine, routing.fallback))
@@ -56,17 +60,23 @@ class Run:
 
         chooses = routing.best_of > 1 or (routing.fallback and routing.route != "missing")
         self.scorer = _chooser(metric, running, engines.store) if chooses else None
+        inner = innermost(self.scorer) if self.scorer and isinstance(metric, str) else None
+        self._judge = inner if isinstance(inner, Judge) else None
+        if self._judge and isinstance(self._judge.llm, StoredLLM):
+            self._judge.llm.meter, self.asks_llm = engines.meter, True  # A run has one budget.
         for pair in pairs:
             for check in [*engines.checks, *([engines.glossary.index] if engines.glossary else [])]:
                 check(pair)
 
     @property
     def usage(self) -> Usage:
-        """What the engines' LLMs have spent so far."""
+        """What the engines' LLMs and a judge have spent so far."""
         return self._engines.meter.usage
 
     def stream(self, progress: Progress | None = None) -> Iterator[tuple[Segment, Translation]]:
         """Each of `segments` with its translation. A blank one stays as it is."""
+        if self._judge:  # Its trial comes first, so that nothing is paid for if that fails.
+            _ = self._judge.signature
         translations = self._translator().translate(self._sources())
         glossary = self._engines.glossary
         if progress:
@@ -82,12 +92,20 @@ class Run:
 
     def plan(self) -> dict[str, int]:
         """What a run would ask of LLMs, with every segment routed and no reply faulty."""
-        usage = Usage()
+        usage = self._plan_judging(self._judge) if self._judge else Usage()
         for translator in self._first + self._second:
             if estimate := getattr(translator, "estimate", None):
                 usage += estimate(self._sources())
         counts = {name: count for name, count in asdict(usage).items() if name != "retries"}
         return {"segments": len(self.segments), **counts, "tokens": usage.tokens}
+
+    def _plan_judging(self, judge: Judge) -> Usage:
+        """Each source stands in for its translations, which do not exist yet."""
+        judge.planned = Usage()
+        for chunk in chunked(self._sources(), judge.metric.chunk_size):
+            for _ in self._first + self._second:
+                judge.score([source.with_translation(source.text) for source in chunk])
+        return judge.planned
 
     def _make(self, engine: str | Translator, name: str, how: MetricOptions) -> list[Translator]:
         if not isinstance(engine, str):
@@ -120,11 +138,17 @@ def _take(kind: type[T], options: dict[str, Any]) -> T:
     return kind(**{f.name: options.pop(f.name) for f in fields(kind) if f.name in options})
 
 
-def _fallback_service(routing: RouteOptions, running: MetricOptions) -> MetricOptions:
-    """The key that is named for one service is not for another."""
+def _fallback_service(routing: RouteOptions, running: MetricOptions, first: str) -> MetricOptions:
+    """The key that one service gets is not for another."""
     address, key = routing.fallback_base_url, routing.fallback_api_key_env
-    key = key or (None if address else running.api_key_env)
-    return replace(running, base_url=address or running.base_url, api_key_env=key)
+    if not address or address == running.base_url:
+        return running if key is None else replace(running, api_key_env=key)
+    other = replace(running, base_url=address, api_key_env=key)
+    taken = first.lower().startswith("openai:") and running.api_key_env in (None, "OPENAI_API_KEY")
+    service = Service(other)
+    if key is None and taken and not (service.is_openai or service.is_azure):
+        return replace(other, api_key_env="")
+    return other
 
 
 def _chooser(metric: str | Scorer, options: MetricOptions, store: Store | None) -> Scorer:
@@ -140,8 +164,8 @@ def _chooser(metric: str | Scorer, options: MetricOptions, store: Store | None) 
 
 def _name(engine: object) -> str:
     """For the output. A command's arguments are left out, as they may hold a key."""
-    kind, colon, rest = str(engine).partition(":")
-    return kind + colon + ("".join(rest.split()[:1]) if kind.lower() == "command" else rest)
+    kind, colon, rest = str(engine).strip().partition(":")
+    return kind + colon + ("".join(rest.split()[:1]) if kind.strip().lower() == "command" else rest)
 
 
 def _to_translate(segments: Input) -> Input:

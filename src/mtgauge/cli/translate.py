@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
@@ -69,6 +70,9 @@ def translate(
     with terminal.reporting("Translating") as progress:
         segments = _read(file, source, documents, reading)
         form = translation_format(segments, output, format)
+        # A table or a localisation file that is written over itself keeps its sources.
+        _protect(output, documents, prompting.glossary, *prompting.pool)
+        _protect(output if form == "text" else None, file, source)
         settings = keywords(prompting) | keywords(routing) | keywords(engines) | keywords(running)
         run = Run(segments, engine, metric, **settings)
         if dry_run:
@@ -84,6 +88,15 @@ def translate(
         refused = write_output(run, chain(first, results), output, form)
     summary.show(refused)
     return int(bool(summary.failed or refused))
+
+
+def _protect(output: str | None, *inputs: str | None) -> None:
+    if output and output != "-" and Path(output).is_file():
+        for name in filter(None, inputs):
+            if Path(name).is_file() and Path(name).samefile(output):
+                raise InputError(
+                    f"-o {output} would overwrite the input {name}. Name another file."
+                )
 
 
 def _read(file: str | None, source: str | None, ids: str | None, how: options.Reading) -> Input:

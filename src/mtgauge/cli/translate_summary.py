@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from mtgauge.api.translate_run import Run
-from mtgauge.cli.summary import show_usage
 from mtgauge.cli.terminal import note
 from mtgauge.segments import Segment
 from mtgauge.translators.protocol import Translation
@@ -43,7 +42,6 @@ class Summary:
                 note(f"Kept from {engine}: {self._share(count)}", "none")
         if run.scorer:
             note(f"Chosen by {run.scorer.signature}")
-            show_usage([run.scorer])
         if run.asks_llm:
             note(f"Usage: {run.usage}", "none")
         if self._flagged:

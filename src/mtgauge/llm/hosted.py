@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mtgauge.llm.dialect import FIRST_PARTY, Dialect
 from mtgauge.llm.options import LLMOptions
 from mtgauge.llm.pacing import Gate, backoff, run_all
-from mtgauge.llm.protocol import ServiceError
+from mtgauge.llm.protocol import ROOM_ADVICE, Choice, ServiceError
 from mtgauge.llm.service import Fault, Service
 from mtgauge.llm.stored import Job, StoredLLM
 from mtgauge.llm.usage import Meter, Usage
@@ -17,7 +17,9 @@ from mtgauge.store import Store
 LONGEST_WAIT = 600
 """A service that asks for a longer wait, in seconds, has a quota that is spent for now."""
 OUTAGE_REQUESTS, OUTAGE_SECONDS = 16, 60
-"""After so many requests in a row have used up their retries, none is sent for so long."""
+"""After so many requests in a row have been in vain, none is sent for so long."""
+FAILING = "The service keeps failing, so this was not sent. Run again to go on."
+REASONING = f"The model keeps reasoning until it is cut off, so this was not sent. {ROOM_ADVICE}"
 FIRST_CONTACT_RETRIES = 2
 
 log = logging.getLogger(__name__)
@@ -33,7 +35,8 @@ class HostedLLM(StoredLLM):
         self._always = {"model": model} | ({"reasoning_effort": effort} if effort else {})
         self._gate = Gate(options.concurrency)
         self._reached = False
-        self._given_up, self._resumes = 0, 0.0
+        self._given_up = self._cut_off = 0
+        self._resumes, self._why_paused = 0.0, FAILING
 
     @property
     def signature(self) -> str:
@@ -47,7 +50,7 @@ class HostedLLM(StoredLLM):
     def _finish_one(self, job: Job, stop: threading.Event) -> None:
         while job.lacking and not job.failure and not stop.is_set():
             if time.monotonic() < self._resumes:
-                job.failure = "The service keeps failing, so this was not sent. Run again to go on."
+                job.failure = self._why_paused
                 return
             with self.meter.reserve(job.most.tokens) as allowed:
                 job.failure = self._ask(job, stop) if allowed else self.meter.refusal
@@ -64,7 +67,10 @@ class HostedLLM(StoredLLM):
                 answer = self._service.chat(body)
             self._reached |= not isinstance(answer, Fault) or answer.status is not None
             if not isinstance(answer, Fault):
+                before = len(job.choices)
                 self._keep(job, answer)
+                if job.request.max_tokens > 1:
+                    self._watch(job.choices[before:])
                 self._gate.speed_up()
                 self._given_up = 0
                 if learned:
@@ -79,6 +85,16 @@ class HostedLLM(StoredLLM):
                 return str(answer)
             self.meter.add(Usage(retries=1))
             attempt += 1
+
+    def _watch(self, choices: Sequence[Choice]) -> None:
+        """A model with no room to reason would take the whole run's money and give nothing."""
+        in_vain = choices and all(c.finish == "length" and not c.text for c in choices)
+        self._cut_off = self._cut_off + 1 if in_vain else 0
+        if self._cut_off >= OUTAGE_REQUESTS:
+            self._pause(REASONING)
+
+    def _pause(self, why: str) -> None:
+        self._why_paused, self._resumes = why, time.monotonic() + OUTAGE_SECONDS
 
     def _adopt(self, dialect: Dialect) -> None:
         """Only one that has worked: a complaint may name a parameter merely in passing."""
@@ -100,7 +116,7 @@ class HostedLLM(StoredLLM):
         if attempt >= retries:
             self._given_up += 1
             if self._given_up >= OUTAGE_REQUESTS:
-                self._resumes = time.monotonic() + OUTAGE_SECONDS
+                self._pause(FAILING)
             return False
         if fault.status == 429:  # Limits are counted by the minute, so these waits are longer.
             self._gate.slow_down(backoff(attempt + 2) if fault.wait is None else fault.wait)

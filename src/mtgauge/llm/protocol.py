@@ -8,6 +8,8 @@ from mtgauge.errors import MtgaugeError
 from mtgauge.llm.reasoning import without_reasoning
 from mtgauge.llm.usage import Usage, estimate_tokens
 
+ROOM_ADVICE = "Pass --reasoning-effort none, or give it room with --reasoning-tokens."
+
 
 class ServiceError(MtgaugeError):
     """No request can succeed: a bad key, a spent quota, an unknown model, a wrong address."""
@@ -72,10 +74,7 @@ class Choice:
         if self.finish == "content_filter":
             return "The service filtered the reply."
         if self.finish == "length" and not self.text:
-            return (
-                "The reply was cut off while the model was reasoning. "
-                "Pass --reasoning-effort none, or give it room with --reasoning-tokens."
-            )
+            return f"The reply was cut off while the model was reasoning. {ROOM_ADVICE}"
         if self.finish == "length":
             return "The reply was cut off."
         return None if self.text else "The reply is empty."

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from mtgauge.errors import InputError
 from mtgauge.llm.options import LLMOptions
@@ -44,21 +44,25 @@ class Fault:
 
 class Service:
     def __init__(self, options: LLMOptions) -> None:
-        self._url = options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI
+        url = options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI
         try:
-            parts = urlsplit(self._url)
+            parts = urlsplit(url)
             usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             usable = False
-        if not usable or not self._url.isprintable():
+        if not usable or not url.isprintable():
             raise InputError("--base-url must be an address such as http://localhost:8080/v1.")
+        # The client would put each request's path after a query, such as Azure's api-version.
+        self._url, self._query = url.partition("?")[0], dict(parse_qsl(parts.query))
         host = parts.hostname or ""
         self.address = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
         """Without credentials or a query, so that it may be shown and stored."""
         self.is_azure = host.endswith(AZURE_HOSTS)
         self.is_openai = host.endswith(OPENAI_HOSTS)
         azure_key = self.is_azure and "AZURE_OPENAI_API_KEY" in os.environ
-        self._variable = options.api_key_env or "AZURE_" * azure_key + "OPENAI_API_KEY"
+        usual = "AZURE_" * azure_key + "OPENAI_API_KEY"
+        self._variable = usual if options.api_key_env is None else options.api_key_env
+        """Empty where no key is to be sent."""
         self._key = os.environ.get(self._variable, "").strip()
         self._options = options
 
@@ -69,13 +73,19 @@ class Service:
 
         # What the user gave as a variable's name may be the key itself, so it is not repeated.
         variable = "the variable of --api-key-env" if self._options.api_key_env else self._variable
+        variable = variable or "a variable, and name that with --api-key-env"
         if not self._key and (self.is_openai or self.is_azure or self._options.api_key_env):
             raise ServiceError(f"{self.address} needs a key. Put it in {variable}.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise ServiceError(f"The key in {variable} holds characters that no key has.")
         timeout = openai.Timeout(self._options.timeout, connect=min(self._options.timeout, 10))
-        key = self._key or "none"
-        return openai.OpenAI(base_url=self._url, api_key=key, max_retries=0, timeout=timeout)
+        return openai.OpenAI(
+            base_url=self._url,
+            api_key=self._key or "none",
+            max_retries=0,
+            timeout=timeout,
+            default_query=self._query,
+        )
 
     def chat(self, body: dict[str, Any]) -> dict[str, Any] | Fault:
         """The completion as the plain JSON that is stored."""
@@ -106,6 +116,8 @@ class Service:
         """Raise where the fault would meet every other request too."""
         if fault.status == 402 or any(sign in fault.code for sign in NO_QUOTA):
             advice = "The quota is spent. Raise it, and run again to go on."
+        elif fault.status in (401, 403) and not self._variable:
+            advice = "Name its key's variable with --api-key-env, or --fallback-api-key-env."
         elif fault.status in (401, 403):
             advice = f"Check the key in {self._variable}, and what it may use."
         elif fault.status in (404, 405) or "model_not_found" in fault.code:

@@ -90,7 +90,10 @@ class StoredLLM(ABC):
         for request, job in jobs.items():
             for completion in found.get(job.key, ()):
                 job.add(completion)
-            if job.failure or (accept and not job.lacking and not accept(request, job.reply)):
+            if job.failure:  # The last is no use, but those before it are paid for.
+                job.raw.pop()
+                job.failure = None
+            if accept and not job.lacking and not accept(request, job.reply):
                 jobs[request] = Job(job.request, job.key)
         return jobs
 

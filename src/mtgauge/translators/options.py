@@ -52,6 +52,8 @@ class PromptOptions:
             object.__setattr__(self, "examples", PAPER_NAMES.get(name, name))
         _check_choice("--examples", self.examples, get_args(Strategy))
         _check_choice("--pool-filter", self.pool_filter, get_args(PoolFilter))
+        if self.style and self.style.encode(errors="replace").decode() != self.style:
+            raise InputError("--style is not valid Unicode. Set the terminal to UTF-8.")
         if len(self.pool) > 3:
             raise InputError("--pool takes one bilingual file, or sources, targets and ids.")
         if self.example_count and not self.pool and self.examples != "history":

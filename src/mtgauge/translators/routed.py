@@ -23,10 +23,14 @@ class Scored:
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
         ours, theirs = tee(sources)
         done = zip(ours, self._inner.translate(theirs), strict=True)
+        warned = False
         for chunk in chunked(done, min(self._scorer.metric.chunk_size, 128)):
             asked = {s.number: s.with_translation(t.text) for s, t in chunk if t.text}
             values = self._scorer.score(list(asked.values())) if asked else []
             scores = dict(zip(asked, values, strict=True))
+            if not warned and (reasons := [v.reason for v in values if v.value is None]):
+                warned, name = True, self._scorer.metric.name
+                log.warning("Some translations have no %s score to choose by. %s", name, reasons[0])
             for source, translation in chunk:
                 score = scores.get(source.number)
                 yield replace(translation, score=score.value) if score else translation

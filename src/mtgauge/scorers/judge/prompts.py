@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mtgauge.errors import InputError
+from mtgauge.llm.controls import escaped
 from mtgauge.llm.names import language_name
 from mtgauge.llm.protocol import Message
 from mtgauge.scorers.judge.examples import Example, Examples
-from mtgauge.scorers.judge.template import Template, escaped
+from mtgauge.scorers.judge.template import Template
 from mtgauge.segments import Role, Segment
 from mtgauge.store import key_of
 

@@ -1,6 +1,5 @@
 """A prompt with places for a segment's texts."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,14 +22,7 @@ OTHER_NAMES = {
     "target_lang": "target_language",
 }
 """Those of the prompts that people bring from papers."""
-CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?s>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?INST\])")
 MOST_CHARACTERS = 1_000_000
-
-
-def escaped(text: str) -> str:
-    """Text that can end neither its line, nor its quotation, nor the user's turn."""
-    inner = json.dumps(text, ensure_ascii=False)[1:-1]
-    return CONTROL_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", inner)
 
 
 def _name(place: re.Match[str]) -> str:

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from zlib import crc32
 
 from mtgauge.languages import Pair
+from mtgauge.llm.controls import CONTROL_TOKEN
 from mtgauge.retrieval.embeddings import Embedder
 from mtgauge.retrieval.pool import Example
 from mtgauge.retrieval.terms import wording
@@ -27,12 +28,16 @@ REMEMBERED = 1000
 
 
 def pick(candidates: Candidates, window: Sequence[Source], count: int) -> list[Example]:
-    """The first `count` candidates that repeat neither each other nor a text of the window."""
+    """The first `count` candidates that repeat neither each other nor a text of the window.
+
+    One that spells out a control token could end its turn, and is passed over.
+    """
     seen = {wording(source.text) for source in window}
 
     def fresh() -> Iterator[Example]:
         for example in candidates(window):
-            if (key := wording(example.source)) not in seen:
+            key = wording(example.source)
+            if key not in seen and not any(map(CONTROL_TOKEN.search, example)):
                 seen.add(key)
                 yield example
 

@@ -1,6 +1,5 @@
 """Writes a request. What varies comes last, so that services can reuse the start."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +8,7 @@ import langcodes
 
 from mtgauge.checks.glossary import Glossary
 from mtgauge.checks.placeholders import find_placeholders
+from mtgauge.llm.controls import escaped
 from mtgauge.llm.names import language_name
 from mtgauge.llm.protocol import Message, Request
 from mtgauge.llm.usage import estimate_tokens
@@ -92,7 +92,7 @@ def _lines(texts: Sequence[str], numbered: bool) -> str:
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    return f'"{escaped(text)}"'
 
 
 @cache

@@ -8,7 +8,7 @@ from mtgauge.checks.placeholders import placeholders
 from mtgauge.languages import language_of
 from mtgauge.llm.names import language_name
 from mtgauge.llm.protocol import Reply
-from mtgauge.segments import MAX_CHARACTERS
+from mtgauge.segments import MAX_CHARACTERS, Segment
 from mtgauge.translators.prompted import wrapping
 from mtgauge.translators.prompted.alignment import out_of_place
 from mtgauge.translators.prompted.prompt import Ask
@@ -16,6 +16,7 @@ from mtgauge.translators.prompted.windows import has_lines
 from mtgauge.translators.protocol import Source
 
 NUMBERED = re.compile(r"\s*(\*\*)?[\[(]?(\d{1,4})[.):\]、．。।](?(1)(?:\*\*)?)(.*)")
+LIST_ITEM = re.compile(r"(\d+)[.)]\s")
 FIRST_NUMBER = re.compile(r"1[.)] ")
 SENTENCE_END = re.compile(r"[.!?](?!\w)|[。！？।]")
 
@@ -55,9 +56,14 @@ def _split(reply: str, ask: Ask) -> list[str] | Fault:
         return Fault("The reply's lines are out of place.")
     for number, (source, text) in enumerate(zip(sources, ordered, strict=True), 1):
         # A model may take a list item's own number for ours.
-        if (item := NUMBERED.match(source)) and item[2] == str(number) and item[2] not in text:
-            ordered[number - 1] = f"{source[: item.start(3)]} {text}"
+        item = LIST_ITEM.match(source)
+        if item and item[1] == str(number) and _count(number, text) < _count(number, source):
+            ordered[number - 1] = item[0] + text
     return ordered
+
+
+def _count(number: int, text: str) -> int:
+    return list(map(int, re.findall(r"\d{1,9}", text))).count(number)
 
 
 def _is_first(line: str) -> bool:
@@ -93,7 +99,20 @@ def _checked(source: Source, text: str) -> str | Fault:
     text = wrapping.bare(text, own, language_name(language_of(source.pair.target)))
     if failures.is_blank(text) or len(source.framed(text)) > MAX_CHARACTERS:
         return Fault("The reply holds no translation of a fit length.")
+    english = language_of(source.pair.target) == "en"
+    if not english and wrapping.sounds_like_refusal(text) and not wrapping.sounds_like_refusal(own):
+        return Fault("The model refused.")
     segment = source.with_translation(text)
+    if _skips_lines(segment):
+        return Fault("The reply leaves out lines of the text.")
     same = failures.TOKEN.findall(text) == failures.TOKEN.findall(own)
     flag = failures.empty(segment) or (same and failures.copied(segment)) or placeholders(segment)
     return Fault(flag.detail) if flag else text
+
+
+def _skips_lines(segment: Segment) -> bool:
+    """Fewer lines alone may be the same text, wrapped in another way."""
+    sides = segment.source, segment.translation
+    due, given = (sum(bool(line.strip()) for line in side.splitlines()) for side in sides)
+    flag = failures.length(segment) if given < due else None
+    return flag is not None and flag.name == "too-short"

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, replace
-from itertools import chain
+from itertools import chain, zip_longest
 
 from mtgauge.llm.protocol import LLM, Accept, Reply, Request
 from mtgauge.llm.usage import Usage
 from mtgauge.segments import chunked
 from mtgauge.store import Store, key_of
 from mtgauge.translators.examples.strategies import Candidates, History, pick
+from mtgauge.translators.prompted.hiding import hidden
 from mtgauge.translators.prompted.prompt import Ask, Prompter
 from mtgauge.translators.prompted.replies import Fault, read_reply
 from mtgauge.translators.prompted.windows import Window, growing_waves, windows
 from mtgauge.translators.protocol import Source, Translation
 
 FORMAT_VERSION = 1
-"""Of a stored window that took more than one request: the list of its translations."""
+"""Of a stored window that took more than one request: its translations, null where one failed."""
 
 
 class Prompted:
@@ -51,14 +52,15 @@ class Prompted:
         usage = Usage()
         for ask in chain.from_iterable(self._waves(sources)):
             request = self._prompter.request(ask)
-            if self._mended([request]):
-                usage += Usage(stored=1)
+            if rest := _rest(ask, self._mended([request]).get(request, ())):
+                request = self._prompter.request(rest)
+                usage += self._llm.estimate([request], _useful({request: rest}))
             else:
-                usage += self._llm.estimate([request], _sound({request: ask}))
+                usage += Usage(stored=1)
         return usage
 
     def _waves(self, sources: Iterable[Source]) -> Iterator[list[Ask]]:
-        cut = windows(sources, self._window)
+        cut = windows(map(hidden, sources), self._window)
         learns = isinstance(self._examples, History)
         for wave in growing_waves(cut) if learns else chunked(cut, self._wave):
             yield list(map(self._first_ask, wave))
@@ -69,31 +71,34 @@ class Prompted:
     def _resolve(self, asks: list[Ask]) -> dict[int, str | Fault]:
         """Each source's result, by its number.
 
-        A faulty reply is asked for again on a rerun, so a window that smaller ones have mended
-        is stored whole, lest it be paid for twice.
+        A useless reply is asked for again on a rerun, so what smaller windows have made of one
+        is stored under its request, lest that be paid for twice.
         """
         firsts = list(map(self._prompter.request, asks))
         mended = self._mended(firsts)
         results: dict[int, str | Fault] = {}
+        todo = []
         for request, ask in zip(firsts, asks, strict=True):
-            numbers = (source.number for source in ask.window)
-            results.update(zip(numbers, mended.get(request, ()), strict=False))
-        todo = [ask for request, ask in zip(firsts, asks, strict=True) if request not in mended]
+            known = mended.get(request, ())
+            results |= {s.number: text for s, text in zip(ask.window, known, strict=False) if text}
+            todo += filter(None, [_rest(ask, known)])
+        unsettled = {source.number for ask in todo for source in ask.window}
         todo = self._round(todo, results)
         troubled = {source.number for ask in todo for source in ask.window}
         while todo:
             todo = self._round(todo, results)
         for request, ask in zip(firsts, asks, strict=True):
             own = [source.number for source in ask.window]
-            texts = [results[number] for number in own]
-            if self._store and not troubled.isdisjoint(own) and _all_done(texts):
+            texts = [text if isinstance(text := results[n], str) else None for n in own]
+            changed = unsettled if request in mended else troubled
+            if self._store and any(texts) and not changed.isdisjoint(own):
                 self._store.put({self._key(request): texts})
         return results
 
     def _round(self, asks: list[Ask], results: dict[int, str | Fault]) -> list[Ask]:
         """Put what the replies give in `results`, and say what to ask next."""
         requests = list(map(self._prompter.request, asks))
-        replies = self._llm.complete(requests, _sound(dict(zip(requests, asks, strict=True))))
+        replies = self._llm.complete(requests, _useful(dict(zip(requests, asks, strict=True))))
         again = []
         for ask, reply in zip(asks, replies, strict=True):
             results.update(zip((s.number for s in ask.window), read_reply(reply, ask), strict=True))
@@ -105,7 +110,7 @@ class Prompted:
                 again.append(replace(ask, last=True))
         return again
 
-    def _mended(self, requests: Sequence[Request]) -> dict[Request, list[str]]:
+    def _mended(self, requests: Sequence[Request]) -> dict[Request, list[str | None]]:
         keys = {self._key(request): request for request in requests} if self._store else {}
         found = self._store.get(list(keys)) if self._store else {}
         return {keys[key]: texts for key, texts in found.items()}
@@ -114,12 +119,14 @@ class Prompted:
         return key_of("window", FORMAT_VERSION, self._llm.signature, astuple(request))
 
 
-def _all_done(results: Sequence[str | Fault]) -> bool:
-    return not any(isinstance(result, Fault) for result in results)
+def _rest(ask: Ask, known: Sequence[str | None]) -> Ask | None:
+    """What is still to be asked of a window with these stored translations."""
+    left = [source for source, text in zip_longest(ask.window, known) if not text]
+    return replace(ask, window=left) if left else None
 
 
-def _sound(asks: dict[Request, Ask]) -> Accept:
+def _useful(asks: dict[Request, Ask]) -> Accept:
     def accept(request: Request, reply: Reply) -> bool:
-        return _all_done(read_reply(reply, asks[request]))
+        return any(isinstance(result, str) for result in read_reply(reply, asks[request]))
 
     return accept
