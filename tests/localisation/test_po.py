@@ -131,3 +131,31 @@ def test_strings_read_and_write_as_gettext_has_them(save):
 def test_faults_are_named(save, body, message):
     with pytest.raises(InputError, match=message):
         mtgauge.read(save("a.po", po(body)))
+
+
+def test_a_flag_that_a_reviewer_took_off_stays_off_until_the_text_changes(save):
+    path = save("de.po", po(ENTRY))
+    path.write_bytes(annotate(path, None, "review").replace(b"#, fuzzy,", b"#,"))
+    again = annotate(path, None, "review")
+    assert b"#, fuzzy" not in again and annotate(path, None, "review") == again
+    path.write_bytes(again.replace(b"Halt", b"Stopp"))
+    assert b"#, fuzzy" in annotate(path, None, "review")
+
+
+def test_escapes_of_one_hexadecimal_digit_and_past_a_byte(save):
+    path = save("de.po", po(r'msgid "a\x9z"' + "\n" + r'msgstr "\303\xa4\501"'))
+    assert rows(path) == [("a\tz", "äA", None)]
+
+
+def test_a_template_without_a_line_for_plural_forms_gets_one(save):
+    header = 'msgid ""\nmsgstr "PO-Revision-Date: YEAR-MO-DA HO:MI+ZONE\\n"\n\n'
+    path = save("a.pot", header + 'msgid "a"\nmsgid_plural "b"\nmsgstr[0] ""\nmsgstr[1] ""\n')
+    assert fill(path, pair="en-pl") == (["a", "b", "b"], [])
+    assert compiled(path).ngettext("a", "b", 5) == "B"
+    assert "nplurals=3" in path.read_text()
+
+
+def test_an_overlong_line_of_wide_characters_does_not_end_the_file_unnoticed(save):
+    path = save("de.po", po(f"{ENTRY}\n\n# {'船' * 3_500_000}\n{ENTRY}"))
+    with pytest.raises(InputError, match="larger than 10 MB"):
+        rows(path)

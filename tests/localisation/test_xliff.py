@@ -235,3 +235,38 @@ def test_any_source_given_back_unchanged_is_the_same_xml(save):
     for source, target in etree.parse(path).iter("{*}trans-unit"):
         assert source.text == target.text
         assert [etree.tostring(e) for e in source] == [etree.tostring(e) for e in target]
+
+
+def test_a_rejected_target_is_not_signed_off(save):
+    state = ' state="needs-review-translation" state-qualifier="rejected-inaccurate"'
+    path = save("a.xlf", xliff1(unit1("A", "a", state=state)))
+    assert state.encode() in annotate(path, None, "accept")
+
+
+def test_codes_repeat_in_as_many_plural_branches_as_a_language_has(save):
+    def plural(*branches, code='<x id="INTERPOLATION"/>'):
+        return f"{{VAR_PLURAL, plural, {' '.join(f'{b} {{{code} min}}' for b in branches)}}}"
+
+    targets = plural("one", "few", "many", "other"), plural("other"), plural("other", code="")
+    path = save("a.xlf", xliff1("".join(unit1(plural("one", "other"), t) for t in targets)))
+    assert ["tag" in flags for flags in scored(path).flags] == [False, False, True]
+
+
+def test_filling_keeps_line_breaks_that_are_not_layout(save):
+    path = save("a.xlf", xliff1(unit1("Dear guest,\n\nwelcome\n    aboard")))
+    assert fill(path, str) == (["Dear guest,\n\nwelcome aboard"], [])
+    assert etree.parse(path).findtext(".//{*}target") == "Dear guest,\n\nwelcome aboard"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16le", "utf-16be"])
+def test_utf16_without_a_mark_must_be_named(save, encoding):
+    path = save("a.xlf", xliff1(unit1("A", "a")).replace("UTF-8", "UTF-16"), encoding)
+    with pytest.raises(InputError, match="UTF-16 with no byte-order mark"):
+        rows(path)
+    assert "length: 1.00" in annotate(path, encoding=encoding).decode(encoding)
+
+
+def test_a_reference_file_may_end_in_the_blank_line_of_an_untranslated_segment(save):
+    path = save("a.xlf", xliff1(unit1("A") + unit1("B", "b") + unit1("C")))
+    segments = mtgauge.read(path, reference=save("ref.de", "\nbe\n\n"))
+    assert [segment.references for segment in segments] == [("",), ("be",), ("",)]

@@ -217,3 +217,15 @@ def test_a_metric_for_which_lower_is_better():
     decided = mtgauge.triage(*texts, policy=policy)
     assert decided.decisions == ["accept" if r["human"] >= 70 else "review" for r in records]
     assert {result.reason.split(" is ")[1] for result in decided} == {"at most 0.", "above 0."}
+
+
+def test_raters_are_noticed_in_one_pair_of_several(calibrate):
+    records = rows(30, lp="en-US:de-DE") * 3 + rows(100, seed=1, lp="en-US:de-AT")
+    pairs = calibrate(records, *SCORES, "--bad-below", 70)[1]["pairs"]
+    assert [one["labels"] for one in pairs.values()] == [30, 100]
+
+
+def test_an_undecided_label_is_not_good():
+    labels = ["fine", "poor", "?", "Skip", "<NA>", "#VALUE!"]
+    policy = mtgauge.calibrate(scores=range(6), human=labels, bad_label="poor")
+    assert policy.pairs[None].labels == 2

@@ -78,7 +78,8 @@ def calibrated(
     segments = assuming(segments, found)
     verdicts, meaning = judgements(segments, human, post_edits, how)
     metric, *others = stages.scales
-    rows = _once_each(_scored(segments, verdicts, stages.first, progress))
+    scored = _by_pair(_scored(segments, verdicts, stages.first, progress))
+    rows = [row for own in scored.values() for row in _once_each(own)]
     if not rows:
         raise InputError(f"No segment of {segments.name} has both a translation and a judgement.")
     if stages.second:
@@ -89,9 +90,7 @@ def calibrated(
             "Missing scores count as review: %d, the first with: %s", len(failures), failures[0]
         )
 
-    groups: dict[Pair | None, list[_Row]] = defaultdict(list)
-    for row in rows:
-        groups[row.result.segment.pair].append(row)
+    groups = _by_pair(rows)
     pooled = how.pool and len(groups) > 1
     cascade, checks = next(iter(others), None), stages.both.checks_signature
     terms = Terms(how.risk, how.confidence, meaning, pooled, metric, cascade, checks)
@@ -115,6 +114,13 @@ def _scored(
         for result, verdict in zip(evaluator.stream(segments, progress), verdicts, strict=True)
         if not (np.isnan(verdict) or result.left_alone or result.segment.skipped)
     ]
+
+
+def _by_pair(rows: Iterable[_Row]) -> dict[Pair | None, list[_Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.result.segment.pair].append(row)
+    return groups
 
 
 def _once_each(rows: list[_Row]) -> list[_Row]:

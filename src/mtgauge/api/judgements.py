@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 
 from mtgauge.api.arguments import as_list
 from mtgauge.api.human import numbers
-from mtgauge.api.read import read
+from mtgauge.api.reviewed import reviewed_texts
 from mtgauge.checks.failures import is_blank
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
@@ -23,7 +23,6 @@ from mtgauge.formats.read import is_localisation
 from mtgauge.formats.tables import MISSING, NUMBER, cell_text
 from mtgauge.formats.text import InputFile
 from mtgauge.policy.options import PromiseOptions
-from mtgauge.segments import Segment
 from mtgauge.stats.risk import Floats
 
 Cells = PathLike | Iterable[Any]
@@ -33,6 +32,9 @@ GOOD = {"good", "ok", "okay", "pass", "passed", "accept", "accepted", "approved"
 BAD = {"bad", "fail", "failed", "reject", "rejected", "review", "wrong", "incorrect", "error"}
 ANSWERS = {"yes", "no", "true", "false", "1", "0"}
 """These say nothing by themselves: yes is good under "usable?" and bad under "error?"."""
+UNDECIDED = {"?", "??", "???", "<na>", "#value!", "#ref!", "#name?", "#div/0!"}
+UNDECIDED |= {"skip", "skipped", "unsure", "todo", "tbd", "pending"}
+"""No judgement, though every label that is not named as bad would otherwise be good."""
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +75,7 @@ def _by_label(cells: Sequence[str], named: Iterable[Any]) -> tuple[Floats, str]:
     bad = {_label(cell_text(label)) for label in named}
     # Among grades of error "none" is a grade. Beside good or yes, it is a missing label.
     graded = bad and (GOOD | ANSWERS).isdisjoint(labels)
-    missing = MISSING - bad - ({"none"} if graded else set())
+    missing = (MISSING | UNDECIDED) - bad - ({"none"} if graded else set())
     seen = Counter(label for label in labels if label not in missing)
     listed = ", ".join(repr(label[:30]) for label, _ in seen.most_common(8))
     if absent := sorted(bad - seen.keys()):
@@ -116,23 +118,8 @@ def _post_edits(segments: Input, given: Cells) -> list[str]:
     """They may be in an XLIFF, TMX or PO file, as it came back from review."""
     path = Path(given) if isinstance(given, str | os.PathLike) else None
     if path and path.is_file() and is_localisation(InputFile(path)):
-        return _reviewed(segments, path)
+        return reviewed_texts(segments, path)
     return _cells(segments, given, "post_edits")
-
-
-def _reviewed(segments: Input, path: PathLike) -> list[str]:
-    pairs = {segment.pair for segment in segments if segment.pair}
-
-    def key(segment: Segment) -> tuple[Any, ...]:
-        names = segment.fields.get("id"), segment.fields.get("context")
-        return *names, segment.source, len(pairs) > 1 and segment.pair
-
-    final: dict[tuple[Any, ...], deque[str]] = defaultdict(deque)
-    for segment in read(path, pair=str(*pairs) if len(pairs) == 1 else None):
-        final[key(segment)].append("" if segment.skipped == "fuzzy" else segment.translation)
-    if not any(key(segment) in final for segment in segments):
-        raise InputError(f"{path} has no segment with the id and source of one in {segments.name}.")
-    return [final[key(s)].popleft() if final[key(s)] else "" for s in segments]
 
 
 def _cells(segments: Input, given: Cells, name: str) -> list[str]:

@@ -9,6 +9,7 @@ from mtgauge.checks.braces import brace_fields
 from mtgauge.checks.differences import difference, listed
 from mtgauge.checks.tags import find_tags
 from mtgauge.checks.urls import find_addresses
+from mtgauge.formats.localisation.content import has_plural
 from mtgauge.formats.localisation.segment import UnitSegment
 from mtgauge.languages import language_of
 from mtgauge.segments import Flag, Segment
@@ -85,8 +86,9 @@ def without_placeholders(text: str) -> str:
     return " ".join([*pieces, text[at:]])
 
 
-def _by_key(text: str, numbered: bool) -> dict[str, str]:
-    fields = (field for field in _fields(text) if field.key)
+def _by_key(text: str, numbered: bool, dates: bool = False) -> dict[str, str]:
+    """With `dates`, % begins a pattern for strftime, and each language has its own."""
+    fields = (f for f in _fields(text) if f.key and not (dates and f.key[0] == "%"))
     return {key: text[a:b] for a, b, key in fields if numbered or not key.lstrip("%L").isdigit()}
 
 
@@ -100,11 +102,10 @@ def fields(segment: Segment) -> Flag | None:
     both = segment.source + segment.translation
     if "%" not in both and "{" not in both:
         return None
-    if DATE_FORMAT.search(segment.source) and "%s" not in segment.source:
-        return None  # Each language has its own pattern for strftime.
+    dates = DATE_FORMAT.search(segment.source) is not None and "%s" not in segment.source
     numbered = not (segment.pair and PERCENT_FIRST & set(map(language_of, segment.pair)))
-    source = _by_key(segment.source, numbered)
-    translation = _by_key(segment.translation, numbered and bool(source))
+    source = _by_key(segment.source, numbered, dates)
+    translation = _by_key(segment.translation, numbered and bool(source), dates)
     lost = [text for key, text in source.items() if key not in translation]
     added = [text for key, text in translation.items() if key not in source]
     if isinstance(segment, UnitSegment) and segment.plural is not None:
@@ -131,6 +132,8 @@ def tags(segment: Segment) -> Flag | None:
     if not source and not translation:
         return None
     before, after = Counter(t.key for t in source), Counter(t.key for t in translation)
+    if has_plural(segment.source):
+        before, after = Counter(before.keys()), Counter(after.keys())
     if before != after:
         return difference("tag", before - after, after - before)
     if _nested(t.key for t in source) and not _nested(t.key for t in translation):

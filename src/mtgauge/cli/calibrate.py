@@ -52,7 +52,15 @@ def calibrate(
     from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import note, reporting
 
-    given = (file, human, post_edits, files.source, *files.translation, *files.reference)
+    given = (
+        file,
+        human,
+        post_edits,
+        checks.glossary,
+        files.source,
+        *files.translation,
+        *files.reference,
+    )
     if output and Path(output).resolve() in {Path(name).resolve() for name in given if name}:
         raise InputError(f"{output} is an input. Name another file for the policy.")
     with reporting("Scoring") as progress:

@@ -70,6 +70,12 @@ def scan(text: Declared, whole: Collection[str]) -> Iterator[bytes | Element]:
     """The file in pieces: the elements named in `whole`, the start tags of those outside them, and
     the bytes between. Joined, the bytes and each element's `raw` are the file."""
     scanner = _Scanner(text.file.name, whole)
+    # expat would take such a file for UTF-16, and our edits would then be in another encoding.
+    if b"\0" in next(text.blocks(), b"")[:2]:
+        raise InputError(
+            f"{text.file.name} seems to be UTF-16 with no byte-order mark. "
+            "Name its encoding: --encoding utf-16le, or utf-16be."
+        )
     for block in text.blocks():
         yield from scanner.feed(block)
     yield from scanner.feed(b"", last=True)

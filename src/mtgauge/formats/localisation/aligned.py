@@ -21,9 +21,11 @@ def with_references(segments: Input, references: Sequence[InputFile | Input]) ->
     for reference in references:
         if isinstance(reference, Input):
             _check_sources(segments, reference)
-        counts.append(
-            len(reference) if isinstance(reference, Input) else aligned_count([reference])
-        )
+            counts.append(len(reference))
+        else:
+            filled, lines = aligned_count([reference]), sum(1 for _ in reference.lines())
+            # Blank last lines may stand for untranslated segments.
+            counts.append(len(segments) if scored < filled <= len(segments) <= lines else filled)
         if counts[-1] not in (len(segments), scored):
             raise InputError(
                 f"{reference.name} has {counts[-1]:,} lines but {segments.name} has "

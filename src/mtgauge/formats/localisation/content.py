@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 SPACES = re.compile(r"[ \t\r\n]+")
 WHITE = " \t\r\n"
+PLURAL = re.compile(r"\{\s*+[\w.-]++\s*+,\s*+(?:plural|selectordinal)\s*+,")
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]")
 
 
@@ -69,6 +70,19 @@ def content_of(parts: Sequence[str | Code], preserve: bool) -> Content:
 def _parted(before: str, after: str) -> bool:
     joined = before.isspace() or before in "([“„«'\"/-" or UNSPACED.search(before + after)
     return after.isalnum() and not joined
+
+
+def has_plural(text: str) -> bool:
+    """An ICU plural, whose markup repeats in as many branches as each language has."""
+    return PLURAL.search(text) is not None
+
+
+def distinct(codes: Sequence[Code]) -> list[Code]:
+    """The first of each that stands for the same thing."""
+    first: dict[tuple[str, str], Code] = {}
+    for code in codes:
+        first.setdefault((code.role, code.native or code.label), code)
+    return list(first.values())
 
 
 def unmatched(source: Sequence[Code], translation: Sequence[Code]) -> tuple[list[Code], list[Code]]:

@@ -62,7 +62,8 @@ def _parts(parent: Element, editor: Editor, ids: dict[str, str]) -> Iterator[str
 
 def _deleted(mark: Element) -> bool:
     """By a tracked change, in Trados or memoQ."""
-    return mark.get("mtype") == "x-sdl-deleted" or mark.get("MQXliff}tctype") == "del"
+    trados = mark.get("mtype") in ("x-sdl-deleted", "x-sdl-feedback-deleted")
+    return trados or mark.get("MQXliff}tctype") == "del"
 
 
 def _text(element: Element) -> str:

@@ -12,13 +12,14 @@ from mtgauge.formats.localisation import po_header
 from mtgauge.formats.localisation.content import Code, Content
 from mtgauge.formats.localisation.po_comments import COMMENT, is_fuzzy, with_comments
 from mtgauge.formats.localisation.po_syntax import Entry, entries, quoted
-from mtgauge.formats.localisation.remarks import overall, remarks
-from mtgauge.formats.localisation.segment import FUZZY
+from mtgauge.formats.localisation.remarks import ACCEPTED, FOR_REVIEW, overall, remarks
+from mtgauge.formats.localisation.segment import FUZZY, Unseen
 from mtgauge.formats.localisation.units import Parts, Slot, Unit, read_units
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair
 from mtgauge.segments import Result
 
+MARKED, CLEARED = "marked fuzzy", "cleared by a reviewer"
 FIELD = re.compile(r"[%{]")
 # msgfmt refuses a translation that differs from its source in these.
 LEADING = Code("alone", "leading", "", "a line break at its start")
@@ -104,8 +105,13 @@ class _Message:
         self._above = entry.lines[: min(place.start for place in entry.places.values())]
         comments = [line.strip() for line in self._above]
         self._fuzzy = is_fuzzy(comments)
-        self._theirs = self._fuzzy and COMMENT + self._claim(self._texts) not in comments
+        ours = [line.removeprefix(COMMENT) for line in comments if line.startswith(COMMENT)]
+        claims = [c for c in (MARKED, CLEARED) if ours and self._claim(c, self._texts) in ours]
+        self._theirs = self._fuzzy and MARKED not in claims
         """Whether the fuzzy flag is another's."""
+        self._cleared = bool(claims) and not self._fuzzy
+        """Whether someone took our flag off and left the text, which is a reviewer's verdict."""
+        unseen = self._unseen(ours)
         skipped = FUZZY if self._theirs and not catalogue.score_fuzzy else None
         note = "\n".join(line[2:].strip() for line in comments if line.startswith("#.")).strip()
         self.slots = []
@@ -116,7 +122,14 @@ class _Message:
                 entry.line, _content(source), _content(text), catalogue.pair, fields, skipped
             )
             slot.plural, slot.counts = many, plurals.counts.get(form, ()) if plural else ()
+            slot.unseen = unseen
             self.slots.append(slot)
+
+    def _unseen(self, ours: list[str]) -> Unseen | None:
+        if self._fuzzy:
+            return "waiting"
+        decisions = {d for d in (ACCEPTED, FOR_REVIEW) for line in ours if line.endswith(d)}
+        return "triaged" if decisions == {ACCEPTED} and not self._cleared else None
 
     def _source(self, form: int) -> tuple[str, str | None]:
         """The form's source, and the plural source if the form may spell its count out."""
@@ -129,22 +142,22 @@ class _Message:
         needs_count = broad and FIELD.search(many) and not FIELD.search(one)
         return one if 1 in counts and not needs_count else many, None if broad else many
 
-    def _claim(self, texts: list[str]) -> str:
-        """Says that the fuzzy flag is ours, for as long as the entry's text stays the same."""
+    def _claim(self, what: str, texts: list[str]) -> str:
+        """A comment that holds for as long as the entry's text stays the same."""
         sources = [self._entry.get(keyword) for keyword in ("msgctxt", "msgid", "msgid_plural")]
         digest = hashlib.sha256("\0".join([*sources, *texts]).encode()).hexdigest()[:8]
-        return f"marked fuzzy ({digest})"
+        return f"{what} ({digest})"
 
     def annotated(self, results: list[Result | None]) -> bytes:
         decision = overall(results)
-        fuzzy = decision == "review" if decision else self._fuzzy
+        fuzzy = decision == "review" and not self._cleared if decision else self._fuzzy
         comments = [
             f"form {form}: " * (len(results) > 1) + f"{name}: {value}"
             for form, result in enumerate(results)
             for name, value in (remarks(result) if result else ())
         ]
-        if fuzzy and not self._theirs:
-            comments.append(self._claim(self._texts))
+        if self._cleared or (fuzzy and not self._theirs):
+            comments.append(self._claim(CLEARED if self._cleared else MARKED, self._texts))
         return self._written(self._entry.lines, comments, fuzzy)
 
     def filled(self, translations: list[Parts | None]) -> bytes:
@@ -164,7 +177,7 @@ class _Message:
         changed = new if self._forms == entry.forms else dict.fromkeys(entry.forms) | texts
         # A fuzzy flag on an entry without any translation is nobody's verdict.
         theirs = self._theirs and any(self._texts)
-        comments = [] if theirs else [self._claim(list(texts.values()))]
+        comments = [] if theirs else [self._claim(MARKED, list(texts.values()))]
         return self._written(_with_strings(entry, changed), comments, fuzzy=True)
 
     def _written(self, lines: list[str], comments: list[str], fuzzy: bool) -> bytes:

@@ -11,8 +11,11 @@ from mtgauge.formats.localisation.languages import file_pair
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair
 
-CHARSET = re.compile(r'^\s*(?:msgstr\s*)?".*Content-Type:[^\\\n]*charset=([\w.:-]+)', re.M | re.I)
+CHARSET = re.compile(
+    r'^[ \t]*(?:msgstr *)?"(?>.*Content-Type:)[^\\\n]*charset=([\w.:-]+)', re.M | re.I
+)
 TEMPLATE_RULE = re.compile(r"nplurals=INTEGER; *plural=EXPRESSION;?")
+UNREVISED = "PO-Revision-Date: YEAR-MO-DA"
 SCRIPTS = {"latin": "Latn", "cyrillic": "Cyrl"}
 
 
@@ -71,16 +74,18 @@ def header_plurals(header: str) -> Plurals:
 def filled_header(header: str, pair: Pair | None) -> str:
     """With what a template leaves open and a translation needs."""
     header = header.replace("charset=CHARSET", "charset=UTF-8")
-    if pair and TEMPLATE_RULE.search(header):
+    lines = {"Content-Type": "text/plain; charset=UTF-8"}
+    if pair:
+        lines["Language"] = pair.target.replace("-", "_")
+    # The templates of Babel and WordPress have no line for the rule.
+    template = UNREVISED in header and not header_field(header, "Language")
+    if pair and (template or TEMPLATE_RULE.search(header)):
         from babel import Locale, UnknownLocaleError
         from babel.messages.plurals import get_plural
 
         with suppress(ValueError, UnknownLocaleError):
-            rule = get_plural(Locale.parse(pair.target, sep="-")).plural_forms
-            header = TEMPLATE_RULE.sub(rule, header)
-    lines = {"Content-Type": "text/plain; charset=UTF-8"}
-    if pair:
-        lines["Language"] = pair.target.replace("-", "_")
+            lines["Plural-Forms"] = get_plural(Locale.parse(pair.target, sep="-")).plural_forms
+            header = TEMPLATE_RULE.sub(lines["Plural-Forms"], header)
     for name, value in lines.items():
         if not header_field(header, name):
             header, found = re.subn(rf"(?im)^{name}:.*", f"{name}: {value}", header)

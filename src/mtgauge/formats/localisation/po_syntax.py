@@ -1,6 +1,5 @@
 """The entries of a gettext PO file, each with its own lines, so that it can go back as it came."""
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -46,6 +45,8 @@ def quoted(keyword: str, text: str, newline: str) -> str:
 def entries(text: Declared) -> Iterator[Entry]:
     name, entry, keyword, size = text.file.name, Entry(), None, 0
     for number, line in enumerate(_lines(text), 1):
+        if (length := len(line.encode())) > MAX_ENTRY:
+            raise _too_large(name, number)
         bare = line.strip()
         if not bare or bare.startswith("#"):
             if entry.forms or keyword == "":
@@ -73,13 +74,17 @@ def entries(text: Declared) -> Iterator[Entry]:
             entry.lines.append(line)
             first = entry.places.get(keyword, range(len(entry.lines) - 1, 0)).start
             entry.places[keyword] = range(first, len(entry.lines))
-        if (size := size + len(line)) > MAX_ENTRY:
-            raise InputError(f"{name} line {number}: an entry has over {MAX_ENTRY:,} characters.")
+        if (size := size + length) > MAX_ENTRY:
+            raise _too_large(name, number)
     if entry.strings and not entry.forms and keyword != "":
         raise InputError(
             f"{name} line {entry.line}: the entry has no msgstr. Is the file cut short?"
         )
     yield entry
+
+
+def _too_large(name: str, number: int) -> InputError:
+    return InputError(f"{name} line {number}: an entry is larger than {MAX_ENTRY // 10**6} MB.")
 
 
 def _may_follow(word: str, entry: Entry) -> bool:
@@ -94,11 +99,8 @@ def _strings(line: str, at: int, encoding: str, place: str) -> Iterable[str]:
     def unescaped(found: re.Match[str]) -> str:
         if found[1]:
             return ESCAPES.get(found[1], found[0])
-        return (
-            codecs.decode(found[0], "unicode_escape")
-            .encode("latin-1", "replace")
-            .decode(encoding, "replace")
-        )
+        codes = (int(c[1:], 16) if c[0] == "x" else int(c, 8) for c in found[0].split("\\")[1:])
+        return bytes(code & 0xFF for code in codes).decode(encoding, "replace")
 
     strings = []
     while found := STRING.match(line, at):

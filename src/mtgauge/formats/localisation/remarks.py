@@ -4,6 +4,8 @@ from mtgauge.segments import Result
 
 OURS = "mtgauge"
 SHOWN_SPANS = 10
+ACCEPTED, FOR_REVIEW = "decision: accept", "decision: review"
+"""How notes and comments begin after `triage`."""
 
 
 def remarks(result: Result) -> list[tuple[str, str]]:

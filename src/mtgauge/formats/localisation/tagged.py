@@ -5,7 +5,7 @@ from collections import Counter
 
 from mtgauge.formats.localisation.content import SPACES, WHITE, Code, Content, reversed_codes
 
-TAG = re.compile(r"<\s*(/?)\s*([gx])(\d+)\s*/?\s*>")
+TAG = re.compile(r"<\s*+(/?)\s*+([gx])(\d++)\s*+/?\s*+>")
 
 
 class BrokenCodes(Exception):
@@ -32,7 +32,7 @@ class Tagged:
         whole = "".join(p if isinstance(p, str) else names[at] for at, p in enumerate(parts))
         core = whole.strip(WHITE)
         self._lead, self._trail = whole.split(core, 1) if core else (whole, "")
-        self.text = core if source.preserve else SPACES.sub(" ", core)
+        self.text = core if source.preserve else SPACES.sub(_unwrapped, core)
 
     def restore(self, translation: str) -> list[str | Code]:
         """With the source's own codes, and the white space at its ends."""
@@ -53,6 +53,11 @@ class Tagged:
         if not _nested(names) or reversed_codes(self._source.codes, codes):
             raise BrokenCodes("closes its tags in the wrong order")
         return [*parts, text[at:], self._trail]
+
+
+def _unwrapped(space: re.Match[str]) -> str:
+    """A line break with no indent after it is the text's own: few tools write `xml:space`."""
+    return space[0] if space[0].endswith("\n") else " "
 
 
 def _partners(source: Content) -> dict[int, int]:

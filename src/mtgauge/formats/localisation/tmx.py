@@ -135,6 +135,8 @@ class _Unit:
             self.slots.append(
                 Slot(unit.line, before, after, pair, fields | own | name if own else fields)
             )
+            if _is_accepted(unit) or (variant is not None and _is_accepted(variant)):
+                self.slots[-1].unseen = "triaged"
 
     def annotated(self, results: list[Result | None]) -> bytes:
         """Tools look for properties on the unit, but with more than two variants those would not
@@ -168,6 +170,10 @@ class _Unit:
                 new = editor.new("tuv", attributes, editor.new("seg", {}, content))
                 editor.after(self._variants[-1], [new])
         return editor.result()
+
+
+def _is_accepted(holder: Element) -> bool:
+    return any(e.text == "accept" and e.get("type") == f"{PREFIX}decision" for e in holder)
 
 
 def _properties(holder: Element) -> dict[str, str]:

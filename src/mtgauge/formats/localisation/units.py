@@ -10,8 +10,15 @@ from mtgauge.errors import InputError
 from mtgauge.formats.columns import Wanted, find_column
 from mtgauge.formats.declared import Declared
 from mtgauge.formats.inputs import Input, Native
-from mtgauge.formats.localisation.content import Code, Content, reversed_codes, unmatched
-from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, UnitSegment
+from mtgauge.formats.localisation.content import (
+    Code,
+    Content,
+    distinct,
+    has_plural,
+    reversed_codes,
+    unmatched,
+)
+from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, UnitSegment, Unseen
 from mtgauge.formats.localisation.tagged import BrokenCodes, Tagged
 from mtgauge.languages import Pair
 from mtgauge.segments import Result, Role, Segment
@@ -36,6 +43,7 @@ class Slot:
     counts: tuple[int, ...] = ()
     lost: Sequence[Code] = ()
     added: Sequence[Code] = ()
+    unseen: Unseen | None = None
 
     def __post_init__(self) -> None:
         if self.translation.empty and self.skipped != LOCKED:
@@ -45,6 +53,8 @@ class Slot:
             before, after = (
                 [c for c in s.codes if c.label] for s in (self.source, self.translation)
             )
+            if has_plural(self.source.text):
+                before, after = distinct(before), distinct(after)
             self.lost, added = unmatched(before, after)
             early = reversed_codes(before, after)
             self.added = [*added, *(c._replace(label=f"{c.label} before its start") for c in early)]
@@ -117,6 +127,7 @@ class _File:
             added_codes=tuple(code.label for code in slot.added),
             plural=slot.plural,
             counts=slot.counts,
+            unseen=slot.unseen,
         )
 
     def segments(self) -> Iterator[Segment]:

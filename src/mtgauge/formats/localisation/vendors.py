@@ -19,19 +19,29 @@ class States(NamedTuple):
     """For accept, for review, and for a segment that was just filled."""
     settled: frozenset[str]
     """A reviewer's verdicts, which stay."""
+    waiting: frozenset[str]
+    """Those of a translation that nobody has confirmed."""
 
     @property
     def written(self) -> str:
         return ":" + self.key.partition("}")[2] if "}" in self.key else self.key
 
 
-def _states(key: str, accept: str, review: str, filled: str, settled: str) -> States:
+def _states(
+    key: str, accept: str, review: str, filled: str, settled: str, waiting: str = ""
+) -> States:
     values = {"accept": accept, "review": review, "filled": filled}
-    return States(key, values, frozenset(settled.split()))
+    unconfirmed = frozenset([review, filled, *waiting.split()])
+    return States(key, values, frozenset(settled.split()), unconfirmed)
 
 
 REVIEW = "needs-review-translation"
-STANDARD = _states("state", "signed-off", REVIEW, REVIEW, "signed-off final")
+STANDARD = _states(
+    "state",
+    *("signed-off", REVIEW, REVIEW),
+    "signed-off final",
+    "new needs-translation needs-adaptation needs-l10n needs-review-adaptation needs-review-l10n",
+)
 TRADOS_STATES = _states(
     "conf",
     *("Translated", "Draft", "Draft"),
@@ -41,6 +51,7 @@ MEMOQ_STATES = _states(
     f"{MEMOQ}status",
     *("ManuallyConfirmed", "PartiallyEdited", "MachineTranslated"),
     "Proofread Reviewer1Confirmed Rejected",
+    "NotStarted PreTranslated",
 )
 # Phrase counts the steps of the workflow at which a segment was confirmed.
 PHRASE_STATES = _states(f"{PHRASE}confirmed", "1", "0", "0", "2 3 4 5 6 7 8 9")

@@ -8,7 +8,7 @@ from mtgauge.formats.localisation import vendors
 from mtgauge.formats.localisation import xliff_common as common
 from mtgauge.formats.localisation.content import Content, unmatched
 from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
-from mtgauge.formats.localisation.remarks import OURS, overall
+from mtgauge.formats.localisation.remarks import ACCEPTED, OURS, overall
 from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED
 from mtgauge.formats.localisation.units import Parts, Slot
 from mtgauge.formats.localisation.vendors import STANDARD, TRADOS_STATES, States
@@ -47,6 +47,23 @@ class TransUnit:
         if "" not in self._sides and not any(slot.skipped for slot in self.slots):
             self._check_between_segments()
         common.allow_moves(self.slots)
+        self._signed = any((note.text or "").endswith(SIGNED) for note in self._notes)
+        if unit.get("approved") != "yes":
+            self._mark_unseen()
+
+    def _mark_unseen(self) -> None:
+        """The vendors have no state for our acceptance alone, so there the note tells."""
+        accepted = {n.text.partition(ACCEPTED)[0] for n in self._notes if n.text}
+        for holder, states, indices in self._holders():
+            state = holder.get(states.key)
+            for slot in (self.slots[index] for index in indices):
+                noted = common.note_start(self.slots, slot) in accepted
+                if state in states.waiting:
+                    slot.unseen = "waiting"
+                elif state == states.values["accept"] and (
+                    self._signed if states is STANDARD else noted
+                ):
+                    slot.unseen = "triaged"
 
     def _check_between_segments(self) -> None:
         """A code that is lost outside the segments counts against the first."""
@@ -90,11 +107,12 @@ class TransUnit:
 
     def annotated(self, results: list[Result | None]) -> bytes:
         editor, texts = Editor(self._unit), common.note_texts(self.slots, results)
-        signed = any((note.text or "").endswith(SIGNED) for note in self._notes)
         for holder, states, indices in self._holders():
             state, decision = holder.get(states.key), overall([results[i] for i in indices])
-            ours = signed and state == STANDARD.values["accept"]
-            if self._unit.get("approved") == "yes" or (state in states.settled and not ours):
+            ours = self._signed and state == STANDARD.values["accept"]
+            rejected = holder.get("state-qualifier", "").startswith("rejected-")
+            settled = state in states.settled and not ours
+            if settled or rejected or self._unit.get("approved") == "yes":
                 continue
             if decision:
                 editor.set(holder, states.written, states.values[decision])

@@ -3,7 +3,7 @@
 from mtgauge.formats.localisation import xliff_common as common
 from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
 from mtgauge.formats.localisation.remarks import OURS
-from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED
+from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, Unseen
 from mtgauge.formats.localisation.units import Parts, Slot
 from mtgauge.formats.xml import Element
 from mtgauge.formats.xml_edits import Editor, as_xml
@@ -36,6 +36,7 @@ class Unit2:
                 skipped = LOCKED
             own = fields | {"segment": segment.get("id") or str(number)}
             self.slots.append(Slot(source.line, before, after, pair, own, skipped, document))
+            self.slots[-1].unseen = _unseen(segment)
         common.allow_moves(self.slots)
 
     def annotated(self, results: list[Result | None]) -> bytes:
@@ -72,11 +73,18 @@ class Unit2:
         return editor.result()
 
 
+def _unseen(segment: Element) -> Unseen | None:
+    state = segment.get("state")
+    ours = [step for step in STATES if segment.get("subState") == f"{OURS}:{step}"]
+    if ours and state == STATES[ours[0]]:
+        return "triaged" if ours == ["accept"] else "waiting"
+    return "waiting" if state == "initial" else None
+
+
 def _set_state(editor: Editor, segment: Element, step: str) -> None:
     """A reviewer's state stays. Another tool's subState goes only with the state that it is of."""
     state, detail = segment.get("state"), segment.get("subState")
-    ours = state == STATES["accept"] and detail == f"{OURS}:accept"
-    if state in ("reviewed", "final") and not ours and step != "filled":
+    if state in ("reviewed", "final") and not _unseen(segment) and step != "filled":
         return
     editor.set(segment, "state", STATES[step])
     if state != STATES[step] or not detail or detail.startswith(f"{OURS}:"):

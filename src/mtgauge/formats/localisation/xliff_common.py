@@ -33,10 +33,14 @@ def allow_moves(slots: list[Slot]) -> None:
             slot.added = [code for code in slot.added if code in new]
 
 
-def note_texts(slots: list[Slot], results: list[Result | None]) -> list[str]:
+def note_start(slots: list[Slot], slot: Slot) -> str:
     """Notes belong to the unit, so where it has several segments each says which it is about."""
+    return f"segment: {slot.fields['segment']} | " * (len(slots) > 1)
+
+
+def note_texts(slots: list[Slot], results: list[Result | None]) -> list[str]:
     return [
-        f"segment: {slot.fields['segment']} | " * (len(slots) > 1) + sentence(result)
+        note_start(slots, slot) + sentence(result)
         for slot, result in zip(slots, results, strict=True)
         if result
     ]
