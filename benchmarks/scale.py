@@ -132,7 +132,7 @@ def main():
             two_sizes("translate", folder, int(200_000 * part), translate)
         if "ray" in which:
             timed([*MTGAUGE, "score", made(folder / "first.tsv", 1)])  # Builds the runtime model.
-            on_ray(folder, {"chrf": int(120_000 * part), "gauge": int(4_000 * part)})
+            on_ray(folder, {"chrf": int(120_000 * part), "gauge": int(3_000 * part)})
 
 
 if __name__ == "__main__":
