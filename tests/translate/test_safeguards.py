@@ -111,3 +111,10 @@ def test_the_output_never_replaces_the_sources(cli, tmp_path):
 def test_a_style_that_is_not_unicode_is_refused():
     with ScriptedServer(marked) as server, pytest.raises(mtgauge.InputError, match="--style"):
         through(server, ["x"], style="f\udcf6rmlich")
+
+
+@pytest.mark.parametrize(("kind", "text"), [("file", "Tür\n"), ("memory", "Door\tTür\n")])
+def test_the_encoding_holds_for_an_engines_file(cli, tmp_path, kind, text):
+    (path := tmp_path / "old.tsv").write_text(text, "cp1252")
+    how = ("-l", "en-de", "--engine", f"{kind}:{path}", "--encoding", "cp1252")
+    assert cli("translate", "-s", write_lines(tmp_path / "src", ["Door"]), *how).out == "Tür\n"

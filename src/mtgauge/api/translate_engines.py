@@ -27,11 +27,16 @@ class Engines:
     """Makes the engines of one run, which share its store, budget, glossary and pool."""
 
     def __init__(
-        self, prompting: PromptOptions, options: EngineOptions, running: MetricOptions, count: int
+        self,
+        prompting: PromptOptions,
+        options: EngineOptions,
+        running: MetricOptions,
+        count: int,
+        encoding: str | None,
     ) -> None:
-        """`count` is the number of the input's segments."""
+        """`count` is the number of the input's segments. `encoding` is for files not in UTF-8."""
         self._prompting, self._options, self._running = prompting, options, running
-        self._count = count
+        self._count, self._encoding = count, encoding
         self.store = Store() if running.cache else None
         self.meter = Meter(running.token_budget)
         self.checks: list[Callable[[Pair], object]] = []
@@ -58,12 +63,12 @@ class Engines:
         if kind == "file":
             from mtgauge.translators.existing import Existing
 
-            return [Existing(name, InputFile(rest), self._count)]
+            return [Existing(name, InputFile(rest, self._encoding), self._count)]
         if kind == "memory":
             from mtgauge.api.translate_pools import PoolFiles
             from mtgauge.translators.memory import Memory
 
-            self.checks.append(pools := PoolFiles([rest], self._running.cache))
+            self.checks.append(pools := PoolFiles([rest], self._running.cache, self._encoding))
             return [Memory(name, pools, self._options.min_match)]
         if kind == "command":
             from mtgauge.translators.command import Command
@@ -142,7 +147,9 @@ class Engines:
         from mtgauge.scorers.registry import make_scorer
         from mtgauge.translators.examples import grades
 
-        self.checks.append(files := PoolFiles(self._prompting.pool, self._running.cache))
+        self.checks.append(
+            files := PoolFiles(self._prompting.pool, self._running.cache, self._encoding)
+        )
         grader = grades.RULES_ALONE
         if self._prompting.pool_filter == "similarity":
             grader = grades.by_similarity(self._embedder)

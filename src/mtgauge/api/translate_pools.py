@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from mtgauge.api.read import read
@@ -21,8 +22,9 @@ SOURCE: tuple[Role, ...] = ("source",)
 class PoolFiles:
     """One bilingual file, or line-aligned sources, targets and document ids."""
 
-    def __init__(self, paths: Sequence[PathLike], keep: bool) -> None:
-        self._files, self._keep = [InputFile(path) for path in paths], keep
+    def __init__(self, paths: Sequence[PathLike], keep: bool, encoding: str | None = None) -> None:
+        self._files, self._keep = [InputFile(path, encoding) for path in paths], keep
+        self._encoding = encoding
         self._pools: dict[Pair, Pool] = {}
 
     def __call__(self, pair: Pair) -> Pool:
@@ -31,6 +33,7 @@ class PoolFiles:
             for file in self._files:
                 with file.path.open("rb") as content:
                     digest += hashlib.file_digest(content, "sha256").hexdigest()
+                digest += file.encoding or ""
             name = self._files[0].name
             self._pools[pair] = Pool(name, pair, digest, lambda: self._entries(pair), self._keep)
         return self._pools[pair]
@@ -51,17 +54,18 @@ class PoolFiles:
 
     def _read(self, pair: Pair) -> Input:
         first, *others = (file.path for file in self._files)
+        opened = partial(read, encoding=self._encoding)
         if others:
-            return read(source=first, translation=others[0], documents=(*others, None)[1])
+            return opened(source=first, translation=others[0], documents=(*others, None)[1])
         try:
-            segments = read(first, needs=SOURCE, pair=str(pair))
+            segments = opened(first, needs=SOURCE, pair=str(pair))
         except InputError as error:
             if "--source-column" not in str(error):
                 raise
             if next(self._files[0].lines(), "").count("\t") != 1:
                 raise self._no_sides(pair) from error
             # A parallel corpus usually has two columns and no header.
-            return read(first, header=False, source_column="1", translation_column="2")
+            return opened(first, header=False, source_column="1", translation_column="2")
         if not segments.roles & {"translation", "reference"}:
             raise self._no_sides(pair)
         return segments

@@ -36,11 +36,11 @@ class Run:
         self, segments: Input, engine: str | Translator, metric: str | Scorer, **options: Any
     ) -> None:
         prompting, own = _take(PromptOptions, options), _take(EngineOptions, options)
-        self.routing = _take(RouteOptions, options)
+        self.routing, encoding = _take(RouteOptions, options), options.pop("encoding", None)
         routing, running = self.routing, MetricOptions(**options)
         self.whole, self.segments = segments, _to_translate(segments)
         pairs = dict.fromkeys(source.pair for source in self._sources())
-        self._engines = engines = Engines(prompting, own, running, len(self.segments))
+        self._engines = engines = Engines(prompting, own, running, len(self.segments), encoding)
 
         self._first = self._make(engine, _name(engine), running)
         self._second: list[Translator] = []

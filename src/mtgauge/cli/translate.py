@@ -74,7 +74,7 @@ def translate(
         _protect(output, documents, prompting.glossary, *prompting.pool)
         _protect(output if form == "text" else None, file, source)
         settings = keywords(prompting) | keywords(routing) | keywords(engines) | keywords(running)
-        run = Run(segments, engine, metric, **settings)
+        run = Run(segments, engine, metric, encoding=reading.encoding, **settings)
         if dry_run:
             print(json.dumps(run.plan()))
             return 0
