@@ -270,3 +270,10 @@ def test_a_reference_file_may_end_in_the_blank_line_of_an_untranslated_segment(s
     path = save("a.xlf", xliff1(unit1("A") + unit1("B", "b") + unit1("C")))
     segments = mtgauge.read(path, reference=save("ref.de", "\nbe\n\n"))
     assert [segment.references for segment in segments] == [("",), ("be",), ("",)]
+
+
+def test_a_unit_just_past_the_limit_is_refused(save, monkeypatch):
+    monkeypatch.setattr("mtgauge.formats.xml.MAX_ELEMENT", len(unit1("A", "a")))
+    assert len(rows(save("a.xlf", xliff1(unit1("A", "a"))))) == 1
+    with pytest.raises(InputError, match="an element is larger"):
+        rows(save("a.xlf", xliff1(unit1("A", "ab"))))

@@ -116,10 +116,13 @@ class _Scanner:
         if self._unit is None:
             done = self._given + len(self._buffer) if last else self._parser.CurrentByteIndex
             self._ready.append(self._take(max(done, self._given)))
-        if len(self._buffer) > MAX_ELEMENT:
-            self._refuse(f"an element is larger than {MAX_ELEMENT // 10**6} MB. Split it")
+        self._check_size(len(self._buffer))
         ready, self._ready = self._ready, []
         return ready
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_ELEMENT:
+            self._refuse(f"an element is larger than {MAX_ELEMENT // 10**6} MB. Split it")
 
     def _take(self, end: int) -> bytes:
         taken = bytes(self._buffer[: end - self._given])
@@ -169,6 +172,7 @@ class _Scanner:
             size = len(tag := self._start_tag())
             if not tag.endswith(b"/>"):
                 size = self._buffer.index(b">", element.close - self._given) + 1
+            self._check_size(size)
             element.raw = self._take(self._given + size)
             self._ready.append(element)
             self._unit = parser.CharacterDataHandler = None
