@@ -89,6 +89,7 @@ class Case:
     command: str
     python: Callable
     serving: str | None = None
+    least: int = 10
 
 
 def cases(url):
@@ -125,24 +126,26 @@ def cases(url):
 
     lexical = "-m bleu chrf"
     return {
-        "score, gauge": Case(sentences, 150, "score", scoring(gauge), ""),
-        "score, gauge on paragraphs": Case(paragraphs, 15, "score", scoring(gauge), ""),
+        "score, gauge": Case(sentences, 100, "score", scoring(gauge), ""),
+        "score, gauge on paragraphs": Case(paragraphs, 10, "score", scoring(gauge), ""),
         "score, BLEU and chrF": Case(
-            sentences, 1500, f"score {lexical}", scoring(["bleu", "chrf"]), lexical
+            sentences, 500, f"score {lexical}", scoring(["bleu", "chrf"]), lexical
         ),
-        "score, judge": Case(sentences, 150, f"score {judging}", scoring(judge), judging),
+        "score, judge": Case(sentences, 100, f"score {judging}", scoring(judge), judging),
         "triage, gauge on UI strings": Case(
-            ui_strings, 200, "triage --threshold 70", triage, "--threshold 70"
+            ui_strings, 100, "triage --threshold 70", triage, "--threshold 70"
         ),
         "compare, 4 systems": Case(
-            russian, 1500, f"compare --systems {' '.join(SYSTEMS)}", compare
+            russian, 1000, f"compare --systems {' '.join(SYSTEMS)}", compare
         ),
-        "correlate, chrF": Case(russian, 1000, "correlate --human human -m chrf", correlate),
+        "correlate, chrF": Case(russian, 500, "correlate --human human -m chrf", correlate),
         "calibrate, chrF": Case(
-            russian, 500, "calibrate --human human -m chrf --bad-below 50", calibrate
+            russian, 300, "calibrate --human human -m chrf --bad-below 50", calibrate
         ),
-        "translate, LLM": Case(russian, 150, f"translate --engine openai:t {service}", translate),
-        "train, 1 epoch": Case(ui_strings, 30, "train --human human --epochs 1 -o model", train),
+        "translate, LLM": Case(russian, 100, f"translate --engine openai:t {service}", translate),
+        "train, 1 epoch": Case(
+            ui_strings, 25, "train --human human --epochs 1 -o model", train, least=25
+        ),
     }
 
 
@@ -182,25 +185,25 @@ def main():
     parser.add_argument("--only", nargs="+", default=[""], help="the rows with these words")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the usual sizes")
     arguments = parser.parse_args()
-    print("| Command | Segments | Command line, s | Its memory, MB | Python, s | HTTP, s |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Command | Segments | Command line, s | Python, s | HTTP, s |")
+    print("|---|--:|--:|--:|--:|")
     with ScriptedServer(reply) as llm:
         for name, case in cases(llm.url).items():
             if not any(word in name for word in arguments.only):
                 continue
-            usual = round(case.usual * arguments.scale)
+            usual = max(case.least, round(case.usual * arguments.scale))
             served = case.serving is not None
             with Running(*case.serving.split()) if served else nullcontext() as server:
-                by_python(case, first := made_rows(case.text(10)))  # Loads what it needs.
+                by_python(case, first := made_rows(case.text(case.least)))  # Loads what it needs.
                 if server:
                     by_http(case, first, server)
-                for size in (10, usual, 10 * usual):
+                for size in sorted({case.least, usual, 10 * usual}):
                     rows = made_rows(case.text(size))
                     process, python = by_command_line(case, rows), by_python(case, rows)
                     http = f"{by_http(case, rows, server):.2f}" if server else ""
                     print(
-                        f"| {name * (size == 10)} | {size:,} | {process.seconds:.2f} | "
-                        f"{process.megabytes:,.0f} | {python:.2f} | {http} |",
+                        f"| {name * (size == case.least)} | {size:,} | {process.seconds:.2f} | "
+                        f"{python:.2f} | {http} |",
                         flush=True,
                     )
 

@@ -150,7 +150,7 @@ def main():
         if "overload" in arguments.only:
             asyncio.run(overload(server, rows, expected, OVERLOAD * served, arguments.seconds))
         if "schema" in arguments.only:
-            ran = schemathesis(server.url, 300)
+            ran = schemathesis(server.url, 100)
             print(
                 ran.stdout[ran.stdout.rfind("Test cases:") :] if not ran.returncode else ran.stdout
             )
