@@ -5,6 +5,7 @@ import json
 import pytest
 
 import mtgauge
+from mtgauge.translators.masks import masked
 from tests.llm.server import ScriptedServer, prompt_of
 from tests.translate.helpers import (
     FERRY,
@@ -118,3 +119,9 @@ def test_the_encoding_holds_for_an_engines_file(cli, tmp_path, kind, text):
     (path := tmp_path / "old.tsv").write_text(text, "cp1252")
     how = ("-l", "en-de", "--engine", f"{kind}:{path}", "--encoding", "cp1252")
     assert cli("translate", "-s", write_lines(tmp_path / "src", ["Door"]), *how).out == "Tür\n"
+
+
+@pytest.mark.parametrize("text", ["%s a " * 2400, f"a{' ' * 12_000}b \n c"], ids=["fields", "gap"])
+def test_the_longest_texts_come_back_from_their_masks(text):
+    attempt = masked(text)
+    assert attempt.join(attempt.lines) == text

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mtgauge.checks.placeholders import find_placeholders
 
 LETTER = re.compile(r"[^\W\d_]")
-LINE_BREAK = re.compile(r"\s*?[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]\s*")
+LINE_BREAK = re.compile(r"(?<!\s)\s*?[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]\s*")
 
 
 class Attempt(NamedTuple):
@@ -34,14 +34,14 @@ def masked(text: str) -> Attempt:
         hidden += f"{text[end:start]}{left}{number}{right}"
         masks[f"{left and ' ?'}{number}{right and ' ?'}"], end = text[start:stop], stop
     inner = as_it_is(hidden + text[end:])
-    pattern = re.compile("|".join(f"({mask})" for mask in masks) or "(?!)")
-    originals = dict(enumerate(masks.values(), 1))
+    pattern = re.compile(rf"(?= ?\d)(?:{'|'.join(masks) or '(?!)'})")
+    originals = {mask.strip(" ?"): original for mask, original in masks.items()}
 
     def join(answers: Sequence[str]) -> str | None:
         joined = inner.join(answers) or ""
-        if sorted(found.lastindex or 0 for found in pattern.finditer(joined)) != list(originals):
+        if sorted(map(str.strip, pattern.findall(joined))) != sorted(originals):
             return None
-        return pattern.sub(lambda found: originals[found.lastindex or 0], joined)
+        return pattern.sub(lambda found: originals[found[0].strip()], joined)
 
     return Attempt(inner.lines, join)
 
