@@ -162,3 +162,11 @@ def test_published_outputs(shared, pair, tokenizer):
         expected = peer.corpus_score(lines, [references]).score
         assert found.formula(found.statistics.sum(1)) == pytest.approx([expected], abs=1e-9)
         assert found.signature == str(peer.get_signature())
+
+
+@pytest.mark.parametrize(("name", "options"), [setting[:2] for setting in SETTINGS[5:14]])
+def test_resamples_get_sacrebleus_formula(name, options):
+    found = make_scorer(name, MetricOptions(**options), None).tally(generated(5, 60, [1, 2]))
+    for sums in (found.statistics, found.statistics.cumsum(axis=1)):
+        expected = np.array([found.formula(own) for own in sums])
+        assert found.formula(sums) == pytest.approx(expected, abs=1e-11)

@@ -16,7 +16,7 @@ from mtgauge.report.findings import MEAN, Cell, Interval, Table
 from mtgauge.scorers.additive import Floats, Tally
 from mtgauge.segments import Metric
 from mtgauge.stats import significance
-from mtgauge.stats.significance import Draws
+from mtgauge.stats.significance import Draws, Summary
 from mtgauge.stats.significance_options import LEVEL, TEST_NAMES, SignificanceOptions
 
 MOST_GROUPS = 1000
@@ -32,6 +32,8 @@ class _Tested:
     table: Table
     systems: list[str]
     draws: Mapping[Metric, Draws]
+    """Kept only for the mean over pairs: those of a breakdown's groups could take gigabytes."""
+    summaries: Mapping[Metric, Summary]
     counts: Mapping[Metric, int]
     signatures: Mapping[Metric, str]
 
@@ -111,7 +113,8 @@ def _test(
     return _Tested(
         Table({}, len(indices), method, pair, by, group),
         list(corpus.systems),
-        dict(zip(tallies, draws, strict=True)),
+        dict(zip(tallies, draws, strict=True)) if by is None else {},
+        {metric: own.summary() for metric, own in zip(tallies, draws, strict=True)},
         counts,
         {metric: tally.signature for metric, tally in tallies.items()},
     )
@@ -128,16 +131,18 @@ def _mean(wholes: Sequence[_Tested]) -> _Tested:
     first = wholes[0]
     systems = [name for name in first.systems if all(name in whole.systems for whole in wholes)]
     segments = sum(whole.table.segments for whole in wholes)
+    draws = {
+        metric: significance.mean_of(
+            whole.draws[metric].of([whole.systems.index(name) for name in systems])
+            for whole in wholes
+        )
+        for metric in first.draws
+    }
     return _Tested(
         replace(first.table, segments=segments, pair=MEAN),
         systems,
-        {
-            metric: significance.mean_of(
-                whole.draws[metric].of([whole.systems.index(name) for name in systems])
-                for whole in wholes
-            )
-            for metric in first.draws
-        },
+        draws,
+        {metric: own.summary() for metric, own in draws.items()},
         {metric: sum(whole.counts[metric] for whole in wholes) for metric in first.draws},
         {m: " ".join(dict.fromkeys(whole.signatures[m] for whole in wholes)) for m in first.draws},
     )
@@ -148,8 +153,8 @@ def _corrected(family: Sequence[_Tested], options: SignificanceOptions) -> list[
     systems = family[0].systems
     corrects = options.correction == "holm" and len(family) * (len(systems) - 1) > 1
     cells: list[dict[str, dict[str, Cell]]] = [{name: {} for name in systems} for _ in family]
-    for metric in family[0].draws:
-        plain = np.array([tested.draws[metric].p_values() for tested in family])
+    for metric in family[0].summaries:
+        plain = np.array([tested.summaries[metric].p_values for tested in family])
         adjusted = plain.copy()
         if corrects:
             adjusted[:, 1:] = significance.holm(plain[:, 1:])
@@ -164,16 +169,16 @@ def _corrected(family: Sequence[_Tested], options: SignificanceOptions) -> list[
 
 
 def _cells(tested: _Tested, metric: Metric, plain: Floats, adjusted: Floats) -> list[Cell]:
-    draws = tested.draws[metric]
+    found = tested.summaries[metric]
     empty = Cell(signature=tested.signatures[metric], n=tested.counts[metric])
-    if not empty.n or np.isnan(draws.scores).any():
-        return [empty] * len(draws.scores)
-    merit = draws.scores * (1 if metric.higher_is_better else -1)
-    intervals, changes = draws.intervals(), draws.difference_intervals()
+    if not empty.n or np.isnan(found.scores).any():
+        return [empty] * len(found.scores)
+    merit = found.scores * (1 if metric.higher_is_better else -1)
+    intervals, changes = found.intervals, found.difference_intervals
     if metric.top > 10:  # The widening for few units can reach past the ends of the scale.
         intervals = intervals.clip(0, metric.top if metric.higher_is_better else None)
     cells = []
-    for index, score in enumerate(draws.scores.tolist()):
+    for index, score in enumerate(found.scores.tolist()):
         rank = 1 + int((merit > merit[index] + significance.TIE).sum())
         cell = replace(empty, score=score, ci=_finite(intervals[index]), rank=rank)
         if index:
@@ -182,7 +187,7 @@ def _cells(tested: _Tested, metric: Metric, plain: Floats, adjusted: Floats) -> 
                 p=float(adjusted[index]),
                 p_uncorrected=float(plain[index]),
                 significant=bool(adjusted[index] < LEVEL),
-                difference=float(draws.differences[index]),
+                difference=float(found.differences[index]),
                 difference_ci=_finite(changes[index]),
             )
         cells.append(cell)

@@ -23,6 +23,17 @@ TIE = 1e-10
 
 
 @dataclass(frozen=True)
+class Summary:
+    """What `Draws` show, with a row a system."""
+
+    scores: Floats
+    intervals: Floats
+    differences: Floats
+    difference_intervals: Floats
+    p_values: Floats
+
+
+@dataclass(frozen=True)
 class Draws:
     """One metric's scores, and how chance moves them. The first system is the baseline."""
 
@@ -48,6 +59,10 @@ class Draws:
         """For each system, that it equals the baseline: the largest of the tests' p-values."""
         nearer = np.abs(self.null) < np.abs(self.differences) - TIE
         return np.asarray(((~nearer).sum(axis=1).max(axis=0) + 1) / (nearer.shape[1] + 1))
+
+    def summary(self) -> Summary:
+        changes = self.differences, self.difference_intervals()
+        return Summary(self.scores, self.intervals(), *changes, self.p_values())
 
     def of(self, systems: Sequence[int]) -> "Draws":
         chosen = list(systems)
@@ -82,6 +97,9 @@ def resample(
     widening = np.sqrt(effective / chance.chisquare(max(effective - 1, 0.5), (resamples, 1)))
 
     def counts(rows: int) -> Floats:
+        if units < 1000:  # One call for all rows, while they are too short to pay for their own.
+            drawn = chance.integers(units, size=(rows, units)) + units * np.arange(rows)[:, None]
+            return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(rows, -1).astype(float)
         weights = np.empty((rows, units))
         for row in weights:
             row[:] = np.bincount(chance.integers(units, size=units), minlength=units)

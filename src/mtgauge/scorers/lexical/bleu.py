@@ -46,6 +46,21 @@ class Bleu(Counter):
         (matches,) = ngrams.matches(systems, references, ORDER, pooled=True)
         return np.dstack([own, closest, matches, ngrams.totals(systems, ORDER)]).astype(float)
 
+    def _formula(self, sums: Floats) -> Floats:
+        own, theirs = sums[..., 0], sums[..., 1]
+        matches, totals = sums[..., 2 : 2 + ORDER], sums[..., 2 + ORDER :]
+        method, value = self.peer.smooth_method, self.peer.smooth_value
+        value = float((BLEU.SMOOTH_DEFAULTS[method] or 0) if value is None else value)
+        if method == "add-k":
+            added = value * (np.arange(ORDER) > 0)
+            matches, totals = matches + added, totals + added
+        elif method != "none":
+            unmatched = matches == 0
+            stand_in = 0.5 ** unmatched.cumsum(axis=-1) if method == "exp" else value
+            matches = np.where(unmatched, stand_in, matches)
+        score = np.exp(np.minimum(0, 1 - theirs / own)) * (matches / totals).prod(-1) ** (1 / ORDER)
+        return np.where((sums[..., 2] > 0) & (totals[..., -1] > 0), 100 * score, 0)
+
     def _encode(self, line: str, codes: ngrams.WordCodes) -> str:
         # No rule of 13a looks across a space, so its work on a word can be reused.
         if self._tokenizer == "13a" and "\n" not in line:

@@ -37,6 +37,18 @@ class Chrf(Counter):
         best = np.where(present[:, None], self.scores(found), -1).argmax(axis=0)
         return np.asarray(np.take_along_axis(found, best[None, :, :, None], axis=0)[0])
 
+    def _formula(self, sums: Floats) -> Floats:
+        own, theirs, matches = (sums[..., start::3] for start in range(3))
+        precision, recall = (np.where(n > 0, matches / n, 0) for n in (own, theirs))
+        if not self.peer.eps_smoothing:  # The orders that both sides have are averaged first.
+            orders = ((own > 0) & (theirs > 0)).sum(axis=-1, keepdims=True).clip(1)
+            precision, recall = (
+                r.sum(axis=-1, keepdims=True) / orders for r in (precision, recall)
+            )
+        weight = self.peer.beta**2
+        harmonic = (1 + weight) * precision * recall / (weight * precision + recall)
+        return np.asarray(100 * np.where(recall > 0, harmonic, 0).mean(axis=-1))
+
     def _score(self, statistics: list[float]) -> float:
         return float(self.peer._compute_f_score(statistics))
 

@@ -38,6 +38,18 @@ class Counter(ABC):
         scores = (self._score(row.tolist()) for row in rows)
         return np.fromiter(scores, float, len(rows)).reshape(statistics.shape[:-1])
 
+    def corpus_scores(self, sums: Floats) -> Floats:
+        """As `scores`. The peer takes one row at a time, which is too slow for the
+        [resamples, systems, width] of a breakdown, so those go through its formula on arrays."""
+        if sums.ndim < 3:
+            return self.scores(sums)
+        with np.errstate(all="ignore"):
+            return self._formula(sums)
+
+    @abstractmethod
+    def _formula(self, sums: Floats) -> Floats:
+        """The peer's score of a corpus: [..., width] to [...]."""
+
     def _score(self, statistics: list[float]) -> float:
         return float(self.peer._compute_score_from_stats(statistics).score)
 

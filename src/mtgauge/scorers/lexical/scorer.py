@@ -102,7 +102,7 @@ class Lexical:
         found = self._count(counter, systems, corpus.references, progress)
         return Tally(
             found,
-            counter.scores,
+            counter.corpus_scores,
             lambda: self._counter(language, sentences=True).scores(found),
             np.ones(len(corpus), bool),
             self._signed(counter, set(map(len, corpus.references))),

@@ -45,6 +45,10 @@ class Ter(Counter):
             found[:, index, 1] = sum(map(len, targets)) / len(targets)
         return found
 
+    def _formula(self, sums: Floats) -> Floats:
+        edits, length = sums[..., 0], sums[..., 1]
+        return 100 * np.where(length > 0, edits / length, edits > 0)
+
     def refusal(self, texts: Sequence[str]) -> str | None:
         words = max((len(self._words(text)) for text in texts if len(text) > MAX_WORDS), default=0)
         if words <= MAX_WORDS:
