@@ -35,9 +35,9 @@ def language_of(tag: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def parse_pair(text: str) -> Pair:
-    """Read `en-de`, `en_de`, `ende`, `en-US:de-DE`, `zh-CN_en` or `eng_Latn-zho_Hans`."""
-    text = text.strip()
+def parse_pair(text: str | tuple[str, str]) -> Pair:
+    """Read `en-de`, `en_de`, `ende`, `en-US:de-DE`, `zh-CN_en`, `eng_Latn-zho_Hans` or two tags."""
+    text = (":".join(map(str, text)) if isinstance(text, tuple) else str(text)).strip()
     if re.fullmatch(r"[A-Za-z]{4}", text):
         text = f"{text[:2]}-{text[2:]}"
     cuts = list(re.finditer(r"\s*(?:->|[:>→,/])\s*", text)) or list(re.finditer(r"[-_ ]", text))
@@ -49,8 +49,19 @@ def parse_pair(text: str) -> Pair:
     if len(readings) > 1:
         # Languages are written in lower case and regions in upper case: en-pt-BR, pt-BR-en.
         readings = [(source, target) for source, target in readings if target[:2].islower()]
-    if len(readings) != 1:
+    if len(readings) != 1 or _is_locale(text):
         raise InputError(
             f"'{text}' does not name one language pair. Write it as en-de, or as en-US:pt-BR."
         )
     return Pair(*(standard_tag(tag) or tag for tag in readings[0]))
+
+
+def _is_locale(text: str) -> bool:
+    """pt-BR and de-DE are one language each, not Portuguese to Breton or German to German.
+    en-FR may be a pair, as fr is the language of FR."""
+    import langcodes
+
+    if not (found := re.fullmatch(r"([a-z]{2,3})[-_]([A-Z]{2})", text)):
+        return False
+    spoken = langcodes.Language.make(territory=found[2]).maximize().language
+    return spoken != found[2].lower() or spoken == found[1]

@@ -135,3 +135,11 @@ def test_po_files(run, tmp_path):
     entries = (f'msgid "{s}"\nmsgstr "{r}"\n' for s, r in zip(SOURCES, REFERENCES, strict=True))
     made.write(tmp_path / "reviewed.po", entries)
     run("-t a.po b.po -r reviewed.po --names a b/2 -l de-en")
+
+
+def test_an_output_beside_the_source_is_no_reference(run, tmp_path):
+    made.write(tmp_path / "flat/test.de-en.de", SOURCES)
+    made.write(tmp_path / "flat/test.de-en.en", REFERENCES)
+    made.write(tmp_path / "flat/gpt.de-en.en", SYSTEMS["a"])
+    (row,) = mtgauge.compare("flat")
+    assert row["system"] == "gpt.de-en.en" and "nrefs:1" in row["bleu"]["signature"]

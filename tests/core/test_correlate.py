@@ -80,3 +80,43 @@ def test_a_row_of_totals_is_no_segment(tmp_path, texts):
     table = mtgauge.read(tmp_path / "t.csv", needs=())
     found = mtgauge.correlate(table, human="human", scores=["mine"], resamples=100)["mine"]
     assert (found["pearson"], found["n"]) == (pytest.approx(-1), 3)
+
+
+def test_files_of_numbers_need_no_text_and_may_end_in_a_gap(cli, tmp_path):
+    (tmp_path / "human").write_text("1\n2\n3\n4\n")
+    (tmp_path / "mine").write_text("1e-300\n1\n2\n\n")
+    files = "--human", tmp_path / "human", "--scores", tmp_path / "mine"
+    (found,) = json.loads(cli("correlate", *files, "--format", "json").out).values()
+    assert (found["pearson"], found["n"]) == (pytest.approx(1), 3)
+
+
+def test_a_gold_file_serves_a_table_of_several_pairs(tmp_path):
+    pairs, gold = ["en-de", "zh-en"] * 3, tmp_path / "gold"
+    gold.write_text("".join(f"{pair}\tgold\t{n // 2}\t{n}\n" for n, pair in enumerate(pairs)))
+    how = {"human": gold, "scores": range(6), "pair": pairs, "resamples": 100}
+    found = mtgauge.correlate([""] * 6, **how)["scores"]
+    assert (found["pearson"], list(found["pairs"])) == (pytest.approx(1), pairs[:2])
+    gold.write_text(gold.read_text() + "en-de\tother\t0\t9\n")
+    with pytest.raises(mtgauge.InputError, match="line 7 scores segment 0 of en-de a second"):
+        mtgauge.correlate([""] * 6, **how)
+
+
+def test_pairs_of_equal_size_are_resampled_independently():
+    chance = np.random.default_rng(0)
+    human = chance.normal(size=100)
+    mine = human + chance.normal(size=100)
+    pairs = np.repeat(["en-de", "en-fr", "en-es", "en-it"], 100)
+    how = {"scores": {"m": np.tile(mine, 4)}, "pair": pairs, "resamples": 100}
+    found = mtgauge.correlate(human=np.tile(human, 4), **how)["m"]
+    widths = [np.ptp(one["ci"]["pearson"]) for one in (found, found["pairs"]["en-de"])]
+    assert widths[0] < 0.75 * widths[1]
+
+
+def test_a_segment_that_is_skipped_is_no_failure(cli, tmp_path):
+    entries = [f'msgid "s{n}"\nmsgstr "{text}"\n' for n, text in enumerate(["ab", "a", "x", ""])]
+    (tmp_path / "a.po").write_text("\n".join(entries))
+    (tmp_path / "ref").write_text("ab\n" * 4)
+    (tmp_path / "human").write_text("3\n2\n1\n0\n")
+    files = tmp_path / "a.po", "-r", tmp_path / "ref", "--human", tmp_path / "human"
+    ran = cli("correlate", *files, "-m", "chrf", "--resamples", 100, "--format", "json")
+    assert (ran.status, json.loads(ran.out)["chrf"]["missing"]) == (0, 1)

@@ -31,3 +31,9 @@ def test_anything_else_is_refused(written):
 
 def test_a_tag_has_one_language():
     assert {language_of(tag) for tag in ("zh", "zh-TW", "zho_Hans", "cmn", "ZH")} == {"zh"}
+
+
+@pytest.mark.parametrize("locale", ["pt-BR", "fr-CA", "de_CH", "zh-TW", "de-DE"])
+def test_one_locale_is_no_pair(locale):
+    with pytest.raises(InputError, match="en-US:pt-BR"):
+        parse_pair(locale)

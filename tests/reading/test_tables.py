@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+import zipfile
 
 import openpyxl
 import pytest
@@ -161,3 +162,63 @@ def test_a_workbook_keeps_all_else(cli, tmp_path):
         100,
     ]
     assert sheet["B4"].font.bold
+
+
+def test_a_blank_cell_is_no_second_reference(saved):
+    table = mtgauge.read(saved("mt,ref1,ref2\na b c x,a b c d,\na b c x,,a b c d\n"), needs=())
+    assert mtgauge.score(table, metrics="ter").scores == [25, 25]
+
+
+def test_a_repeated_name_is_not_settled_silently(saved):
+    with pytest.raises(InputError, match="more than one translation column"):
+        mtgauge.read(saved("Source,Target,Target\na,b,c\n"))
+
+
+def test_a_column_of_ids_is_not_indonesian(saved):
+    assert pairs(saved("ID,en,id-ID\n1,No,Tidak\n"), pair="en-id") == [("No", "Tidak")]
+    assert pairs(saved("id,en\nTidak,No\n"), pair="en-id") == [("No", "Tidak")]
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_heading_may_run_over_two_lines(saved, delimiter):
+    text = 'src,mt,"Your\nnote",id\na,b,c,1\n'.replace(",", delimiter)
+    (segment,) = mtgauge.read(saved(text))
+    assert segment.fields == {"src": "a", "mt": "b", "Your\nnote": "c", "id": "1"}
+
+
+@pytest.mark.parametrize("first", ['"Ja', '"Ja," sagte er', '"Ja"'])
+def test_a_tsv_with_no_header_may_open_with_a_quotation(saved, first):
+    path = saved(f"{first}\tYes\nNein\tNo\n", "t.tsv")
+    found = pairs(path, header=False, source_column=1, translation_column=2)
+    assert found == [(first, "Yes"), ("Nein", "No")]
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_no_header_and_every_cell_enclosed(saved, delimiter):
+    path = saved("".join(f'"{source}"{delimiter}"{mt}"\n' for source, mt in CLEAN))
+    assert pairs(path, header=False, source_column=1, translation_column=2) == CLEAN
+
+
+def test_no_header_and_commas_between_semicolons(saved):
+    path = saved("Ja, bitte;Yes, please\n" * 2)
+    assert pairs(path, header=False, source_column=1, translation_column=2) == CLEAN[:1] * 2
+
+
+def test_a_formula_with_no_stored_result_is_not_an_empty_translation(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    for row in (["src", "mt", "size"], [], ["a", None, "=LEN(A3)"]):
+        book.active.append(row)
+    book.save(path)
+    assert pairs(path) == [("a", "")]
+    book.active["B3"] = "=UPPER(A3)"
+    book.save(path)
+    with pytest.raises(InputError, match="cell B3 has a formula but not its result"):
+        mtgauge.read(path)
+
+    # As a spreadsheet program saves a result that is empty text.
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part.replace(b'<c r="B3"', b'<c r="B3" t="str"'))
+    assert pairs(path) == [("a", "")]

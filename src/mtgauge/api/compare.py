@@ -10,18 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from mtgauge.api import compare_inputs as inputs
-from mtgauge.api.arguments import References, Texts, as_names
+from mtgauge.api.arguments import References, Texts, as_columns, as_names, check_keywords
 from mtgauge.api.compare_files import from_files
 from mtgauge.api.compare_tables import Tallies, groups_of, make_tables
 from mtgauge.api.evaluator import FLAGS, Evaluator
+from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
 from mtgauge.formats.corpus import Corpus
-from mtgauge.formats.inputs import Input
+from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.systems import from_table
 from mtgauge.report import tables as text_tables
 from mtgauge.report.findings import Table
 from mtgauge.scorers.additive import tally
+from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Metric, Progress
 from mtgauge.stats.significance_options import SignificanceOptions
 
@@ -99,6 +101,7 @@ def compare(
     by: inputs.By = (),
     systems: str | Sequence[str] = (),
     baseline: str | None = None,
+    system_column: str | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Comparison:
@@ -108,20 +111,25 @@ def compare(
     `sources` may be what `mtgauge.read` gives, or the path of a table, a folder or WMT XML.
     `metrics` are BLEU and chrF unless given, or gauge where there are no references. `by` names
     breakdowns ("length", "document", a column), or maps a name to each segment's label. `options`
-    are those of `SignificanceOptions` and of `Evaluator`.
+    are those of `SignificanceOptions` and of `Evaluator`, and with a path of `ReadOptions`.
     """
-    own = {field.name for field in fields(SignificanceOptions)} & options.keys()
-    testing = SignificanceOptions(**{name: options.pop(name) for name in own})
-    labels, systems = [str(by)] if isinstance(by, os.PathLike) else as_names(by), as_names(systems)
+    is_path = isinstance(sources, str | os.PathLike) and translations is None
+    kinds = [SignificanceOptions, MetricOptions, CheckOptions, *[ReadOptions] * is_path]
+    check_keywords(compare, options, *kinds)
+    testing = SignificanceOptions(**_taken(SignificanceOptions, options))
+    translations, by = as_columns(translations), as_columns(by)
+    labels, systems = as_names(by), as_names(systems)
     if translations is not None:
         given = by if isinstance(by, Mapping) else {}
         corpora = inputs.from_lists(sources, translations, references, pair, documents, given)  # type: ignore[arg-type]
     elif references is not None or documents is not None or isinstance(by, Mapping):
         raise InputError("References, documents and labels go with lists of translations.")
     elif isinstance(sources, Input) and pair is None:
-        corpora = from_table(sources, None, systems, labels)
+        corpora = from_table(sources, system_column, systems, labels)
     elif isinstance(sources, str | os.PathLike):
-        corpora = from_files([sources], systems=systems, labels=labels, pair=pair)
+        reading = _taken(ReadOptions, options)
+        reading.update(pair=pair, system_column=system_column)
+        corpora = from_files([sources], systems=systems, labels=labels, **reading)
     elif isinstance(sources, Sequence) and sources and isinstance(sources[0], Corpus):
         corpora = [corpus for corpus in sources if isinstance(corpus, Corpus)]
     else:
@@ -137,6 +145,10 @@ def compare(
         groups_of(corpus)  # Refuses a column of too many values before any model loads.
     tallied = _tally(corpora, evaluator, progress)
     return Comparison(make_tables(tallied, testing), evaluator, tallied)
+
+
+def _taken(kind: Any, options: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: options.pop(field.name) for field in fields(kind) if field.name in options}
 
 
 def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mtgauge.api.arguments import References, Texts, as_input, as_list
+from mtgauge.api.arguments import References, Texts, as_input, as_label, as_list
 from mtgauge.errors import InputError
 from mtgauge.formats import systems as readers
 from mtgauge.formats.columns import find_column
@@ -47,7 +47,7 @@ def from_lists(
     for texts in others:
         as_input(None, texts)  # Refuses what is not text.
     columns = {
-        name: [str(label) for label in as_list(values, f"by[{name!r}]", count)]
+        name: [as_label(label) for label in as_list(values, f"by[{name!r}]", count)]
         for name, values in labels.items()
     }
     segments = list(shared)

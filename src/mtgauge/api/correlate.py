@@ -2,18 +2,32 @@
 
 import logging
 import math
-from collections import defaultdict
+import os
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from mtgauge.api.arguments import References, Texts, as_inputs, as_list, as_names
+from mtgauge.api.arguments import (
+    References,
+    Texts,
+    as_columns,
+    as_inputs,
+    as_list,
+    as_names,
+    check_keywords,
+)
 from mtgauge.api.evaluator import Evaluator
 from mtgauge.api.human import Numbers, numbers
+from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.text import InputFile
+from mtgauge.formats.wmt_qe import read_scores
+from mtgauge.languages import parse_pair
+from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Progress
 from mtgauge.stats.correlation import KINDS, Correlations, Floats, bootstrap, mean_of
 
@@ -28,7 +42,7 @@ def correlate(
     *,
     human: Numbers,
     metrics: str | Iterable[str] | Evaluator | None = None,
-    scores: Mapping[str, Numbers] | Sequence[str] = (),
+    scores: Mapping[str, Numbers] | Sequence[str] | Numbers = (),
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
     resamples: int = 1000,
@@ -43,12 +57,17 @@ def correlate(
     """
     if not 100 <= resamples <= 100_000:
         raise InputError(f"--resamples must be from 100 to 100,000, not {resamples}.")
-    if sources is None and translations is None and isinstance(human, Iterable):
+    check_keywords(correlate, options, MetricOptions, CheckOptions)
+    ready = _by_name(as_columns(scores))
+    evaluator = Evaluator.of(metrics or "gauge", **options) if metrics or not ready else None
+    if sources is None and translations is None and not evaluator:
+        if isinstance(human, str | os.PathLike):
+            human = read_scores(
+                InputFile(human), parse_pair(pair) if isinstance(pair, str) else None
+            )
         human = as_list(human, "human")
         sources = [""] * len(human)  # Ready-made scores need no text.
     inputs = as_inputs(sources, translations, references, pair, documents)
-    ready = dict(scores) if isinstance(scores, Mapping) else {n: n for n in as_names(scores)}
-    evaluator = Evaluator.of(metrics or "gauge", **options) if metrics or not ready else None
     computed = evaluator.metrics if evaluator else []
     names = [*(metric.name for metric in computed), *ready]
     if len(set(names)) < len(names):
@@ -60,13 +79,20 @@ def correlate(
         evaluator.stream(one, _within(progress, inputs, index)) if evaluator else ()
         for index, one in enumerate(inputs)
     ]
-    tables = []
+    tables, failed = [], Counter[str]()
     for (people, *columns), stream in zip(known, streams, strict=True):
-        values = [[score.value for score in result.scores.values()] for result in stream]
+        values = []
+        for result in stream:
+            values.append([score.value for score in result.scores.values()])
+            failed.update(name for name, score in result.scores.items() if score.failed)
         tables.append(np.vstack([people, *np.array(values, float).T, *columns]))
     groups = _groups(inputs, np.hstack(tables))
 
-    by_pair = {name: bootstrap(rows[0], rows[1:], resamples) for name, rows in groups.items()}
+    # Pairs must draw independently, or those of equal size would rise and fall together.
+    by_pair = {
+        name: bootstrap(rows[0], rows[1:], resamples, seed)
+        for seed, (name, rows) in enumerate(groups.items())
+    }
     sizes = {name: rows.shape[1] for name, rows in groups.items()}
     signs = [1 if metric.higher_is_better else -1 for metric in computed] + [1] * len(ready)
     overall = mean_of(list(by_pair.values()))
@@ -74,11 +100,22 @@ def correlate(
         name: {
             **_described(overall, index, names, signs, sum(sizes.values())),
             "missing": sum(int(np.isnan(table[1 + index]).sum()) for table in tables),
+            "failed": failed[name],
             "signature": evaluator.signatures.get(name) if evaluator else None,
             "pairs": {p: _described(c, index, names, signs, sizes[p]) for p, c in by_pair.items()},
         }
         for index, name in enumerate(names)
     }
+
+
+def _by_name(scores: Any) -> dict[str, Numbers]:
+    """From a mapping, from the names of columns or files, or from one metric's numbers."""
+    if isinstance(scores, Mapping):
+        return {str(name): values for name, values in scores.items()}
+    listed = as_list([scores] if isinstance(scores, str | os.PathLike) else scores, "scores")
+    if all(isinstance(name, str | os.PathLike) for name in listed):
+        return {name: name for name in as_names(listed)}
+    return {"scores": listed}
 
 
 def _within(progress: Progress | None, inputs: Sequence[Input], index: int) -> Progress | None:

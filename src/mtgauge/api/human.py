@@ -15,7 +15,7 @@ from mtgauge.formats.columns import find_column, plain
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import cell_number, cell_text
 from mtgauge.formats.text import InputFile
-from mtgauge.formats.wmt_qe import read_scores
+from mtgauge.formats.wmt_qe import scores_beside
 from mtgauge.segments import Segment
 
 Numbers = PathLike | Iterable[float | None]
@@ -36,12 +36,7 @@ def numbers(segments: Input, given: Numbers, name: str = "human") -> NDArray[np.
             for segment in segments
         ]
     elif Path(given).exists():
-        values = read_scores(InputFile(given), next(iter(segments)).pair)
-        if len(values) != len(segments):
-            raise InputError(
-                f"{given} has {len(values):,} scores but {segments.name} has "
-                f"{len(segments):,} segments. They must be line-aligned."
-            )
+        values = scores_beside(InputFile(given), segments)
     else:
         raise InputError(
             f"'{given}' is neither a file nor a column of {segments.name}, "

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
-from mtgauge.api.arguments import References, Texts, as_input
+from mtgauge.api.arguments import References, Texts, as_input, check_keywords
 from mtgauge.api.evaluator import Evaluator
+from mtgauge.checks.options import CheckOptions
 from mtgauge.formats.inputs import Input
+from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Progress, Result
 
 
@@ -37,7 +39,7 @@ class Results(list[Result]):
 
 
 def score(
-    sources: Texts | Input | None,
+    sources: Texts | Input | None = None,
     translations: Texts | None = None,
     references: References | None = None,
     *,
@@ -51,6 +53,7 @@ def score(
 
     `options` are those of `Evaluator`. Pass one as `metrics` to keep its models between calls.
     """
+    check_keywords(score, options, MetricOptions, CheckOptions)
     segments = as_input(sources, translations, references, pair, documents)
     evaluator = Evaluator.of(metrics, **options)
     return Results(evaluator.stream(segments, progress), evaluator, segments)

@@ -37,14 +37,19 @@ def correlate(
     from mtgauge.scorers.registry import is_metric
 
     scores = [*scores, *(name for name in metrics if not is_metric(name))]
-    metrics = [name for name in metrics if name not in scores] or ([] if scores else ["gauge"])
+    metrics = list(filter(is_metric, metrics)) or ([] if scores else ["gauge"])
     with reporting("Scoring") as progress:
         evaluator = Evaluator(metrics, **keywords(scoring)) if metrics else None
-        columns = [name for name in (human, *scores) if not Path(name).exists()]
+        columns = [
+            name for name in (human, *scores) if not Path(name).exists() or Path(name).is_dir()
+        ]
         needs = evaluator.needs if evaluator else ()
-        inputs = [read_input(table, files, reading, needs, columns) for table in tables or [None]]
+        inputs = None  # Files of numbers need no text beside them.
+        if tables or needs or columns or files != options.NO_FILES:
+            inputs = [read_input(one, files, reading, needs, columns) for one in tables or [None]]
         found = run(
             inputs,
+            pair=None if inputs else reading.pair,
             human=human,
             metrics=evaluator,
             scores=scores,
@@ -56,7 +61,7 @@ def correlate(
         print(json.dumps(found, indent=2, ensure_ascii=False))
     else:
         _show(found)
-    return int(any(one["missing"] for one in found.values() if one["signature"]))
+    return int(any(one["failed"] for one in found.values()))
 
 
 def _show(found: Mapping[str, Mapping[str, Any]]) -> None:
@@ -64,10 +69,14 @@ def _show(found: Mapping[str, Mapping[str, Any]]) -> None:
     from rich.table import Table
 
     from mtgauge.cli.terminal import data, note, printable
+    from mtgauge.report.findings import short_names
     from mtgauge.stats.correlation import KINDS
 
     first, *others = found
     pairs = list(found[first]["pairs"])
+    labels = dict(
+        zip(pairs, short_names(pairs) if pairs[1:] else [Path(pairs[0]).name], strict=True)
+    )
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in ("Pair", "Metric"):
         table.add_column(heading, overflow="fold")
@@ -78,9 +87,12 @@ def _show(found: Mapping[str, Mapping[str, Any]]) -> None:
             own = figures["pairs"][pair] if pair else figures
             cells = [_with_interval(own[kind], own["ci"][kind]) for kind in KINDS]
             p = own["p"].get(first, {}).get("spearman")
-            cells += ["" if p is None else f"{p:.3f}"] * bool(others)
+            cells += ["" if p is None else f"{max(p, 0.001):.3f}"] * bool(others)
             table.add_row(
-                printable(Path(pair or "Mean").name), printable(name), f"{own['n']:,}", *cells
+                printable(labels[pair] if pair else "Mean"),
+                printable(name),
+                f"{own['n']:,}",
+                *cells,
             )
     data.print(table)
     note("In brackets: 95% intervals." + f" p tests Spearman against {first}'s." * bool(others))

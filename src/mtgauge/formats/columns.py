@@ -67,9 +67,10 @@ class Wanted:
                 found[role] = [] if None in columns else [c for c in columns if c is not None]
                 continue
             tiers = ([c for c in header if re.fullmatch(p, plain(c))] for p in patterns)
-            found[role] = next((tier for tier in tiers if tier), []) or self._by_language(
-                role, header
-            )
+            best = next((tier for tier in tiers if tier), []) or self._by_language(role, header)
+            if role in ("source", "translation"):  # A repeated name, as `unique` spells it.
+                best += [twin for column in best if (twin := f"{column}_2") in header]
+            found[role] = best
         # A column that the user gave one role keeps no other.
         claimed = {column for role in found if self._given(role) for column in found[role]}
         return {
@@ -78,8 +79,9 @@ class Wanted:
         }
 
     def _given(self, role: str) -> Sequence[str]:
-        given = getattr(self.options, f"{role}_column", None) or ()
-        return [given] if isinstance(given, str) else given
+        given = getattr(self.options, f"{role}_column", None)
+        listed = [given] if isinstance(given, str | int) else given or ()
+        return [str(name) for name in listed if name != ""]
 
     def _by_language(self, role: str, header: Sequence[str]) -> list[str]:
         """Localisation sheets head their columns with language tags."""
@@ -87,6 +89,8 @@ class Wanted:
         if not pair or role not in ("source", "translation"):
             return []
         tag = pair.source if role == "source" else pair.target
+        if len(header) > 2 and plain(header[0]) in ("id", "no"):
+            header = header[1:]  # It numbers the rows, and is not Indonesian or Norwegian.
         exact = [column for column in header if plain(column) == plain(tag)]
         return exact or [c for c in header if len(c) < 20 and language_of(c) == language_of(tag)]
 

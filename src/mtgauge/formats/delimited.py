@@ -24,8 +24,13 @@ def read_delimited(file: InputFile, wanted: Wanted) -> Input:
     named = wanted.options.header
     delimiter, above, first = _find_header(file, wanted)
     body = _Body(file, delimiter, above, first)
-    header = column_names(body.header, named)
-    quoted = wanted.options.quoting == "csv" if wanted.options.quoting else body.is_quoted()
+    quoted = wanted.options.quoting == "csv" if wanted.options.quoting else body.is_quoted(named)
+    cells = _cells(first, delimiter)
+    if not named or (quoted and cells[-1].endswith(("\n", "\r"))):
+        cells = body.first_row(quoted)
+    header = column_names(cells, named)
+    if wanted.lacks(header):
+        raise wanted.not_found(file.name, [header])
 
     def records() -> Iterator[Record]:
         for number, cells in islice(body.rows(quoted), int(named), None):
@@ -54,13 +59,29 @@ def _find_header(file: InputFile, wanted: Wanted) -> tuple[str, int, str]:
     if given is not None and (len(given) != 1 or given in '"\r\n '):
         raise InputError(f"The delimiter must be one character, or 'tab', not {given!r}.")
     tried = []
+    delimiters = list(DELIMITERS) if wanted.options.header else _steadiest_first(file)
     for above, line in enumerate(islice(file.lines(), HEADER_ROWS)):
-        for delimiter in [given] if given else DELIMITERS:
+        for delimiter in [given] if given else delimiters:
             if line.strip():
-                tried.append(column_names(_cells(line, delimiter), wanted.options.header))
+                # With no header a TSV line is text, in which a quotation mark may never close.
+                is_text = delimiter == "\t" and not wanted.options.header
+                cells = line.split(delimiter) if is_text else _cells(line, delimiter)
+                tried.append(column_names(cells, wanted.options.header))
                 if not wanted.lacks(tried[-1]) and _splits(line, delimiter, given):
                     return delimiter, above, line
     raise wanted.not_found(file.name, tried)
+
+
+def _steadiest_first(file: InputFile) -> list[str]:
+    """With no names to go by, a delimiter is likelier if it splits the first rows alike. Of two
+    that do, the comma is the likelier to be text."""
+    lines = [line for line in islice(file.lines(), HEADER_ROWS) if line.strip()]
+
+    def is_steady(delimiter: str) -> bool:
+        widths = {len(_cells(line, delimiter)) for line in lines}
+        return len(widths) == 1 and min(widths) > 1
+
+    return list(dict.fromkeys(["\t", *filter(is_steady, ";|,"), *DELIMITERS]))
 
 
 def _splits(line: str, delimiter: str, given: str | None) -> bool:
@@ -73,7 +94,6 @@ class _Body:
 
     def __init__(self, file: InputFile, delimiter: str, above: int, first: str) -> None:
         self._file, self._delimiter, self._above, self._first = file, delimiter, above, first
-        self.header = _cells(first, delimiter)
         # "a, b, c": the space belongs to the separator.
         self._spaced = delimiter != "\t" and first.count(delimiter) == first.count(delimiter + " ")
 
@@ -101,15 +121,21 @@ class _Body:
                 "cell. If the marks in this file are text, pass --quoting none."
             ) from error
 
-    def is_quoted(self) -> bool:
+    def first_row(self, quoted: bool) -> list[str]:
+        """With quoting, a cell of it may run over several lines."""
+        return next((cells for _, cells in self.rows(quoted)), [])
+
+    def is_quoted(self, named: bool) -> bool:
         """CSV always is. A TSV file is read both ways, and the reading that fits it wins."""
-        if self._delimiter != "\t" or self._first.lstrip().startswith('"'):
+        if self._delimiter != "\t" or (named and self._first.lstrip().startswith('"')):
             return True
-        rows = misfits = enclosed = with_comma = 0
+        rows = misfits = filled = enclosed = with_comma = 0
+        width = len(self.first_row(quoted=False))
         doubled = bare = False
         for _, cells in self.rows(quoted=False):
             rows += 1
-            misfits += len(cells) != len(self.header)
+            misfits += len(cells) != width
+            filled += sum(map(bool, cells))
             for cell in (cell for cell in cells if '"' in cell):
                 if cell.startswith('"'):
                     enclosed += 1
@@ -121,23 +147,27 @@ class _Body:
             return False
         quoted_rows = quoted_misfits = 0
         try:
+            width = len(self.first_row(quoted=True))
             for _, cells in self.rows(quoted=True):
                 quoted_rows += 1
-                quoted_misfits += len(cells) != len(self.header)
+                quoted_misfits += len(cells) != width
         except _QuotingError:
             return False
         if misfits != quoted_misfits:
             quoted = quoted_misfits < misfits
         else:
             # Writers enclose a cell for a reason: a mark in it, or (in Excel) a comma.
-            quoted = doubled or (rows == quoted_rows and with_comma == enclosed and not bare)
+            # Or they enclose every cell.
+            quoted = doubled or (
+                rows == quoted_rows and enclosed in (with_comma, filled) and not bare
+            )
         if rows != quoted_rows:
-            named = "--quoting none" if quoted else "--quoting csv"
+            other = "--quoting none" if quoted else "--quoting csv"
             log.warning(
                 "%s has %d rows if its quotation marks are text and %d if they enclose cells. "
                 "They were read as %s; %s gives the other reading.",
                 *(self._file.name, rows - 1, quoted_rows - 1),
-                *("enclosing cells" if quoted else "text", named),
+                *("enclosing cells" if quoted else "text", other),
             )
         return quoted
 

@@ -59,9 +59,7 @@ def _corpus(root: Path, pair: Pair, found: Sequence[Found], encoding: str | None
         file = InputFile(path, encoding)
         if name["ending"] == "docids":
             documents = file
-        elif name["role"] == "ref" or (
-            not name["role"] and path.parent == sources[0].parent and path != sources[0]
-        ):
+        elif name["role"] == "ref" or (not name["role"] and _is_reference(path, sources[0])):
             references.append(file)
         elif path != sources[0]:
             system = name["system"] or _system_name(path.relative_to(root), name)
@@ -74,6 +72,13 @@ def _corpus(root: Path, pair: Pair, found: Sequence[Found], encoding: str | None
         except InputError as error:
             refused[system] = str(error)
     return replace(corpus, systems=systems, refused=refused)
+
+
+def _is_reference(path: Path, source: Path) -> bool:
+    """It lies beside the source, and has its name or says so. Any other is a system's."""
+    own, its = (Path(one.name.removesuffix(".gz")).stem for one in (path, source))
+    named = own == its or re.search(r"(^|[._-])ref", own) is not None
+    return named and path.parent == source.parent and path != source
 
 
 def _system_name(path: Path, name: re.Match[str]) -> str:

@@ -15,9 +15,9 @@ from mtgauge.segments import Role, Segment
 Record = tuple[str, Mapping[str, Any]]
 """Where a record stands, and its cells."""
 
-MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "hallucination"}
+MISSING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "hallucination"}
 """How tables say that there is no number. The last is WMT's mark on rows that it does not score."""
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e(-\d{1,3}|\+?\d{1,2}))?")
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,8 @@ def cell_text(value: Any) -> str:
 
 def cell_number(value: Any, place: str) -> float | None:
     """A score, with a decimal point or comma; None where the cell says that there is none."""
+    if getattr(value, "ndim", None) == 0:  # One of NumPy's or torch's numbers.
+        value = value.item()
     text = unicodedata.normalize("NFKC", cell_text(value)).strip().casefold()
     text = text.replace("−", "-").removesuffix("%").rstrip()
     if text in MISSING:
@@ -89,6 +91,8 @@ def read_records(
             references = [
                 r for cell in listed for r in (cell if isinstance(cell, list) else [cell])
             ]
+            # Beside a reference, a blank cell is no second one: TER would count its length of 0.
+            references = [r for r in references if not is_blank([r])] or references[:1]
             yield Segment(
                 text(cells, "source", place),
                 text(cells, "translation", place),

@@ -5,33 +5,65 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from mtgauge.errors import InputError
+from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import plain_lines
 from mtgauge.formats.tables import cell_number
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair, parse_pair
 from mtgauge.segments import Result
 
+Scores = list[float | None]
 
-def read_scores(file: InputFile, pair: Pair | None) -> list[float | None]:
+
+def read_scores(file: InputFile, pair: Pair | None) -> Scores:
     """One score a line, or the rows of `pair` in a gold file: pair, name, segment, score."""
-    lines = list(plain_lines(file))
-    while lines and not lines[-1].strip():
-        lines.pop()
-    rows = [(f"{file.name} line {n}", line.split("\t")) for n, line in enumerate(lines, 1)]
-    if not rows or len(rows[-1][1]) != 4:
-        return [cell_number("\t".join(cells), place) for place, cells in rows]
+    return _of_pair(file, _read(file), pair)
+
+
+def scores_beside(file: InputFile, segments: Input) -> Scores:
+    """One score a segment. A gold file counts the segments from 0 within each pair."""
+    found, pairs = _read(file), [segment.pair for segment in segments]
+    if None in found:
+        pairs = [None] * len(pairs)
+    scores = {}
+    for pair, count in Counter(pairs).items():
+        own = _of_pair(file, found, pair)
+        if len(own) < count or any(value is not None for value in own[count:]):
+            raise InputError(
+                f"{file.name} has {len(own):,} scores{f' for {pair}' * bool(pair)} but "
+                f"{segments.name} has {count:,} segments. They must be line-aligned."
+            )
+        scores[pair] = iter(own)
+    return [next(scores[pair]) for pair in pairs]
+
+
+def _read(file: InputFile) -> dict[Pair | None, Scores]:
+    """By language pair, or under None for a file of plain numbers."""
+    rows = [(f"{file.name} line {n}", line) for n, line in enumerate(plain_lines(file), 1)]
     by_pair: dict[Pair, dict[int, float | None]] = {}
-    for place, cells in rows:
+    for place, line in rows:
+        cells = line.split("\t")
         if len(cells) == 4 and cells[2].isdecimal():
-            scores = by_pair.setdefault(parse_pair(cells[0]), {})
-            scores[int(cells[2])] = cell_number(cells[3], place)
-    if pair is None and len(by_pair) == 1:
-        (pair,) = by_pair
-    if pair is None or pair not in by_pair:
-        known = ", ".join(map(str, by_pair))
-        raise InputError(f"{file.name} holds scores for {known}. Choose one of them with -l.")
-    scores = by_pair[pair]
-    return [scores.get(index) for index in range(min(max(scores) + 1, 10 * len(rows)))]
+            try:
+                scores = by_pair.setdefault(parse_pair(cells[0]), {})
+            except InputError as error:
+                raise InputError(f"{place}, read as a WMT gold file: {error}") from error
+            if (index := int(cells[2][:12])) in scores:
+                raise InputError(f"{place} scores segment {index} of {cells[0]} a second time.")
+            scores[index] = cell_number(cells[3], place)
+    return {
+        pair: [scores.get(index) for index in range(min(max(scores) + 1, 10 * len(rows)))]
+        for pair, scores in by_pair.items()
+    } or {None: [cell_number(line, place) for place, line in rows]}
+
+
+def _of_pair(file: InputFile, found: dict[Pair | None, Scores], pair: Pair | None) -> Scores:
+    if pair in found:
+        return found[pair]
+    if len(found) == 1 and (pair is None or None in found):
+        return next(iter(found.values()))
+    known = ", ".join(map(str, found))
+    raise InputError(f"{file.name} holds scores for {known}. Choose one of them with -l.")
 
 
 def write_submission(results: Iterable[Result], size: int, parameters: int, out: TextIO) -> None:

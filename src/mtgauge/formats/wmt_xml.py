@@ -46,7 +46,8 @@ def read_wmt_xml(
                 _add(element, file, by_pair, pair)
     if not by_pair:
         raise InputError(f"{files[0].name} has no <ref> or <hyp>. Name the languages with -l.")
-    return [_corpus(own, documents, translators) for own, documents in by_pair.items()]
+    chosen = [translators] if isinstance(translators, str) else translators
+    return [_corpus(own, found, chosen) for own, found in by_pair.items() if is_asked(own, pair)]
 
 
 def _add(
@@ -135,8 +136,7 @@ def _corpus(pair: Pair, documents: dict[str, _Document], translators: Sequence[s
 def read_wmt_input(file: InputFile, wanted: Wanted) -> Input:
     """As a table: one system's rows after another's, or the test set alone if that is all asked."""
     pair, translated = wanted.options.languages, "translation" in wanted.roles
-    found = read_wmt_xml([file], pair, wanted.options.reference_column)
-    corpora = [corpus for corpus in found if is_asked(corpus.pair, pair)]
+    corpora = read_wmt_xml([file], pair, wanted.options.reference_column)
     for reason in (reason for corpus in corpora for reason in corpus.refused.values()):
         log.warning("%s It is not scored.", reason)
     if not translated:

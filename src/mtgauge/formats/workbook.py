@@ -13,7 +13,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 from openpyxl.utils.escape import unescape
 
 from mtgauge.errors import InputError
-from mtgauge.formats.columns import HEADER_ROWS, Wanted
+from mtgauge.formats.columns import HEADER_ROWS, Wanted, find_column
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import Record, column_names, is_blank, read_records
 from mtgauge.formats.text import InputFile
@@ -30,12 +30,18 @@ def read_workbook(file: InputFile, wanted: Wanted) -> Input:
     rows = [(number, [*cells, *[None] * (width - len(cells))]) for number, cells in rows]
     header, body = column_names(rows[0][1], named), rows[int(named) :]
 
+    found = wanted.match(header)
+    used = {c for role in wanted.roles for c in found[role]}
+    used |= {c for name in wanted.named if (c := find_column(header, name))}
+    read = [index for index, column in enumerate(header) if column in used]
+    _check_formulas(file, title, {(n, i) for n, cells in body for i in read if cells[i] is None})
+
     def records() -> Iterator[Record]:
         for number, cells in body:
             yield f"{file.name} row {number}", dict(zip(header, cells, strict=True))
 
     def extend(added: Iterator[Sequence[Any]], path: Path) -> None:
-        book = _load(file, rich_text=True, keep_vba=file.suffix == ".xlsm")
+        book = _load(file, rich_text=True, keep_vba=path.suffix.lower() == ".xlsm")
         sheet = book[title]
         filled = (c.column for row in sheet.iter_rows() for c in row if c.value is not None)
         first = max([*filled, *(merged.max_col for merged in sheet.merged_cells.ranges)]) + 1
@@ -79,10 +85,32 @@ def _rows(file: InputFile, sheet: Any) -> Iterator[tuple[int, list[Any]]]:
         raise _unreadable(file, error) from error
 
 
+def _check_formulas(file: InputFile, title: str, empty: set[tuple[int, int]]) -> None:
+    """A formula that was saved without its result reads as an empty cell. These are the
+    empty cells that matter, each as its row's number and its index in the row."""
+    if not empty:
+        return
+    sheets = [_load(file, read_only=True, data_only=only)[title] for only in (False, True)]
+    for sheet in sheets:
+        sheet.reset_dimensions()
+    last = max(empty)[0]
+    for number, rows in enumerate(
+        zip(*(s.iter_rows(max_row=last) for s in sheets), strict=True), 1
+    ):
+        for index, (cell, result) in enumerate(zip(*rows, strict=True)):
+            # A result that is empty text has the type "str".
+            if (number, index) in empty and cell.data_type == "f" and result.data_type == "n":
+                raise InputError(
+                    f"{file.name} cell {cell.coordinate} has a formula but not its result. "
+                    "Open the file in a spreadsheet program, and save it again."
+                )
+
+
 def _find_table(file: InputFile, wanted: Wanted) -> tuple[str, list[tuple[int, list[Any]]]]:
     """The title of the one sheet that has the columns, and its rows from the header down."""
     book, chosen = _load(file, read_only=True, data_only=True), wanted.options.sheet
-    sheets = [s for s in book.worksheets if not chosen or s.title.casefold() == chosen.casefold()]
+    named = str(chosen).casefold()
+    sheets = [s for s in book.worksheets if chosen in (None, "") or s.title.casefold() == named]
     if not sheets:
         raise InputError(f"{file.name} has no sheet {chosen!r}: {', '.join(book.sheetnames)}.")
     found, tried = {}, []

@@ -74,6 +74,8 @@ def _model_scorer(name: str, options: MetricOptions, store: Store | None) -> Sco
             f"{name} holds neither model.json, as an mtgauge model does, nor hparams.yaml, as a "
             "COMET model does."
         )
+    if Path(name).is_file():
+        raise InputError(f"{name} is a file, not a metric. Put an input before -m, not after it.")
     raise InputError(
         f"'{name}' is not a metric. Choose from {', '.join(NAMES)}, with {DOCUMENT} before any "
         "of them for documents, or name a model's folder or Hub id."

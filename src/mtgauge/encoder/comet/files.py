@@ -90,6 +90,6 @@ def download(name: str, file: str) -> Path:
     except Exception as error:  # The client raises errors of its own and of its HTTP library.
         raise ModelError(
             f"Cannot download {file} of {repository} from the Hugging Face Hub: "
-            f"{str(error).splitlines()[0]} Check the name, the connection and, for a gated model, "
-            "`hf auth login`. Or name a folder that holds the model."
+            f"{(str(error) or repr(error)).splitlines()[0]} Check the name, the connection and, "
+            "for a gated model, `hf auth login`. Or name a folder that holds the model."
         ) from error
