@@ -14,10 +14,9 @@ NOT_PROSE = regex.compile(
     r"<[^<>]{0,200}>|\{[^{}]{0,200}\}|(?<!\S)(?=\S{0,200}?(?:[\d@_\\%=]|://|\w\.\w))[!-~]+"
 )
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
-LEAST_BYTES = 20
+LEAST_BYTES, MOST_READ = 20, 1000
 LEAD = 3.0
-"""The evidence needed, as log odds over the root of the text's bytes. Good translations in the
-public sets stay below it."""
+"""The evidence needed, as log odds over the root of the text's bytes."""
 # Too alike to tell apart in one sentence.
 FAMILIES = [
     set(family.split())
@@ -46,42 +45,44 @@ def prose_words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=2048)
-def _evidence(text: str) -> dict[str, float]:
-    """How far each language trails the likeliest, which comes first. Empty for too little text."""
-    text = text[:1000]
-    if (size := len(text.encode())) < LEAST_BYTES:
-        return {}
-    ranked = _identifier().rank(text)
-    return {language: (ranked[0][1] - odds) / math.sqrt(size) for language, odds in ranked}
+def _likeliest(prose: str) -> str | None:
+    enough = len(prose.encode()) >= LEAST_BYTES
+    return str(_identifier().classify(prose[:MOST_READ])[0]) if enough else None
 
 
-def _trails(evidence: dict[str, float], language: str) -> float | None:
-    """None for a language that the identifier does not know."""
+def _reads_as(prose: str, tag: str) -> bool | None:
+    """None for too little text, and for a language that the identifier does not know."""
+    language = language_of(tag)
     family = next((family for family in FAMILIES if language in family), {language})
-    return min((evidence[member] for member in family if member in evidence), default=None)
+    if (best := _likeliest(prose)) is None:
+        return None
+    if best in family:
+        return True
+    prose = prose[:MOST_READ]
+    odds = dict(_identifier().rank(prose))
+    if not (own := [odds[member] for member in family if member in odds]):
+        return None
+    return bool((odds[best] - max(own)) / math.sqrt(len(prose.encode())) < LEAD)
 
 
 def likeliest(text: str) -> str | None:
     """The language that `text` reads as. None for too little text."""
-    return next(iter(_evidence(" ".join(prose_words(text)))), None)
+    return _likeliest(" ".join(prose_words(text)))
 
 
 def is_language(text: str, tag: str) -> bool | None:
     """Whether `text` reads as that language. None where it cannot be told."""
-    trails = _trails(_evidence(" ".join(prose_words(text))), language_of(tag))
-    return None if trails is None else trails < LEAD
+    return _reads_as(" ".join(prose_words(text)), tag)
 
 
 def wrong_language(segment: Segment) -> Flag | None:
     """Words that the source has too, which are mostly names, are left out of the evidence."""
     if not segment.pair:
         return None
-    shared = set(prose_words(segment.source))
-    evidence = _evidence(" ".join(w for w in prose_words(segment.translation) if w not in shared))
-    trails = _trails(evidence, language_of(segment.pair.target))
-    if trails is None or trails < LEAD:
+    shared, target = set(prose_words(segment.source)), segment.pair.target
+    prose = " ".join(word for word in prose_words(segment.translation) if word not in shared)
+    if _reads_as(prose, target) is not False:
         return None
-    found = next(iter(evidence))
     return Flag(
-        "wrong-language", f"The translation reads as '{found}', not '{segment.pair.target}'."
+        "wrong-language", f"The translation reads as '{_likeliest(prose)}', not '{target}'."
     )

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 from mtgauge.cores import usable_cores
 from mtgauge.encoder.build import runtime_folder
 from mtgauge.encoder.head import apply_heads
-from mtgauge.encoder.inputs import PairTokenizer
+from mtgauge.encoder.inputs import SPECIAL_TOKENS, PairTokenizer
 from mtgauge.encoder.model import Model
 from mtgauge.errors import ModelError, needs_extra
 from mtgauge.files import PathLike
 from mtgauge.segments import chunked
+
+WIDTH_STEP = 16
+"""Each batch costs as much as some 50 tokens, and padding costs only in the attention."""
 
 Ids = tuple[list[int], list[int]]
 Output = tuple[float, NDArray[np.float32]]
@@ -62,24 +65,34 @@ class Int8Runtime:
         }
 
     def run(self, pairs: Sequence[Ids]) -> Iterator[Output]:
-        # A batch holds pairs of one length. Padding would change the order of float sums, and
-        # int8 rounding would blow that up into scores that depend on the batch.
-        lengths = groupby(pairs, key=lambda pair: len(pair[0]) + len(pair[1]))
-        batches = (batch for _, same in lengths for batch in chunked(same, self._batch_size))
+        # The padded width sets the order of float sums, and int8 rounding could blow that up into
+        # scores that depend on the batch. So a pair's width follows from its own length alone.
+        widths = groupby(pairs, key=lambda pair: -(-_length(pair) // WIDTH_STEP))
+        batches = (batch for _, same in widths for batch in chunked(same, self._batch_size))
         for outputs in self._workers.map(self._run_batch, batches):
             yield from outputs
 
     def _run_batch(self, pairs: Sequence[Ids]) -> list[Output]:
-        batch = self.tokenizer.join(pairs)
-        types = batch.sides[:, 1].astype(int).tolist()
-        states = self._encoder.forward_batch(batch.ids.tolist(), token_type_ids=types)
+        from ctranslate2 import StorageView
+
+        batch = self.tokenizer.join(pairs, WIDTH_STEP)
+        lengths = np.array([_length(pair) for pair in pairs], np.int32)
+        states = self._encoder.forward_batch(
+            StorageView.from_array(batch.ids),
+            StorageView.from_array(lengths),
+            token_type_ids=batch.sides[:, 1].astype(int).tolist(),
+        )
         array = np.asarray(states.last_hidden_state)
         # Row by row, the products are too small for BLAS to start threads against the workers.
         rows = (
-            apply_heads(np, self._heads, array[row, None], batch.sides[row, None])
-            for row in range(len(pairs))
+            apply_heads(np, self._heads, array[row, None, :end], batch.sides[row, None, :, :end])
+            for row, end in enumerate(lengths)
         )
         return [(float(quality[0]), tokens[0]) for quality, tokens in rows]
+
+
+def _length(pair: Ids) -> int:
+    return len(pair[0]) + len(pair[1]) + SPECIAL_TOKENS
 
 
 class TorchRuntime:

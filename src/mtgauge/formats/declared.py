@@ -8,6 +8,9 @@ import webencodings
 from mtgauge.errors import InputError
 from mtgauge.formats.text import InputFile
 
+NOT_FOR_FILES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")
+"""Python knows these, but they can decode to what is not text."""
+
 
 def opening(file: InputFile) -> str:
     """The first characters, read well enough to find a declaration in them."""
@@ -27,6 +30,8 @@ class Declared:
         try:
             # Not by its web name: the web reads ISO-8859-1 and ASCII as Windows-1252.
             codec = codecs.lookup(name)
+            if codec.name in NOT_FOR_FILES:
+                raise LookupError(name)
             readable = "<".encode(name) == b"<"
         except (LookupError, UnicodeError) as error:
             raise InputError(

@@ -56,7 +56,7 @@ def _parsed(file: InputFile) -> dict[str, Any]:
     lines, size = [], 0
     for line in file.lines():
         if (size := size + len(line)) > MAX_CHARACTERS:
-            raise InputError(other)
+            raise InputError(f"{other} It is longer than {MAX_CHARACTERS:,} characters.")
         lines.append(line)
     try:
         whole = json.loads("".join(lines), parse_int=float)

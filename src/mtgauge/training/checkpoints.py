@@ -1,5 +1,6 @@
 """The saved state of a training run, from which the same run goes on after a kill."""
 
+import io
 import logging
 import time
 from pathlib import Path
@@ -42,6 +43,8 @@ class Checkpoint:
     def save_if_due(self, step: int) -> None:
         if time.monotonic() - self._saved_at >= self._seconds:
             parts = {"state": self._state.state_dict(), "optimizer": self._optimizer.state_dict()}
+            saved = io.BytesIO()  # On a full disk, torch's own writer raises no OSError.
+            torch.save({"run": self._run, "step": step, **parts}, saved)
             with whole_file(self._path) as draft:
-                torch.save({"run": self._run, "step": step, **parts}, draft)
+                draft.write_bytes(saved.getbuffer())
             self._saved_at = time.monotonic()

@@ -18,6 +18,7 @@ from mtgauge.encoder.devices import fastest_type, torch_device
 from mtgauge.encoder.inputs import PairTokenizer
 from mtgauge.encoder.model import Model, Shape
 from mtgauge.encoder.network import Network
+from mtgauge.encoder.runtime import WIDTH_STEP
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
 from mtgauge.segments import Progress
@@ -101,7 +102,7 @@ def _new_shape(start: Base, base: BaseFolder, settings: Settings) -> Shape:
     if layers > available:
         raise InputError(f"{start.name} has {available} layers, not {layers}.")
     positions = base.config["max_position_embeddings"] - base.first_position
-    max_tokens = min(Shape.max_tokens, positions // 8 * 8)
+    max_tokens = min(Shape.max_tokens, positions // WIDTH_STEP * WIDTH_STEP)
     return Shape(Base(start.name, base.fingerprint), layers, settings.rank, max_tokens)
 
 
