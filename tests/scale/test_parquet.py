@@ -144,3 +144,14 @@ def test_parquet_needs_a_file_and_its_extra(cli, example, tmp_path, monkeypatch)
         monkeypatch.delitem(sys.modules, f"mtgauge.formats.{name}", raising=False)
     ran = cli("score", example, "-m", "chrf", "-o", tmp_path / "out.parquet")
     assert ran.status == 2 and ".[parquet]" in ran.err
+
+
+def test_a_file_with_no_extension_stays_what_it_is_when_written_over(cli, tmp_path):
+    table, po = tmp_path / "table", tmp_path / "job"
+    pq.write_table(corpus(3), table)
+    assert cli("score", table, "-m", "chrf", "-o", table).status == 0
+    assert "chrf" in pq.read_table(table).column_names
+    po.write_text('msgid "Car"\nmsgstr "Auto"\n')
+    (tmp_path / "ref").write_text("Auto\n")
+    assert cli("score", po, "-r", tmp_path / "ref", "-m", "chrf", "-o", po).status == 0
+    assert 'msgstr "Auto"' in po.read_text()

@@ -93,6 +93,7 @@ def write_results(
 
     `decided` says that the results have decisions, and `statement` what those promise.
     """
+    form = _own_format(segments, output) or form
     check_filter(keep, form)
     if form in TABLES:
         rows = ((r.segment.fields, records.result_values(r)) if keep(r) else None for r in results)
@@ -109,6 +110,15 @@ def write_results(
         native = native_for(segments, form)
         with _binary_output(output) as binary:
             binary.writelines(native.annotate(results))
+
+
+def _own_format(segments: Input, output: PathLike | None) -> str | None:
+    """A file that is written over itself stays what it is, though its name may not say so."""
+    if output in (None, "-") or Path(segments.name).resolve() != Path(str(output)).resolve():
+        return None
+    if segments.native:
+        return segments.native.form
+    return "parquet" if segments.batches else "xlsx" if segments.extend_workbook else None
 
 
 def check_filter(keep: Keep, form: str) -> None:

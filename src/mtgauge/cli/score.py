@@ -63,10 +63,15 @@ def score(
         from mtgauge.api.score_on_ray import score_on_ray
 
         settings |= keywords(files) | keywords(reading) | keywords(keep)
+        settings |= {"format": format, "shard_rows": shard_rows}
         with terminal.reporting("Scoring") as progress:
-            how = {"format": format, "shard_rows": shard_rows, "progress": progress}
             totals = score_on_ray(
-                file, address=ray, output=output or "-", metrics=metrics, **how | settings
+                file,
+                address=ray,
+                output=output or "-",
+                metrics=metrics,
+                progress=progress,
+                **settings,
             )
         show_summary(totals)
         return int(totals.counts["failed"] > 0)
