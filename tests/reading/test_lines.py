@@ -70,3 +70,10 @@ def test_several_systems_follow_each_other(cases):
     folder = cases / "identical-systems"
     segments = mtgauge.read(translation=[folder / "a.en", folder / "c.en"])
     assert [segment.fields["system"][-4:] for segment in segments] == ["a.en"] * 4 + ["c.en"] * 4
+
+
+def test_sources_with_ids_are_named_by_the_sources(tmp_path):
+    for name in ("src", "ids"):
+        (tmp_path / name).write_text("a\n")
+    segments = mtgauge.read(source=tmp_path / "src", documents=tmp_path / "ids", needs=["source"])
+    assert segments.name.endswith("src") and next(iter(segments)).place.endswith("src line 1")

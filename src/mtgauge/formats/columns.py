@@ -112,6 +112,8 @@ class Wanted:
         shown = ", ".join(repr(cell[:30]) for cell in nearest[:20])
         options = " and ".join(f"--{role}-column" for role in lacking if role in USUAL)
         advice = f" Name the column with {options}, and add --no-header if it has no header."
+        limit = f" The header must be in the first {HEADER_ROWS} rows." * (len(nearest) < 2)
         return InputError(
             f"{name} has no {' or '.join(lacking)} column. It has: {shown}.{advice * bool(options)}"
+            + limit
         )

@@ -116,9 +116,10 @@ class _Body:
                     yield number, cells
                 number = self._above + reader.line_num + 1
         except csv.Error as error:
+            long = f", or a cell of over {MAX_LINE:,} characters" * ("field limit" in str(error))
             raise _QuotingError(
                 f"{self._file.name} line {number} has a quotation mark that does not close its "
-                "cell. If the marks in this file are text, pass --quoting none."
+                f"cell{long}. If the marks in this file are text, pass --quoting none."
             ) from error
 
     def first_row(self, quoted: bool) -> list[str]:

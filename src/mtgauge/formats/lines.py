@@ -61,7 +61,7 @@ def read_lines(
 
     def read() -> Iterator[Segment]:
         for system in [{**given, "translation": file} for file in translations] or [given]:
-            name = (system.get("translation") or next(iter(system.values()))).name
+            name = (system.get("translation") or source or next(iter(system.values()))).name
             rows = zip(*map(plain_lines, system.values()), strict=False)
             for number, row in enumerate(islice(rows, count), 1):
                 fields = dict(zip(system, row, strict=True))
@@ -77,7 +77,7 @@ def read_lines(
 
     roles: tuple[Role, ...] = ("source", "translation", "reference", "document")
     return Input(
-        name=(translations[0] if translations else next(iter(given.values()))).name,
+        name=(translations[0] if translations else source or next(iter(given.values()))).name,
         count=count * max(1, len(translations)),
         columns=("system",) * several + tuple(given),
         roles=frozenset(role for role in roles if role in given),

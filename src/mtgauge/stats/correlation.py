@@ -9,6 +9,8 @@ from scipy import stats
 
 KINDS = ("spearman", "pearson", "kendall")
 Floats = NDArray[np.float64]
+BLOCK = 500_000
+"""How many resampled scores SciPy gets at once, as each call costs a millisecond."""
 
 
 @dataclass(frozen=True)
@@ -34,22 +36,29 @@ class Correlations:
 
 def correlations(human: Floats, metrics: Floats) -> Floats:
     """Spearman's rho, Pearson's r and Kendall's tau-b for each metric: [metrics, KINDS]."""
-    rows = np.vstack([human, metrics])
-    constant = (rows == rows[:, :1]).all(axis=1)
+    return _correlations(np.vstack([human, metrics]))
+
+
+def _correlations(rows: Floats) -> Floats:
+    """[human and metrics, ..., segments] to [metrics, ..., KINDS]."""
+    constant = (rows == rows[..., :1]).all(axis=-1)
     with warnings.catch_warnings(action="ignore"):
-        ranked = stats.rankdata(rows, axis=1)
-        spearman, pearson = (np.asarray(np.corrcoef(r))[0, 1:] for r in (ranked, rows))
-        kendall = [stats.kendalltau(human, row, method="asymptotic")[0] for row in metrics]
-    result = np.stack([spearman, pearson, kendall], axis=1)
-    return np.where(constant[0] | constant[1:, None], np.nan, result)
+        spearman, pearson = (
+            stats.pearsonr(own[:1], own[1:], axis=-1)[0]
+            for own in (stats.rankdata(rows, axis=-1), rows)
+        )
+        kendall = stats.kendalltau(rows[:1], rows[1:], method="asymptotic", axis=-1)[0]
+    result = np.stack([spearman, pearson, kendall], axis=-1)
+    return np.where((constant[:1] | constant[1:])[..., None], np.nan, result)
 
 
 def bootstrap(human: Floats, metrics: Floats, resamples: int, seed: int = 0) -> Correlations:
     """Every metric sees the same resamples. Takes O(resamples * metrics * n log n)."""
-    chance = np.random.default_rng(seed)
-    draws = (chance.integers(len(human), size=len(human)) for _ in range(resamples))
-    resampled = [correlations(human[draw], metrics[:, draw]) for draw in draws]
-    return Correlations(correlations(human, metrics), np.array(resampled))
+    chance, rows, size = np.random.default_rng(seed), np.vstack([human, metrics]), len(human)
+    step = max(1, BLOCK // rows.size)
+    blocks = (min(step, resamples - done) for done in range(0, resamples, step))
+    resampled = [_correlations(rows[:, chance.integers(size, size=(n, size))]) for n in blocks]
+    return Correlations(_correlations(rows), np.hstack(resampled).swapaxes(0, 1))
 
 
 def mean_of(groups: list[Correlations]) -> Correlations:
