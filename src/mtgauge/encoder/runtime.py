@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from mtgauge.cores import usable_cores
 from mtgauge.encoder.build import runtime_folder
@@ -19,6 +20,8 @@ from mtgauge.segments import chunked
 
 WIDTH_STEP = 16
 """Each batch costs as much as some 50 tokens, and padding costs only in the attention."""
+BATCH_TOKENS = 480
+"""A larger batch outgrows the processor's caches."""
 
 Ids = tuple[list[int], list[int]]
 Output = tuple[float, NDArray[np.float32]]
@@ -47,7 +50,8 @@ class Int8Runtime:
         folder = runtime_folder(model, stand_ins)
         threads = threads or usable_cores()
         self._workers = ThreadPoolExecutor(threads)
-        self._batch_size = batch_size or 8
+        self._batch_size = batch_size
+        self._libraries = ThreadpoolController()
         loading = self._workers.submit(PairTokenizer, folder / "tokenizer.json")
         try:
             self._encoder = ctranslate2.Encoder(
@@ -68,9 +72,15 @@ class Int8Runtime:
         # The padded width sets the order of float sums, and int8 rounding could blow that up into
         # scores that depend on the batch. So a pair's width follows from its own length alone.
         widths = groupby(pairs, key=lambda pair: -(-_length(pair) // WIDTH_STEP))
-        batches = (batch for _, same in widths for batch in chunked(same, self._batch_size))
-        for outputs in self._workers.map(self._run_batch, batches):
-            yield from outputs
+        batches = (
+            batch
+            for steps, same in widths
+            for batch in chunked(same, self._batch_size or -(-BATCH_TOKENS // (steps * WIDTH_STEP)))
+        )
+        # Woken by the heads, BLAS's threads would spin on the workers' cores and cost a tenth.
+        with self._libraries.limit(limits=1, user_api="blas"):
+            done = list(self._workers.map(self._run_batch, batches))
+        return chain.from_iterable(done)
 
     def _run_batch(self, pairs: Sequence[Ids]) -> list[Output]:
         from ctranslate2 import StorageView
@@ -83,7 +93,6 @@ class Int8Runtime:
             token_type_ids=batch.sides[:, 1].astype(int).tolist(),
         )
         array = np.asarray(states.last_hidden_state)
-        # Row by row, the products are too small for BLAS to start threads against the workers.
         rows = (
             apply_heads(np, self._heads, array[row, None, :end], batch.sides[row, None, :, :end])
             for row, end in enumerate(lengths)
