@@ -1,7 +1,6 @@
 """Segments grouped into documents, and joined into longer texts."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import zip_longest
 
 from mtgauge.segments import Segment
 
@@ -21,8 +20,13 @@ def join(lines: Iterable[str]) -> str:
 
 
 def join_references(references: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
-    """The first references joined, the second ones joined, and so on."""
-    return tuple(map(join, zip_longest(*references, fillvalue="")))
+    """The first references joined, the second ones joined, and so on.
+
+    A segment with fewer references than the rest lends its first, so that each is whole.
+    """
+    listed = [own for own in references if own]
+    most = max(map(len, listed), default=0)
+    return tuple(join(own[n if n < len(own) else 0] for own in listed) for n in range(most))
 
 
 def join_segments(segments: Sequence[Segment]) -> Segment:

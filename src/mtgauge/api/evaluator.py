@@ -6,6 +6,7 @@ from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from mtgauge.api.arguments import check_keywords
 from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -31,6 +32,7 @@ class Evaluator:
     `glossary="terms.csv"`. A metric is a name, a model's folder or a ready `Scorer`."""
 
     def __init__(self, metrics: str | Iterable[str | Scorer] = "gauge", **options: Any) -> None:
+        check_keywords(Evaluator, options, MetricOptions, CheckOptions)
         own = [field.name for field in fields(CheckOptions) if field.name in options]
         self._check_options = CheckOptions(**{name: options.pop(name) for name in own})
         self.options = MetricOptions(**options)

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from mtgauge.api.arguments import check_keywords
 from mtgauge.checks.language import is_language
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
@@ -40,6 +41,7 @@ def read(
     A table must have the sides in `needs` and the `columns` named. `options` are those of
     `ReadOptions`, such as `pair="en-de"`. The result can stand for the lists in any function.
     """
+    check_keywords(read, options, ReadOptions)
     how = ReadOptions(**options)
     translations, references = _listed(translation), _listed(reference)
     paths = [path for path in (source, documents, *translations, *references) if path is not None]

@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mtgauge.api.arguments import Texts, as_inputs
+from mtgauge.api.arguments import Texts, as_inputs, check_keywords
 from mtgauge.api.human import Numbers, numbers
 from mtgauge.encoder.base import Base
 from mtgauge.encoder.model import BUILT_IN, Model, find_model, load_model
@@ -43,6 +43,7 @@ def train(
     With `llm=SPEC`, fine-tune that model as the judge instead. `options` are those of
     `TrainOptions`, `PromptOptions` and `ModelOptions`. A killed run resumes when called again.
     """
+    check_keywords(train, options, TrainOptions, PromptOptions, ModelOptions)
     how, asking = _taken(TrainOptions, options), _taken(PromptOptions, options)
     running = ModelOptions(**options)
     if asking.llm and start != "gauge":

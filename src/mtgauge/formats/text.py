@@ -80,7 +80,10 @@ class InputFile:
         count, rest = 0, ""
         try:
             for text in webencodings.iter_decode(self.blocks(), self._encoding, "strict")[0]:
-                *lines, rest = io.StringIO(rest + text, newline="").readlines() or [""]
+                if "\n" in text or "\r" in text or rest.endswith(("\n", "\r")):
+                    *lines, rest = io.StringIO(rest + text, newline="").readlines()
+                else:
+                    lines, rest = [], rest + text
                 count += len(lines)
                 yield from lines
                 if len(rest) > MAX_LINE:

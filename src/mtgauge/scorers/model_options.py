@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from mtgauge.errors import check_ranges
+from mtgauge.errors import InputError, check_ranges
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,5 +24,7 @@ class ModelOptions:
 
     def __post_init__(self) -> None:
         check_ranges(self, {"threads": (1, 1024), "batch_size": (1, 65_536)})
+        if self.precision not in ("auto", "float32"):
+            raise InputError(f"precision must be auto or float32, not {self.precision!r}.")
         if not isinstance(self.base, list | tuple):
             object.__setattr__(self, "base", (self.base,))
