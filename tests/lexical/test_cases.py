@@ -176,3 +176,10 @@ def test_correlate_takes_lexical_metrics():
         None, translations, ["a b c d e"] * 4, human=[4, 3, 2, 1], metrics=METRICS, resamples=100
     )
     assert [round(found[metric]["spearman"]) for metric in METRICS] == [1, 1, -1]
+
+
+def test_a_document_that_comes_back_much_later_is_refused():
+    ids = ["first", *(f"other {n}" for n in range(9000)), "first"]
+    texts = ["a b"] * len(ids)
+    with pytest.raises(mtgauge.InputError, match="'first' comes back"):
+        mtgauge.score(None, texts, texts, documents=ids, metrics="doc-chrf")

@@ -93,6 +93,9 @@ class Evaluator:
     def stream(self, segments: Input, progress: Progress | None = None) -> Iterator[Result]:
         """One result a segment, in order, with only a chunk in memory at a time."""
         self.check(segments)
+        for scorer in self.scorers:
+            if check_input := getattr(scorer, "check_input", None):
+                check_input(segments)
         return self._results(segments, self._checks.for_input(segments), progress)
 
     def _results(

@@ -1,7 +1,9 @@
 """The doc- metrics. Each segment gets the score of its document."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import groupby
 from statistics import fmean
 
 import numpy as np
@@ -27,10 +29,15 @@ class _ByDocument(Wrapper):
         own = self.inner.metric
         return replace(own, name=f"doc-{own.name}", needs=own.needs | {"document"}, details=())
 
+    def check_input(self, segments: Iterable[Segment]) -> None:
+        """A document's parts may lie further apart than one call of `score` sees."""
+        for _ in _runs(segments):
+            pass
+
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         """`segments` must hold whole documents."""
-        groups = _runs(segments)
-        scores = self._score_documents([[segments[i] for i in group] for group in groups])
+        groups = list(_runs(segments))
+        scores = self._score_documents(groups)
         return [score for group, score in zip(groups, scores, strict=True) for _ in group]
 
     def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
@@ -113,20 +120,23 @@ def _mean(scores: Sequence[Score]) -> Score:
     return Score(fmean(values), details={"truncated": True} if truncated else {})
 
 
-def _runs(segments: Sequence[Segment]) -> list[list[int]]:
+def _runs(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
     """Each system's documents. Segments come as a stream, so a document must be one run."""
-    system = system_column(list(segments[0].fields) if segments else []) or ""
-    groups = documents.members(
-        s.document and (s.document, s.pair, str(s.fields.get(system))) for s in segments
-    )
-    for group in groups:
-        if group[-1] - group[0] >= len(group):
-            last = segments[group[-1]]
+    seen, system = set(), cache(system_column)
+
+    def document(segment: Segment) -> Hashable:
+        name = str(segment.fields.get(system(tuple(segment.fields)) or ""))
+        return (segment.document, segment.pair, name) if segment.document else object()
+
+    for key, members in groupby(segments, document):
+        run = list(members)
+        if key in seen:
             raise InputError(
-                f"{last.place}: the document '{last.document}' comes back after another. "
+                f"{run[0].place}: the document '{run[0].document}' comes back after another. "
                 "Sort the segments by system and document."
             )
-    return groups
+        seen.add(key)
+        yield run
 
 
 def _spread(by_document: Tally, groups: Sequence[Sequence[int]]) -> Tally:
