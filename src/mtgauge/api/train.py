@@ -55,7 +55,7 @@ def train(
     if len(kept) < LEAST_ROWS or len({row.human for row in kept}) < 2:
         raise InputError(
             f"Training needs at least {LEAST_ROWS} segments with human scores that differ, and "
-            f"has {len(kept)} after holding out {len(held)}. A few hundred give a clear gain."
+            f"has {len(kept)} after holding out {len(held)}. Bring a few hundred."
         )
     folder = Path(output)
     if BUILT_IN.resolve() in folder.resolve().parents or folder.is_file():

@@ -77,7 +77,7 @@ class Prompted:
         firsts = list(map(self._prompter.request, asks))
         mended = self._mended(firsts)
         results: dict[int, str | Fault] = {}
-        todo = []
+        todo: list[Ask] = []
         for request, ask in zip(firsts, asks, strict=True):
             known = mended.get(request, ())
             results |= {s.number: text for s, text in zip(ask.window, known, strict=False) if text}
