@@ -15,7 +15,8 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 def commands(page):
     text = page.read_text("utf-8").replace("\\\n", " ")
-    lines = re.findall(r"^(?:\$ )?(?:\.venv/bin/)?mtgauge ([a-z]+ .*)", text, re.MULTILINE)
+    code = "".join(block for _, block in BLOCK.findall(text))
+    lines = re.findall(r"^(?:\$ )?mtgauge ([a-z]+ .*)", code, re.MULTILINE)
     inline = re.findall(r"`mtgauge ([a-z]+ -[^`]* [^`]*)`", text)
     return [shlex.split(re.split(r" [|>&]", line)[0], comments=True) for line in lines + inline]
 
