@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -90,4 +91,7 @@ def spawn():
         command = [sys.executable, "-m", "mtgauge", *map(str, arguments)]
         return subprocess.Popen(command, **pipes | how)
 
-    return start
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield start
+    signal.signal(signal.SIGINT, before)

@@ -8,7 +8,7 @@ import pytest
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     names = (os.environ.get("MTGAUGE_CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, filter(None, names))), None)
