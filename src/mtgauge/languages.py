@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from mtgauge.errors import InputError
 
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+"""Scripts written without spaces between words, for a character class of `regex`."""
+
 
 class Pair(NamedTuple):
     """A direction of translation, as two standard BCP 47 tags."""

@@ -3,12 +3,12 @@
 import regex
 
 from mtgauge.checks.language import is_language, prose_words
-from mtgauge.languages import language_of
+from mtgauge.languages import UNSPACED_SCRIPTS, language_of
 from mtgauge.segments import Flag, Segment
 
 VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
 LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
-UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
 TOKEN = regex.compile(rf"{UNSPACED.pattern}|\w+")
 STUTTER = regex.compile(r"([^\s\d]{1,8}?)\1{11}")
 LONGEST_LOOP = 60

@@ -15,10 +15,10 @@ from mtgauge.files import PathLike
 from mtgauge.formats.localisation.languages import best_tags
 from mtgauge.formats.terms import SOURCE, TARGET, Terms, read_terms
 from mtgauge.formats.text import InputFile
-from mtgauge.languages import Pair, language_of
+from mtgauge.languages import UNSPACED_SCRIPTS, Pair, language_of
 from mtgauge.segments import Flag, Segment
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_UNSPACED = f"{UNSPACED_SCRIPTS}ー"
 WORD = regex.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
 UNSPACED = regex.compile(rf"[{_UNSPACED}\p{{Hangul}}]")
 ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")

@@ -12,11 +12,11 @@ from mtgauge.encoder.inputs import Tokens
 from mtgauge.encoder.model import Shape
 from mtgauge.encoder.runtime import Runtime
 from mtgauge.encoder.windows import windows
+from mtgauge.languages import UNSPACED_SCRIPTS
 from mtgauge.segments import Span
 
 # A word, one character of a script without spaces, or a mark. Each keeps its combining signs.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|\S\p{{M}}*", regex.V1)
+WORD = regex.compile(rf"[\w--[{UNSPACED_SCRIPTS}]]+|\S\p{{M}}*", regex.V1)
 
 
 @dataclass(frozen=True, slots=True)
