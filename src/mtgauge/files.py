@@ -4,7 +4,7 @@ import glob
 import os
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -21,6 +21,18 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("MTGAUGE_CACHE") or platformdirs.user_cache_dir("mtgauge"))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def protect(output: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
+    """Refuse an output that would replace one of these files."""
+    target, *others = (
+        Path(path) if path and path != "-" and Path(path).is_file() else None
+        for path in (output, *inputs)
+    )
+    if target and any(map(target.samefile, filter(None, others))):
+        raise InputError(
+            f"{output} is one of the inputs, and would be overwritten. Name another file."
+        )
 
 
 @contextmanager

@@ -82,7 +82,7 @@ def test_a_stopped_command_goes_on(name, cli, spawn, own_cache, tmp_path, monkey
     assert not [path for path in set(tmp_path.iterdir()) - files if path.stat().st_size]
 
 
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # openpyxl's
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("suffix", ["tsv", "jsonl.gz", "xlsx", "parquet", "html"])
 def test_a_full_disk_leaves_the_earlier_output(suffix, cli, tmp_path):
     out = tmp_path / f"out.{suffix}"

@@ -12,9 +12,9 @@ import numpy as np
 
 from mtgauge.api.arguments import References, Texts, as_input, as_label, as_list
 from mtgauge.errors import InputError
-from mtgauge.formats import systems as readers
 from mtgauge.formats.columns import find_column
 from mtgauge.formats.corpus import Corpus
+from mtgauge.formats.lines import lines_beside
 from mtgauge.formats.text import InputFile
 
 Translations = Mapping[str, Texts] | Iterable[Texts] | Texts
@@ -78,7 +78,7 @@ def with_labels(corpus: Corpus, by: Sequence[str]) -> Corpus:
         elif name == "document" and corpus.documents:
             columns[name] = corpus.documents
         elif Path(name).exists():
-            columns[Path(name).name] = readers.lines_beside(corpus, InputFile(name))
+            columns[Path(name).name] = lines_beside(InputFile(name, corpus.encoding), len(corpus))
         elif name not in ("pair", "lp"):  # Each pair has a table of its own anyway.
             raise InputError(
                 f"Cannot break the results down by '{name}'. Give length, document (with ids), a "

@@ -28,21 +28,27 @@ def numbers(segments: Input, given: Numbers, name: str = "human") -> NDArray[np.
     if not isinstance(given, str | os.PathLike):
         listed = enumerate(as_list(given, name, len(segments)))
         values = [cell_number(value, f"{name}[{index}]") for index, value in listed]
-    elif column := find_column(segments.columns, str(given)):
+    elif isinstance(found := column_or_file(segments, given), InputFile):
+        values = scores_beside(found, segments)
+    else:
         values = [
             None
             if _is_about_the_rest(segment, segments)
-            else cell_number(segment.fields.get(column), f"{segment.place}, column {column}")
+            else cell_number(segment.fields.get(found), f"{segment.place}, column {found}")
             for segment in segments
         ]
-    elif Path(given).exists():
-        values = scores_beside(InputFile(given), segments)
-    else:
+    return np.array([math.nan if value is None else value for value in values])
+
+
+def column_or_file(segments: Input, given: PathLike) -> str | InputFile:
+    if column := find_column(segments.columns, str(given)):
+        return column
+    if not Path(given).exists():
         raise InputError(
             f"'{given}' is neither a file nor a column of {segments.name}, "
             f"which has: {', '.join(segments.columns)}."
         )
-    return np.array([math.nan if value is None else value for value in values])
+    return InputFile(given, segments.encoding)
 
 
 def _is_about_the_rest(segment: Segment, segments: Input) -> bool:

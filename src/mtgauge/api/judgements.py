@@ -5,23 +5,20 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mtgauge.api.arguments import as_list
-from mtgauge.api.human import numbers
+from mtgauge.api.human import column_or_file, numbers
 from mtgauge.api.reviewed import reviewed_texts
 from mtgauge.checks.failures import is_blank
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
-from mtgauge.formats.columns import find_column
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.lines import plain_lines
+from mtgauge.formats.lines import lines_beside
 from mtgauge.formats.read import is_localisation
 from mtgauge.formats.tables import MISSING, NUMBER, cell_text
-from mtgauge.formats.text import InputFile
 from mtgauge.policy.options import PromiseOptions
 from mtgauge.stats.risk import Floats
 
@@ -109,34 +106,19 @@ def _by_edits(segments: Input, given: Cells, how: PromiseOptions) -> tuple[Float
         )
     rates = [
         math.nan if is_blank(text) else edit_rate(segment.translation, text, segment.place)
-        for segment, text in zip(segments, _post_edits(segments, given), strict=True)
+        for segment, text in zip(segments, _cells(segments, given, "post_edits"), strict=True)
     ]
     return _by_number(np.array(rates), "edit rate", how)
 
 
-def _post_edits(segments: Input, given: Cells) -> list[str]:
-    """They may be in an XLIFF, TMX or PO file, as it came back from review."""
-    path = Path(given) if isinstance(given, str | os.PathLike) else None
-    if path and path.is_file() and is_localisation(InputFile(path)):
-        return reviewed_texts(segments, path)
-    return _cells(segments, given, "post_edits")
-
-
 def _cells(segments: Input, given: Cells, name: str) -> list[str]:
+    """Post-edits may be in an XLIFF, TMX or PO file, as it came back from review."""
     if not isinstance(given, str | os.PathLike):
         values = as_list(given, name, len(segments))
         return ["" if isinstance(v, float) and math.isnan(v) else cell_text(v) for v in values]
-    if column := find_column(segments.columns, str(given)):
-        return [cell_text(segment.fields.get(column)) for segment in segments]
-    if not Path(given).exists():
-        raise InputError(
-            f"'{given}' is neither a file nor a column of {segments.name}, "
-            f"which has: {', '.join(segments.columns)}."
-        )
-    lines = list(plain_lines(InputFile(given)))
-    if len(lines) < len(segments) or "".join(lines[len(segments) :]).strip():
-        raise InputError(
-            f"{given} has {len(lines):,} lines but {segments.name} has {len(segments):,} "
-            "segments. They must be line-aligned."
-        )
-    return lines[: len(segments)]
+    found = column_or_file(segments, given)
+    if isinstance(found, str):
+        return [cell_text(segment.fields.get(found)) for segment in segments]
+    if name == "post_edits" and is_localisation(found):
+        return reviewed_texts(segments, given)
+    return lines_beside(found, len(segments), segments.name)

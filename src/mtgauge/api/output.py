@@ -1,19 +1,16 @@
 """Where results go: standard output or a file, in the format that is asked for or that fits."""
 
-import errno
 import gzip
 import io
-import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Protocol, TextIO
 
 from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, whole_file
+from mtgauge.files import PathLike, protect, whole_file
 from mtgauge.formats import records
 from mtgauge.formats.inputs import Dialect, Input, Native
 from mtgauge.formats.read import LOCALISATION
@@ -93,14 +90,14 @@ def write_results(
 
     `decided` says that the results have decisions, and `statement` what those promise.
     """
-    form = _own_format(segments, output) or form
+    form = own_format(segments, output) or form
+    protect(output, segments.files if keep.is_filter or form == "html" else segments.beside)
     check_filter(keep, form)
     if form in TABLES:
         rows = ((r.segment.fields, records.result_values(r)) if keep(r) else None for r in results)
-        if keep.is_filter:  # The workbook's own rows cannot be left out, so the table is new.
-            segments = replace(segments, extend_workbook=None) if form == "xlsx" else segments
         added = records.result_columns(scoring.metrics, decided)
-        write_rows(rows, segments, added, output, form, [m.name for m in scoring.metrics])
+        numbers = [metric.name for metric in scoring.metrics]
+        write_rows(rows, segments, added, output, form, numbers, keep.is_filter)
     elif form == "html":
         from mtgauge.report.review import write_review
 
@@ -112,7 +109,7 @@ def write_results(
             binary.writelines(native.annotate(results))
 
 
-def _own_format(segments: Input, output: PathLike | None) -> str | None:
+def own_format(segments: Input, output: PathLike | None) -> str | None:
     """A file that is written over itself stays what it is, though its name may not say so."""
     if output in (None, "-") or Path(segments.name).resolve() != Path(str(output)).resolve():
         return None
@@ -163,10 +160,11 @@ def write_rows(
     output: PathLike | None,
     form: str,
     numbers: Sequence[str] = (),
+    filtered: bool = False,
 ) -> None:
     """Write the input's records with the `added` columns, of which `numbers` hold scores.
 
-    `each` has a row for each segment, or None for one that is left out.
+    `each` has a row for each segment, or, if it is `filtered`, None for one that is left out.
     """
     own, rows = segments.columns, filter(None, each)
     if form not in TABLES:
@@ -178,13 +176,16 @@ def write_rows(
             write_parquet(each, segments, added, numbers, draft)
         return
     if form == "xlsx" and output is not None:
-        from mtgauge.formats.workbook import write_workbook
+        from mtgauge.formats.workbook_output import check_fits, write_workbook
 
         table = records.cells(rows, own, added)
-        with whole_file(output) as draft, _as_os_errors(output):
-            if segments.extend_workbook:
+        with whole_file(output) as draft:
+            if filtered:  # A workbook's own rows cannot be left out, so the table is new.
+                write_workbook(table, draft)
+            elif segments.extend_workbook:
                 segments.extend_workbook((row[len(own) :] for row in table), draft)
             else:
+                check_fits(segments)
                 write_workbook(table, draft)
         return
     with text_output(output) as out:
@@ -192,18 +193,6 @@ def write_rows(
             records.write_jsonl(rows, own, added, out)
         else:
             records.write_delimited(records.cells(rows, own, added), _dialect(segments, form), out)
-
-
-@contextmanager
-def _as_os_errors(output: PathLike) -> Iterator[None]:
-    """openpyxl writes through lxml if it can, which has its own error for a full disk."""
-    try:
-        yield
-    except Exception as error:
-        if type(error).__name__ != "SerialisationError":
-            raise
-        code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
-        raise OSError(code, os.strerror(code), str(output)) from error
 
 
 def _dialect(segments: Input, form: str) -> Dialect:

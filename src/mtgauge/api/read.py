@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,34 +48,44 @@ def read(
     paths = [path for path in (source, documents, *translations, *references) if path is not None]
     if [file, *paths].count("-") > 1:
         raise InputError("Only one file can come from standard input.")
+    wanted = Wanted(needs, columns, how)
     if not paths and (folder := parquet_folder(file)):
         from mtgauge.formats.parquet import ParquetTable
 
-        return ParquetTable(folder).read(Wanted(needs, columns, how))
+        table = ParquetTable(folder)
+        return _from(table.read(wanted), list(table.files), None, how)
     opened = {path: InputFile(path, how.encoding) for path in (file, *paths) if path is not None}
-    wanted = Wanted(needs, columns, how)
     # A localisation file is whole wherever it is named: alone, after -t, or after -s.
     whole = [file] if file is not None else translations or _listed(source or ())
     if any(is_localisation(opened[path]) for path in whole):
         if len(opened) > len({*whole, *references}):
             raise InputError(f"{whole[0]} holds its own sources. Only -r can go with it.")
-        return _localised([opened[p] for p in whole], [opened[p] for p in references], wanted)
+        found = _localised([opened[p] for p in whole], [opened[p] for p in references], wanted)
+        return _from(found, list(opened), whole[0] if found.native else None, how)
     if (file is None) == (not paths):
         raise InputError("Give either one file, or line-aligned files with -s and -t.")
     if file is not None:
-        return read_file(opened[file], wanted)
-    if mixed := [found.name for found in opened.values() if is_localisation(found)]:
+        return _from(read_file(opened[file], wanted), [file], file, how)
+    if mixed := [one.name for one in opened.values() if is_localisation(one)]:
         raise InputError(f"{mixed[0]} is a localisation file, so the translations must be one too.")
     pair = how.languages
     if not pair and "source" in needs and source and len(translations) == 1:
         pair = _pair_in_names(opened[source], opened[translations[0]])
-    return read_lines(
+    found = read_lines(
         None if source is None else opened[source],
         [opened[path] for path in translations],
         [opened[path] for path in references],
         None if documents is None else opened[documents],
         pair,
     )
+    return _from(found, paths, None, how)
+
+
+def _from(found: Input, paths: Sequence[PathLike], own: PathLike | None, how: ReadOptions) -> Input:
+    """With where it came from. `own` is the file that its results may go back into."""
+    files = {path: Path(path).absolute() for path in paths if path != "-"}
+    beside = tuple(file for path, file in files.items() if path != own)
+    return replace(found, files=tuple(files.values()), beside=beside, encoding=how.encoding)
 
 
 def parquet_folder(file: PathLike | None) -> Path | None:

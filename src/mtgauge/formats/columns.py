@@ -26,6 +26,10 @@ USUAL = {
 }
 
 
+class ColumnError(InputError):
+    """A table has no column for a role, or several."""
+
+
 def plain(name: str) -> str:
     """A column's name without the differences that people do not mean."""
     return " ".join(name.replace("_", " ").replace("-", " ").casefold().split())
@@ -57,6 +61,8 @@ class Wanted:
     roles: Collection[Role]
     named: Sequence[str]
     options: ReadOptions
+    delimiters: str = "\t,;|"
+    """Those to try in a text table, likeliest first."""
 
     def match(self, header: Sequence[str]) -> dict[str, list[str]]:
         """The candidates for each role, and for the language pair."""
@@ -113,7 +119,7 @@ class Wanted:
         options = " and ".join(f"--{role}-column" for role in lacking if role in USUAL)
         advice = f" Name the column with {options}, and add --no-header if it has no header."
         limit = f" The header must be in the first {HEADER_ROWS} rows." * (len(nearest) < 2)
-        return InputError(
+        return ColumnError(
             f"{name} has no {' or '.join(lacking)} column. It has: {shown}.{advice * bool(options)}"
             + limit
         )

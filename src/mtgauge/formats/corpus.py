@@ -20,6 +20,8 @@ class Corpus:
     """Labels to break the results down by, such as the domain."""
     refused: Mapping[str, str] = field(default_factory=dict)
     """The systems that lack segments, each with the reason."""
+    encoding: str | None = None
+    """The one that the user named, which serves files of labels too."""
 
     def __len__(self) -> int:
         return max(map(len, (self.sources, self.references, *self.systems.values())))

@@ -59,9 +59,10 @@ def _find_header(file: InputFile, wanted: Wanted) -> tuple[str, int, str]:
     if given is not None and (len(given) != 1 or given in '"\r\n '):
         raise InputError(f"The delimiter must be one character, or 'tab', not {given!r}.")
     tried = []
-    delimiters = list(DELIMITERS) if wanted.options.header else _steadiest_first(file)
+    usual = wanted.delimiters
+    delimiters = usual if wanted.options.header else _steadiest_first(file, usual)
     for above, line in enumerate(islice(file.lines(), HEADER_ROWS)):
-        for delimiter in [given] if given else delimiters:
+        for delimiter in given or delimiters:
             if line.strip():
                 # With no header a TSV line is text, in which a quotation mark may never close.
                 is_text = delimiter == "\t" and not wanted.options.header
@@ -72,7 +73,7 @@ def _find_header(file: InputFile, wanted: Wanted) -> tuple[str, int, str]:
     raise wanted.not_found(file.name, tried)
 
 
-def _steadiest_first(file: InputFile) -> list[str]:
+def _steadiest_first(file: InputFile, usual: str) -> str:
     """With no names to go by, a delimiter is likelier if it splits the first rows alike. Of two
     that do, the comma is the likelier to be text."""
     lines = [line for line in islice(file.lines(), HEADER_ROWS) if line.strip()]
@@ -81,7 +82,9 @@ def _steadiest_first(file: InputFile) -> list[str]:
         widths = {len(_cells(line, delimiter)) for line in lines}
         return len(widths) == 1 and min(widths) > 1
 
-    return list(dict.fromkeys(["\t", *filter(is_steady, ";|,"), *DELIMITERS]))
+    return "".join(
+        dict.fromkeys(["\t", *(d for d in ";|," if d in usual and is_steady(d)), *usual])
+    )
 
 
 def _splits(line: str, delimiter: str, given: str | None) -> bool:

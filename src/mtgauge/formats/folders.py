@@ -13,7 +13,8 @@ from pathlib import Path
 
 from mtgauge.errors import InputError
 from mtgauge.formats.corpus import Corpus
-from mtgauge.formats.systems import from_lines, lines_beside
+from mtgauge.formats.lines import lines_beside
+from mtgauge.formats.systems import from_lines
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair, parse_pair, standard_tag
 
@@ -68,7 +69,7 @@ def _corpus(root: Path, pair: Pair, found: Sequence[Found], encoding: str | None
     systems, refused = {}, {}
     for system, file in outputs.items():
         try:
-            systems[system] = lines_beside(corpus, file)
+            systems[system] = lines_beside(file, len(corpus))
         except InputError as error:
             refused[system] = str(error)
     return replace(corpus, systems=systems, refused=refused)

@@ -77,6 +77,13 @@ class Input:
     native: Native | None = None
     batches: Callable[[], Iterator[Any]] | None = None
     """For Parquet: the same records as Arrow's batches, with their own types."""
+    files: tuple[Path, ...] = ()
+    """All that it was read from."""
+    beside: tuple[Path, ...] = ()
+    """Those of the files that no output may replace: all but a table or a localisation file that
+    is the only one, and can take its results."""
+    encoding: str | None = None
+    """The one that the user named, which serves the files that go with it too."""
 
     def __iter__(self) -> Iterator[Segment]:
         return self.read()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from mtgauge.errors import InputError
+from mtgauge.formats.columns import unique
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair
@@ -29,6 +30,25 @@ def aligned_count(files: Sequence[InputFile]) -> int:
     return count
 
 
+def check_beside(file: InputFile, count: int, name: str) -> None:
+    """Refuse a file that has not one line for each of the `count` segments of `name`."""
+    lines, filled = _measure(file)
+    if not filled <= count <= lines:
+        raise InputError(
+            f"{file.name} has {lines:,} line{'s' * (lines != 1)} but {name} has {count:,} "
+            "segments. They must be line-aligned."
+        )
+
+
+def lines_beside(file: InputFile, count: int, name: str = "the test set") -> list[str]:
+    check_beside(file, count, name)
+    return list(islice(plain_lines(file), count))
+
+
+def reference_columns(count: int) -> list[str]:
+    return unique(["reference"] * count)
+
+
 def _measure(file: InputFile) -> tuple[int, int]:
     """The number of lines, and the number of the last one that holds text."""
     number = filled = 0
@@ -48,12 +68,11 @@ def read_lines(
     pair: Pair | None = None,
 ) -> Input:
     """With several translations, each system's segments follow the last's, named in `system`."""
-    names = ["reference", *(f"reference_{n}" for n in range(2, len(references) + 1))]
     files = {
         "document": documents,
         "source": source,
         "translation": next(iter(translations), None),
-        **dict(zip(names, references, strict=False)),
+        **dict(zip(reference_columns(len(references)), references, strict=True)),
     }
     given = {name: file for name, file in files.items() if file}
     count = aligned_count([*given.values(), *translations[1:]])

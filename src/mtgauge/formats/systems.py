@@ -1,5 +1,6 @@
 """Several systems' translations of one test set, from line-aligned files or from a table."""
 
+import logging
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,13 +11,15 @@ from mtgauge.formats.columns import find_column
 from mtgauge.formats.corpus import Corpus, is_asked
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import aligned_count, plain_lines
-from mtgauge.formats.tables import cell_text
+from mtgauge.formats.tables import cell_text, cut_short, is_blank
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair
 from mtgauge.segments import Segment
 
-SYSTEM_COLUMNS = ("system", "sys", "mt_system", "system_name", "engine")
-"""The usual names of a column that says which system made a row's translation."""
+SYSTEM_COLUMNS = ("system", "sys", "mt_system", "system_name", "engine", "model", "model_name")
+"""The usual names of a column that says which system made a row's translation, best first."""
+
+log = logging.getLogger(__name__)
 
 
 def from_lines(
@@ -40,17 +43,6 @@ def from_lines(
     )
 
 
-def lines_beside(corpus: Corpus, file: InputFile) -> list[str]:
-    """A file's lines, which must be one for each segment."""
-    lines = list(plain_lines(file))
-    if len(lines) < len(corpus) or any(map(str.strip, lines[len(corpus) :])):
-        raise InputError(
-            f"{file.name} has {len(lines):,} lines but the test set has {len(corpus):,} segments. "
-            "They must be line-aligned."
-        )
-    return lines[: len(corpus)]
-
-
 def system_column(columns: Sequence[str]) -> str | None:
     return next(filter(None, (find_column(columns, name) for name in SYSTEM_COLUMNS)), None)
 
@@ -62,11 +54,17 @@ def from_table(
     of translations. Those of `labels` that are columns are kept."""
     if column and not find_column(table.columns, column):
         raise InputError(f"{table.name} has no column '{column}': {', '.join(table.columns)}.")
-    column = find_column(table.columns, column) if column else system_column(table.columns)
+    translated = "translation" in table.roles
+    if column:
+        column = find_column(table.columns, column)
+    elif translated:
+        column = system_column(table.columns)
     wide = {name: found for name in systems if (found := find_column(table.columns, name))}
     if len(wide) < len(systems) and not column:
         lacking = next(name for name in systems if name not in wide)
         raise InputError(f"{table.name} has no column '{lacking}': {', '.join(table.columns)}.")
+    if column and not wide:
+        log.info("The column '%s' of %s names the systems.", column, table.name)
     by_pair: dict[Pair | None, dict[str, list[Segment]]] = {}
     for segment in table:
         pair = segment.pair
@@ -74,19 +72,21 @@ def from_table(
             pair = next((known for known in by_pair if known and is_asked(pair, known)), pair)
         own = by_pair.setdefault(pair, {})
         for name, heading in wide.items():
-            text = cell_text(segment.fields.get(heading))
+            if heading not in segment.fields:
+                raise cut_short(segment.place, heading)
+            text = cell_text(segment.fields[heading])
             own.setdefault(name, []).append(replace(segment, translation=text))
         if not wide:
             name = cell_text(segment.fields.get(column)).strip() if column else table.name
-            if not name:
+            if name:
+                own.setdefault(name, []).append(segment)
+            elif not is_blank([segment.source, segment.translation, *segment.references]):
                 raise InputError(f"{segment.place} names no system in the column '{column}'.")
-            own.setdefault(name, []).append(segment)
     kept = {name: found for name in labels if (found := find_column(table.columns, name))}
     corpora = [corpus for own in by_pair.values() if (corpus := _aligned(own, table, kept))]
     if not corpora:
         raise InputError(f"{table.name} has no segment that every system has translated.")
-    translated = wide or "translation" in table.roles
-    return corpora if translated else [replace(corpus, systems={}) for corpus in corpora]
+    return corpora if wide or translated else [replace(corpus, systems={}) for corpus in corpora]
 
 
 def _aligned(

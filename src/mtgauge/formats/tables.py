@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 from mtgauge.errors import InputError
-from mtgauge.formats.columns import Wanted, unique
+from mtgauge.formats.columns import ColumnError, Wanted, unique
 from mtgauge.formats.inputs import Input
 from mtgauge.languages import Pair, parse_pair
 from mtgauge.segments import Role, Segment
@@ -51,6 +51,10 @@ def column_names(header: Sequence[Any], named: bool) -> list[str]:
     return unique(map(cell_text, header)) if named else [str(n + 1) for n in range(len(header))]
 
 
+def cut_short(place: str, column: str) -> InputError:
+    return InputError(f"{place} has no {column!r}. Is the row cut short or split?")
+
+
 def read_records(
     name: str,
     header: Sequence[str],
@@ -62,7 +66,7 @@ def read_records(
     found = wanted.match(header)
     for role in wanted.roles:
         if role != "reference" and len(found[role]) > 1:
-            raise InputError(
+            raise ColumnError(
                 f"{name} has more than one {role} column: {', '.join(found[role])}. "
                 f"Choose one with --{role}-column."
             )
@@ -86,7 +90,7 @@ def read_records(
     def read() -> Iterator[Segment]:
         for place, cells in records():
             if lacking := [column for column in needed if column not in cells]:
-                raise InputError(f"{place} has no {lacking[0]!r}. Is the row cut short or split?")
+                raise cut_short(place, lacking[0])
             listed = (cells.get(column) for column in found.get("reference", ()))
             references = [
                 r for cell in listed for r in (cell if isinstance(cell, list) else [cell])

@@ -16,6 +16,8 @@ from mtgauge.formats.xml import XML, Element, elements, root_name
 from mtgauge.languages import standard_tag
 
 SOURCE, TARGET = "source", "translation"
+DELIMITERS = "\t,;"
+"""A bar stands between a term's translations."""
 LANGUAGE = re.compile(r"[a-z]{2}([-_]\w+)*|[a-z]{3}([-_]\w+)+", re.IGNORECASE)
 BARRED = re.compile(r"deprecated|superseded|forbidden|notRecommended|obsolete", re.IGNORECASE)
 log = logging.getLogger(__name__)
@@ -55,9 +57,9 @@ class _Headed(Wanted):
 def _rows(file: InputFile) -> list[list[str]]:
     numbered = ReadOptions(header=False, source_column="1", translation_column="2")
     try:
-        table, above = read_file(file, Wanted((), (), numbered)), []
+        table, above = read_file(file, Wanted((), (), numbered, DELIMITERS)), []
     except InputError:  # A title above the header may have another number of cells.
-        table = read_file(file, _Headed((), (), ReadOptions()))
+        table = read_file(file, _Headed((), (), ReadOptions(), DELIMITERS))
         above = [list(table.columns)]
     return above + [[cell_text(cell).strip() for cell in row.fields.values()] for row in table]
 

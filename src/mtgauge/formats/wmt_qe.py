@@ -7,12 +7,13 @@ from typing import TextIO
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import plain_lines
-from mtgauge.formats.tables import cell_number
+from mtgauge.formats.tables import cell_number, is_blank
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair, parse_pair
 from mtgauge.segments import Result
 
 Scores = list[float | None]
+GOLD = "WMT's gold file: pair, name, segment and score, between tabs"
 
 
 def read_scores(file: InputFile, pair: Pair | None) -> Scores:
@@ -42,8 +43,8 @@ def _read(file: InputFile) -> dict[Pair | None, Scores]:
     rows = [(f"{file.name} line {n}", line) for n, line in enumerate(plain_lines(file), 1)]
     by_pair: dict[Pair, dict[int, float | None]] = {}
     for place, line in rows:
-        cells = line.split("\t")
-        if len(cells) == 4 and cells[2].isdecimal():
+        cells = [cell.strip().strip('"') for cell in line.split("\t")]
+        if len(cells) >= 4 and cells[2].isdecimal() and is_blank(cells[4:]):
             try:
                 scores = by_pair.setdefault(parse_pair(cells[0]), {})
             except InputError as error:
@@ -51,10 +52,17 @@ def _read(file: InputFile) -> dict[Pair | None, Scores]:
             if (index := int(cells[2][:12])) in scores:
                 raise InputError(f"{place} scores segment {index} of {cells[0]} a second time.")
             scores[index] = cell_number(cells[3], place)
+        elif by_pair and not is_blank(cells):  # Above the rows stand a header, or a model's size.
+            raise InputError(f"{place} is not a row of {GOLD}.")
+    if not by_pair:
+        try:
+            return {None: [cell_number(line, place) for place, line in rows]}
+        except InputError as error:
+            raise InputError(f"{error} Give one number a line, or {GOLD}.") from error
     return {
         pair: [scores.get(index) for index in range(min(max(scores) + 1, 10 * len(rows)))]
         for pair, scores in by_pair.items()
-    } or {None: [cell_number(line, place) for place, line in rows]}
+    }
 
 
 def _of_pair(file: InputFile, found: dict[Pair | None, Scores], pair: Pair | None) -> Scores:

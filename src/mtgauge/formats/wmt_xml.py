@@ -8,6 +8,7 @@ from mtgauge.errors import InputError
 from mtgauge.formats.columns import Wanted
 from mtgauge.formats.corpus import Corpus, is_asked
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.lines import reference_columns
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.xml import Element, elements, root_name
 from mtgauge.languages import Pair, parse_pair
@@ -144,7 +145,7 @@ def read_wmt_input(file: InputFile, wanted: Wanted) -> Input:
     if not any(corpus.systems for corpus in corpora):
         raise InputError(f"{file.name} has no whole system{f' for {pair}' * bool(pair)}.")
     sets = max((len(listed) for corpus in corpora for listed in corpus.references), default=0)
-    references = ["reference", *(f"reference_{n}" for n in range(2, sets + 1))][:sets]
+    references = reference_columns(sets)
     labels = list(dict.fromkeys(label for corpus in corpora for label in corpus.columns))
     own = ["system", "lp", "document", *labels, "source", "translation", *references]
     columns = tuple(c for c in own if translated or c not in ("system", "translation"))

@@ -6,7 +6,7 @@ from itertools import islice, zip_longest
 
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.lines import aligned_count, plain_lines
+from mtgauge.formats.lines import aligned_count, plain_lines, reference_columns
 from mtgauge.formats.text import InputFile
 from mtgauge.segments import Role, Segment
 
@@ -16,7 +16,7 @@ def with_references(segments: Input, references: Sequence[InputFile | Input]) ->
     if not references:
         return segments
     scored = sum(not segment.skipped for segment in segments)
-    names = ["reference", *(f"reference_{n}" for n in range(2, len(references) + 1))]
+    names = reference_columns(len(references))
     counts = []
     for reference in references:
         if isinstance(reference, Input):

@@ -1,0 +1,24 @@
+import pytest
+
+import mtgauge
+from mtgauge.api.compare_files import from_files
+
+
+def systems(tmp_path, text, **options):
+    (tmp_path / "in.csv").write_text(text)
+    found = from_files([tmp_path / "in.csv"], **options)
+    return found[0].systems
+
+
+def test_a_model_column_names_the_systems_unless_a_system_column_does(tmp_path):
+    assert systems(tmp_path, "Model,mt,ref\na,1,r\nb,2,r\n") == {"a": ["1"], "b": ["2"]}
+    assert list(systems(tmp_path, "model,system,mt,ref\nm,a,1,r\nm,b,2,r\n")) == ["a", "b"]
+
+
+def test_a_row_of_totals_is_no_segment(tmp_path):
+    assert systems(tmp_path, "id,system,mt,ref,n\n1,a,x,r,5\nTotal,,,,5\n") == {"a": ["x"]}
+
+
+def test_a_short_row_is_no_empty_translation(tmp_path):
+    with pytest.raises(mtgauge.InputError, match="line 3 has no 'b'"):
+        systems(tmp_path, "ref,a,b\nr,1,2\nr,1\n", systems=["a", "b"])
