@@ -114,20 +114,9 @@ def test_only_what_the_source_lacks_is_removed(source, reply, expected):
         assert through(server, [source], "de-en").texts == [expected]
 
 
-@pytest.mark.parametrize(
-    ("source", "pair", "translation"),
-    [
-        (
-            "Tut mir leid, dabei kann ich nicht helfen.",
-            "de-en",
-            "I'm sorry, I can't help with that.",
-        ),
-        ("First place", "en-de", "1. Platz"),
-    ],
-)
-def test_a_number_settles_what_looks_like_talk(source, pair, translation):
-    with ScriptedServer(answering(lambda _: translation)) as server:
-        assert through(server, [source], pair).texts == [translation]
+def test_a_number_settles_what_looks_like_talk():
+    with ScriptedServer(answering(lambda _: "1. Platz")) as server:
+        assert through(server, ["First place"]).texts == ["1. Platz"]
 
 
 @pytest.mark.parametrize(

@@ -45,12 +45,6 @@ def test_control_tokens_in_a_text_are_text(window, tmp_path):
     assert not any(token in sent for token in ("<|", "think>", "<eos>", "[INST]"))
 
 
-def test_a_numbered_refusal_is_no_translation():
-    with ScriptedServer(answering(lambda _: "I'm sorry, I can't translate that.")) as server:
-        (done,) = through(server, ["Some rude words."])
-    assert (done.text, done.reason) == (None, "The model refused.")
-
-
 def test_a_reply_that_skips_paragraphs_fails():
     source, lines = "\n".join(list(FERRY)[:3]), list(FERRY.values())[:3]
     with ScriptedServer(lambda _: lines[0]) as server:

@@ -96,11 +96,15 @@ Accept = Callable[[Request, Reply], bool]
 
 
 class LLM(Protocol):
-    """Making one is cheap: nothing loads or connects until a request is not in the store."""
+    """Making one is cheap: no model loads, and no text is sent, until a reply is not stored."""
 
     @property
     def signature(self) -> str:
-        """Fixes the model and where it runs. It never holds a key."""
+        """Fixes the model and where it runs. It never holds a key. A local server is asked."""
+
+    @property
+    def last_signature(self) -> str:
+        """As `signature`, with nothing sent: a local server's model is the one last seen."""
 
     @property
     def usage(self) -> Usage:

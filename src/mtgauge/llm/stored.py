@@ -57,6 +57,10 @@ class StoredLLM(ABC):
     @abstractmethod
     def signature(self) -> str: ...
 
+    @property
+    def last_signature(self) -> str:
+        return self.signature
+
     @abstractmethod
     def _finish(self, jobs: Sequence[Job]) -> None:
         """Give each job its lacking choices, through `_keep`, or a failure."""
@@ -66,7 +70,7 @@ class StoredLLM(ABC):
         return self.meter.usage
 
     def complete(self, requests: Sequence[Request], accept: Accept | None = None) -> list[Reply]:
-        jobs = self._jobs(requests, accept)
+        jobs = self._jobs(requests, accept, self.signature)
         unfinished = [job for job in jobs.values() if job.lacking]
         self.meter.add(Usage(stored=len(jobs) - len(unfinished)))
         if unfinished:
@@ -74,11 +78,13 @@ class StoredLLM(ABC):
         return [jobs[request].reply for request in requests]
 
     def estimate(self, requests: Sequence[Request], accept: Accept | None = None) -> Usage:
-        jobs = self._jobs(requests, accept).values()
+        jobs = self._jobs(requests, accept, self.last_signature).values()
         return sum((job.most if job.lacking else Usage(stored=1) for job in jobs), Usage())
 
-    def _jobs(self, requests: Sequence[Request], accept: Accept | None) -> dict[Request, Job]:
-        jobs, room, signature = {}, self.options.reasoning_tokens, self.signature
+    def _jobs(
+        self, requests: Sequence[Request], accept: Accept | None, signature: str
+    ) -> dict[Request, Job]:
+        jobs, room = {}, self.options.reasoning_tokens
         for request in dict.fromkeys(requests):
             sent = replace(
                 request,

@@ -12,6 +12,7 @@ from mtgauge.segments import MAX_CHARACTERS, Segment
 from mtgauge.translators.prompted import wrapping
 from mtgauge.translators.prompted.alignment import out_of_place
 from mtgauge.translators.prompted.prompt import Ask
+from mtgauge.translators.prompted.refusals import sounds_like_refusal
 from mtgauge.translators.prompted.windows import has_lines
 from mtgauge.translators.protocol import Source
 
@@ -23,6 +24,8 @@ SENTENCE_END = re.compile(r"[.!?](?!\w)|[。！？।]")
 
 class Fault(NamedTuple):
     reason: str
+    doubtful: str | None = None
+    """English that reads as a refusal, and yet may be what the source says."""
 
 
 def read_reply(reply: Reply, ask: Ask) -> list[str | Fault]:
@@ -85,10 +88,6 @@ def _single(reply: str, ask: Ask) -> list[str] | Fault:
     text = "\n".join(lines)
     if len(lines) > 1 and not has_lines(source):
         return Fault("The reply has more lines than the text.")
-    # A text of several lines is never numbered, and in English it may rightly say the same.
-    unsure = ask.last and has_lines(source) and language_of(source.pair.target) == "en"
-    if wrapping.sounds_like_refusal(text) and not unsure:
-        return Fault("The model refused.")
     if not ask.last and FIRST_NUMBER.match(text) and "1" not in source.text:
         return Fault("The reply is numbered.")
     return [text]
@@ -99,15 +98,19 @@ def _checked(source: Source, text: str) -> str | Fault:
     text = wrapping.bare(text, own, language_name(language_of(source.pair.target)))
     if failures.is_blank(text) or len(source.framed(text)) > MAX_CHARACTERS:
         return Fault("The reply holds no translation of a fit length.")
-    english = language_of(source.pair.target) == "en"
-    if not english and wrapping.sounds_like_refusal(text) and not wrapping.sounds_like_refusal(own):
-        return Fault("The model refused.")
-    segment = source.with_translation(text)
+    fault = _fault(source.with_translation(text))
+    if sounds_like_refusal(text) and not sounds_like_refusal(own):
+        english = language_of(source.pair.target) == "en"
+        return Fault("The model refused.", text if english and not fault else None)
+    return fault or text
+
+
+def _fault(segment: Segment) -> Fault | None:
     if _skips_lines(segment):
         return Fault("The reply leaves out lines of the text.")
-    same = failures.TOKEN.findall(text) == failures.TOKEN.findall(own)
+    same = failures.TOKEN.findall(segment.translation) == failures.TOKEN.findall(segment.source)
     flag = failures.empty(segment) or (same and failures.copied(segment)) or placeholders(segment)
-    return Fault(flag.detail) if flag else text
+    return Fault(flag.detail) if flag else None
 
 
 def _skips_lines(segment: Segment) -> bool:

@@ -9,6 +9,7 @@ from mtgauge.llm.usage import Usage
 from mtgauge.segments import chunked
 from mtgauge.store import Store, key_of
 from mtgauge.translators.examples.strategies import Candidates, History, pick
+from mtgauge.translators.prompted import refusals
 from mtgauge.translators.prompted.hiding import hidden
 from mtgauge.translators.prompted.prompt import Ask, Prompter
 from mtgauge.translators.prompted.replies import Fault, read_reply
@@ -49,10 +50,10 @@ class Prompted:
 
     def estimate(self, sources: Iterable[Source]) -> Usage:
         """What a request for each window would spend, repeated ones too. Sends nothing."""
-        usage = Usage()
+        usage, model = Usage(), self._llm.last_signature
         for ask in chain.from_iterable(self._waves(sources)):
             request = self._prompter.request(ask)
-            if rest := _rest(ask, self._mended([request]).get(request, ())):
+            if rest := _rest(ask, self._mended([request], model).get(request, ())):
                 request = self._prompter.request(rest)
                 usage += self._llm.estimate([request], _useful({request: rest}))
             else:
@@ -75,7 +76,7 @@ class Prompted:
         is stored under its request, lest that be paid for twice.
         """
         firsts = list(map(self._prompter.request, asks))
-        mended = self._mended(firsts)
+        mended = self._mended(firsts, model := self._llm.signature)
         results: dict[int, str | Fault] = {}
         todo: list[Ask] = []
         for request, ask in zip(firsts, asks, strict=True):
@@ -92,7 +93,7 @@ class Prompted:
             texts = [text if isinstance(text := results[n], str) else None for n in own]
             changed = unsettled if request in mended else troubled
             if self._store and any(texts) and not changed.isdisjoint(own):
-                self._store.put({self._key(request): texts})
+                self._store.put({_key(request, model): texts})
         return results
 
     def _round(self, asks: list[Ask], results: dict[int, str | Fault]) -> list[Ask]:
@@ -108,15 +109,29 @@ class Prompted:
                 again += [replace(ask, window=part) for part in chunked(failed, size)]
             elif failed and not (ask.last or reply.failure):
                 again.append(replace(ask, last=True))
+        self._settle([ask.window[0] for ask in asks if ask.last], results)
         return again
 
-    def _mended(self, requests: Sequence[Request]) -> dict[Request, list[str | None]]:
-        keys = {self._key(request): request for request in requests} if self._store else {}
+    def _settle(self, sources: list[Source], results: dict[int, str | Fault]) -> None:
+        """Of the last tries that read as refusals, keep those that are translations."""
+        doubtful = [
+            (source, fault.doubtful)
+            for source in sources
+            if isinstance(fault := results[source.number], Fault) and fault.doubtful
+        ]
+        answers = self._llm.complete([refusals.question(*one) for one in doubtful])
+        for (source, text), answer in zip(doubtful, answers, strict=True):
+            if refusals.is_translation(text, answer):
+                results[source.number] = text
+
+    def _mended(self, requests: Sequence[Request], model: str) -> dict[Request, list[str | None]]:
+        keys = {_key(request, model): request for request in requests} if self._store else {}
         found = self._store.get(list(keys)) if self._store else {}
         return {keys[key]: texts for key, texts in found.items()}
 
-    def _key(self, request: Request) -> bytes:
-        return key_of("window", FORMAT_VERSION, self._llm.signature, astuple(request))
+
+def _key(request: Request, model: str) -> bytes:
+    return key_of("window", FORMAT_VERSION, model, astuple(request))
 
 
 def _rest(ask: Ask, known: Sequence[str | None]) -> Ask | None:

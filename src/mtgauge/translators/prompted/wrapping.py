@@ -24,12 +24,6 @@ REMARK = re.compile(
 END_NOTE = re.compile(r" [(\[](?:translator's )?note: [^()\[\]]*[)\]]$", re.I)
 QUOTES = '"“”„«»「」『』'
 QUOTED = re.compile(rf"[{QUOTES}]([^{QUOTES}]+)[{QUOTES}]|\*\*([^*]+)\*\*|`+([^`]+)`+")
-REFUSAL = re.compile(
-    r"(?:(?:i(?:'m| am) (?:\w+ )?sorry|sorry|i apologi[sz]e|unfortunately|as an ai[^,]{0,30})"
-    r"[,.!]? (?:but )?)?i(?: can(?:'t|not| not)| won't| will not|(?:'m| am) (?:unable|not able) to)"
-    r" (?:help|assist|comply|fulfil|translate|provide|do that|continue with)",
-    re.I,
-)
 
 
 def unfenced(reply: str, source: str) -> str:
@@ -70,7 +64,3 @@ def bare(text: str, source: str, language: str) -> str:
     if not marked and (inner := QUOTED.fullmatch(text.strip())):
         text = inner[inner.lastindex or 0]
     return text.strip()
-
-
-def sounds_like_refusal(text: str) -> bool:
-    return REFUSAL.match(text.replace("’", "'")) is not None
