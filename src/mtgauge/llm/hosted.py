@@ -9,6 +9,7 @@ from mtgauge.llm.dialect import FIRST_PARTY, Dialect
 from mtgauge.llm.options import LLMOptions
 from mtgauge.llm.pacing import Gate, backoff, run_all
 from mtgauge.llm.protocol import ROOM_ADVICE, Choice, ServiceError
+from mtgauge.llm.served import LOADING, Served
 from mtgauge.llm.service import Fault, Service
 from mtgauge.llm.stored import Job, StoredLLM
 from mtgauge.llm.usage import Meter, Usage
@@ -29,6 +30,7 @@ class HostedLLM(StoredLLM):
     def __init__(self, model: str, options: LLMOptions, store: Store | None, meter: Meter) -> None:
         super().__init__(options, store, meter)
         self._model, self._service = model, Service(options)
+        self._served = Served(self._service, model, store, options.retries)
         first_party = self._service.is_openai or self._service.is_azure
         self._dialect = FIRST_PARTY if first_party else Dialect()
         effort = options.reasoning_effort
@@ -40,11 +42,21 @@ class HostedLLM(StoredLLM):
 
     @property
     def signature(self) -> str:
+        return self._signed(self._served.digest)
+
+    @property
+    def last_signature(self) -> str:
+        return self._signed(self._served.last)
+
+    def _signed(self, served: str) -> str:
         effort = f"|effort:{self.options.reasoning_effort}" * bool(self.options.reasoning_effort)
-        return f"openai:{self._model}@{self._service.address}{effort}"
+        return f"openai:{self._model}@{self._service.address}{effort}" + (
+            served and f"|served:{served}"
+        )
 
     def _finish(self, jobs: Sequence[Job]) -> None:
         _ = self._service.client  # Made here, so that the threads share one.
+        self._served.confirm()
         run_all(self._finish_one, jobs, self.options.concurrency)
 
     def _finish_one(self, job: Job, stop: threading.Event) -> None:
@@ -83,6 +95,8 @@ class HostedLLM(StoredLLM):
             if not self._wait_to_retry(answer, attempt, stop):
                 job.rejected = not answer.passing
                 return str(answer)
+            if answer.status in (None, LOADING):
+                self._served.confirm()
             self.meter.add(Usage(retries=1))
             attempt += 1
 

@@ -1,11 +1,12 @@
 """An OpenAI-compatible service: its address, its key, and what its errors mean."""
 
+import ipaddress
 import json
 import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from mtgauge.errors import InputError
 from mtgauge.llm.options import LLMOptions
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 OPENAI = "https://api.openai.com/v1"
 OPENAI_HOSTS = ("api.openai.com",)
 AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
+LOCAL_HOSTS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
 NO_QUOTA = ("insufficient_quota", "credit_balance_exhausted", "usage_limit_exc", "spend_limit_exc")
 
 
@@ -59,6 +61,8 @@ class Service:
         """Without credentials or a query, so that it may be shown and stored."""
         self.is_azure = host.endswith(AZURE_HOSTS)
         self.is_openai = host.endswith(OPENAI_HOSTS)
+        self.is_local = _is_local(host) and not (self.is_azure or self.is_openai)
+        self.is_loopback = host in ("localhost", "127.0.0.1", "::1")
         azure_key = self.is_azure and "AZURE_OPENAI_API_KEY" in os.environ
         usual = "AZURE_" * azure_key + "OPENAI_API_KEY"
         self._variable = usual if options.api_key_env is None else options.api_key_env
@@ -102,6 +106,20 @@ class Service:
             return answer
         return self._fault(200, answer.get("error") if isinstance(answer, dict) else None)
 
+    def get(self, path: str) -> Any:
+        """The JSON at a path that is relative to the base URL, or a `Fault`."""
+        import openai
+
+        try:
+            client = self.client.with_options(timeout=min(self._options.timeout, 10))
+            return json.loads(client.get(urljoin(f"{self._url.rstrip('/')}/", path), cast_to=bytes))
+        except ServiceError as error:  # Stored replies need no key.
+            return Fault(None, str(error))
+        except openai.APIError as error:
+            return self.fault(error)
+        except (ValueError, RecursionError):
+            return Fault(200, "its reply is not JSON")
+
     def fault(self, error: "openai.APIError") -> Fault:
         response = getattr(error, "response", None)
         if response is None:
@@ -135,3 +153,11 @@ class Service:
     def _without_key(self, text: str) -> str:
         """Services quote a key that they refuse. A short one is a stand-in, such as EMPTY."""
         return text.replace(self._key, "[key]") if len(self._key) >= 12 else text
+
+
+def _is_local(host: str) -> bool:
+    """Whether it names this machine, or one on a private network."""
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(LOCAL_HOSTS)
