@@ -146,10 +146,22 @@ def test_three_raters_of_a_segment_are_not_three_segments(calibrate):
     assert policy["pairs"]["en-de"]["labels"] == 30
     assert policy["pairs"]["en-de"]["chosen"]["segments"] == 0
     assert "of only 30 segments" in ran.err
-    assert (
-        calibrate(good + good[:1] * 9, *SCORES, "--bad-below", 70)[1]["pairs"]["en-de"]["labels"]
-        == 39
-    )
+
+
+def test_a_few_segments_with_many_raters_prove_no_more_than_with_one(calibrate):
+    good = [row | {"human": 90} for row in rows(45)]  # It takes 60 to prove 5%.
+    found = calibrate(good + good[:10] * 9, *SCORES, "--bad-below", 70)[1]["pairs"]["en-de"]
+    assert (found["labels"], found["chosen"]["segments"]) == (45, 0)
+
+
+def test_a_bad_segment_that_the_text_often_repeats_keeps_its_weight(calibrate):
+    good = [row | {"human": 90} for row in rows(300)]
+    bad = good.pop() | {"human": 10, "qe": 70}
+    accepted = [
+        calibrate(good + [bad] * times, *SCORES, "--bad-below", 70)[1]["pairs"]["en-de"]["chosen"]
+        for times in (1, 40)
+    ]
+    assert accepted[0]["rule"]["threshold"] < 70 < accepted[1]["rule"]["threshold"]
 
 
 def test_rows_with_no_judgement_are_left_out_and_a_wrong_scale_is_pointed_out(calibrate):

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 class _Row(NamedTuple):
     result: Result
     bad: bool
+    repeats: int = 1
 
 
 def calibrate(
@@ -78,8 +79,7 @@ def calibrated(
     segments = assuming(segments, found)
     verdicts, meaning = judgements(segments, human, post_edits, how)
     metric, *others = stages.scales
-    scored = _by_pair(_scored(segments, verdicts, stages.first, progress))
-    rows = [row for own in scored.values() for row in _once_each(own)]
+    rows = _once_each(_scored(segments, verdicts, stages.first, progress))
     if not rows:
         raise InputError(f"No segment of {segments.name} has both a translation and a judgement.")
     if stages.second:
@@ -124,23 +124,19 @@ def _by_pair(rows: Iterable[_Row]) -> dict[Pair | None, list[_Row]]:
 
 
 def _once_each(rows: list[_Row]) -> list[_Row]:
-    """Where most segments stand more than once, the rows are raters and not independent draws.
-
-    A few repeats are how real text is, and keep their weight.
-    """
+    """A segment's rows may be those of its raters, which are not independent draws."""
     same = defaultdict(list)
     for index, row in enumerate(rows):
         segment = row.result.segment
         same[(segment, row.result.score) if segment.translation else index].append(row)
-    if 2 * sum(len(repeats) > 1 for repeats in same.values()) <= len(same):
-        return rows
-    log.warning(
-        "The %d judgements are of only %d segments. Each counts once, as bad if at least half "
-        "of its judgements say so.",
-        *(len(rows), len(same)),
-    )
+    if len(same) < len(rows):
+        log.warning(
+            "The %d judgements are of only %d segments. Each counts once, as bad if at least "
+            "half of its judgements say so.",
+            *(len(rows), len(same)),
+        )
     return [
-        _Row(repeats[0].result, 2 * sum(row.bad for row in repeats) >= len(repeats))
+        _Row(repeats[0].result, 2 * sum(row.bad for row in repeats) >= len(repeats), len(repeats))
         for repeats in same.values()
     ]
 
@@ -152,9 +148,9 @@ def _asked(rows: Sequence[_Row], scorer: Scorer, progress: Progress | None) -> l
     for chunk in chunked(wanted, scorer.metric.chunk_size):
         answers = scorer.score([rows[index].result.segment for index in chunk])
         for index, score in zip(chunk, answers, strict=True):
-            result, bad = rows[index]
+            result = rows[index].result
             both = {**result.scores, scorer.metric.name: score}
-            rows[index] = _Row(replace(result, scores=both), bad)
+            rows[index] = rows[index]._replace(result=replace(result, scores=both))
         if progress:
             progress(done := done + len(chunk), len(wanted))
     return rows
@@ -167,4 +163,5 @@ def _sample(rows: Sequence[_Row]) -> Sample:
         np.array([row.bad for row in rows]),
         np.array([word_count(row.result.segment) for row in rows], float),
         np.array([values[0] if values else None for values in seconds], float),
+        np.array([row.repeats for row in rows]),
     )

@@ -5,14 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from mtgauge.policy.parts import Point, Terms, percent
-from mtgauge.stats.risk import Flags, Floats, least_sample, safe_threshold
+from mtgauge.stats.risk import Counts, Flags, Floats, least_sample, safe_threshold
 
 MULTIPLES = (2, 3, 5, 10)
 MOST_LABELS = 50_000
 """More than this is no advice that anyone could take."""
 
 
-def what_would_help(scores: Floats, bad: Flags, labels: int, terms: Terms) -> list[str]:
+def what_would_help(
+    scores: Floats, bad: Flags, repeats: Counts, labels: int, terms: Terms
+) -> list[str]:
     """`scores` are those that were tested, higher being better, of `labels` segments in all."""
     risk, least = percent(terms.risk), least_sample(terms.risk, terms.confidence)
     if len(scores) < least:
@@ -22,7 +24,7 @@ def what_would_help(scores: Floats, bad: Flags, labels: int, terms: Terms) -> li
         ]
     for times in (times for times in MULTIPLES if times * labels <= MOST_LABELS):
         more = np.tile(scores, times), np.tile(bad, times)
-        if safe_threshold(*more, terms.risk, terms.confidence) is not None:
+        if safe_threshold(*more, terms.risk, terms.confidence, np.tile(repeats, times)) is not None:
             return [f"About {times * labels:,} labels might do, if the new ones are like these."]
     fifths = np.quantile(scores, [0.2, 0.8])
     worst, best = bad[scores <= fifths[0]].mean(), bad[scores >= fifths[1]].mean()

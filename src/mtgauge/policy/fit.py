@@ -7,7 +7,7 @@ import numpy as np
 from mtgauge.policy.advice import other_risk, what_would_help
 from mtgauge.policy.cascade import SET_ASIDE, Joint
 from mtgauge.policy.parts import Band, Calibration, Point, Rule, Terms
-from mtgauge.stats.risk import Flags, Floats, safe_threshold
+from mtgauge.stats.risk import Counts, Flags, Floats, safe_threshold
 
 CURVE = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
 
@@ -20,12 +20,15 @@ class Sample:
     bad: Flags
     words: Floats
     second: Floats
+    repeats: Counts | None = None
+    """How many rows held each segment, where not just one."""
 
 
 def fit(sample: Sample, terms: Terms, width: float) -> Calibration:
     """`width` is the share of segments that a cascade may take."""
     first = terms.metric.sign * sample.scores
     usable = ~np.isnan(first)
+    repeats = np.ones(len(first), int) if sample.repeats is None else sample.repeats
     ranking, tested, joint, advice = first, usable.copy(), None, []
     if terms.cascade:
         second = terms.cascade.sign * sample.second
@@ -37,8 +40,12 @@ def fit(sample: Sample, terms: Terms, width: float) -> Calibration:
         elif tested.any():
             advice.append(f"{terms.cascade.name} is not used: its scores are missing or all alike.")
 
+    def threshold(scores: Floats, among: Flags, risk: float) -> float | None:
+        bad = sample.bad[among]
+        return safe_threshold(scores[among], bad, risk, terms.confidence, repeats[among])
+
     def point(risk: float) -> Point:
-        found = safe_threshold(ranking[tested], sample.bad[tested], risk, terms.confidence)
+        found = threshold(ranking, tested, risk)
         if found is None:
             return Point(risk, Rule(None), 0.0, 0.0, 0.0, 0.0)
         sign, doubtful = terms.metric.sign, np.zeros_like(usable)
@@ -59,10 +66,12 @@ def fit(sample: Sample, terms: Terms, width: float) -> Calibration:
     curve = {risk: point(risk) for risk in sorted({*CURVE, terms.risk})}
     chosen = curve[terms.risk]
     if chosen.rule.threshold is None:
-        advice += what_would_help(ranking[tested], sample.bad[tested], len(first), terms)
+        advice += what_would_help(
+            ranking[tested], sample.bad[tested], repeats[tested], len(first), terms
+        )
         advice += other_risk(curve.values(), terms.risk)
     if joint:
-        alone = safe_threshold(first[usable], sample.bad[usable], terms.risk, terms.confidence)
+        alone = threshold(first, usable, terms.risk)
         share = 0.0 if alone is None else float((first >= alone).mean())
         gain = "" if chosen.segments > share else ", so the cascade gains nothing here"
         advice.append(f"{terms.metric.name} alone would accept {share:.0%} of the segments{gain}.")

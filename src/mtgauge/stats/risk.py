@@ -18,6 +18,7 @@ from scipy.special import bdtr
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Counts = NDArray[np.intp]
 
 STARTS = ((0.08, 0.1), (0.25, 0.7), (0.5, 0.15), (1.0, 0.05))
 """How far down the sample each walk starts, and its share of the error probability. They were
@@ -25,28 +26,38 @@ chosen on simulated scores, and bear only on how much is accepted."""
 
 
 def safe_threshold(
-    scores: Floats, bad: Flags, risk: float, confidence: float, seed: int = 0
+    scores: Floats, bad: Flags, risk: float, confidence: float, repeats: Counts | None = None
 ) -> float | None:
-    """Accept the scores at or above this. None where the sample supports no threshold."""
+    """Accept the scores at or above this. None where the sample supports no threshold.
+
+    `repeats` says in how many rows each segment stood. They may be its raters, and then it is one
+    draw, or its occurrences, and then it weighs more. The threshold must be proved both ways.
+    """
+    proved = _proved(scores, bad, risk, confidence)
+    if repeats is not None and len(set(repeats)) > 1:
+        proved &= _proved(scores.repeat(repeats), bad.repeat(repeats), risk, confidence)
+    return min(proved, default=None)
+
+
+def _proved(scores: Floats, bad: Flags, risk: float, confidence: float) -> set[float]:
+    """With that confidence, all of these thresholds are safe."""
     # Tied scores are walked in a random order, which does not depend on the order of the rows.
-    order = np.lexsort((bad, scores))[np.random.default_rng(seed).permutation(len(scores))]
+    order = np.lexsort((bad, scores))[np.random.default_rng(0).permutation(len(scores))]
     order = order[np.argsort(-scores[order], kind="stable")]
     ranked, size = scores[order], len(scores)
     p = bdtr(np.cumsum(bad[order]), np.arange(1, size + 1), risk)
     ends_tie = np.append(ranked[1:] < ranked[:-1], True)
 
     starts = _starts(size, risk, 1 - confidence)
-    threshold, level = None, 0.0
+    proved, level = set[float](), 0.0
     for (start, own), end in zip(starts, [*(rank for rank, _ in starts[1:]), size], strict=False):
         level += own
         passed = np.logical_and.accumulate(p[start - 1 : end] <= level)
         # The start lies just above the score that follows it, so that is the first it can prove.
-        proved = np.flatnonzero(passed[1:] & ends_tie[start:end])
-        if len(proved):
-            threshold = float(ranked[start + proved[-1]])
+        proved.update(ranked[start:end][passed[1:] & ends_tie[start:end]].tolist())
         if not passed[-1]:
             level = 0.0
-    return threshold
+    return proved
 
 
 def least_sample(risk: float, confidence: float) -> int:
