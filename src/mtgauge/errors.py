@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any, get_args
 
 
 class MtgaugeError(Exception):
@@ -20,8 +21,19 @@ def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> 
     """Refuse an option that is given and lies outside its range."""
     for name, (least, most) in ranges.items():
         if (value := getattr(options, name)) is not None and not least <= value <= most:
-            flag = f"--{name.replace('_', '-')}"
-            raise InputError(f"{flag} must be from {least:,} to {most:,}, not {value}.")
+            raise InputError(f"{_flag(name)} must be from {least:,} to {most:,}, not {value}.")
+
+
+def check_choices(options: object, **literals: Any) -> None:
+    """Refuse an option that is given and is none of the values of its `Literal`."""
+    for name, literal in literals.items():
+        if (value := getattr(options, name)) not in (*get_args(literal), None):
+            choices = ", ".join(get_args(literal))
+            raise InputError(f"{_flag(name)} must be one of {choices}, not {value!r}.")
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 @contextmanager

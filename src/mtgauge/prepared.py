@@ -39,17 +39,21 @@ def prepared_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 
 def remembered(
-    store: Store | None, kind: Any, items: Sequence[T], compute: Callable[[list[T]], Sequence[Any]]
+    store: Store | None,
+    kind: Any,
+    items: Sequence[T],
+    compute: Callable[[list[T]], Sequence[Any]],
+    failed: Callable[[Any], bool] = lambda value: value is None,
 ) -> list[Any]:
     """A JSON value for each item. `compute` gets each one that the store lacks, once.
 
-    `kind` fixes all else that a value depends on. None is a failure, and is not stored.
+    `kind` fixes all else that a value depends on. A value that `failed` is not stored.
     """
     keys = {item: key_of(kind, item) for item in items}
     values = store.get(list(keys.values())) if store else {}
     if missing := [item for item, key in keys.items() if key not in values]:
         fresh = dict(zip(map(keys.__getitem__, missing), compute(missing), strict=True))
         if store:
-            store.put({key: value for key, value in fresh.items() if value is not None})
+            store.put({key: value for key, value in fresh.items() if not failed(value)})
         values |= fresh
     return [values[keys[item]] for item in items]

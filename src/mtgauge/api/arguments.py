@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import fields
 from difflib import get_close_matches
 from inspect import signature
-from typing import Any
+from typing import Any, TypeVar
 
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -14,6 +14,7 @@ from mtgauge.segments import Role, Segment
 
 Texts = Iterable[str]
 References = Iterable[str | Sequence[str]]
+Options = TypeVar("Options")
 
 
 def as_list(values: Any, name: str, count: int | None = None) -> list[Any]:
@@ -152,3 +153,9 @@ def check_keywords(function: Callable[..., Any], options: Iterable[str], *kinds:
             f"mtgauge.{function.__name__} has no option '{name}'."
             + "".join(f" Did you mean '{one}'?" for one in near)
         )
+
+
+def take(kind: type[Options], options: dict[str, Any]) -> Options:
+    """A dataclass of options, made of its own keywords, which leave `options`."""
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: options.pop(name) for name in names if name in options})

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from typing import Any
 
+from mtgauge.prepared import remembered
 from mtgauge.scorers.protocol import Scorer, Wrapper
 from mtgauge.segments import Score, Segment, Span
-from mtgauge.store import Store, key_of
+from mtgauge.store import Store
 
 
 class Cached(Wrapper):
@@ -17,27 +19,18 @@ class Cached(Wrapper):
         self._store = store
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
-        signature, needs = self.signature, self.metric.needs
-        keys = [
-            key_of(
-                signature,
-                "source" in needs and segment.source,
-                segment.translation,
-                "reference" in needs and segment.references,
-            )
-            for segment in segments
+        needs = self.metric.needs
+        texts = [
+            ("source" in needs and s.source, s.translation, "reference" in needs and s.references)
+            for s in segments
         ]
-        stored = self._store.get(keys) if self._store else {}
-        scores = {
-            key: Score(value, None, tuple(Span(*span) for span in spans), details)
-            for key, (value, spans, details) in stored.items()
-        }
-        if missing := {k: s for k, s in zip(keys, segments, strict=True) if k not in scores}:
-            fresh = dict(zip(missing, self.inner.score(list(missing.values())), strict=True))
-            if self._store:
-                done = ((key, score) for key, score in fresh.items() if score.value is not None)
-                self._store.put(
-                    {k: (s.value, [astuple(x) for x in s.spans], s.details) for k, s in done}
-                )
-            scores |= fresh
-        return [scores[key] for key in keys]
+        by_texts = dict(zip(texts, segments, strict=True))
+
+        def compute(missing: list[Any]) -> list[Any]:
+            return list(map(astuple, self.inner.score([by_texts[own] for own in missing])))
+
+        rows = remembered(self._store, self.signature, texts, compute, lambda row: row[0] is None)
+        return [
+            Score(value, reason, tuple(Span(*span) for span in spans), *rest)
+            for value, reason, spans, *rest in rows
+        ]

@@ -1,9 +1,9 @@
 """Options of the LLM judge. This module loads nothing heavy."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from mtgauge.errors import InputError, check_ranges
+from mtgauge.errors import InputError, check_choices, check_ranges
 from mtgauge.llm.options import LLMOptions
 
 Method = Literal["auto", "exact", "prob", "mean", "single"]
@@ -57,9 +57,7 @@ class JudgeOptions(PromptOptions):
             "judge_temperature": (0, 2),
         }
         check_ranges(self, ranges)
-        for name, kind in (("method", Method), ("judge_style", Style), ("judge_pick", Pick)):
-            if getattr(self, name) not in get_args(kind):
-                raise InputError(f"{name} must be one of {', '.join(get_args(kind))}.")
+        check_choices(self, method=Method, judge_style=Style, judge_pick=Pick)
         if (self.judge_shots or self.judge_pick == "similar") and not self.judge_examples:
             raise InputError("Name the table that examples come from, with --judge-examples.")
         if self.judge_style == "errors" and (

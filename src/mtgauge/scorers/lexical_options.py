@@ -1,9 +1,9 @@
 """Options of BLEU, chrF and TER, under sacreBLEU's names. This module loads nothing heavy."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from mtgauge.errors import InputError, check_ranges
+from mtgauge.errors import check_choices, check_ranges
 
 Tokenizer = Literal[
     "13a", "zh", "ja-mecab", "ko-mecab", "char", "intl", "none", "flores101", "flores200"
@@ -43,9 +43,7 @@ class LexicalOptions:
     """Drop invisible characters and compose accents (NFC) before BLEU, chrF and TER."""
 
     def __post_init__(self) -> None:
-        for name, known in (("tokenize", Tokenizer), ("smooth_method", Smoothing)):
-            if (value := getattr(self, name)) is not None and value not in get_args(known):
-                raise InputError(f"{name} must be one of {', '.join(get_args(known))}: {value!r}.")
+        check_choices(self, tokenize=Tokenizer, smooth_method=Smoothing)
         check_ranges(
             self, {"chrf_char_order": (1, 100), "chrf_beta": (0, 100), "smooth_value": (0, 100)}
         )

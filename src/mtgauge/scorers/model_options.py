@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from mtgauge.errors import InputError, check_ranges
+from mtgauge.errors import check_choices, check_ranges
+
+Precision = Literal["auto", "float32"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     device: str = "cpu"
     """Where models run: cpu, or with torch installed cuda or cuda:N."""
-    precision: Literal["auto", "float32"] = "auto"
+    precision: Precision = "auto"
     """auto is the fastest that keeps the scores: int8 for gauge on a CPU. float32 needs torch."""
     threads: int | None = None
     """How many cores to use. All unless given."""
@@ -24,7 +26,6 @@ class ModelOptions:
 
     def __post_init__(self) -> None:
         check_ranges(self, {"threads": (1, 1024), "batch_size": (1, 65_536)})
-        if self.precision not in ("auto", "float32"):
-            raise InputError(f"precision must be auto or float32, not {self.precision!r}.")
+        check_choices(self, precision=Precision)
         if not isinstance(self.base, list | tuple):
             object.__setattr__(self, "base", (self.base,))

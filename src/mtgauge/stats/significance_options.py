@@ -3,28 +3,27 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mtgauge.errors import InputError, check_ranges
+from mtgauge.errors import check_choices, check_ranges
 
+Test = Literal["bootstrap", "randomization"]
+Correction = Literal["holm", "none"]
 LEVEL = 0.05
 TEST_NAMES = {"bootstrap": "paired bootstrap", "randomization": "approximate randomization"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class SignificanceOptions:
-    test: Literal["bootstrap", "randomization"] = "bootstrap"
+    test: Test = "bootstrap"
     """The paired bootstrap, or approximate randomization. Intervals come from the bootstrap."""
     resamples: int | None = None
     """Draws for the test: 1,000 (more for many comparisons), or 10,000 for randomization."""
-    correction: Literal["holm", "none"] = "holm"
+    correction: Correction = "holm"
     """How each metric's p-values allow for the number of systems and groups compared."""
     seed: int = 0
     """Fixes the draws."""
 
     def __post_init__(self) -> None:
-        if self.test not in TEST_NAMES:
-            raise InputError(f"test must be bootstrap or randomization, not {self.test!r}.")
-        if self.correction not in ("holm", "none"):
-            raise InputError(f"correction must be holm or none, not {self.correction!r}.")
+        check_choices(self, test=Test, correction=Correction)
         check_ranges(self, {"resamples": (100, 100_000), "seed": (0, 2**32 - 1)})
 
     def draws(self, comparisons: int) -> tuple[int, int | None]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from mtgauge.errors import InputError, check_ranges
+from mtgauge.errors import InputError, check_choices, check_ranges
 
 Strategy = Literal["random", "quality", "similar", "document-random", "document-first", "history"]
 PoolFilter = Literal["similarity", "gauge", "rules"]
@@ -14,11 +14,6 @@ Route = Literal["threshold", "best", "missing"]
 
 PAPER_NAMES = dict(zip(("rr", "qr", "qs", "dr", "df", "dh"), get_args(Strategy), strict=True))
 USUAL_SHOTS = 5
-
-
-def _check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"{flag} must be one of {', '.join(choices)}, not '{value}'.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +45,7 @@ class PromptOptions:
         if self.examples:
             name = self.examples.lower()
             object.__setattr__(self, "examples", PAPER_NAMES.get(name, name))
-        _check_choice("--examples", self.examples, get_args(Strategy))
-        _check_choice("--pool-filter", self.pool_filter, get_args(PoolFilter))
+        check_choices(self, examples=Strategy, pool_filter=PoolFilter)
         if self.style and self.style.encode(errors="replace").decode() != self.style:
             raise InputError("--style is not valid Unicode. Set the terminal to UTF-8.")
         if len(self.pool) > 3:
@@ -96,7 +90,7 @@ class RouteOptions:
 
     def __post_init__(self) -> None:
         check_ranges(self, {"best_of": (1, 64)})
-        _check_choice("--route", self.route, get_args(Route))
+        check_choices(self, route=Route)
         if not self.fallback and (self.route or self.threshold is not None):
             raise InputError("Routing needs a second engine. Name it with --fallback.")
         if self.threshold is not None and self.route not in (None, "threshold"):
