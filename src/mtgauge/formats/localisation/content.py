@@ -26,6 +26,8 @@ class Code(NamedTuple):
     """Whether it is a tag of an XML element that holds text, so that it must nest."""
     text: str = ""
     """Text that it protects from translation."""
+    copy: int = 0
+    """Counts the copies that a translation's further plural branches make of it."""
 
 
 class Content(NamedTuple):

@@ -1,7 +1,7 @@
 """The inline elements of XLIFF 1.2, XLIFF 2 and TMX, in which like names mean like things."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from mtgauge.formats.localisation.content import NOTHING, Code, CodeRole, Content, content_of
 from mtgauge.formats.xml import XML, Element
@@ -39,8 +39,14 @@ def read_inline(
     return content_of(list(parts), preserve)
 
 
-def write_inline(parts: Iterable[str | Code]) -> bytes:
-    return b"".join(part.raw if isinstance(part, Code) else as_xml(part) for part in parts)
+def write_inline(
+    parts: Iterable[str | Code], copied: Callable[[Code], bytes] = lambda code: code.raw
+) -> bytes:
+    """`copied` gives a code's copy, in a format where that cannot be the same element again."""
+    return b"".join(
+        as_xml(part) if isinstance(part, str) else copied(part) if part.copy else part.raw
+        for part in parts
+    )
 
 
 def _parts(parent: Element, editor: Editor, ids: dict[str, str]) -> Iterator[str | Code]:
@@ -74,21 +80,34 @@ def _text(element: Element) -> str:
 def _code(element: Element, editor: Editor, ids: dict[str, str]) -> Iterator[str | Code]:
     tag, get = element.tag, element.get
     key = get("copyOf") or get("startRef") or get("x") or get("id") or ""
+    if tag == "sc":
+        ids[get("id", "")] = key
     # An end has the id of its start, to which it is tied by `i` in TMX and by `rid` in XLIFF 1.2.
     if tag in ROLES and (tie := get("i") or get("rid")):
         key = ids.setdefault(tie, key or f"i{tie}")
+    elif tag == "ec":
+        key = ids.get(key, key)  # Its start may be a copy.
     start, content, end = editor.parts(element)
     name = tag.rpartition("}")[2]
     label = f"<{name} {key}>" if key else f"<{name}>"
     if tag in ENCLOSING or ("}" in tag and content):
-        yield Code("start", key, "", get("dispStart") or label, start, encloses=True)
+        yield Code(
+            "start", key, get("dataRefStart", ""), get("dispStart") or label, start, encloses=True
+        )
         yield from _parts(element, editor, ids)
-        yield Code("end", key, "", get("dispEnd") or f"</{label[1:]}", end, encloses=True)
+        yield Code(
+            "end",
+            key,
+            get("dataRefEnd", ""),
+            get("dispEnd") or f"</{label[1:]}",
+            end,
+            encloses=True,
+        )
         return
     native = _text(element).strip().removeprefix("{}")  # memoQ's mark for a code with no content.
     shown = native or get("equiv-text") or get("disp") or get("equiv") or label
     role = ROLES.get(tag) or POSITIONS.get(get("pos", ""), "alone")
-    yield Code(role, key, native, shown, start + content + end)
+    yield Code(role, key, native or get("dataRef", ""), shown, start + content + end)
 
 
 def _phrase(text: str) -> Iterator[str | Code]:

@@ -1,12 +1,13 @@
 """Translation memories in TMX 1.1 to 1.4."""
 
+import re
 from collections.abc import Iterator
 from typing import NoReturn
 
 from mtgauge.errors import InputError
 from mtgauge.formats.columns import Wanted
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.localisation.content import NOTHING
+from mtgauge.formats.localisation.content import NOTHING, Code
 from mtgauge.formats.localisation.inline import read_inline, write_inline
 from mtgauge.formats.localisation.languages import agree, best_tags
 from mtgauge.formats.localisation.remarks import OURS, remarks
@@ -159,7 +160,7 @@ class _Unit:
         for variant, parts in zip(self._targets, translations, strict=True):
             if not parts:
                 continue
-            content = write_inline(parts)
+            content = write_inline(parts, _copied)
             if variant is not None and (seg := variant.child("seg")) is not None:
                 editor.fill(seg, content)
             elif variant is not None:
@@ -180,3 +181,8 @@ def _properties(holder: Element) -> dict[str, str]:
     """The user's own, which may hold human scores."""
     named = ((e.get("type") or e.tag, e) for e in holder if e.tag in ("prop", "note"))
     return {name: (e.text or "").strip() for name, e in named if not name.startswith(PREFIX)}
+
+
+def _copied(code: Code) -> bytes:
+    """The number that ties an end to its start is unique in a segment."""
+    return re.sub(rb"""^(<[^>]*\si\s*=\s*["']\d+)""", rb"\g<1>%03d" % code.copy, code.raw)

@@ -1,6 +1,9 @@
 """A <unit> of XLIFF 2.0 to 2.2."""
 
+import re
+
 from mtgauge.formats.localisation import xliff_common as common
+from mtgauge.formats.localisation.content import Code
 from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
 from mtgauge.formats.localisation.remarks import OURS
 from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, Unseen
@@ -11,6 +14,7 @@ from mtgauge.languages import Pair
 from mtgauge.segments import Result
 
 STATES = {"accept": "reviewed", "review": "translated", "filled": "translated"}
+NAMING = re.compile(rb"""\s(id|startRef)\s*=\s*["']([^"']*)["']""")
 
 
 class Unit2:
@@ -65,12 +69,24 @@ class Unit2:
             if not parts:
                 continue
             _set_state(editor, segment, "filled")
+            content = write_inline(parts, _copied)
             if target is None:
                 attributes = common.target_attributes(source, self._pair)
-                editor.after(source, [editor.new("target", attributes, write_inline(parts))])
+                editor.after(source, [editor.new("target", attributes, content)])
             else:
-                editor.fill(target, write_inline(parts))
+                editor.fill(target, content)
         return editor.result()
+
+
+def _copied(code: Code) -> bytes:
+    """Ids are unique. A copy shares its base's original data, or else names its base."""
+
+    def renamed(found: re.Match[bytes]) -> bytes:
+        linked = found[1] == b"startRef" or re.search(rb"\s(?:dataRef|copyOf)", code.raw)
+        base = b"" if linked or code.text else b' copyOf="%b"' % found[2]
+        return b' %b="%b.copy%d"%b' % (found[1], found[2], code.copy, base)
+
+    return NAMING.sub(renamed, code.raw)
 
 
 def _unseen(segment: Element) -> Unseen | None:
