@@ -60,12 +60,18 @@ def test_columns_by_name_number_or_language(saved):
         ("src,mt\na,b,c\n", "line 2 has 3 cells"),
         ("src,mt\na,b\nc\n", "line 3 has no 'mt'"),
         ('src,mt\na,"b\nc,d\n', "line 2 has a quotation mark"),
+        pytest.param("src,mt" + "," * 16_383, "more than 16,384 columns", id="wide"),
         ("src,mt,lp\na,b,German\n", "line 2, column lp"),
     ],
 )
 def test_a_table_that_cannot_be_read_says_why(saved, text, said):
     with pytest.raises(InputError, match=said):
         mtgauge.read(saved(text))
+
+
+def test_an_archive_is_not_taken_for_text_in_another_encoding(saved):
+    with pytest.raises(InputError, match="Unpack it first"):
+        mtgauge.read(saved("", "table.csv.xz"))
 
 
 def test_quotation_marks_in_tsv(cases, caplog):

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 import mtgauge
-from mtgauge.formats import workbook_output
+from mtgauge.formats import workbook, workbook_output
 from tests.scale.test_interruptions import room
 
 
@@ -29,6 +29,12 @@ def test_a_merged_cell_stands_in_each_of_its_rows(saved):
     path = saved(rows, ["A1:C1", "A3:A5", "B3:B5"])
     found = [(s.document, s.source, s.translation) for s in mtgauge.read(path)]
     assert found == [("d", "a", "1"), ("d", "a", "2"), ("e", "", "3")]
+
+
+def test_merged_cells_have_a_limit(saved, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_MERGED", 1)
+    with pytest.raises(mtgauge.InputError, match="merges over 1 cells"):
+        mtgauge.read(saved([["src", "mt"], *[["a", "b"]] * 3], ["A2:A4"]))
 
 
 def test_headings_merged_over_two_rows(cli, saved, tmp_path):

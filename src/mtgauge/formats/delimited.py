@@ -10,7 +10,7 @@ from itertools import islice
 from mtgauge.errors import InputError
 from mtgauge.formats.columns import HEADER_ROWS, Wanted
 from mtgauge.formats.inputs import Dialect, Input
-from mtgauge.formats.tables import Record, column_names, is_blank, read_records
+from mtgauge.formats.tables import Record, check_width, column_names, is_blank, read_records
 from mtgauge.formats.text import MAX_LINE, InputFile
 
 DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
@@ -28,6 +28,7 @@ def read_delimited(file: InputFile, wanted: Wanted) -> Input:
     cells = _cells(first, delimiter)
     if not named or (quoted and cells[-1].endswith(("\n", "\r"))):
         cells = body.first_row(quoted)
+    check_width(file.name, cells)
     header = column_names(cells, named)
     if wanted.lacks(header):
         raise wanted.not_found(file.name, [header])
@@ -67,6 +68,7 @@ def _find_header(file: InputFile, wanted: Wanted) -> tuple[str, int, str]:
                 # With no header a TSV line is text, in which a quotation mark may never close.
                 is_text = delimiter == "\t" and not wanted.options.header
                 cells = line.split(delimiter) if is_text else _cells(line, delimiter)
+                check_width(file.name, cells)
                 tried.append(column_names(cells, wanted.options.header))
                 if not wanted.lacks(tried[-1]) and _splits(line, delimiter, given):
                     return delimiter, above, line

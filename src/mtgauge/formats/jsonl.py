@@ -7,7 +7,7 @@ from typing import Any
 from mtgauge.errors import InputError
 from mtgauge.formats.columns import Wanted
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.tables import Record, read_records
+from mtgauge.formats.tables import Record, check_width, read_records
 from mtgauge.formats.text import InputFile
 
 
@@ -33,6 +33,7 @@ def read_json(file: InputFile, wanted: Wanted) -> Input:
             yield place, value
 
     header = list(dict.fromkeys(key for _, record in records() for key in record))
+    check_width(file.name, header)
     if wanted.lacks(header):
         raise wanted.not_found(file.name, [header])
     return read_records(file.name, header, records, wanted, "JSON")

@@ -43,16 +43,15 @@ def read_file(file: InputFile, wanted: Wanted) -> Input:
         from mtgauge.formats.parquet import ParquetTable
 
         return ParquetTable(file).read(wanted)
-    head = file.head()
+    head, root = file.head(), root_name(file)
     if form := localisation_format(file):
         from mtgauge.formats.localisation import po, tmx, xliff
 
-        if form != "po" and (root := root_name(file)) and root != form:
+        if form != "po" and root and root != form:
             raise InputError(f"{file.name} is not {form.upper()}: it begins with <{root}>.")
-        return {"xliff": xliff.read_xliff, "tmx": tmx.read_tmx, "po": po.read_po}[form](
-            file, wanted
-        )
-    if (root := root_name(file)) == "dataset":
+        readers = {"xliff": xliff.read_xliff, "tmx": tmx.read_tmx, "po": po.read_po}
+        return readers[form](file, wanted)
+    if root == "dataset":
         from mtgauge.formats.wmt_xml import read_wmt_input
 
         return read_wmt_input(file, wanted)

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from functools import cache, partial
 from typing import Any, TextIO
 
 from mtgauge.formats.columns import unique
@@ -78,8 +79,9 @@ def cells(rows: Iterable[Row], own: Sequence[str], added: Sequence[str]) -> Iter
 
 def write_jsonl(rows: Iterable[Row], own: Sequence[str], added: Sequence[str], out: TextIO) -> None:
     free_names(added, own)
+    names = cache(partial(unique, taken=own))
     for fields, values in rows:
-        record = {**fields, **dict(zip(unique(values, own), values.values(), strict=True))}
+        record = {**fields, **dict(zip(names(tuple(values)), values.values(), strict=True))}
         out.write(json.dumps(record, ensure_ascii=False, default=str) + "\n")
 
 

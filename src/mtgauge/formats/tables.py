@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, cast
 
 from mtgauge.errors import InputError
@@ -15,6 +15,8 @@ from mtgauge.segments import Role, Segment
 Record = tuple[str, Mapping[str, Any]]
 """Where a record stands, and its cells."""
 
+MAX_COLUMNS = 16_384
+"""As many as Excel has."""
 MISSING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "hallucination"}
 """How tables say that there is no number. The last is WMT's mark on rows that it does not score."""
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e(-\d{1,3}|\+?\d{1,2}))?")
@@ -49,6 +51,11 @@ def is_blank(cells: Iterable[Any]) -> bool:
 def column_names(header: Sequence[Any], named: bool) -> list[str]:
     """The header's cells as distinct keys, or the columns' numbers where the row is no header."""
     return unique(map(cell_text, header)) if named else [str(n + 1) for n in range(len(header))]
+
+
+def check_width(name: str, cells: Sized) -> None:
+    if len(cells) > MAX_COLUMNS:
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns. Keep those that you need.")
 
 
 def cut_short(place: str, column: str) -> InputError:

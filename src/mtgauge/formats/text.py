@@ -20,6 +20,7 @@ from mtgauge.errors import InputError
 from mtgauge.files import PathLike
 
 MAX_LINE = 10_000_000
+ARCHIVES = (".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".sdlppx", ".mqxlz")
 
 
 class InputFile:
@@ -38,6 +39,8 @@ class InputFile:
         if path != "-" and (self.path.is_dir() or not self.path.exists()):
             fault = "is a folder, not a file" if self.path.is_dir() else "does not exist"
             raise InputError(f"{self.name} {fault}.")
+        if self.suffix in ARCHIVES:
+            raise InputError(f"{self.name} is packed. Unpack it first: only gzip is read as it is.")
         if path == "-" or not self.path.is_file():
             with (
                 nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe,
@@ -74,6 +77,15 @@ class InputFile:
                 yield from iter(partial(file.read, 1 << 16), b"")
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{self.name} is a damaged gzip file: {error}.") from error
+
+    def text(self, most: int) -> str:
+        """The whole of a file that may hold `most` characters."""
+        whole = io.StringIO(newline="")
+        for line in self.lines():
+            whole.write(line)
+            if whole.tell() > most:
+                raise InputError(f"{self.name} is longer than {most:,} characters.")
+        return whole.getvalue()
 
     def lines(self) -> Iterator[str]:
         """Each line with its ending. Only CR and LF end a line, not U+2028 or a form feed."""

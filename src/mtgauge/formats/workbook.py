@@ -23,6 +23,8 @@ from mtgauge.formats.text import InputFile
 from mtgauge.formats.workbook_output import MAX_ROWS, write_beside
 
 MAX_UNPACKED = 1 << 30
+MAX_MERGED = 5_000_000
+"""The cells that take their value from one above. They cost memory, but no room in the file."""
 MERGED = re.compile(rb"""mergeCell\s+ref\s*=\s*["']([A-Z]+\d+:[A-Z]+\d+)["']\s*/?>""")
 
 Row = tuple[int, dict[int, Any]]
@@ -88,7 +90,7 @@ def _rows(file: InputFile, sheet: Any) -> Iterator[Row]:
     """The rows that are not blank. A cell that is merged over several rows stands in each."""
     sheet.reset_dimensions()  # Some programs state them wrongly.
     with _guarded(file):
-        merges, above = _merges(sheet), dict[int, tuple[int, Any]]()
+        merges, above, copied = _merges(sheet), dict[int, tuple[int, Any]](), 0
         for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
             if number > MAX_ROWS:
                 raise ValueError(f"it has more than {MAX_ROWS:,} rows")
@@ -99,6 +101,8 @@ def _rows(file: InputFile, sheet: Any) -> Iterator[Row]:
             }
             if not is_blank(cells.values()):
                 above = {index: one for index, one in above.items() if one[0] >= number}
+                if (copied := copied + len(above)) > MAX_MERGED:
+                    raise InputError(f"{file.name} merges over {MAX_MERGED:,} cells. Unmerge them.")
                 yield number, cells | {index: value for index, (_, value) in above.items()}
                 above |= {i: (last, cells[i]) for i, last in merges.get(number, ()) if i in cells}
 
@@ -108,11 +112,13 @@ def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
 
     openpyxl tells them only for a sheet that it loads whole, with an object for each cell.
     """
-    merges = defaultdict(list)
+    merges, rest = defaultdict(list), b""
     with sheet._get_source() as part:
-        for found in MERGED.finditer(part.read()):
-            column, first, _, last = range_boundaries(found[1].decode())
-            merges[first].append((column - 1, last))
+        while block := part.read(1 << 20):
+            tags, _, rest = (rest[:100] + block).rpartition(b"<")
+            for found in MERGED.findall(tags):
+                column, first, _, last = range_boundaries(found.decode())
+                merges[first].append((column - 1, last))
     return merges
 
 
