@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import timed
-from mtgauge.api.translate_pools import PoolFiles
+from mtgauge.api.translate.pools import PoolFiles
 from mtgauge.files import cache_folder
 from mtgauge.languages import Pair
 from mtgauge.retrieval import index

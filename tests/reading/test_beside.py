@@ -5,7 +5,7 @@ import pytest
 import mtgauge
 from mtgauge import InputError
 from mtgauge.api.human import numbers
-from mtgauge.api.judgements import judgements
+from mtgauge.api.calibrate.judgements import judgements
 from mtgauge.formats.terms import read_terms
 from mtgauge.formats.text import InputFile
 from mtgauge.policy.options import PromiseOptions

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mtgauge.api.arguments import References, Texts
+from mtgauge.api.arguments import References, Texts, check_keywords
 from mtgauge.api.evaluator import Evaluator
 from mtgauge.api.human import Numbers
 from mtgauge.api.score import Results
 from mtgauge.api.stages import Stages, scored_input
+from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
@@ -18,6 +19,7 @@ from mtgauge.policy.pairs import assuming, covering, pair_for_text, unnamed
 from mtgauge.policy.parts import Rule
 from mtgauge.policy.tally import Tally
 from mtgauge.scorers.column import PREFIX
+from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Progress, Result
 
 
@@ -131,6 +133,7 @@ def triage(
     unless given; `scores` are ready-made ones in place of a metric. `cascade_budget` is the most
     segments that the second metric is asked about. `options` are those of `Evaluator`.
     """
+    check_keywords(triage, options, MetricOptions, CheckOptions)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
     run = Triage(policy, threshold, metric, column, cascade, cascade_budget, **options)
     return Decisions(run, segments, progress)

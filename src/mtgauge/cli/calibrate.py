@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from mtgauge.cli import checking, options
+from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option, read_input
 from mtgauge.errors import InputError
 from mtgauge.policy.options import PromiseOptions
@@ -34,7 +34,7 @@ def calibrate(
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
-    checks: checking.CheckFlags = checking.USUAL_CHECKS,
+    checks: options.CheckFlags = options.USUAL_CHECKS,
 ) -> int:
     """Find the score above which segments are safe to accept.
 

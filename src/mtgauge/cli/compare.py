@@ -49,11 +49,11 @@ def compare(
         baseline: The system that the others are tested against. The first unless given.
         systems: The systems to keep, by name or pattern, or a table's columns of translations.
         names: A name for each file of -t.
-        system_column: The column that names each row's system, if not system or engine.
+        system_column: The column that names each row's system, if not system, engine or model.
     """
     from mtgauge.api.compare import compare as run
     from mtgauge.api.compare import format_of
-    from mtgauge.api.compare_files import from_files
+    from mtgauge.api.compare.files import from_files
     from mtgauge.cli import terminal
     from mtgauge.cli.summary import show_usage
 

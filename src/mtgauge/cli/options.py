@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+from mtgauge.checks.options import CheckOptions
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Role
@@ -58,7 +59,9 @@ Metrics = Annotated[Sequence[str], option("--metric", "-m", many=True)]
 FileFlags = Annotated[Files, Parameter(name="*")]
 ReadingFlags = Annotated[Reading, Parameter(name="*", group=READING)]
 MetricFlags = Annotated[MetricOptions, Parameter(name="*", group=SCORING)]
-NO_FILES, USUAL_READING, USUAL_METRICS = Files(), Reading(), MetricOptions()
+CheckFlags = Annotated[CheckOptions, Parameter(name="*", group=Group("Checks", sort_key=4))]
+NO_FILES, USUAL_READING = Files(), Reading()
+USUAL_METRICS, USUAL_CHECKS = MetricOptions(), CheckOptions()
 
 
 def read_input(

@@ -2,14 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.cli import options
-from mtgauge.cli.checking import USUAL_CHECKS, CheckFlags
 from mtgauge.cli.options import keywords, option, read_input
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -36,7 +34,7 @@ def score(
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
-    checking: CheckFlags = USUAL_CHECKS,
+    checks: options.CheckFlags = options.USUAL_CHECKS,
     keep: Annotated[Keep, Parameter(name="*", group=SCALE, negative=())] = EVERYTHING,
     ray: Annotated[str | None, option(group=SCALE)] = None,
     shard_rows: Annotated[int | None, option(group=SCALE)] = None,
@@ -58,7 +56,7 @@ def score(
     from mtgauge.cli import terminal
     from mtgauge.cli.summary import Worst, show_summary, show_table, show_usage
 
-    settings = keywords(scoring) | keywords(checking)
+    settings = keywords(scoring) | keywords(checks)
     if ray is not None and not dry_run:
         from mtgauge.api.score_on_ray import score_on_ray
 
@@ -86,9 +84,7 @@ def score(
         if dry_run:
             from mtgauge.api.dry_run import dry_run as estimate
 
-            usage = estimate(segments, metrics=metrics, **settings)
-            counts = {name: count for name, count in asdict(usage).items() if name != "retries"}
-            print(json.dumps(counts | {"tokens": usage.tokens}))
+            print(json.dumps(estimate(segments, metrics=metrics, **settings).as_plan()))
             return 0
         totals, worst = Totals(evaluator.metrics, keep), Worst(evaluator.metrics[0])
         # Rows that scroll by on the screen are progress enough, and a bar would garble them.

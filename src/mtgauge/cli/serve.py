@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from mtgauge.cli import checking, options
+from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option
 from mtgauge.errors import needs_extra
 from mtgauge.scorers.options import MetricOptions
@@ -33,7 +33,7 @@ def serve(
     pair: Annotated[str | None, option("--pair", "-l")] = None,
     server: Annotated[ServeOptions, Parameter(name="*", group=SERVER)] = USUAL_SERVER,
     scoring: Annotated[Scoring, Parameter(name="*", group=options.SCORING)] = USUAL_SCORING,
-    checks: checking.CheckFlags = checking.USUAL_CHECKS,
+    checks: options.CheckFlags = options.USUAL_CHECKS,
 ) -> int:
     """Offer scoring and triage over HTTP.
 

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from mtgauge.api.totals import BINS, Totals
 from mtgauge.cli.terminal import errors, note, printable
+from mtgauge.report import findings
 from mtgauge.scorers.protocol import Scorer, innermost
 from mtgauge.scorers.registry import DOCUMENT, LEXICAL
 from mtgauge.segments import Metric, Result
@@ -48,7 +49,10 @@ def show_summary(totals: Totals, worst: Sequence[tuple[int, Result]] = ()) -> No
         name, scored = metric.name, totals.scored[metric.name]
         over = f"{scored:,} segment{'s' * (scored != 1)}"
         missing = f", and {totals.missing[name]:,} missing" * (totals.missing[name] > 0)
-        note(f"{name}: mean {shown(totals.mean(name), metric)} over {over}{missing}", "bold")
+        note(
+            f"{name}: mean {findings.number(totals.mean(name), metric)} over {over}{missing}",
+            "bold",
+        )
         note(f"  {totals.signatures[name]}")
     if any(metric.name.removeprefix(DOCUMENT) in LEXICAL for metric in metrics):
         note("That is a mean of segments. mtgauge compare gives the corpus score of papers.")
@@ -80,10 +84,6 @@ def show_usage(scorers: Iterable[Scorer]) -> None:
             note(f"{scorer.metric.name} usage: {usage}", "none")
 
 
-def shown(value: float | None, metric: Metric) -> str:
-    return "-" if value is None else f"{value:.{1 if metric.top > 10 else 4}f}"
-
-
 def show_table(
     console: Console,
     metrics: Sequence[Metric],
@@ -109,6 +109,6 @@ def show_table(
         lines += [translation] * bool(translation)
         lines += [Text(printable(f"{f.name}: {f.detail}"), "yellow") for f in result.flags]
         lines += [Text(printable(s.reason), "yellow") for s in result.scores.values() if s.reason]
-        values = (shown(result.scores[metric.name].value, metric) for metric in metrics)
+        values = (findings.number(result.scores[metric.name].value, metric) for metric in metrics)
         table.add_row(str(number), *values, Text("\n").join(lines))
     console.print(table)

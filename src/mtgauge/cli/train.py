@@ -7,14 +7,14 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option, read_input
-from mtgauge.scorers.judge_options import PromptOptions
+from mtgauge.scorers.judge_options import JudgePromptOptions
 from mtgauge.scorers.model_options import ModelOptions
 from mtgauge.segments import Role
 from mtgauge.training.options import TrainOptions
 
 TRAINING = Group("Training", sort_key=1)
 JUDGE = Group("Fine-tuning a judge", sort_key=3)
-USUAL_TRAINING, USUAL_RUNNING, NO_JUDGE = TrainOptions(), ModelOptions(), PromptOptions()
+USUAL_TRAINING, USUAL_RUNNING, NO_JUDGE = TrainOptions(), ModelOptions(), JudgePromptOptions()
 
 
 def train(
@@ -24,7 +24,7 @@ def train(
     start: Annotated[str, option("--from")] = "gauge",
     training: Annotated[TrainOptions, Parameter(name="*", group=TRAINING)] = USUAL_TRAINING,
     running: Annotated[ModelOptions, Parameter(name="*", group=TRAINING)] = USUAL_RUNNING,
-    judge: Annotated[PromptOptions, Parameter(name="*", group=JUDGE)] = NO_JUDGE,
+    judge: Annotated[JudgePromptOptions, Parameter(name="*", group=JUDGE)] = NO_JUDGE,
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
 ) -> int:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
@@ -17,7 +16,7 @@ from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Role
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 
-Format = Literal["text", "jsonl", "tsv", "csv", "xlsx"]
+Format = Literal["text", "jsonl", "tsv", "csv", "xlsx", "parquet"]
 PROMPTS = Group("LLM prompts", sort_key=1.2)
 ROUTING = Group("Routing", sort_key=1.4)
 ENGINES = Group("Other engines", sort_key=1.6)
@@ -62,19 +61,16 @@ def translate(
         documents: Each line's document id.
         metric: The reference-free metric that chooses between translations.
     """
-    from mtgauge.api.translate_output import translation_format, write_output
-    from mtgauge.api.translate_run import Run
+    from mtgauge.api.translate.output import translation_format, write_output
+    from mtgauge.api.translate.run import Run
     from mtgauge.cli import terminal
     from mtgauge.cli.translate_summary import Summary
 
     with terminal.reporting("Translating") as progress:
         segments = _read(file, source, documents, reading)
-        form = translation_format(segments, output, format)
-        # A table or a localisation file that is written over itself keeps its sources.
-        _protect(output, documents, prompting.glossary, *prompting.pool)
-        _protect(output if form == "text" else None, file, source)
         settings = keywords(prompting) | keywords(routing) | keywords(engines) | keywords(running)
-        run = Run(segments, engine, metric, encoding=reading.encoding, **settings)
+        run = Run(segments, engine, metric, **settings)
+        form = translation_format(run, output, format)
         if dry_run:
             print(json.dumps(run.plan()))
             return 0
@@ -88,15 +84,6 @@ def translate(
         refused = write_output(run, chain(first, results), output, form)
     summary.show(refused)
     return int(bool(summary.failed or refused))
-
-
-def _protect(output: str | None, *inputs: str | None) -> None:
-    if output and output != "-" and Path(output).is_file():
-        for name in filter(None, inputs):
-            if Path(name).is_file() and Path(name).samefile(output):
-                raise InputError(
-                    f"-o {output} would overwrite the input {name}. Name another file."
-                )
 
 
 def _read(file: str | None, source: str | None, ids: str | None, how: options.Reading) -> Input:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from mtgauge.api.translate_run import Run
+from mtgauge.api.translate.run import Run
 from mtgauge.cli.terminal import note
 from mtgauge.segments import Segment
 from mtgauge.translators.protocol import Translation

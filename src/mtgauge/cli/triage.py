@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from mtgauge.cli import checking, options
+from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option, read_input
 from mtgauge.cli.score import TABLE_ROWS
 from mtgauge.errors import InputError
@@ -35,7 +35,7 @@ def triage(
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
-    checks: checking.CheckFlags = checking.USUAL_CHECKS,
+    checks: options.CheckFlags = options.USUAL_CHECKS,
 ) -> int:
     """Accept the safe segments, and mark the rest for review.
 

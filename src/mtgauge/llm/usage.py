@@ -25,6 +25,11 @@ class Usage:
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
+    def as_plan(self) -> dict[str, int]:
+        """What a dry run shows."""
+        counts = {name: count for name, count in vars(self).items() if name != "retries"}
+        return counts | {"tokens": self.tokens}
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 

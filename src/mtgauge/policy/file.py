@@ -2,12 +2,13 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, is_dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, whole_file
+from mtgauge.files import PathLike, protect, whole_file
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import parse_pair
 from mtgauge.policy.parts import Calibration, Calibrations, Terms
@@ -21,6 +22,8 @@ MAX_CHARACTERS = 10_000_000
 class Policy:
     terms: Terms
     pairs: Calibrations
+    files: Sequence[PathLike | None] = field(default=(), compare=False, repr=False)
+    """What it was calibrated on, which `save` does not overwrite."""
 
     def as_json(self) -> str:
         pairs = {str(pair or UNKNOWN_PAIR): asdict(one) for pair, one in self.pairs.items()}
@@ -28,6 +31,7 @@ class Policy:
         return json.dumps(whole, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
     def save(self, path: PathLike) -> None:
+        protect(path, self.files)
         with whole_file(path) as draft:
             draft.write_text(self.as_json(), "utf-8")
 
@@ -36,7 +40,7 @@ class Policy:
         file = InputFile(path)
         whole = _parsed(file)
         if whole.get("version") != VERSION:
-            version = str(whole.get("version")).removesuffix(".0")[:20]
+            version = repr(whole.get("version")).removesuffix(".0")[:20]
             raise InputError(
                 f"{file.name} has format version {version}, and this mtgauge reads version "
                 f"{VERSION}. Upgrade mtgauge, or calibrate again."

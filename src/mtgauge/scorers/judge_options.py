@@ -12,7 +12,7 @@ Pick = Literal["random", "similar"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class PromptOptions(LLMOptions):
+class JudgePromptOptions(LLMOptions):
     """What scoring and fine-tuning share."""
 
     llm: str | None = None
@@ -24,7 +24,7 @@ class PromptOptions(LLMOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class JudgeOptions(PromptOptions):
+class JudgeOptions(JudgePromptOptions):
     method: Method = "auto"
     """How the judge's answer becomes a score. auto is the best that the model allows."""
     samples: int = 20

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
 
 from mtgauge.checks.failures import is_blank
-from mtgauge.errors import InputError
-from mtgauge.formats.lines import plain_lines
+from mtgauge.formats.lines import check_beside, plain_lines
 from mtgauge.formats.text import InputFile
 from mtgauge.translators.protocol import Source, Translation
 
@@ -15,14 +14,7 @@ class Existing:
 
     def __init__(self, name: str, file: InputFile, count: int) -> None:
         self._name, self._file = name, file
-        lines = filled = 0
-        for lines, line in enumerate(plain_lines(file), 1):
-            filled = lines if line.strip() else filled
-        if not filled <= count <= lines:
-            raise InputError(
-                f"{file.name} has {lines:,} line{'s' * (lines != 1)} but the input has {count:,} "
-                "to translate. They must be line-aligned."
-            )
+        check_beside(file, count, "the input")
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
         lines, read = chain(plain_lines(self._file), repeat("")), 0

@@ -8,7 +8,7 @@ from mtgauge.llm.spec import parse_spec
 from mtgauge.llm.weights import Weights
 from mtgauge.scorers.judge.prompts import SCORE, Prompts
 from mtgauge.scorers.judge.template import NAMES, Template, read_template
-from mtgauge.scorers.judge_options import PromptOptions
+from mtgauge.scorers.judge_options import JudgePromptOptions
 
 FILE, FORMAT_VERSION = "judge.json", 1
 
@@ -22,7 +22,7 @@ def save_prompts(prompts: Prompts, folder: Path) -> None:
     (folder / FILE).write_text(json.dumps(saved, indent=2), "utf-8")
 
 
-def scoring_prompts(options: PromptOptions) -> Prompts:
+def scoring_prompts(options: JudgePromptOptions) -> Prompts:
     """The user's prompt, or else the one that the model was tuned on, or else the built-in one."""
     if options.prompt:
         return Prompts(read_template(options.prompt), options.use_reference)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from mtgauge.api.arguments import as_list
+from mtgauge.api.calibrate.reviewed import reviewed_texts
 from mtgauge.api.human import column_or_file, numbers
-from mtgauge.api.reviewed import reviewed_texts
 from mtgauge.checks.failures import is_blank
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike

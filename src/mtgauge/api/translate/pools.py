@@ -10,6 +10,7 @@ from mtgauge.checks.failures import is_blank
 from mtgauge.checks.language import is_language
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
+from mtgauge.formats.columns import ColumnError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair, language_of
@@ -59,9 +60,7 @@ class PoolFiles:
             return opened(source=first, translation=others[0], documents=(*others, None)[1])
         try:
             segments = opened(first, needs=SOURCE, pair=str(pair))
-        except InputError as error:
-            if "--source-column" not in str(error):
-                raise
+        except ColumnError as error:
             if next(self._files[0].lines(), "").count("\t") != 1:
                 raise self._no_sides(pair) from error
             # A parallel corpus usually has two columns and no header.

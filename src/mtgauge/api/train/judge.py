@@ -9,7 +9,7 @@ from mtgauge.llm.spec import parse_spec
 from mtgauge.llm.weights import Weights
 from mtgauge.scorers.judge import make_judge
 from mtgauge.scorers.judge.tuned import save_prompts, scoring_prompts
-from mtgauge.scorers.judge_options import PromptOptions
+from mtgauge.scorers.judge_options import JudgePromptOptions
 from mtgauge.scorers.model_options import ModelOptions
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Progress
@@ -24,7 +24,7 @@ def train_judge(
     kept: Sequence[Labelled],
     held: Sequence[Labelled],
     folder: Path,
-    asking: PromptOptions,
+    asking: JudgePromptOptions,
     how: TrainOptions,
     running: ModelOptions,
     progress: Progress | None,

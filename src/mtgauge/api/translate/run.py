@@ -3,11 +3,12 @@
 import logging
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from os import PathLike
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-from mtgauge.api.translate_engines import Engines
+from mtgauge.api.arguments import take
+from mtgauge.api.translate.engines import Engines
 from mtgauge.checks.failures import is_blank
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -25,7 +26,6 @@ from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptio
 from mtgauge.translators.protocol import Source, Translation, Translator
 from mtgauge.translators.routed import BestOf, Routed, Scored
 
-T = TypeVar("T", PromptOptions, EngineOptions, RouteOptions)
 log = logging.getLogger(__name__)
 
 
@@ -35,12 +35,14 @@ class Run:
     def __init__(
         self, segments: Input, engine: str | Translator, metric: str | Scorer, **options: Any
     ) -> None:
-        prompting, own = _take(PromptOptions, options), _take(EngineOptions, options)
-        self.routing, encoding = _take(RouteOptions, options), options.pop("encoding", None)
-        routing, running = self.routing, MetricOptions(**options)
+        prompting, own = take(PromptOptions, options), take(EngineOptions, options)
+        self.routing = routing = take(RouteOptions, options)
+        running = MetricOptions(**options)
         self.whole, self.segments = segments, _to_translate(segments)
         pairs = dict.fromkeys(source.pair for source in self._sources())
-        self._engines = engines = Engines(prompting, own, running, len(self.segments), encoding)
+        self._engines = engines = Engines(
+            prompting, own, running, len(self.segments), segments.encoding
+        )
 
         self._first = self._make(engine, _name(engine), running)
         self._second: list[Translator] = []
@@ -51,8 +53,9 @@ class Run:
             self._second = self._make(routing.fallback, name, service)
         if routing.best_of > max(len(self._first), len(self._second)):
             raise InputError("--best-of needs an engine that can sample: openai: or hf:.")
-        specs = (str(spec).lower() for spec in (engine, routing.fallback))
-        self.has_memory = any(spec.startswith("memory:") for spec in specs)
+        self.has_memory = engines.has_memory
+        self.files = [*engines.files, running.prompt, running.judge_examples]
+        """What the run reads besides its input."""
         self.asks_llm = any(hasattr(one, "estimate") for one in self._first + self._second)
         prompts = prompting.window > 1 or prompting.example_count or prompting.style
         if prompts and not self.asks_llm:
@@ -96,8 +99,7 @@ class Run:
         for translator in self._first + self._second:
             if estimate := getattr(translator, "estimate", None):
                 usage += estimate(self._sources())
-        counts = {name: count for name, count in asdict(usage).items() if name != "retries"}
-        return {"segments": len(self.segments), **counts, "tokens": usage.tokens}
+        return {"segments": len(self.segments), **usage.as_plan()}
 
     def _plan_judging(self, judge: Judge) -> Usage:
         """Each source stands in for its translations, which do not exist yet."""
@@ -132,10 +134,6 @@ class Run:
                 raise InputError(f"{segment.place} has no language pair. Give it, as in -l en-de.")
             note = _note(segment) if self.whole.native else ""
             yield Source(number, segment.source, segment.pair, segment.document, note, segment)
-
-
-def _take(kind: type[T], options: dict[str, Any]) -> T:
-    return kind(**{f.name: options.pop(f.name) for f in fields(kind) if f.name in options})
 
 
 def _fallback_service(routing: RouteOptions, running: MetricOptions, first: str) -> MetricOptions:

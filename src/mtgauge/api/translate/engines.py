@@ -39,6 +39,7 @@ class Engines:
         self._count, self._encoding = count, encoding
         self.store = Store() if running.cache else None
         self.meter = Meter(running.token_budget)
+        self.files, self.has_memory = [*prompting.pool, prompting.glossary], False
         self.checks: list[Callable[[Pair], object]] = []
         """Each refuses a direction that its engine cannot serve, before any engine starts."""
 
@@ -63,11 +64,13 @@ class Engines:
         if kind == "file":
             from mtgauge.translators.existing import Existing
 
+            self.files.append(rest)
             return [Existing(name, InputFile(rest, self._encoding), self._count)]
         if kind == "memory":
-            from mtgauge.api.translate_pools import PoolFiles
+            from mtgauge.api.translate.pools import PoolFiles
             from mtgauge.translators.memory import Memory
 
+            self.files, self.has_memory = [*self.files, rest], True
             self.checks.append(pools := PoolFiles([rest], self._running.cache, self._encoding))
             return [Memory(name, pools, self._options.min_match)]
         if kind == "command":
@@ -143,7 +146,7 @@ class Engines:
 
     @cached_property
     def _pools(self) -> "Pools":
-        from mtgauge.api.translate_pools import PoolFiles
+        from mtgauge.api.translate.pools import PoolFiles
         from mtgauge.scorers.registry import make_scorer
         from mtgauge.translators.examples import grades
 

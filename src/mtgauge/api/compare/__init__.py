@@ -5,14 +5,14 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from mtgauge.api import compare_inputs as inputs
-from mtgauge.api.arguments import References, Texts, as_columns, as_names, check_keywords
-from mtgauge.api.compare_files import from_files
-from mtgauge.api.compare_tables import Tallies, groups_of, make_tables
+from mtgauge.api.arguments import References, Texts, as_columns, as_names, check_keywords, take
+from mtgauge.api.compare import inputs
+from mtgauge.api.compare.files import from_files
+from mtgauge.api.compare.tables import Tallies, groups_of, make_tables
 from mtgauge.api.evaluator import FLAGS, Evaluator
 from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
@@ -116,7 +116,7 @@ def compare(
     is_path = isinstance(sources, str | os.PathLike) and translations is None
     kinds = [SignificanceOptions, MetricOptions, CheckOptions, *[ReadOptions] * is_path]
     check_keywords(compare, options, *kinds)
-    testing = SignificanceOptions(**_taken(SignificanceOptions, options))
+    testing = take(SignificanceOptions, options)
     translations, by = as_columns(translations), as_columns(by)
     labels, systems = as_names(by), as_names(systems)
     if translations is not None:
@@ -127,7 +127,7 @@ def compare(
     elif isinstance(sources, Input) and pair is None:
         corpora = from_table(sources, system_column, systems, labels)
     elif isinstance(sources, str | os.PathLike):
-        reading = _taken(ReadOptions, options)
+        reading = vars(take(ReadOptions, options)).copy()
         reading.update(pair=pair, system_column=system_column)
         corpora = from_files([sources], systems=systems, labels=labels, **reading)
     elif isinstance(sources, Sequence) and sources and isinstance(sources[0], Corpus):
@@ -145,10 +145,6 @@ def compare(
         groups_of(corpus)  # Refuses a column of too many values before any model loads.
     tallied = _tally(corpora, evaluator, progress)
     return Comparison(make_tables(tallied, testing), evaluator, tallied)
-
-
-def _taken(kind: Any, options: dict[str, Any]) -> dict[str, Any]:
-    return {field.name: options.pop(field.name) for field in fields(kind) if field.name in options}
 
 
 def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:

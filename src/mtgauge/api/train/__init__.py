@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from mtgauge.api.arguments import Texts, as_inputs, check_keywords
+from mtgauge.api.arguments import Texts, as_inputs, check_keywords, take
 from mtgauge.api.human import Numbers, numbers
 from mtgauge.encoder.base import Base
 from mtgauge.encoder.model import BUILT_IN, Model, find_model, load_model
 from mtgauge.errors import InputError, needs_extra
-from mtgauge.files import PathLike
+from mtgauge.files import PathLike, protect
 from mtgauge.formats.inputs import Input
 from mtgauge.scorers.gauge import Gauge
 from mtgauge.scorers.guarded import Guarded
-from mtgauge.scorers.judge_options import PromptOptions
+from mtgauge.scorers.judge_options import JudgePromptOptions
 from mtgauge.scorers.model_options import ModelOptions
 from mtgauge.segments import Progress
 from mtgauge.training import labelled
@@ -24,7 +23,6 @@ from mtgauge.training.options import TrainOptions
 from mtgauge.training.outcome import Trained, agreement
 
 LEAST_ROWS = 20
-Options = TypeVar("Options", TrainOptions, PromptOptions)
 
 
 def train(
@@ -41,16 +39,17 @@ def train(
     """Train from `start` (a model, or an encoder's Hub id or folder) and save to `output`.
 
     With `llm=SPEC`, fine-tune that model as the judge instead. `options` are those of
-    `TrainOptions`, `PromptOptions` and `ModelOptions`. A killed run resumes when called again.
+    `TrainOptions`, `JudgePromptOptions` and `ModelOptions`. A killed run resumes when called again.
     """
-    check_keywords(train, options, TrainOptions, PromptOptions, ModelOptions)
-    how, asking = _taken(TrainOptions, options), _taken(PromptOptions, options)
+    check_keywords(train, options, TrainOptions, JudgePromptOptions, ModelOptions)
+    how, asking = take(TrainOptions, options), take(JudgePromptOptions, options)
     running = ModelOptions(**options)
     if asking.llm and start != "gauge":
         raise InputError("Give either --from, for an encoder, or --llm, for a judge.")
     if not asking.llm and (asking.prompt or how.export_only):
         raise InputError("--prompt and --export-only are for a judge. Name its model with --llm.")
-    rows = labelled_rows(as_inputs(sources, translations, pair=pair), human, how.lower_is_better)
+    inputs = as_inputs(sources, translations, pair=pair)
+    rows = labelled_rows(inputs, human, how.lower_is_better)
     kept, held = labelled.split(rows, how.holdout, how.seed)
     if len(kept) < LEAST_ROWS or len({row.human for row in kept}) < 2:
         raise InputError(
@@ -61,8 +60,10 @@ def train(
     if BUILT_IN.resolve() in folder.resolve().parents or folder.is_file():
         raise InputError(f"Cannot save the model as {output}. Name a folder of your own.")
     if asking.llm:
-        from mtgauge.api.train_judge import train_judge
+        from mtgauge.api.train.judge import train_judge
 
+        for name in ("training.jsonl", "validation.jsonl"):
+            protect(folder / name, (file for one in inputs for file in one.files))
         return train_judge(kept, held, folder, asking, how, running, progress)
     with needs_extra("torch", "Training"):
         from mtgauge.training.estimator import Settings, fit
@@ -111,7 +112,3 @@ def _origin(start: PathLike) -> Model | Base:
 
 def _scorer(model: Model, options: ModelOptions) -> Guarded:
     return Guarded(Gauge("model", model, options))
-
-
-def _taken(kind: type[Options], options: dict[str, Any]) -> Options:
-    return kind(**{f.name: options.pop(f.name) for f in fields(kind) if f.name in options})

@@ -4,11 +4,10 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mtgauge.api.arguments import as_names
+from mtgauge.api.arguments import as_names, take
 from mtgauge.api.evaluator import Evaluator
 from mtgauge.api.keep import Keep
 from mtgauge.api.output import SUFFIXES
@@ -58,17 +57,18 @@ def score_on_ray(
         raise InputError(f"--shard-rows must be 1 or more, not {shard_rows}.")
     if options.get("token_budget") is not None:
         raise InputError("Workers cannot share a --token-budget. Use it without --ray.")
-    keep = Keep(**_take(options, (field.name for field in fields(Keep))))
-    reading = _take(options, (*LINE_FILES, *(field.name for field in fields(ReadOptions))))
+    keep = take(Keep, options)
+    lines = {name: options.pop(name) for name in LINE_FILES if name in options}
+    reading = take(ReadOptions, options)
     options["threads"] = options.get("threads") or 1
     evaluator = Evaluator(names := as_names(metrics), **options)
 
     from mtgauge import cluster  # Its missing extra brings the Parquet one too.
-    from mtgauge.api.parts import Ranges, Staged
-    from mtgauge.api.shard_job import Job, scoring_signature
+    from mtgauge.api.score_on_ray.job import Job, scoring_signature
+    from mtgauge.api.score_on_ray.parts import Ranges, Staged
 
-    wanted = Wanted(evaluator.needs, (), ReadOptions(**_without(reading, LINE_FILES)))
-    whole = _open(file, reading, wanted)
+    wanted = Wanted(evaluator.needs, (), reading)
+    whole = _open(file, lines, wanted)
     evaluator.stream(whole if isinstance(whole, Input) else whole.read(wanted, 0, 1))  # Checks it.
     gpus = int(evaluator.options.device != "cpu")
     with cluster.connected(address, options["threads"], gpus) as workers, shards.held():
@@ -91,14 +91,6 @@ def score_on_ray(
     return totals
 
 
-def _take(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
-
-
-def _without(options: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name not in names}
-
-
 def _shards(output: PathLike, asked: str | None) -> Shards:
     if output == "-":
         raise InputError("--ray writes a folder of shards. Name it with -o.")
@@ -110,16 +102,16 @@ def _shards(output: PathLike, asked: str | None) -> Shards:
 
 
 def _open(
-    file: PathLike | None, reading: Mapping[str, Any], wanted: Wanted
+    file: PathLike | None, lines: Mapping[str, Any], wanted: Wanted
 ) -> "Input | ParquetTable":
     """Parquet is left for the workers to read."""
     from mtgauge.formats.parquet import ParquetTable
 
-    if file not in (None, "-") and not any(reading.get(name) for name in LINE_FILES):
+    if file not in (None, "-") and not any(lines.values()):
         path = Path(str(file)).absolute()
         if parquet_folder(path) or (path.is_file() and is_parquet(InputFile(path))):
             return ParquetTable(path)
-    return read(file, needs=wanted.roles, **reading)
+    return read(file, needs=wanted.roles, **lines, **vars(wanted.options))
 
 
 def _size(segments: int, slots: int, evaluator: Evaluator) -> int:

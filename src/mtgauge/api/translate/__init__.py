@@ -1,17 +1,21 @@
 """`mtgauge.translate`: a translation for each segment, from one engine or the better of two."""
 
 import logging
+from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, Literal, overload
 
-from mtgauge.api.arguments import Texts, as_input
-from mtgauge.api.translate_output import translation_format, write_output
-from mtgauge.api.translate_run import Run
+from mtgauge.api.arguments import Texts, as_input, check_keywords
+from mtgauge.api.translate.output import translation_format, write_output
+from mtgauge.api.translate.run import Run
 from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
 from mtgauge.llm.usage import Usage
+from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Scorer
 from mtgauge.segments import Progress, Segment
+from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 from mtgauge.translators.protocol import Translation, Translator
 
 log = logging.getLogger(__name__)
@@ -52,6 +56,8 @@ def translate(
     documents: Iterable[Any] | None = None,
     metric: str | Scorer = "gauge",
     output: PathLike | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
     **options: Any,
@@ -62,9 +68,10 @@ def translate(
     `options` are the command's, such as `window=8` or `pool="memory.tmx"`. `output` also
     writes a file. `dry_run` gives the counts of requests and tokens, and sends nothing.
     """
+    check_keywords(translate, options, PromptOptions, EngineOptions, RouteOptions, MetricOptions)
     segments = as_input(sources, pair=pair, documents=documents)
-    form = translation_format(segments, output, None)
-    run = Run(segments, engine, metric, **options)
+    run = Run(replace(segments, encoding=encoding or segments.encoding), engine, metric, **options)
+    form = translation_format(run, output, format)
     if dry_run:
         return run.plan()
     translations = Translations()
@@ -75,7 +82,7 @@ def translate(
             yield segment, translation
 
     if output is None:
-        translations.extend(translation for _, translation in run.stream(progress))
+        deque(kept(), maxlen=0)
     else:
         for message in write_output(run, kept(), output, form):
             log.warning("%s", message)

@@ -3,16 +3,17 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtgauge.api.arguments import References, Texts
+from mtgauge.api.arguments import References, Texts, check_keywords, take
+from mtgauge.api.calibrate.judgements import Cells, judgements
 from mtgauge.api.evaluator import Evaluator
 from mtgauge.api.human import Numbers
-from mtgauge.api.judgements import Cells, judgements
 from mtgauge.api.stages import Stages, scored_input
+from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.words import word_count
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -23,6 +24,7 @@ from mtgauge.policy.fit import Sample, fit
 from mtgauge.policy.options import PromiseOptions
 from mtgauge.policy.pairs import assuming, pair_of_text, unnamed
 from mtgauge.policy.parts import Terms
+from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Scorer
 from mtgauge.segments import Progress, Result, chunked
 from mtgauge.stats.risk import Floats
@@ -56,9 +58,8 @@ def calibrate(
     name or a file. `metric` is gauge unless given; `scores` are ready-made ones in its place.
     `options` are those of `PromiseOptions`, such as `bad_below=70, risk=0.05`, and of `Evaluator`.
     """
-    how = PromiseOptions(
-        **{f.name: options.pop(f.name) for f in fields(PromiseOptions) if f.name in options}
-    )
+    check_keywords(calibrate, options, PromiseOptions, MetricOptions, CheckOptions)
+    how = take(PromiseOptions, options)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
     stages = Stages(metric, column, how.cascade, **options)
     return calibrated(segments, stages, how, human, post_edits, progress)[0]

@@ -56,7 +56,8 @@ def _matched(segments: Input, path: PathLike) -> list[UnitSegment | None]:
         return *names, segment.source, len(pairs) > 1 and segment.pair
 
     final: dict[tuple[Any, ...], deque[UnitSegment | None]] = defaultdict(deque)
-    for segment in read(path, pair=str(*pairs) if len(pairs) == 1 else None):
+    pair = str(*pairs) if len(pairs) == 1 else None
+    for segment in read(path, pair=pair, encoding=segments.encoding):
         translated = segment.skipped != UNTRANSLATED
         final[key(segment)].append(cast(UnitSegment, segment) if translated else None)
     if not any(key(segment) in final for segment in segments):

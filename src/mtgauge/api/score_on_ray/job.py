@@ -14,7 +14,7 @@ from typing import Any
 from mtgauge.api.evaluator import Evaluator
 from mtgauge.api.keep import Keep
 from mtgauge.api.output import write_results
-from mtgauge.api.parts import Ranges, Staged
+from mtgauge.api.score_on_ray.parts import Ranges, Staged
 from mtgauge.api.totals import Totals
 from mtgauge.errors import InputError, MtgaugeError
 from mtgauge.formats.shards import Shards

@@ -10,14 +10,14 @@ from mtgauge.api.output import (
     TABLES,
     native_for,
     output_format,
+    own_format,
     text_output,
     write_rows,
     write_translations,
 )
-from mtgauge.api.translate_run import Run
+from mtgauge.api.translate.run import Run
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike
-from mtgauge.formats.inputs import Input
+from mtgauge.files import PathLike, protect
 from mtgauge.segments import Segment
 from mtgauge.translators.protocol import Translation
 
@@ -25,8 +25,13 @@ Translated = Iterable[tuple[Segment, Translation]]
 LINE_COLUMNS = {"source", "document"}
 
 
-def translation_format(segments: Input, output: PathLike | None, asked: str | None) -> str:
-    """The format asked for, or else that of the file's extension, or else the input's kind."""
+def translation_format(run: Run, output: PathLike | None, asked: str | None) -> str:
+    """The format asked for, or else that of the file's extension, or else the input's kind.
+
+    It refuses an output that would replace a file of the run's, other than its own table or
+    localisation file.
+    """
+    segments = run.whole
     suffix = Path(str(output or "").lower().removesuffix(".gz")).suffix
     if asked or suffix in SUFFIXES or suffix == ".xml":
         form = output_format(output, asked)
@@ -35,6 +40,8 @@ def translation_format(segments: Input, output: PathLike | None, asked: str | No
     else:
         is_table = segments.dialect or not LINE_COLUMNS.issuperset(segments.columns)
         form = "tsv" if is_table and not suffix else "text"
+    form = own_format(segments, output) or form
+    protect(output, [*run.files, *(segments.files if form == "text" else segments.beside)])
     if form == "html":
         raise InputError("translate writes no page. Write a table, and score that with -o x.html.")
     if form not in ("text", *TABLES):
