@@ -96,9 +96,11 @@ class Glossary:
         return sources, targets
 
 
-def read_glossary(path: PathLike, pair: Pair | None = None) -> Glossary:
+def read_glossary(
+    path: PathLike, pair: Pair | None = None, encoding: str | None = None
+) -> Glossary:
     """`pair` serves for segments that have none."""
-    file = InputFile(path)
+    file = InputFile(path, encoding)
     return Glossary(file.name, read_terms(file), pair)
 
 

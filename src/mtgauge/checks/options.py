@@ -11,5 +11,7 @@ Optional = Literal["number", "placeholder", "tag", "url"]
 class CheckOptions:
     glossary: str | None = None
     """Terms that must be translated as given: a table (TSV, CSV, xlsx) or a TBX file."""
+    glossary_encoding: str | None = None
+    """The glossary's encoding, where it is not UTF-8 and --encoding does not name it."""
     skip_check: Sequence[Optional] = ()
     """A check to leave out, such as number where measures are converted."""

@@ -32,7 +32,8 @@ class Checks:
         self._details = [
             c for name, checks in DETAILS.items() if name not in skipped for c in checks
         ]
-        self._glossary = read_glossary(options.glossary) if options.glossary else None
+        path, encoding = options.glossary, options.glossary_encoding
+        self._glossary = read_glossary(path, encoding=encoding) if path else None
         self.signature = f"checks:{CHECKS_VERSION}" + "".join(f"|no-{n}" for n in sorted(skipped))
         if self._glossary:
             self._details.append(self._glossary.check)
