@@ -4,8 +4,8 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
-from mtgauge.api.human import numbers
 from mtgauge.api.calibrate.judgements import judgements
+from mtgauge.api.human import numbers
 from mtgauge.formats.terms import read_terms
 from mtgauge.formats.text import InputFile
 from mtgauge.policy.options import PromiseOptions
@@ -29,6 +29,13 @@ def test_the_encoding_serves_post_edits(saved, table):
     edits = saved("edits.txt", "Fähre\nFähre\n", "cp1252")
     bad, _ = judgements(mtgauge.read(table, encoding="cp1252"), None, edits, PromiseOptions())
     assert list(bad) == [0, 1]
+
+
+@pytest.mark.parametrize("command", [["score"], ["triage", "--threshold", 50]])
+def test_the_encoding_serves_the_glossary(cli, saved, table, command):
+    terms = saved("terms.csv", "ferry,Fähre\n", "cp1252")
+    how = ("-m", "chrf", "--glossary", terms, "--encoding", "cp1252", "--format", "jsonl")
+    assert [row["flags"] for row in cli(*command, table, *how).records] == [[], ["glossary"]]
 
 
 def test_the_encoding_serves_labels(cli, saved, table):
