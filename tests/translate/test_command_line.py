@@ -112,3 +112,8 @@ def test_bad_usage_is_named(cli, tmp_path, arguments, message):
 def test_the_help_loads_nothing_heavy():
     code = "import sys, mtgauge.cli.translate; print({'numpy', 'openai'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_plain_text_with_no_pair_is_told_so(cli, example):
+    ran = cli("translate", example.with_suffix(".en"), "--engine", "command:cat")
+    assert ran.status == 2 and "-l en-de" in ran.err

@@ -96,3 +96,8 @@ def test_a_judge_that_always_says_the_same_is_left_out(cli, server, tmp_path):
     server.requests.clear()
     ran = cli("triage", sample, "--policy", policy, *judge(server), "--format", "table")
     assert (ran.status, server.requests, "Accept" in ran.out) == (0, [], True)
+
+
+def test_the_second_metric_cannot_be_the_first(cli, example):
+    ran = cli("calibrate", example, "--human", "rating", "-m", "chrf", "--cascade", "chrf")
+    assert ran.status == 2 and "is the first" in ran.err

@@ -129,3 +129,14 @@ def test_a_cascade_keeps_the_bound_as_a_whole(noise, gain):
     assert count <= allowed(300)
     assert np.median(asked) == pytest.approx(0.3, abs=0.04)
     assert np.median(shares) > np.median(alone) + gain
+
+
+def test_the_bound_holds_where_some_segments_have_many_raters():
+    """Every threshold is unsafe here, and a third of the segments have ten raters who agree."""
+    random, as_rows, as_segments = np.random.default_rng(0), 0, 0
+    for _ in range(400):
+        scores, bad = random.random(300), random.random(300) < 0.101
+        raters = np.where(random.random(300) < 1 / 3, 10, 1)
+        as_rows += safe_threshold(scores.repeat(raters), bad.repeat(raters), 0.1, 0.95) is not None
+        as_segments += safe_threshold(scores, bad, 0.1, 0.95, raters) is not None
+    assert as_segments / 400 <= 0.05 < as_rows / 400

@@ -4,11 +4,13 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from mtgauge.api.arguments import References, Texts, as_input
+from mtgauge.api.arguments import References, Texts, as_input, check_keywords
 from mtgauge.api.evaluator import Evaluator
+from mtgauge.checks.options import CheckOptions
 from mtgauge.formats.inputs import Input
 from mtgauge.llm.usage import Usage
 from mtgauge.scorers.judge.base import Judge
+from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import innermost
 
 
@@ -23,6 +25,7 @@ def dry_run(
     **options: Any,
 ) -> Usage:
     """Takes what `score` takes. Tokens are estimates, and replies count at their longest."""
+    check_keywords(dry_run, options, MetricOptions, CheckOptions)
     segments = as_input(sources, translations, references, pair, documents)
     evaluator = Evaluator(metrics, **options)
     evaluator.check(segments)

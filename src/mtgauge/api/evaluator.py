@@ -1,12 +1,13 @@
 """`mtgauge.Evaluator`: metrics and checks, loaded once and used on any number of inputs."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mtgauge.api.arguments import check_keywords
+from mtgauge.api.arguments import check_keywords, take
 from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -33,8 +34,7 @@ class Evaluator:
 
     def __init__(self, metrics: str | Iterable[str | Scorer] = "gauge", **options: Any) -> None:
         check_keywords(Evaluator, options, MetricOptions, CheckOptions)
-        own = [field.name for field in fields(CheckOptions) if field.name in options]
-        self._check_options = CheckOptions(**{name: options.pop(name) for name in own})
+        self._check_options = take(CheckOptions, options)
         self.options = MetricOptions(**options)
         store = Store() if self.options.cache else None
         given = [metrics] if isinstance(metrics, str | PathLike) else dict.fromkeys(metrics)
@@ -80,6 +80,13 @@ class Evaluator:
     @property
     def needs(self) -> frozenset[Role]:
         return frozenset[Role]().union(*(metric.needs for metric in self.metrics))
+
+    def with_files(self, segments: Input, *others: object) -> Input:
+        """The same input, which keeps an output from replacing this evaluator's files too, and
+        those of the `others` that are paths."""
+        named = (self._check_options.glossary, self.options.prompt, self.options.judge_examples)
+        own = [Path(one).absolute() for one in (*named, *others) if isinstance(one, str | PathLike)]
+        return replace(segments, files=(*segments.files, *own), beside=(*segments.beside, *own))
 
     def check(self, segments: Input) -> None:
         """Refuse an input that lacks a side which a metric needs."""

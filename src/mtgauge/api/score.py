@@ -18,7 +18,7 @@ class Results(list[Result]):
     def __init__(self, results: Iterable[Result], evaluator: Evaluator, segments: Input) -> None:
         super().__init__(results)
         self.metrics, self.signatures = evaluator.metrics, evaluator.signatures
-        self.segments = segments
+        self.segments = evaluator.with_files(segments)
 
     def of(self, metric: str) -> list[float | None]:
         return [result.scores[metric].value for result in self]

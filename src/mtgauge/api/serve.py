@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from mtgauge.api.arguments import take
 from mtgauge.errors import needs_extra
 from mtgauge.files import PathLike
 from mtgauge.languages import parse_pair
@@ -34,8 +34,7 @@ def serve(
     is for requests that name none. `ready` is called with the URL once it can be called.
     `options` are those of `ServeOptions` and of `Evaluator`.
     """
-    own = [field.name for field in fields(ServeOptions) if field.name in options]
-    settings = ServeOptions(**{name: options.pop(name) for name in own})
+    settings = take(ServeOptions, options)
     token = settings.token()
     if pair:
         parse_pair(pair)

@@ -33,6 +33,8 @@ class Stages:
     ) -> None:
         if metric and column:
             raise InputError("Give either a metric, or the column of --scores.")
+        if cascade and cascade == (column or metric or "gauge"):
+            raise InputError(f"--cascade takes a second metric, and {cascade} is the first.")
         self.column = column
         names: list[str] = []
         if isinstance(metric, Evaluator):

@@ -136,4 +136,4 @@ def triage(
     check_keywords(triage, options, MetricOptions, CheckOptions)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
     run = Triage(policy, threshold, metric, column, cascade, cascade_budget, **options)
-    return Decisions(run, segments, progress)
+    return Decisions(run, run.stages.both.with_files(segments, policy), progress)

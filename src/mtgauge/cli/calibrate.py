@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
-from mtgauge.cli.options import keywords, option, read_input
-from mtgauge.errors import InputError
+from mtgauge.cli.options import checking, keywords, option, read_input
+from mtgauge.files import protect
 from mtgauge.policy.options import PromiseOptions
 from mtgauge.policy.parts import Calibration, Rule, Terms, percent
 
@@ -52,21 +52,14 @@ def calibrate(
     from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import note, reporting
 
-    given = (
-        file,
-        human,
-        post_edits,
-        checks.glossary,
-        files.source,
-        *files.translation,
-        *files.reference,
-    )
-    if output and Path(output).resolve() in {Path(name).resolve() for name in given if name}:
-        raise InputError(f"{output} is an input. Name another file for the policy.")
     with reporting("Scoring") as progress:
-        stages = Stages(metric, scores, promise.cascade, **keywords(scoring), **keywords(checks))
+        stages = Stages(
+            metric, scores, promise.cascade, **keywords(scoring), **checking(checks, reading)
+        )
         columns = [name for name in (human, post_edits) if name and not Path(name).exists()]
         segments = read_input(file, files, reading, stages.needs, columns)
+        segments = stages.both.with_files(segments, human, post_edits)
+        protect(output, segments.files)
         policy, failed = calibrated(segments, stages, promise, human, post_edits, progress)
     if output not in (None, "-"):
         policy.save(output)

@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option
 from mtgauge.errors import InputError
+from mtgauge.files import protect
 from mtgauge.stats.significance_options import SignificanceOptions
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ def compare(
     form = format or (format_of(output) if output and not is_report else "table")
     if output and (Path(output).is_dir() or not Path(output).resolve().parent.is_dir()):
         raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
+    lines = (files.source, files.documents, *files.translation, *files.reference)
+    protect(output, (*inputs, *lines, *by, scoring.prompt, scoring.judge_examples))
     with terminal.reporting("Scoring") as progress:
         corpora = from_files(
             inputs,

@@ -28,6 +28,11 @@ def _version() -> str:
     return version("mtgauge")
 
 
+def _default(value: object) -> str | None:
+    """The help shows a number or a word, and says nothing of a switch or an empty list."""
+    return str(value) if type(value) in (int, float, str) else None
+
+
 def application() -> App:
     """A command's module loads only when that command is run."""
     app = App(
@@ -35,7 +40,7 @@ def application() -> App:
         help="How good is a machine translation?",
         version=_version,
         help_format="plaintext",
-        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+        default_parameter=Parameter(negative_iterable=(), negative_none=(), show_default=_default),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )

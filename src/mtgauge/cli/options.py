@@ -24,7 +24,6 @@ def option(*names: str, group: Group = MAIN, many: bool = False) -> Parameter:
         group=group,
         consume_multiple=1 if many else None,
         json_list=False,
-        show_default=False if many else None,
     )
 
 
@@ -62,6 +61,11 @@ MetricFlags = Annotated[MetricOptions, Parameter(name="*", group=SCORING)]
 CheckFlags = Annotated[CheckOptions, Parameter(name="*", group=Group("Checks", sort_key=4))]
 NO_FILES, USUAL_READING = Files(), Reading()
 USUAL_METRICS, USUAL_CHECKS = MetricOptions(), CheckOptions()
+
+
+def checking(checks: CheckOptions, reading: Reading) -> dict[str, Any]:
+    """The checks' keywords. `--encoding` serves the glossary too."""
+    return keywords(checks) | {"glossary_encoding": checks.glossary_encoding or reading.encoding}
 
 
 def read_input(

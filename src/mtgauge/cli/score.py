@@ -8,8 +8,9 @@ from cyclopts import Group, Parameter
 
 from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.cli import options
-from mtgauge.cli.options import keywords, option, read_input
+from mtgauge.cli.options import checking, keywords, option, read_input
 from mtgauge.errors import InputError
+from mtgauge.files import protect
 from mtgauge.formats.inputs import Input
 from mtgauge.segments import Result, chunked
 
@@ -56,7 +57,7 @@ def score(
     from mtgauge.cli import terminal
     from mtgauge.cli.summary import Worst, show_summary, show_table, show_usage
 
-    settings = keywords(scoring) | keywords(checks)
+    settings = keywords(scoring) | checking(checks, reading)
     if ray is not None and not dry_run:
         from mtgauge.api.score_on_ray import score_on_ray
 
@@ -80,7 +81,8 @@ def score(
     check_filter(keep, form)
     with terminal.reporting("Scoring") as progress:
         evaluator = Evaluator(metrics, **settings)
-        segments = read_input(file, files, reading, evaluator.needs)
+        segments = evaluator.with_files(read_input(file, files, reading, evaluator.needs))
+        protect(output if form in ("table", "wmt") else None, segments.files)
         if dry_run:
             from mtgauge.api.dry_run import dry_run as estimate
 

@@ -12,7 +12,7 @@ from mtgauge.cli import options
 from mtgauge.cli.options import FILES, keywords, option, read_input
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
-from mtgauge.scorers.options import MetricOptions
+from mtgauge.scorers.options import ReferenceFreeOptions
 from mtgauge.segments import Role
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 
@@ -30,6 +30,7 @@ class Prompting(PromptOptions):
 
 
 USUAL_PROMPTS, NO_ROUTING, USUAL_ENGINES = Prompting(), RouteOptions(), EngineOptions()
+USUAL_MODELS = ReferenceFreeOptions()
 
 
 def translate(
@@ -47,7 +48,7 @@ def translate(
     metric: Annotated[str, option("--metric", "-m", group=ROUTING)] = "gauge",
     engines: Annotated[EngineOptions, Parameter(name="*", group=ENGINES)] = USUAL_ENGINES,
     reading: options.ReadingFlags = options.USUAL_READING,
-    running: Annotated[MetricOptions, Parameter(name="*", group=MODELS)] = options.USUAL_METRICS,
+    running: Annotated[ReferenceFreeOptions, Parameter(name="*", group=MODELS)] = USUAL_MODELS,
 ) -> int:
     """Translate with an LLM or another engine, and route by quality.
 
@@ -88,14 +89,18 @@ def translate(
 
 def _read(file: str | None, source: str | None, ids: str | None, how: options.Reading) -> Input:
     from mtgauge.formats.text import InputFile
-    from mtgauge.languages import language_of
+    from mtgauge.languages import language_of, standard_tag
 
     if (file is None) == (source is None):
         raise InputError("Give either one file, or sources, one a line, with -s.")
-    if file and file != "-" and how.languages:
+    if file and file != "-":
         # news.en or news.txt is plain text, unless it starts as a table does.
-        opened, plain = InputFile(file, how.encoding), (".txt", f".{language_of(how.languages[0])}")
-        if opened.suffix in plain and "\t" not in next(opened.lines(), ""):
+        opened = InputFile(file, how.encoding)
+        if how.languages:
+            plain = opened.suffix in (".txt", f".{language_of(how.languages[0])}")
+        else:  # So that the message asks for the pair, and not for a column.
+            plain = len(opened.suffix) == 3 and standard_tag(opened.suffix[1:]) is not None
+        if plain and "\t" not in next(opened.lines(), ""):
             file, source = None, file
     needs: list[Role] = ["source"]
     return read_input(file, options.Files(source=source, documents=ids), how, needs)

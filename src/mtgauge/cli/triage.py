@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from mtgauge.cli import options
-from mtgauge.cli.options import keywords, option, read_input
+from mtgauge.cli.options import checking, keywords, option, read_input
 from mtgauge.cli.score import TABLE_ROWS
 from mtgauge.errors import InputError
+from mtgauge.files import protect
 from mtgauge.policy.parts import percent
 from mtgauge.segments import Metric, Result, Score
 
@@ -61,9 +62,11 @@ def triage(
     on_screen = output is None and terminal.data.is_terminal
     form = output_format(output, format or ("table" if on_screen else None))
     with terminal.reporting("Scoring") as progress:
-        settings = keywords(scoring) | keywords(checks)
+        settings = keywords(scoring) | checking(checks, reading)
         run = Triage(policy, threshold, metric, scores, cascade, cascade_budget, **settings)
         segments, tally = read_input(file, files, reading, run.stages.needs), Tally()
+        segments = run.stages.both.with_files(segments, policy)
+        protect(output if form == "table" else None, segments.files)
         quiet = on_screen and form != "table"
         results = tally.watch(run.stream(segments, None if quiet else progress))
         listed = format is not None or len(segments) <= TABLE_ROWS

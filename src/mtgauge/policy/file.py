@@ -22,7 +22,7 @@ MAX_CHARACTERS = 10_000_000
 class Policy:
     terms: Terms
     pairs: Calibrations
-    files: Sequence[PathLike | None] = field(default=(), compare=False, repr=False)
+    files: Sequence[PathLike] = field(default=(), compare=False, repr=False)
     """What it was calibrated on, which `save` does not overwrite."""
 
     def as_json(self) -> str:
@@ -57,13 +57,9 @@ class Policy:
 
 def _parsed(file: InputFile) -> dict[str, Any]:
     other = f"{file.name} is not a policy. mtgauge calibrate makes one."
-    lines, size = [], 0
-    for line in file.lines():
-        if (size := size + len(line)) > MAX_CHARACTERS:
-            raise InputError(f"{other} It is longer than {MAX_CHARACTERS:,} characters.")
-        lines.append(line)
+    text = file.text(MAX_CHARACTERS)
     try:
-        whole = json.loads("".join(lines), parse_int=float)
+        whole = json.loads(text, parse_int=float)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{other} It is not valid JSON: {error}.") from error
     if not isinstance(whole, dict) or whole.get("format") != FORMAT:

@@ -12,16 +12,26 @@ LayerMix = Literal["softmax", "sparsemax"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class MetricOptions(JudgeOptions, LexicalOptions, ModelOptions):
-    """Each metric reads its own, and ignores the rest."""
+class ReferenceFreeOptions(JudgeOptions, ModelOptions):
+    """Those of the metrics that can choose between translations."""
 
-    doc_sentences: int = 4
-    """How many consecutive segments a neural doc- metric reads at once."""
     comet_layer_mix: LayerMix | None = None
     """How a COMET checkpoint weighs its layers, in place of what its files say."""
 
     def __post_init__(self) -> None:
-        for family in (JudgeOptions, LexicalOptions, ModelOptions):
-            family.__post_init__(self)
-        check_ranges(self, {"doc_sentences": (1, 1000)})
+        JudgeOptions.__post_init__(self)
+        ModelOptions.__post_init__(self)
         check_choices(self, comet_layer_mix=LayerMix)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricOptions(LexicalOptions, ReferenceFreeOptions):
+    """Each metric reads its own, and ignores the rest."""
+
+    doc_sentences: int = 4
+    """How many consecutive segments a neural doc- metric reads at once."""
+
+    def __post_init__(self) -> None:
+        ReferenceFreeOptions.__post_init__(self)
+        LexicalOptions.__post_init__(self)
+        check_ranges(self, {"doc_sentences": (1, 1000)})

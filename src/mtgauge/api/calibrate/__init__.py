@@ -62,6 +62,7 @@ def calibrate(
     how = take(PromiseOptions, options)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
     stages = Stages(metric, column, how.cascade, **options)
+    segments = stages.both.with_files(segments, human, post_edits)
     return calibrated(segments, stages, how, human, post_edits, progress)[0]
 
 
@@ -99,7 +100,7 @@ def calibrated(
         pairs = dict.fromkeys(groups, fit(_sample(rows), terms, how.band))
     else:
         pairs = {pair: fit(_sample(own), terms, how.band) for pair, own in groups.items()}
-    return Policy(terms, pairs), len(failures)
+    return Policy(terms, pairs, segments.files), len(failures)
 
 
 def _scored(

@@ -9,14 +9,22 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from mtgauge.api.arguments import References, Texts, as_columns, as_names, check_keywords, take
+from mtgauge.api.arguments import (
+    References,
+    Texts,
+    as_columns,
+    as_input,
+    as_names,
+    check_keywords,
+    take,
+)
 from mtgauge.api.compare import inputs
 from mtgauge.api.compare.files import from_files
 from mtgauge.api.compare.tables import Tallies, groups_of, make_tables
 from mtgauge.api.evaluator import FLAGS, Evaluator
 from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike
+from mtgauge.files import PathLike, protect
 from mtgauge.formats.corpus import Corpus
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.systems import from_table
@@ -42,10 +50,11 @@ class Comparison(list[dict[str, Any]]):
         tables: Sequence[Table],
         evaluator: Evaluator,
         tallied: Sequence[tuple[Corpus, Tallies]],
+        files: Sequence[PathLike],
     ) -> None:
         super().__init__(_row(table, system) for table in tables for system in table.cells)
         self.tables, self.evaluator, self._tallied = tables, evaluator, tallied
-        self.metrics = evaluator.metrics
+        self.metrics, self._files = evaluator.metrics, files
 
     @property
     def is_whole(self) -> bool:
@@ -76,6 +85,7 @@ class Comparison(list[dict[str, Any]]):
         """Write the report (.html), or the tables as .json, .md or .tex."""
         from mtgauge.api.output import text_output
 
+        protect(path, self._files)
         text = self.text(format_of(path))
         with text_output(path) as out:
             out.write(text)
@@ -144,7 +154,9 @@ def compare(
     for corpus in corpora:
         groups_of(corpus)  # Refuses a column of too many values before any model loads.
     tallied = _tally(corpora, evaluator, progress)
-    return Comparison(make_tables(tallied, testing), evaluator, tallied)
+    read = sources if isinstance(sources, Input) else as_input(None)
+    files = evaluator.with_files(read, sources, *labels).files
+    return Comparison(make_tables(tallied, testing), evaluator, tallied, files)
 
 
 def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:

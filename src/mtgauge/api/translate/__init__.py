@@ -12,7 +12,7 @@ from mtgauge.api.translate.run import Run
 from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
 from mtgauge.llm.usage import Usage
-from mtgauge.scorers.options import MetricOptions
+from mtgauge.scorers.options import ReferenceFreeOptions
 from mtgauge.scorers.protocol import Scorer
 from mtgauge.segments import Progress, Segment
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
@@ -68,7 +68,8 @@ def translate(
     `options` are the command's, such as `window=8` or `pool="memory.tmx"`. `output` also
     writes a file. `dry_run` gives the counts of requests and tokens, and sends nothing.
     """
-    check_keywords(translate, options, PromptOptions, EngineOptions, RouteOptions, MetricOptions)
+    kinds = PromptOptions, EngineOptions, RouteOptions, ReferenceFreeOptions
+    check_keywords(translate, options, *kinds)
     segments = as_input(sources, pair=pair, documents=documents)
     run = Run(replace(segments, encoding=encoding or segments.encoding), engine, metric, **options)
     form = translation_format(run, output, format)

@@ -49,7 +49,7 @@ class Engines:
             return None
         from mtgauge.checks.glossary import read_glossary
 
-        return read_glossary(self._prompting.glossary)
+        return read_glossary(self._prompting.glossary, encoding=self._encoding)
 
     def make(
         self, spec: str, name: str, candidates: int, service: MetricOptions

@@ -50,11 +50,8 @@ class Template:
 
 
 def read_template(path: PathLike) -> Template:
-    text = ""
-    for line in InputFile(path, None).lines():
-        if len(text := text + line.rstrip("\r\n") + "\n") > MOST_CHARACTERS:
-            raise InputError(f"{path} is longer than a prompt's {MOST_CHARACTERS:,} characters.")
-    template = Template(text.strip())
+    text = InputFile(path, None).text(MOST_CHARACTERS)
+    template = Template(re.sub(r"\r\n?", "\n", text).strip())
     if unknown := sorted(template.names - set(NAMES)):
         known = ", ".join(f"{{{name}}}" for name in NAMES)
         raise InputError(f"{path} holds {{{unknown[0]}}}, and a prompt may hold only {known}.")

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from mtgauge.errors import ModelError
+from mtgauge.files import whole_file
 from mtgauge.llm.spec import parse_spec
 from mtgauge.llm.weights import Weights
 from mtgauge.scorers.judge.prompts import SCORE, Prompts
@@ -19,7 +20,8 @@ def save_prompts(prompts: Prompts, folder: Path) -> None:
         "prompt": prompts.template.text,
         "use_reference": prompts.use_reference,
     }
-    (folder / FILE).write_text(json.dumps(saved, indent=2), "utf-8")
+    with whole_file(folder / FILE) as draft:
+        draft.write_text(json.dumps(saved, indent=2), "utf-8")
 
 
 def scoring_prompts(options: JudgePromptOptions) -> Prompts:
