@@ -42,7 +42,7 @@ def test_commands(page, cli, in_a_clone):
             assert ran.status == 0, ran.err
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/score.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/score.md", "docs/python.md"])
 def test_python_examples(name, in_a_clone, capsys):
     blocks = [
         code for kind, code in BLOCK.findall((ROOT / name).read_text("utf-8")) if kind == "python"
