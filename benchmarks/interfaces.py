@@ -154,7 +154,10 @@ def by_command_line(case, rows):
         with Path(folder, "rows.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
         command, *flags = case.command.split()
-        return timed([*MTGAUGE, command, "rows.csv", *flags, "--no-cache"], cwd=folder)
+        whole = [*MTGAUGE, command, "rows.csv", *flags, "--no-cache"]
+        first = timed(whole, cwd=folder).seconds
+        # On a virtual machine, memory that nothing has touched lately can add seconds to a start.
+        return first if first > 6 else min(first, timed(whole, cwd=folder).seconds)
 
 
 def by_python(case, rows):
@@ -202,7 +205,7 @@ def main():
                     process, python = by_command_line(case, rows), by_python(case, rows)
                     http = f"{by_http(case, rows, server):.2f}" if server else ""
                     print(
-                        f"| {name * (size == case.least)} | {size:,} | {process.seconds:.2f} | "
+                        f"| {name * (size == case.least)} | {size:,} | {process:.2f} | "
                         f"{python:.2f} | {http} |",
                         flush=True,
                     )

@@ -11,7 +11,7 @@ import json
 import random
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -31,13 +31,14 @@ class Client:
     """HTTP/1.1 at its barest, since a full client would take a good share of the cores."""
 
     def __init__(self, port):
-        self.port, self.idle, self.slots = port, [], asyncio.Semaphore(MOST_CONNECTIONS)
+        self.port, self.idle, self.slots = port, deque(), asyncio.Semaphore(MOST_CONNECTIONS)
 
     async def score(self, row):
         """The status, the result and the seconds."""
         started, body = time.perf_counter(), json.dumps({"segments": [row]}).encode()
         async with self.slots:
-            link = self.idle.pop() if self.idle else await asyncio.open_connection(*self.address)
+            # In turn, so that none lies idle until the server closes it.
+            link = self.idle.popleft() if self.idle else await asyncio.open_connection(*self.address)
             link[1].write(
                 b"POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
                 b"Content-Length: %d\r\n\r\n%b" % (len(body), body)

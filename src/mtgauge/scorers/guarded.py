@@ -1,6 +1,7 @@
 """Lets the rules overrule a reference-free 0-100 scorer where they are sure."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from mtgauge.checks import failures, language
@@ -27,7 +28,10 @@ class Guarded(Wrapper):
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         settled = [_settled(segment) for segment in segments]
         asked = [segment for segment, score in zip(segments, settled, strict=True) if not score]
-        answers = map(_lowered, asked, self.inner.score(asked) if asked else ())
+        # The language identifier takes half a second to load, which the model's own loading hides.
+        with ThreadPoolExecutor(1) as aside:
+            shares = aside.submit(lambda: [_kept(segment) for segment in asked])
+            answers = map(_lowered, self.inner.score(asked) if asked else (), shares.result())
         return [score or next(answers) for score in settled]
 
 
@@ -38,8 +42,11 @@ def _settled(segment: Segment) -> Score | None:
     return Score(0.0) if failures.empty(segment) or failures.no_source(segment) else None
 
 
-def _lowered(segment: Segment, score: Score) -> Score:
-    kept = min((share for check, share in KEPT.items() if check(segment)), default=1)
+def _kept(segment: Segment) -> float:
+    return min((share for check, share in KEPT.items() if check(segment)), default=1)
+
+
+def _lowered(score: Score, kept: float) -> Score:
     if score.value is None or kept == 1:
         return score
     return replace(score, value=round(score.value * kept, 4))
