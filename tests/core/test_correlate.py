@@ -120,3 +120,18 @@ def test_a_segment_that_is_skipped_is_no_failure(cli, tmp_path):
     files = tmp_path / "a.po", "-r", tmp_path / "ref", "--human", tmp_path / "human"
     ran = cli("correlate", *files, "-m", "chrf", "--resamples", 100, "--format", "json")
     assert (ran.status, json.loads(ran.out)["chrf"]["missing"]) == (0, 1)
+
+
+def test_repeating_a_segment_for_each_rater_does_not_narrow_the_interval():
+    chance = np.random.default_rng(0)
+    human = chance.normal(size=80)
+    metric = human + chance.normal(size=80)
+
+    def width(rows):
+        texts = [f"Segment {row}" for row in rows]
+        found = mtgauge.correlate(texts, texts, human=human[rows], scores=metric[rows])
+        return np.ptp(found["scores"]["ci"]["pearson"])
+
+    once = np.arange(80)
+    assert width(once.repeat(9)) == pytest.approx(width(once))
+    assert width(once.repeat(chance.integers(6, 12, 80))) == pytest.approx(width(once), rel=0.2)

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mtgauge.api.arguments import (
     References,
@@ -86,20 +87,21 @@ def correlate(
             values.append([score.value for score in result.scores.values()])
             failed.update(name for name, score in result.scores.items() if score.failed)
         tables.append(np.vstack([people, *np.array(values, float).T, *columns]))
-    groups = _groups(inputs, np.hstack(tables))
+    table = np.hstack(tables)
+    groups, firsts = _groups(inputs, table), _first_rows(inputs)
 
     # Pairs must draw independently, or those of equal size would rise and fall together.
     by_pair = {
-        name: bootstrap(rows[0], rows[1:], resamples, seed)
-        for seed, (name, rows) in enumerate(groups.items())
+        name: bootstrap(table[0, own], table[1:, own], resamples, seed, firsts[own])
+        for seed, (name, own) in enumerate(groups.items())
     }
-    sizes = {name: rows.shape[1] for name, rows in groups.items()}
+    sizes = {name: len(own) for name, own in groups.items()}
     signs = [1 if metric.higher_is_better else -1 for metric in computed] + [1] * len(ready)
     overall = mean_of(list(by_pair.values()))
     return {
         name: {
             **_described(overall, index, names, signs, sum(sizes.values())),
-            "missing": sum(int(np.isnan(table[1 + index]).sum()) for table in tables),
+            "missing": int(np.isnan(table[1 + index]).sum()),
             "failed": failed[name],
             "signature": evaluator.signatures.get(name) if evaluator else None,
             "pairs": {p: _described(c, index, names, signs, sizes[p]) for p, c in by_pair.items()},
@@ -123,7 +125,7 @@ def _within(progress: Progress | None, inputs: Sequence[Input], index: int) -> P
     return (lambda done, _: progress(before + done, total)) if progress else None
 
 
-def _groups(inputs: Sequence[Input], table: Floats) -> dict[str, Floats]:
+def _groups(inputs: Sequence[Input], table: Floats) -> dict[str, list[int]]:
     """The complete columns of [human and metrics, segments], by language pair or else by file."""
     complete = np.isnan(table).sum(axis=0) == 0
     if not complete.all():
@@ -135,7 +137,7 @@ def _groups(inputs: Sequence[Input], table: Floats) -> dict[str, Floats]:
     for index, label in enumerate(labels):
         members[label] += [index] * bool(complete[index])
     usable = {
-        label: table[:, indices]
+        label: indices
         for label, indices in members.items()
         if len(indices) >= LEAST_SEGMENTS and np.ptp(table[0, indices]) > 0
     }
@@ -147,6 +149,13 @@ def _groups(inputs: Sequence[Input], table: Floats) -> dict[str, Floats]:
     for label in members.keys() - usable.keys():
         log.warning("%s is left out. %s", label, need)
     return usable
+
+
+def _first_rows(inputs: Sequence[Input]) -> NDArray[np.intp]:
+    """For each row, the first with the same texts. Scores that come with no text stand alone."""
+    first: dict[object, int] = {}
+    texts = ((s.source, s.translation) if s.translation else None for s in chain(*inputs))
+    return np.array([first.setdefault(own or row, row) for row, own in enumerate(texts)])
 
 
 def _described(

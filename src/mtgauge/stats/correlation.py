@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 KINDS = ("spearman", "pearson", "kendall")
@@ -52,12 +52,25 @@ def _correlations(rows: Floats) -> Floats:
     return np.where((constant[:1] | constant[1:])[..., None], np.nan, result)
 
 
-def bootstrap(human: Floats, metrics: Floats, resamples: int, seed: int = 0) -> Correlations:
-    """Every metric sees the same resamples. Takes O(resamples * metrics * n log n)."""
-    chance, rows, size = np.random.default_rng(seed), np.vstack([human, metrics]), len(human)
-    step = max(1, BLOCK // rows.size)
-    blocks = (min(step, resamples - done) for done in range(0, resamples, step))
-    resampled = [_correlations(rows[:, chance.integers(size, size=(n, size))]) for n in blocks]
+def bootstrap(
+    human: Floats, metrics: Floats, resamples: int, seed: int = 0, segments: ArrayLike | None = None
+) -> Correlations:
+    """Every metric sees the same resamples. Takes O(resamples * metrics * n log n).
+
+    `segments` numbers each row's segment. A segment's rows, one a rater, are drawn together.
+    """
+    chance, rows = np.random.default_rng(seed), np.vstack([human, metrics])
+    places = np.arange(len(human))
+    distinct, owners = np.unique(places if segments is None else segments, return_inverse=True)
+    size = len(distinct)
+
+    def drawn() -> NDArray[np.intp]:
+        return places.repeat(np.bincount(chance.integers(size, size=size), minlength=size)[owners])
+
+    # Only resamples of one length make a block.
+    step = max(1, BLOCK // rows.size) if np.ptp(np.bincount(owners)) == 0 else 1
+    blocks = (range(min(step, resamples - done)) for done in range(0, resamples, step))
+    resampled = [_correlations(rows[:, np.array([drawn() for _ in block])]) for block in blocks]
     return Correlations(_correlations(rows), np.hstack(resampled).swapaxes(0, 1))
 
 
