@@ -24,7 +24,22 @@ LANGUAGES = {
     **{"zho-CN": "zh", "jpn": "ja", "arb": "ar", "hin": "hi"},
 }
 # Within a group, any word may replace any other.
-GROUPS = {
+HELD_OUT = {
+    "nationality": [
+        "American British French German Russian Chinese Spanish Italian Irish Scottish Mexican"
+    ],
+    "pronoun's gender": ["He She", "he she", "himself herself"],
+    "colour": ["red blue green yellow purple brown pink"],
+    "part of the body": [
+        "hand foot leg arm shoulder knee eye nose ear neck chest",
+        "hands legs arms eyes teeth fingers shoulders",
+    ],
+    "occupation": [
+        "doctor teacher lawyer priest soldier farmer journalist actor singer driver",
+        "doctors teachers lawyers soldiers farmers journalists actors scientists drivers",
+    ],
+}
+TAUGHT = {
     "weekday or month": [
         "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
         "January February April June July August September October November December",
@@ -34,16 +49,12 @@ GROUPS = {
         "miles kilometers meters feet inches",
         "dollars euros pounds",
     ],
-    "nationality": [
-        "American British French German Russian Chinese Spanish Italian Irish Scottish Mexican"
-    ],
-    "pronoun's gender": ["He She", "he she", "himself herself"],
 }
 GENDERED = ("deu", "fra", "rus")
 """The other languages often leave out a pronoun, or its gender."""
 TRAINED = (
-    *(edits.number, edits.name, edits.negation, edits.antonym, edits.dropped_phrase),
-    *(edits.added_phrase, edits.shuffled, edits.untranslated, edits.swapped),
+    *(edits.number, edits.name, edits.negation, edits.antonym, edits.rival),
+    *(edits.dropped_phrase, edits.added_phrase, edits.shuffled, edits.untranslated, edits.swapped),
 )
 FAILURES = (failures.copied, failures.unrelated, failures.half_missing, failures.repeating)
 
@@ -104,9 +115,10 @@ def main():
         for code, tag in {**LANGUAGES, "eng": "en"}.items()
     }
     evaluator = mtgauge.Evaluator(arguments.model)
-    table(evaluator, {name: from_groups(g) for name, g in GROUPS.items()}, texts, arguments.each)
-    trained = {kind.__name__.replace("_", " "): kind for kind in (*TRAINED, *FAILURES)}
-    table(evaluator, trained, texts, arguments.each // 2)
+    table(evaluator, {name: from_groups(g) for name, g in HELD_OUT.items()}, texts, arguments.each)
+    trained = {name: from_groups(groups) for name, groups in TAUGHT.items()}
+    trained |= {kind.__name__.replace("_", " "): kind for kind in (*TRAINED, *FAILURES)}
+    table(evaluator, trained, texts, arguments.each)
 
 
 if __name__ == "__main__":

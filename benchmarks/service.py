@@ -38,7 +38,9 @@ class Client:
         started, body = time.perf_counter(), json.dumps({"segments": [row]}).encode()
         async with self.slots:
             # In turn, so that none lies idle until the server closes it.
-            link = self.idle.popleft() if self.idle else await asyncio.open_connection(*self.address)
+            link = (
+                self.idle.popleft() if self.idle else await asyncio.open_connection(*self.address)
+            )
             link[1].write(
                 b"POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
                 b"Content-Length: %d\r\n\r\n%b" % (len(body), body)

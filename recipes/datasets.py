@@ -5,10 +5,15 @@ sheffieldnlp/mlqe-pe, and for the benchmarks MicrosoftTranslator/NTREX and micro
 """
 
 import csv
+import io
 import os
 import tarfile
+import zipfile
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+
+from babel.messages.mofile import read_mo
 
 from mtgauge.segments import Span
 
@@ -169,3 +174,15 @@ def wmt23_spans(data: Path, pair: str) -> list[Rated]:
             )
             rows.append(Rated(tests[int(gold["sid"])].source, gold["mt"], spans=spans))
     return rows
+
+
+def catalogues(wheel: Path) -> dict[str, dict[str, str]]:
+    """Each locale's translations of the English messages in a Python package's wheel."""
+    found = defaultdict(dict)
+    with zipfile.ZipFile(wheel) as archive:
+        for name in (name for name in archive.namelist() if name.endswith(".mo")):
+            messages = read_mo(io.BytesIO(archive.read(name)))
+            found[name.split("/")[-3]] |= {
+                m.id: m.string for m in messages if m.id and m.string and not m.pluralizable
+            }
+    return found

@@ -1,5 +1,7 @@
 """Rebuilds `gauge`: five teachers learn from the human scores, and one student from their mean.
 
+The student is then sharpened on generated errors.
+
     python -m recipes.gauge --data CLONES --work FOLDER --device cuda
 
 A killed run goes on where it stopped. The model is written to FOLDER/gauge.
@@ -7,6 +9,7 @@ A killed run goes on where it stopped. The model is written to FOLDER/gauge.
 
 import argparse
 import logging
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,12 +18,15 @@ import numpy as np
 from mtgauge.encoder.base import Base
 from mtgauge.encoder.estimate import estimate
 from mtgauge.encoder.model import Model, find_model, load_model
-from mtgauge.encoder.runtime import TorchRuntime
+from mtgauge.encoder.runtime import Int8Runtime, TorchRuntime
 from mtgauge.segments import chunked
 from mtgauge.training.estimator import Settings, fit
+from mtgauge.training.examples import Example
 from recipes.datasets import DATA
+from recipes.gauge import sharpen
 from recipes.gauge.distil import distilled
 from recipes.gauge.examples import Material, Mix, passes
+from recipes.gauge.interfaces import TRAINING, interface_goods
 
 LABSE = Base("sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b")
 XLM_R = Base("FacebookAI/xlm-roberta-large@c23d21b0620b635a76227c604d44e43a9f0ee389")
@@ -57,54 +63,71 @@ STUDENT = Run(
     passes=5,
     settings=Settings(rank=64, batch_size=96, learning_rate=6e-4, word_weight=0.5),
 )
+SHARPENING = Settings(batch_size=24, learning_rate=1.5e-4, dropout=0.0, word_weight=0.5)
 
 
-def trained(run: Run, material: Material, folder: Path, device: str) -> Model:
+def fitted(
+    examples: list[list[Example]], start: Model | Base, how: Settings, folder: Path, device: str
+) -> Model:
     def progress(step: int, steps: int) -> None:
         if step % 100 == 0 or step == steps:
             print(f"{folder.name}: step {step:,} of {steps:,}", flush=True)
 
     if not find_model(str(folder)):
-        examples, checkpoint = passes(material, run.mix, run.passes, seed=0), folder / "state.pt"
-        model = fit(
-            examples,
-            run.base,
-            run.settings,
-            checkpoint=checkpoint,
-            device=device,
-            progress=progress,
-        )
-        model.save(folder)
-        checkpoint.unlink(missing_ok=True)
+        state = folder / "state.pt"
+        fit(examples, start, how, checkpoint=state, device=device, progress=progress).save(folder)
+        state.unlink(missing_ok=True)
     return load_model(folder)
 
 
-def taught(run: Run, material: Material, folder: Path, device: str) -> np.ndarray:
-    """A teacher's logits on the rated rows, and NaN on the kinds that it did not learn from."""
+def trained(run: Run, material: Material, folder: Path, device: str) -> Model:
+    examples = passes(material, run.mix, run.passes, seed=0)
+    return fitted(examples, run.base, run.settings, folder, device)
+
+
+def logits_of(folder: Path, rows: list[Example], device: str) -> np.ndarray:
+    """Those of the model in `folder`, which keeps them."""
     path = folder / "logits.npy"
     if not path.exists():
-        model = trained(run, material, folder, device)
-        runtime = TorchRuntime(model, device)
-        rated = material.indic + material.mlqe + material.mqm
+        model = load_model(folder)
+        runtime = Int8Runtime(model) if device == "cpu" else TorchRuntime(model, device)
         logits = [
             found.logit
-            for chunk in chunked(rated if run.mix.mlqe else material.indic, 4096)
+            for chunk in chunked(rows, 4096)
             for found in estimate(
                 runtime, model.shape, [e.source for e in chunk], [e.translation for e in chunk]
             )
         ]
-        np.save(path, logits + [np.nan] * (len(rated) - len(logits)))
+        np.save(path, logits)
     return np.load(path)
 
 
-def rebuild(material: Material, work: Path, device: str) -> Model:
-    lessons = [taught(run, material, work / name, device) for name, run in TEACHERS.items()]
-    logits = np.nanmean(lessons, axis=0)
+def teach_student(material: Material, work: Path, device: str) -> None:
+    rated = material.indic + material.mlqe + material.mqm
+    lessons = np.full((len(TEACHERS), len(rated)), np.nan)
+    for lesson, (name, run) in zip(lessons, TEACHERS.items(), strict=True):
+        trained(run, material, work / name, device)
+        known = rated if run.mix.mlqe else material.indic
+        lesson[: len(known)] = logits_of(work / name, known, device)
+    logits, taught = np.nanmean(lessons, axis=0), copy(material)
     for kind in ("indic", "mlqe", "mqm"):
         rows = getattr(material, kind)
-        setattr(material, kind, distilled(rows, logits[: len(rows)], TAUGHT_SHARE))
+        setattr(taught, kind, distilled(rows, logits[: len(rows)], TAUGHT_SHARE))
         logits = logits[len(rows) :]
-    return trained(STUDENT, material, work / "gauge", device)
+    trained(STUDENT, taught, work / "student", device)
+
+
+def rebuild(material: Material, work: Path, device: str) -> None:
+    if not find_model(str(work / "student")):
+        teach_student(material, work, device)
+    student, rows = load_model(work / "student"), sharpen.revision(material)
+    revised = distilled(rows, logits_of(work / "student", rows, device), TAUGHT_SHARE)
+    interfaces, runs = interface_goods(TRAINING, work / "wheels"), []
+    for seed in range(2):
+        examples = sharpen.lessons(material, revised[seed::2], interfaces, seed)
+        how = replace(SHARPENING, seed=seed)
+        runs.append(fitted([examples], student, how, work / f"sharpened-{seed}", device))
+    sharpen.averaged(runs).save(work / "gauge")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,18 @@
+import random
 from itertools import islice
 
 import mtgauge
+from benchmarks.minimal_pairs import HELD_OUT
 from mtgauge.segments import Segment
-from mtgauge.training.damage import Good, Text, generate
+from mtgauge.training.damage import Good, Text, edits, generate
+from mtgauge.training.damage.english import RIVALS
+from mtgauge.training.damage.opposites import ANTONYMS
+from mtgauge.training.damage.text import Corpus
 from mtgauge.training.labelled import Labelled, split
 from recipes import datasets
 from recipes.gauge.examples import Material, key
+from recipes.gauge.interfaces import LOCALES
+from recipes.gauge.quantities import quantities
 
 
 def test_damage_is_seeded_and_always_changes_something(example):
@@ -36,3 +43,31 @@ def test_the_recipe_leaves_out_leaked_rows(shared):
     used = material.indic + material.mlqe + material.mqm + material.post_edits + material.critical
     assert not sources & {key(example.source) for example in used}
     assert not sources & {key(good.source.text) for good in material.goods}
+
+
+def edits_of(kind, text, others):
+    own, chance = Text(text, "en"), random.Random(0)
+    side = edits.Side(own, own, Corpus([own, *(Text(one, "en") for one in others)]), chance)
+    return {edit.applied(text) for _ in range(3000) if (edit := kind(side))}
+
+
+def test_a_rival_is_a_word_of_the_corpus_that_fits_the_place():
+    assert edits_of(edits.rival, "Ferries take an hour", ["a week", "many hours"]) == set()
+    assert edits_of(edits.rival, "Weeks went by", ["a day", "many hours"]) == {"Hours went by"}
+    assert edits_of(edits.antonym, "Next", ["the previous page"]) == {"Previous"}
+
+
+def test_no_listed_word_is_of_a_kind_that_the_benchmark_holds_out():
+    held = {word for groups in HELD_OUT.values() for group in groups for word in group.split()}
+    for lists in (RIVALS["en"], ANTONYMS["en"]):
+        assert not [word for word in held if held.intersection(lists.get(word, ()))]
+
+
+def test_a_quantity_is_wrong_only_in_its_marked_phrase(example):
+    goods = [Good(Text(s.source, "en"), Text(s.references[0], "de")) for s in mtgauge.read(example)]
+    for made in islice(quantities(goods, LOCALES, seed=0), 300):
+        (span,), right = made.spans, made.better
+        assert made.source == right.source
+        assert made.translation != right.translation
+        assert right.translation.startswith(made.translation[: span.start])
+        assert right.translation.endswith(made.translation[span.end :])

@@ -1,14 +1,17 @@
 """Small edits to one side of a pair. Each returns None where the text gives it no hold."""
 
 import random
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import regex
 
+from mtgauge.training.damage.english import RIVALS, SYNONYMS
 from mtgauge.training.damage.opposites import ANTONYMS, NEGATIONS
 from mtgauge.training.damage.text import Corpus, Edit, Text
 
 NUMBER = regex.compile(r"[0-9]+")
+ARTICLE = regex.compile(r"\b[Aa](n?) $", regex.REVERSE)
 
 
 @dataclass(frozen=True)
@@ -65,16 +68,37 @@ def negation(side: Side) -> Edit | None:
 
 
 def antonym(side: Side) -> Edit | None:
-    opposites = ANTONYMS.get(side.own.language, {})
-    words = (
-        side.own.words() if side.own.space else regex.finditer("..", side.own.text, overlapped=True)
-    )
-    if not (known := [word for word in words if word[0] in opposites]):
+    return _listed(side, ANTONYMS)
+
+
+def rival(side: Side) -> Edit | None:
+    """Another word of the same kind: Friday for Monday, miles for metres, "may" for "must"."""
+    return _listed(side, RIVALS)
+
+
+def synonym(side: Side) -> Edit | None:
+    """No fault at all."""
+    return _listed(side, SYNONYMS)
+
+
+def _listed(side: Side, lists: Mapping[str, Mapping[str, list[str]]]) -> Edit | None:
+    text, counts, listed = side.own.text, side.corpus.counts, lists.get(side.own.language, {})
+    words = side.own.words() if side.own.space else regex.finditer("..", text, overlapped=True)
+    edits, weights = [], []
+    for word in words:
+        entry = word[0].lower() if word[0] not in listed and word[0].istitle() else word[0]
+        others = [o for o in listed.get(entry, ()) if counts[o] or not side.own.space]
+        if side.own.language == "en" and (article := ARTICLE.search(text, 0, word.start())):
+            # "An Monday" would give the edit away.
+            others = [other for other in others if (other[0] in "aeiouAEIOU") == bool(article[1])]
+        if others:
+            other = side.chance.choice(others)
+            edits.append(Edit(*word.span(), other if entry == word[0] else other.capitalize()))
+            weights.append((counts[entry] / len(side.corpus.texts) + 0.004) ** -1)
+    # Rarer words first, or "with" and "and" would be most of what the model sees.
+    if not edits or side.chance.uniform(0, 60) > max(weights):
         return None
-    # Rarer words first, or "with" and "after" would be most of what the model sees.
-    weights = [(side.corpus.counts[word[0]] + 20) ** -0.7 for word in known]
-    (word,) = side.chance.choices(known, weights)
-    return Edit(*word.span(), side.chance.choice(opposites[word[0]]))
+    return side.chance.choices(edits, weights)[0]
 
 
 def wrong_word(side: Side) -> Edit | None:

@@ -14,18 +14,20 @@ from mtgauge.training.examples import Example
 GOOD = 80.0
 """The least that a good pair should score."""
 
-# Kind of damage: how often it is tried, and the most that its result should score.
-EDITS: dict[Callable[[Side], Edit | None], tuple[float, float]] = {
-    edits.number: (5, 55),
-    edits.name: (3, 58),
-    edits.negation: (4, 45),
-    edits.antonym: (5, 55),
-    edits.wrong_word: (5, 68),
-    edits.dropped_phrase: (2.5, 68),
-    edits.added_phrase: (1, 65),
-    edits.shuffled: (0.7, 55),
-    edits.swapped: (2.5, 62),
-    edits.untranslated: (1, 62),
+# Kind of damage: how often it is tried, and the least and the most that its result should score.
+# Without the least, one wrong word would sink as low as a sentence that is wholly made up.
+EDITS: dict[Callable[[Side], Edit | None], tuple[float, float, float]] = {
+    edits.number: (5, 30, 55),
+    edits.name: (2, 30, 58),
+    edits.negation: (4, 22, 45),
+    edits.antonym: (6, 28, 52),
+    edits.rival: (20, 30, 55),
+    edits.wrong_word: (3, 35, 68),
+    edits.dropped_phrase: (2, 35, 68),
+    edits.added_phrase: (1, 30, 65),
+    edits.shuffled: (0.5, 25, 55),
+    edits.swapped: (2.5, 32, 62),
+    edits.untranslated: (0.7, 22, 62),
 }
 FAILURES: dict[Callable[[Side], str], tuple[float, float]] = {
     failures.empty: (0.5, 3),
@@ -72,20 +74,20 @@ class _Generator:
         chance = self.chance
         (index,) = chance.choices(range(len(self.directions)), self.weights)
         good, shape = chance.choice(self.directions[index]), chance.random()
-        if shape < 0.07:
+        if shape < 0.04:
             return self._term(self.terms[index])
-        if shape < 0.08:
+        if shape < 0.045:
             return self._code(good)
-        if shape < 0.12:
+        if shape < 0.08:
             good = shapes.paragraph(chance.choices(self.directions[index], k=chance.randint(2, 3)))
         elif shape < 0.35:
             good = shapes.with_shared_change(good, self.corpora[good.source.language].names, chance)
         if chance.random() < 0.35:
             good = Good(good.translation, good.source)
-        if shape > 0.97:
+        if shape > 0.985:
             slipped = self._slipped(good)
             return slipped and replace(slipped, better=_good(good), weight=0.3)
-        return self._failed(good) if chance.random() < 0.13 else self._edited(good)
+        return self._failed(good) if chance.random() < 0.07 else self._edited(good)
 
     def _side(self, good: Good, on_source: bool = False) -> Side:
         own, other = good if on_source else good[::-1]
@@ -102,21 +104,32 @@ class _Generator:
         return Example(good.source.text, text, high=most, spans=spans, better=better)
 
     def _edited(self, good: Good) -> Example | None:
-        (kind,) = self.chance.choices(list(EDITS), [often for often, _ in EDITS.values()])
-        on_source = kind in ON_EITHER_SIDE and self.chance.random() < 0.35
+        (kind,) = self.chance.choices(list(EDITS), [often for often, *_ in EDITS.values()])
+        on_source = kind in ON_EITHER_SIDE and self.chance.random() < 0.4
         side = self._side(good, on_source)
         if not (edit := kind(side)):
             return None
         text, end = edit.applied(side.own.text), edit.start + len(edit.replacement)
         spans = (Span(edit.start, end),) if edit.replacement and kind != edits.swapped else None
         # A clumsy translation that is right must still beat a fluent one that is wrong.
-        better = (self.chance.random() < 0.2 and self._slipped(good)) or _good(good)
-        damaged = Example(
-            good.source.text, good.translation.text, high=EDITS[kind][1], better=better
-        )
+        better = (self.chance.random() < 0.15 and self._slipped(good)) or self._reworded(good)
+        # In a label of a few words, one of them is most of the meaning.
+        low, high = (bound * min(1, 0.4 + len(side.own.words()) / 10) for bound in EDITS[kind][1:])
+        damaged = Example(good.source.text, good.translation.text, low, high, better=better)
         if on_source:
             return replace(damaged, source=text, source_spans=spans)
         return replace(damaged, translation=text, spans=spans)
+
+    def _reworded(self, good: Good) -> Example:
+        """At times with a synonym, so that a change is not wrong in itself."""
+        sides = (self._side(good, on_source) for on_source in (True, False))
+        texts = [
+            edit.applied(side.own.text)
+            if self.chance.random() < 0.4 and (edit := edits.synonym(side))
+            else side.own.text
+            for side in sides
+        ]
+        return _good(shapes.rewritten(good, *texts))
 
     def _slipped(self, good: Good) -> Example | None:
         if not (edit := edits.slip(self._side(good))):
