@@ -15,6 +15,7 @@ from collections import Counter, defaultdict, deque
 from pathlib import Path
 from statistics import median, quantiles
 
+import numpy as np
 import psutil
 
 import mtgauge
@@ -115,17 +116,17 @@ async def overload(server, rows, expected, pace, seconds):
         for number in range(round(pace * seconds)):
             if (early := started + number / pace - time.perf_counter()) > 0:
                 await asyncio.sleep(early)
-            if number / pace >= len(megabytes) * seconds / 6:
+            if number / pace >= len(megabytes) / 10:
                 megabytes.append(process.memory_info().rss / 1e6)
             requests.create_task(ask(draw.randrange(len(rows))))
-    megabytes.append(process.memory_info().rss / 1e6)
     taken = time.perf_counter() - started
     print(f"{pace:,.0f} requests a second for {seconds} s; all answered after {taken:.1f} s")
     for status, own in sorted(times.items()):
         middle, slow = (1000 * quantiles(own, n=100)[n] for n in (49, 98))
         print(f"  {status}: {len(own):,}, median {middle:,.1f} ms, 99th centile {slow:,.0f} ms")
     print(f"  {verdicts['right']:,} equal the command line's, and {verdicts['wrong']} do not")
-    print(f"  MB at each sixth of the time: {', '.join(f'{size:.1f}' for size in megabytes)}")
+    peaks = (f"{max(part):.0f}" for part in np.array_split(megabytes, 6))
+    print(f"  {megabytes[0]:.0f} MB before; the most in each sixth of the time: {', '.join(peaks)}")
 
 
 def main():
