@@ -25,6 +25,7 @@ JSON = {"Content-Type": "application/json"}
         ({"segments": [PAIR], "metrics": ["./model"]}, 422, "'gauge', 'chrf' or 'bleu'"),
         ({"segments": [PAIR], "base_url": "http://127.0.0.1:9"}, 422, "base_url"),
         ({"segments": [PAIR], "glossary": "terms.csv"}, 422, "glossary"),
+        ({"segments": [dict.fromkeys(range(5000), 0)]}, 422, "it has 5,000 keys"),
     ],
 )
 def test_bad_requests(server, body, status, words):

@@ -12,5 +12,10 @@ def separate_heaps() -> None:
     glibc shares eight heaps a core among all threads. A request's small blocks then land between
     a model's large buffers, whose space cannot be used again, and the process grows and grows.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if platform.libc_ver()[0] != "glibc":
+        return
+    import resource
+
+    # Each heap reserves 64 MB of addresses, which cost nothing unless `ulimit -v` counts them.
+    if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1 << 16)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
 
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -12,7 +12,7 @@ from mtgauge.languages import parse_pair
 from mtgauge.segments import Metric, Role, Segment
 from mtgauge.server.options import ServeOptions
 
-MOST_REFERENCES = 16
+MOST_REFERENCES, MOST_KEYS = 16, 100
 EXAMPLE = {"source": "The ferry leaves at nine.", "translation": "Die Fähre legt um neun ab."}
 Label = Annotated[str, Field(max_length=1000)]
 PairName = Annotated[str, Field(max_length=60, examples=["en-de", "en-US:pt-BR"])]
@@ -22,6 +22,14 @@ Threshold = Annotated[float, Field(allow_inf_nan=False)]
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_keys(cls, given: Any) -> Any:
+        """Each unknown key would get an error of its own, and a body can hold a million."""
+        if isinstance(given, dict) and len(given) > MOST_KEYS:
+            raise ValueError(f"it has {len(given):,} keys; use {', '.join(cls.model_fields)}")
+        return given
 
 
 class Problem(BaseModel):
