@@ -19,8 +19,8 @@ SETS = {
     "WMT23 test": (datasets.wmt23_test, INDIC, "spearman"),
     "WMT23 test, MQM": (datasets.wmt23_test, WMT23_MQM, "spearman"),
     "MLQE-PE 2020 test": (partial(datasets.mlqe, split="test"), MLQE, "pearson"),
-    "WMT23 test, no training data": (datasets.wmt23_test, ("en-mr",), "spearman"),
-    "MLQE-PE test21, no training data": (datasets.mlqe_test21, MLQE_UNSEEN, "spearman"),
+    "WMT23 test, no rated training data": (datasets.wmt23_test, ("en-mr",), "spearman"),
+    "MLQE-PE test21, no rated training data": (datasets.mlqe_test21, MLQE_UNSEEN, "spearman"),
 }
 
 

@@ -127,7 +127,7 @@ def rebuild(material: Material, work: Path, device: str) -> None:
         examples = sharpen.lessons(material, revised[seed::2], interfaces, seed)
         how = replace(SHARPENING, seed=seed)
         runs.append(fitted([examples], student, how, work / f"sharpened-{seed}", device))
-    sharpen.averaged(runs).save(work / "gauge")
+    sharpen.averaged([student, *runs]).save(work / "gauge")
 
 
 if __name__ == "__main__":
