@@ -43,13 +43,16 @@ def serve(
         from mtgauge.server.answers import Answers
         from mtgauge.server.app import make_app
         from mtgauge.server.listener import bind, listen
-        from mtgauge.server.memory import separate_heaps
+        from mtgauge.server.memory import steady_memory
         from mtgauge.server.monitor import Monitor
         from mtgauge.server.service import Service
         from mtgauge.server.visit import passing_warnings_on
 
-    separate_heaps()
-    with bind(settings) as bound, ThreadPoolExecutor(settings.max_requests) as threads:
+    with (
+        steady_memory(),
+        bind(settings) as bound,
+        ThreadPoolExecutor(settings.max_requests) as threads,
+    ):
         queue = Queue(settings)
         monitor = Monitor(queue)
         service = Service(monitor, metrics, policy, threshold, cascade, cache=cache, **options)
