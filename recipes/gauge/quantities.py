@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import partial
 
-from babel import Locale, dates, numbers, units
+from babel import dates, numbers, units
 
 from mtgauge.segments import Span
 from mtgauge.training.damage import Good
-from mtgauge.training.damage.generate import GOOD
+from mtgauge.training.damage.generate import faultless
 from mtgauge.training.examples import Example
 
 UNITS = (
@@ -31,11 +31,11 @@ EXACT = {"fraction_digits": 3}
 
 def weekday(day: int, width: str, locale: str) -> str:
     # Chinese text mostly has the short names, which are words and not abbreviations.
-    return Locale.parse(locale).days["format"][width if locale[:2] == "zh" else "wide"][day]
+    return dates.get_day_names(width if locale[:2] == "zh" else "wide", locale=locale)[day]
 
 
 def month(number: int, locale: str) -> str:
-    return Locale.parse(locale).months["stand-alone"]["wide"][number]
+    return dates.get_month_names("wide", "stand-alone", locale)[number]
 
 
 def two_phrases(chance: random.Random) -> list:
@@ -99,7 +99,7 @@ def quantities(goods: list[Good], locales: list[str], seed: int) -> Iterator[Exa
         )
         # The CLDR falls back on English or on symbols where a locale lacks a name.
         if good != bad and right(locale="en") != right(locale=locale):
-            better = Example(source, good, low=GOOD, spans=(), source_spans=())
+            better = faultless(source, good)
             bounds = (28, 55) if len(around[0]) > 30 else (0, 35)
             yield Example(source, bad, *bounds, spans=(span,), better=better)
 

@@ -84,11 +84,12 @@ def synonym(side: Side) -> Edit | None:
 def _listed(side: Side, lists: Mapping[str, Mapping[str, list[str]]]) -> Edit | None:
     text, counts, listed = side.own.text, side.corpus.counts, lists.get(side.own.language, {})
     words = side.own.words() if side.own.space else regex.finditer("..", text, overlapped=True)
+    english = side.own.language == "en"
     edits, weights = [], []
     for word in words:
         entry = word[0].lower() if word[0] not in listed and word[0].istitle() else word[0]
         others = [o for o in listed.get(entry, ()) if counts[o] or not side.own.space]
-        if side.own.language == "en" and (article := ARTICLE.search(text, 0, word.start())):
+        if others and english and (article := ARTICLE.search(text, 0, word.start())):
             # "An Monday" would give the edit away.
             others = [other for other in others if (other[0] in "aeiouAEIOU") == bool(article[1])]
         if others:

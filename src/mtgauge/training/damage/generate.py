@@ -129,7 +129,7 @@ class _Generator:
             else side.own.text
             for side in sides
         ]
-        return _good(shapes.rewritten(good, *texts))
+        return faultless(*texts)
 
     def _slipped(self, good: Good) -> Example | None:
         if not (edit := edits.slip(self._side(good))):
@@ -148,7 +148,7 @@ class _Generator:
         source, right, wrong = (show(t.text) for t in (*term, other.translation))
         if self.chance.random() < 0.15 and source[:3].lower() != right[:3].lower():
             wrong = source
-        better = _good(shapes.rewritten(term, source, right))
+        better = faultless(source, right)
         return Example(source, wrong, high=25, spans=(Span(0, len(wrong)),), better=better)
 
     def _code(self, good: Good) -> Example | None:
@@ -161,4 +161,8 @@ class _Generator:
 
 
 def _good(good: Good) -> Example:
-    return Example(good.source.text, good.translation.text, low=GOOD, spans=(), source_spans=())
+    return faultless(good.source.text, good.translation.text)
+
+
+def faultless(source: str, translation: str) -> Example:
+    return Example(source, translation, low=GOOD, spans=(), source_spans=())
