@@ -48,15 +48,22 @@ class Nodes:
     raylets: list
     """The head's process and the second node's. A node's workers are its children."""
 
-    def workers_writing(self, folder):
-        """The workers that have a file in `folder` open."""
-        found = []
-        for raylet in filter(psutil.Process.is_running, self.raylets):
-            for child in raylet.children():
-                with suppress(psutil.Error):
-                    if any(Path(file.path).parent == folder for file in child.open_files()):
-                        found.append(child)
-        return found
+
+def workers_writing(folder, raylet):
+    """The workers of that node that have a file in `folder` open."""
+    found = []
+    for child in raylet.children():
+        with suppress(psutil.Error):
+            if any(Path(file.path).parent == folder for file in child.open_files()):
+                found.append(child)
+    return found
+
+
+def kill(*processes):
+    """Ray ends idle workers by itself, so one may be gone already."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 @contextmanager
@@ -71,9 +78,7 @@ def running_cluster():
                 address, raylets = json.loads(keeper.stdout.readline())
                 yield Nodes(address, variables, list(map(psutil.Process, raylets)))
             finally:
-                for child in psutil.Process(keeper.pid).children(recursive=True):
-                    with suppress(psutil.NoSuchProcess):
-                        child.kill()
+                kill(*psutil.Process(keeper.pid).children(recursive=True))
                 os.killpg(keeper.pid, signal.SIGKILL)
 
 

@@ -1,7 +1,6 @@
 """`score --ray` on a real cluster of two nodes. One process's output is the oracle."""
 
 import json
-import os
 import signal
 import socket
 import subprocess
@@ -14,7 +13,7 @@ import pytest
 import mtgauge
 from mtgauge.formats.shards import Shards
 from tests.scale.corpus import corpus, save_tsv, wait_for
-from tests.scale.nodes import running_cluster
+from tests.scale.nodes import kill, running_cluster, workers_writing
 
 pytest.importorskip("ray")
 
@@ -119,11 +118,10 @@ def test_every_row_comes_once_whatever_is_killed(cli, nodes, on_ray, tmp_path):
     with on_ray(*command) as run:
         known = len(shards(out))
         wait_for(lambda: len(shards(out)) > known + 2, run)
-        wait_for(lambda: nodes.workers_writing(out), run)[0].kill()
-        second = nodes.raylets[1]
-        wait_for(lambda: second.pid in [w.ppid() for w in nodes.workers_writing(out)], run)
-        for process in (*second.children(), second):
-            os.kill(process.pid, signal.SIGKILL)
+        head, second = nodes.raylets
+        kill(*wait_for(lambda: workers_writing(out, head), run))
+        wait_for(lambda: workers_writing(out, second), run)
+        kill(*second.children(), second)
         err = run.communicate()[1]
     assert run.returncode == 0 and "there already" in err and "over 24,000 segments" in err, err
     assert pq.read_table(out).equals(pq.read_table(tmp_path / "alone.parquet"))
