@@ -5,6 +5,7 @@ from mtgauge.languages import parse_pair
 from mtgauge.segments import Segment
 
 SENTENCE = "Please water the plants on the balcony twice a week."
+REFRAIN = "Row on, row on, do row on, oh row on!"
 
 
 def flags(source, translation, pair):
@@ -54,3 +55,10 @@ def test_good_work_passes(source, translation, pair):
 )
 def test_failures_are_named(source, translation, pair, expected):
     assert expected in flags(source, translation, pair)
+
+
+@pytest.mark.parametrize(("call", "is_loop"), [("Row on!", True), (REFRAIN, False)])
+def test_a_paragraph_excuses_a_loop_only_by_a_refrain(call, is_loop):
+    source = "The boat left the pier, and the crew of the boat took to the oars. The cox called: "
+    german = "Das Boot verließ den Steg, und seine Mannschaft griff zu den Rudern. Der Ruf kam: "
+    assert ("repetition" in flags(source + call, german + "Rudert weiter! " * 5, None)) == is_loop

@@ -9,7 +9,7 @@ from mtgauge.checks.rules import Check
 from mtgauge.scorers.protocol import Wrapper
 from mtgauge.segments import Score, Segment
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Part of the signature: raise it with any change to what these rules find."""
 
 # The share of its score that a segment keeps. A factor, unlike a cap, keeps failures in order.
