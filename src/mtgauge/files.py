@@ -23,13 +23,18 @@ def cache_folder() -> Path:
     return folder
 
 
-def protect(output: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
-    """Refuse an output that would replace one of these files."""
+def replaces(output: PathLike | None, inputs: Iterable[PathLike | None]) -> bool:
+    """Whether the output is one of these files, under any name."""
     target, *others = (
         Path(path) if path and path != "-" and Path(path).is_file() else None
         for path in (output, *inputs)
     )
-    if target and any(map(target.samefile, filter(None, others))):
+    return target is not None and any(map(target.samefile, filter(None, others)))
+
+
+def protect(output: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
+    """Refuse an output that would replace one of these files."""
+    if replaces(output, inputs):
         raise InputError(
             f"{output} is one of the inputs, and would be overwritten. Name another file."
         )

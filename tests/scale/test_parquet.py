@@ -151,6 +151,9 @@ def test_a_file_with_no_extension_stays_what_it_is_when_written_over(cli, tmp_pa
     pq.write_table(corpus(3), table)
     assert cli("score", table, "-m", "chrf", "-o", table).status == 0
     assert "chrf" in pq.read_table(table).column_names
+    (tmp_path / "link").hardlink_to(table)  # As another letter case is, on macOS.
+    assert cli("score", table, "-m", "bleu", "-o", tmp_path / "link").status == 0
+    assert "bleu" in pq.read_table(tmp_path / "link").column_names
     po.write_text('msgid "Car"\nmsgstr "Auto"\n')
     (tmp_path / "ref").write_text("Auto\n")
     assert cli("score", po, "-r", tmp_path / "ref", "-m", "chrf", "-o", po).status == 0

@@ -10,7 +10,7 @@ from typing import IO, Protocol, TextIO
 
 from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, protect, whole_file
+from mtgauge.files import PathLike, protect, replaces, whole_file
 from mtgauge.formats import records
 from mtgauge.formats.inputs import Dialect, Input, Native
 from mtgauge.formats.read import LOCALISATION
@@ -111,7 +111,7 @@ def write_results(
 
 def own_format(segments: Input, output: PathLike | None) -> str | None:
     """A file that is written over itself stays what it is, though its name may not say so."""
-    if output in (None, "-") or Path(segments.name).resolve() != Path(str(output)).resolve():
+    if not replaces(output, [segments.name]):
         return None
     if segments.native:
         return segments.native.form
