@@ -25,6 +25,9 @@ def flags(source, translation, pair):
         (SENTENCE, SENTENCE, "de-en"),
         ("No, no, no, no, no!", "Nein, nein, nein, nein, nein!", "en-de"),
         ("Ha ha ha ha ha ha ha", "哈哈哈哈哈哈哈", "en-zh"),
+        ("Keep going, keep going!", "Weiter so, weiter so, weiter so!", "en-de"),
+        ("It is really sooo far.", "Es ist sehr, sehr, sehr weit.", "en-de"),
+        ("It costs a trillion euros.", "Es kostet 1 000 000 000 000 Euro.", "en-de"),
         (
             "Contents ............................ 3",
             "Inhalt .............................. 3",
@@ -47,6 +50,8 @@ def test_good_work_passes(source, translation, pair):
         (SENTENCE, "Поливайте растения на балконе два раза в неделю.", "en-de", "wrong-language"),
         (SENTENCE, "कृपया आठवड्यातून दोनदा बाल्कनीतील झाडांना पाणी द्या.", "en-hi", "wrong-language"),
         (SENTENCE, "Bitte gießen Sie " + "die Pflanzen und " * 5, None, "repetition"),
+        (SENTENCE, "Bitte gießen Sie " + "die Pflanzen " * 3 + "oft.", None, "repetition"),
+        (SENTENCE, "Bitte gießen Sie die " + "Pflanzen " * 4 + "oft.", None, "repetition"),
         (SENTENCE, "请每周给阳台上的植物" + "浇水" * 9, None, "repetition"),
         (SENTENCE, "Bitte gießen Sie die Pflan" + "la" * 20, None, "repetition"),
         ("", "Hallo", None, "no-source"),

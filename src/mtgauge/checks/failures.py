@@ -1,4 +1,4 @@
-"""Translations that fail as a whole: empty, copied, looping, or far too short or long."""
+"""Translations that fail as a whole: empty, copied, or far too short or long."""
 
 import regex
 
@@ -10,8 +10,6 @@ VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
 LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
 TOKEN = regex.compile(rf"{UNSPACED.pattern}|\w+")
-STUTTER = regex.compile(r"([^\s\d]{1,8}?)\1{11}")
-LONGEST_LOOP = 60
 # How many Latin letters one character of these scripts is worth.
 DENSE = {
     regex.compile(r"\p{Han}"): 3.2,
@@ -55,47 +53,6 @@ def copied(segment: Segment) -> Flag | None:
     if pair and is_language(source, pair.target) and not is_language(source, pair.source):
         return None  # The source was in the target language already.
     return Flag("copied", "The translation is a copy of the source.")
-
-
-def _loop(text: str) -> tuple[int, int]:
-    """How often the most repeated phrase stands in a row, and its number of tokens.
-
-    It stands once, where that is within reason. A loop inside a word has no tokens.
-    """
-    tokens, most = TOKEN.findall(text.casefold()), (1, 0)
-    if _reused(tokens) >= 4:
-        for period in range(1, min(len(tokens) // 3, LONGEST_LOOP) + 1):
-            run = 0
-            for token, earlier in zip(tokens[period:], tokens, strict=False):
-                run = run + 1 if token == earlier else 0
-                if run >= 3 * period + 1 or run >= max(8, 2 * period):
-                    most = max(most, (run // period + 1, period))
-    looped = any(LETTER_OR_DIGIT.search(found[1]) for found in STUTTER.finditer(text))
-    return (max(most[0], 12), 0) if looped else most
-
-
-def repetition(segment: Segment) -> Flag | None:
-    times, period = _loop(segment.translation)
-    if times == 1 or times <= 2 * _loop(segment.source)[0]:
-        return None
-    if period and _has_refrain(segment.source, times, period):
-        return None
-    return Flag("repetition", f"A word or phrase stands {times} times in a row.")
-
-
-def _has_refrain(source: str, times: int, period: int) -> bool:
-    """Whether the source repeats itself much as the loop does, in fewer words or with changes.
-
-    Any long text reuses its words, so only stretches of the loop's own length are counted.
-    """
-    tokens = TOKEN.findall(source.casefold())
-    size = min(times * period, len(tokens), LONGEST_LOOP)
-    least = max(3, 0.6 * size * (times - 1) / times)
-    return any(_reused(tokens[at : at + size]) >= least for at in range(len(tokens) - size + 1))
-
-
-def _reused(tokens: list[str]) -> int:
-    return len(tokens) - len(set(tokens))
 
 
 def _size(text: str) -> float:

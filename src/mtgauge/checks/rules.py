@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import get_args
 
-from mtgauge.checks import failures, language, numbers, placeholders, urls
+from mtgauge.checks import failures, language, loops, numbers, placeholders, urls
 from mtgauge.checks.glossary import read_glossary
 from mtgauge.checks.options import CheckOptions, Optional
 from mtgauge.errors import InputError
@@ -12,7 +12,7 @@ from mtgauge.segments import Flag, Role, Segment
 
 Check = Callable[[Segment], Flag | None]
 
-CHECKS_VERSION = 1
+CHECKS_VERSION = 2
 """Part of the signature: raise it with any change to what a check finds."""
 DETAILS: dict[Optional, list[Check]] = {
     "number": [numbers.numbers],
@@ -66,7 +66,7 @@ def standard_checks(roles: Collection[Role]) -> list[Check]:
         failures.no_source,
         failures.copied,
         language.wrong_language,
-        failures.repetition,
+        loops.repetition,
         failures.length,
     ]
 

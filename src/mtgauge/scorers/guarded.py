@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from mtgauge.checks import failures, language
+from mtgauge.checks import failures, language, loops
 from mtgauge.checks.rules import Check
 from mtgauge.scorers.protocol import Wrapper
 from mtgauge.segments import Score, Segment
@@ -16,7 +16,7 @@ RULES_VERSION = 2
 KEPT: dict[Check, float] = {
     failures.copied: 0.1,
     language.wrong_language: 0.1,
-    failures.repetition: 0.3,
+    loops.repetition: 0.3,
 }
 
 

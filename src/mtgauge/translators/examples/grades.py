@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
-from mtgauge.checks import failures
+from mtgauge.checks import failures, loops
 from mtgauge.checks.language import is_language
 from mtgauge.errors import InputError
 from mtgauge.languages import Pair
@@ -39,7 +39,7 @@ def is_clean(example: Example, pair: Pair) -> bool:
     return (
         words != terms(target)
         and not (failures.empty(segment) or failures.length(segment))
-        and not failures.repetition(segment)
+        and not loops.repetition(segment)
         and False not in map(is_language, example, pair)
     )
 
