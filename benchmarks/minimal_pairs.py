@@ -71,6 +71,11 @@ def from_groups(groups):
     return edit
 
 
+def previous_in(texts):
+    """What a misaligned corpus holds: fluent, nearly always of the same story, and wrong."""
+    return lambda side: texts[texts.index(side.own) - 1].text
+
+
 def pairs(damage, texts, languages):
     """(pair, source, right, damaged), into English: each sentence once, from a random language."""
     chance, english = random.Random(0), texts["eng"]
@@ -118,6 +123,7 @@ def main():
     table(evaluator, {name: from_groups(g) for name, g in HELD_OUT.items()}, texts, arguments.each)
     trained = {name: from_groups(groups) for name, groups in TAUGHT.items()}
     trained |= {kind.__name__.replace("_", " "): kind for kind in (*TRAINED, *FAILURES)}
+    trained["the sentence before"] = previous_in(texts["eng"])
     table(evaluator, trained, texts, arguments.each)
 
 
