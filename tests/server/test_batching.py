@@ -55,3 +55,16 @@ def test_documents_stay_whole_and_apart():
     scorer = Numbers("document")
     in_turn(scorer, range(100), [1], [2])
     assert scorer.batches == [100, 1, 1]
+
+
+def test_a_busy_lane_gathers_no_tasks():
+    """They would outlive their requests, and fill the memory while an overload lasts."""
+    scorer = Numbers()
+    batcher = Batcher(scorer, 1, lambda _: None)
+    with ThreadPoolExecutor(20) as clients:
+        answers = clients.map(batcher.score, [[Segment(translation="1")]] * 20)
+        while sum(scorer.batches) + len(batcher._waiting) < 20:
+            time.sleep(0.001)
+        gathered = batcher._lanes._work_queue.qsize()
+        scorer.free.set()
+    assert gathered == 0 and list(answers) == [[Score(1)]] * 20

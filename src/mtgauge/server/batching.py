@@ -27,24 +27,33 @@ class Batcher:
         )
         self._waiting: deque[Piece] = deque()
         self._lock = threading.Lock()
-        self._lanes = ThreadPoolExecutor(lanes)
+        self._lanes, self._idle = ThreadPoolExecutor(lanes), lanes
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         answer: Future[list[Score]] = Future()
-        self._waiting.append((segments, answer))
-        self._lanes.submit(self._next)
+        with self._lock:
+            self._waiting.append((segments, answer))
+            # A batch serves many requests, so a task for each would pile up while the load lasts.
+            if self._idle:
+                self._lanes.submit(self._work)
+                self._idle -= 1
         return answer.result()
 
-    def _next(self) -> None:
+    def _work(self) -> None:
+        while batch := self._next():
+            self._observe(sum(len(segments) for segments, _ in batch))
+            self._run(batch)
+
+    def _next(self) -> list[Piece]:
+        """With nothing to take, the lane is idle again."""
         batch: list[Piece] = []
         count = 0
         with self._lock:
             while self._waiting and (not batch or count + len(self._waiting[0][0]) <= self.size):
                 batch.append(self._waiting.popleft())
                 count += len(batch[-1][0])
-        if batch:
-            self._observe(count)
-            self._run(batch)
+            self._idle += not batch
+        return batch
 
     def _run(self, batch: Sequence[Piece]) -> None:
         try:
