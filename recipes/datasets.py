@@ -39,13 +39,16 @@ class Rated:
     post_edit: str | None = None
     edit_rate: float | None = None
     rater: str = ""
+    system: str = ""
+    document: str = ""
+    reference: str | None = None
 
 
 def lines(path: Path) -> list[str]:
     return path.read_text("utf-8").removesuffix("\n").split("\n")
 
 
-def _records(path: Path, delimiter: str) -> list[dict[str, str]]:
+def records(path: Path, delimiter: str) -> list[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter=delimiter))
 
@@ -56,16 +59,15 @@ def archived(path: Path, *endings: str) -> list[list[str]]:
         return [archive.extractfile(m).read().decode().split("\n")[:-1] for m in members]
 
 
-def _assessed(records) -> list[Rated]:
+def _assessed(rows) -> list[Rated]:
     return [
-        Rated(r["original"], r["translation"], float(r["z_mean"]), float(r["mean"]))
-        for r in records
+        Rated(r["original"], r["translation"], float(r["z_mean"]), float(r["mean"])) for r in rows
     ]
 
 
 def indic(data: Path, pair: str, split: str) -> list[Rated]:
     name = f"{split}.{pair.replace('-', '')}.df.short.tsv"
-    return _assessed(_records(data / "wmt-qe-2023-data/task_1" / pair / name, "\t"))
+    return _assessed(records(data / "wmt-qe-2023-data/task_1" / pair / name, "\t"))
 
 
 def wmt23_test(data: Path, pair: str) -> list[Rated]:
@@ -73,7 +75,7 @@ def wmt23_test(data: Path, pair: str) -> list[Rated]:
     stem = root / f"test_data_2023/task1_sentence_level/{pair}/test.{pair.replace('-', '')}.final"
     sources, translations = lines(Path(f"{stem}.src")), lines(Path(f"{stem}.mt"))
     rows = [Rated(*texts) for texts in zip(sources, translations, strict=True)]
-    for gold in _records(root / "gold_labels/hallucinations_gold_T1s_header.tsv", "\t"):
+    for gold in records(root / "gold_labels/hallucinations_gold_T1s_header.tsv", "\t"):
         if gold["lp"] == pair and gold["score"] != "hallucination":
             rows[int(gold["sid"])].z = float(gold["score"])
     return rows
@@ -134,19 +136,19 @@ def mqm_spans(data: Path, pair: str, domain: str) -> list[Rated]:
         marked = zip(starts.split(), ends.split(), errors.split(), strict=False)
         tag = len("<v>") if pair == "en-ru" else 0  # These files' ends count the opening tag.
         spans = tuple(Span(int(a), int(b) - tag, e) for a, b, e in marked if e != "no-error")
-        rows.append(Rated(source, translation, spans=spans, rater=rater))
+        rows.append(Rated(source, translation, spans=spans, rater=rater, system=cells[0]))
     return rows
 
 
 def mqm_dev(data: Path, pair: str) -> list[Rated]:
     path = data / f"wmt-qe-2022-data/train-dev_data/task1_mqm/dev/{pair}/{pair}-mqm.2022_dev.csv"
-    return [Rated(r["src"], r["mt"], float(r["z_score"])) for r in _records(path, ",")]
+    return [Rated(r["src"], r["mt"], float(r["z_score"])) for r in records(path, ",")]
 
 
 def mqm_references(data: Path, pair: str) -> list[tuple[str, str]]:
     folder = data / "wmt-qe-2022-data/train-dev_data/task1_mqm/train" / pair
-    records = (record for path in sorted(folder.glob("*.csv")) for record in _records(path, ","))
-    return list(dict.fromkeys((record["src"], record["ref"]) for record in records))
+    rows = (row for path in sorted(folder.glob("*.csv")) for row in records(path, ","))
+    return list(dict.fromkeys((row["src"], row["ref"]) for row in rows))
 
 
 def critical_errors(data: Path, pair: str, split: str) -> list[Rated]:
@@ -164,7 +166,7 @@ def ntrex(data: Path, language: str) -> list[str]:
 def wmt23_spans(data: Path, pair: str) -> list[Rated]:
     """The test's gold error spans, without the hallucinations and the errors of omission."""
     tests, rows = wmt23_test(data, pair), []
-    for gold in _records(
+    for gold in records(
         data / "wmt-qe-2023-data/gold_labels/hallucinations_gold_T2_header.tsv", "\t"
     ):
         if gold["lp"] == pair and "hallucination" not in (gold["error"], gold["start_id"]):

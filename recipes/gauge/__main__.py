@@ -1,10 +1,11 @@
 """Rebuilds `gauge`: five teachers learn from the human scores, and one student from their mean.
 
-The student is then sharpened on generated errors.
+The student is then sharpened on generated errors, and refined in the stages of `refine.py`.
 
     python -m recipes.gauge --data CLONES --work FOLDER --device cuda
 
-A killed run goes on where it stopped. The model is written to FOLDER/gauge.
+Each stage writes its model to a folder of its name, and the last one is `gauge`. A killed run goes
+on where it stopped, and a stage whose folder holds a model is not run again.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from mtgauge.segments import chunked
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
 from recipes.datasets import DATA
-from recipes.gauge import sharpen
+from recipes.gauge import refine, sharpen
 from recipes.gauge.distil import distilled
 from recipes.gauge.examples import Material, Mix, passes
 from recipes.gauge.interfaces import TRAINING, interface_goods
@@ -85,9 +86,11 @@ def trained(run: Run, material: Material, folder: Path, device: str) -> Model:
     return fitted(examples, run.base, run.settings, folder, device)
 
 
-def logits_of(folder: Path, rows: list[Example], device: str) -> np.ndarray:
-    """Those of the model in `folder`, which keeps them."""
-    path = folder / "logits.npy"
+def logits_of(
+    folder: Path, rows: list[Example], device: str, kept_in: Path | None = None
+) -> np.ndarray:
+    """Those of the model in `folder`. They are kept there, or in the folder `kept_in`."""
+    path = (kept_in or folder) / "logits.npy"
     if not path.exists():
         model = load_model(folder)
         runtime = Int8Runtime(model) if device == "cpu" else TorchRuntime(model, device)
@@ -117,7 +120,7 @@ def teach_student(material: Material, work: Path, device: str) -> None:
     trained(STUDENT, taught, work / "student", device)
 
 
-def rebuild(material: Material, work: Path, device: str) -> None:
+def sharpen_student(material: Material, work: Path, device: str) -> None:
     if not find_model(str(work / "student")):
         teach_student(material, work, device)
     student, rows = load_model(work / "student"), sharpen.revision(material)
@@ -127,7 +130,24 @@ def rebuild(material: Material, work: Path, device: str) -> None:
         examples = sharpen.lessons(material, revised[seed::2], interfaces, seed)
         how = replace(SHARPENING, seed=seed)
         runs.append(fitted([examples], student, how, work / f"sharpened-{seed}", device))
-    sharpen.averaged([student, *runs]).save(work / "gauge")
+    sharpen.averaged([student, *runs]).save(work / "sharpened")
+
+
+def rebuild(data: Path, work: Path, device: str) -> None:
+    material, last = Material(data), work / "sharpened"
+    if not find_model(str(last)):
+        sharpen_student(material, work, device)
+    for stage in refine.STAGES:
+        if not find_model(str(work / stage.name)):
+            rows = refine.revision(material, stage)
+            (work / stage.name).mkdir(exist_ok=True)
+            logits = logits_of(work / "sharpened", rows, device, work / stage.name)
+            examples = refine.lessons(
+                stage, material, distilled(rows, logits, TAUGHT_SHARE), data, work
+            )
+            fitted([examples], load_model(last), stage.settings, work / stage.name, device)
+        last = work / stage.name
+    load_model(last).save(work / "gauge")
 
 
 if __name__ == "__main__":
@@ -137,4 +157,4 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    rebuild(Material(arguments.data), arguments.work, arguments.device)
+    rebuild(arguments.data, arguments.work, arguments.device)

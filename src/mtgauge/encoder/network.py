@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,7 +37,7 @@ def quiet_transformers() -> Iterator[None]:
 class LowRank(nn.Module):
     """A frozen linear map plus a trained change of low rank (LoRA, Hu et al. 2021)."""
 
-    def __init__(self, frozen: nn.Linear, rank: int) -> None:
+    def __init__(self, frozen: Any, rank: int) -> None:
         super().__init__()
         self.frozen = frozen
         scale = (3 * frozen.in_features) ** -0.5

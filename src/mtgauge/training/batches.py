@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,8 @@ class Pools:
 
     def __getitem__(self, index: int) -> list[Arrays]:
         examples = self._pools[index]
-        betters = iter(self._rows([e.better for e in examples if e.better]))
-        units = [[row, next(betters)] if row[0].better else [row] for row in self._rows(examples)]
+        rows = iter(self._rows([one for example in examples for one in example.together]))
+        units = [list(islice(rows, len(example.together))) for example in examples]
         units.sort(key=lambda unit: max(len(t.ids) + len(s.ids) for _, t, s in unit))
         batches = [self._arrays(chunk) for chunk in chunked(units, self._batch_size)]
         random.Random(index).shuffle(batches)
@@ -78,7 +79,12 @@ class Pools:
             _tag(tags[index, 1:], translation, example.spans)
             _tag(tags[index, len(translation.ids) + 2 :], source, example.source_spans)
         examples = [example for example, _, _ in rows]
-        numbers = [(e.low / 100, e.high / 100, e.rank, e.weight) for e in examples]
+        numbers = [(e.low / 100, e.high / 100, e.rank, e.weight, e.merit) for e in examples]
+        compared = [
+            two
+            for first, example in enumerate(examples)
+            for two in combinations(range(first, first + 1 + len(example.alternatives)), 2)
+        ]
         return {
             "ids": batch.ids,
             "sides": batch.sides,
@@ -86,7 +92,8 @@ class Pools:
             "numbers": np.array(numbers, np.float32),
             "group": np.array([self.groups.get(e.group or "", -1) for e in examples]),
             # An example's better twin is the row after it.
-            "worse": np.cumsum([0, *map(len, units)])[:-1][[len(unit) == 2 for unit in units]],
+            "worse": np.flatnonzero([example.better is not None for example in examples]),
+            "compared": np.array(compared, int).reshape(-1, 2),
         }
 
 

@@ -26,14 +26,19 @@ from mtgauge.training.batches import BATCHES_IN_POOL, Pools
 from mtgauge.training.checkpoints import Checkpoint
 from mtgauge.training.examples import Example
 from mtgauge.training.loss import Loss
+from mtgauge.training.refinement import Refinement
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`rank` and `layers` shape a new adapter; a model that is trained further keeps its own."""
+    """`rank` and `layers` shape a new adapter; a model that is trained further keeps its own.
+
+    With `refined_layers`, a trained model goes on as a `Refinement` of so many layers and `rank`.
+    """
 
     rank: int = 16
     layers: int | None = None
+    refined_layers: int | None = None
     batch_size: int = 16
     learning_rate: float = 5e-4
     dropout: float = 0.1
@@ -61,13 +66,18 @@ def fit(
     where = torch_device(device)
     base = (start.shape.base if isinstance(start, Model) else start).locate(stand_ins)
     shape = start.shape if isinstance(start, Model) else _new_shape(start, base, settings)
-    network = Network(shape, base, fastest_type(where), settings.dropout).to(where)
     tokenizer = PairTokenizer(base.path / "tokenizer.json")
     pools = Pools(passes, tokenizer, settings.batch_size, shape.max_tokens, settings.seed)
-    if isinstance(start, Model):
-        network.load(start)
+    network: Network
+    if isinstance(start, Model) and settings.refined_layers:
+        where = torch_device("cpu")
+        network = Refinement(start, base, settings.rank, settings.refined_layers)
     else:
-        _standardise(network, _batches(pools, 0, where, workers=0))
+        network = Network(shape, base, fastest_type(where), settings.dropout).to(where)
+        if isinstance(start, Model):
+            network.load(start)
+        else:
+            _standardise(network, _batches(pools, 0, where, workers=0))
 
     loss = Loss(_centres(passes[0], pools), settings.word_weight).to(where)
     weights = network.own_weights()
@@ -93,6 +103,8 @@ def fit(
         saved.save_if_due(step)
         if progress:
             progress(step, pools.steps)
+    if isinstance(network, Refinement):
+        return network.compressed(islice(_batches(pools, 0, where, workers=0), BATCHES_IN_POOL))
     return network.export()
 
 

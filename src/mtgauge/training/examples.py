@@ -28,7 +28,16 @@ class Example:
     """The parts of the source that were lost or changed."""
     better: "Example | None" = None
     """A pair that must score higher."""
+    alternatives: "tuple[Example, ...]" = ()
+    """Other translations of the same source, with which this one is compared by `merit`."""
+    merit: float = 0.0
+    """Only differences count. Of two translations one apart, the first wins three times in four."""
     weight: float = 1.0
+
+    @property
+    def together(self) -> "tuple[Example, ...]":
+        """This pair and those that it is compared with, which must share a batch."""
+        return (self, self.better) if self.better else (self, *self.alternatives)
 
 
 def ranks(values: Sequence[float]) -> NDArray[np.float64]:

@@ -9,6 +9,8 @@ from torch.nn.functional import softplus
 
 MARGIN = 0.4
 """By how much, in logits, a better pair should lead: about eight points in mid-scale."""
+MERIT_SCALE = 2.5
+"""How much merit one logit of quality stands for."""
 
 
 class Loss(nn.Module):
@@ -27,7 +29,7 @@ class Loss(nn.Module):
         self.log_slope = nn.Parameter(torch.full_like(self.centre, 0.5))
 
     def forward(self, quality: Tensor, tokens: Tensor, batch: Mapping[str, Tensor]) -> Tensor:
-        low, high, rank, weight = batch["numbers"].unbind(1)
+        low, high, rank, weight, merit = batch["numbers"].unbind(1)
         group, worse, tags = batch["group"], batch["worse"], batch["tags"]
 
         nearest = quality.detach().sigmoid().clamp(low, high)
@@ -42,4 +44,15 @@ class Loss(nn.Module):
         rows = rows + self.word_weight * words / known[..., 0].sum(1).clamp(min=10)
 
         twins = 0.4 * softplus(2 * (MARGIN - quality[worse + 1] + quality[worse]))
-        return ((rows * weight).sum() + (twins * weight[worse]).sum()) / len(rows)
+
+        # A difference within one source cancels how hard that source is. Near ties count least.
+        first, second = batch["compared"].unbind(1)
+        lead, earned = (
+            MERIT_SCALE * (quality[first] - quality[second]),
+            merit[first] - merit[second],
+        )
+        compared = cross_entropy(lead, earned.sigmoid(), reduction="none")
+        compared = 0.6 * compared * (0.2 + earned.abs()).clamp(max=1)
+
+        terms = rows * weight, twins * weight[worse], compared * weight[first]
+        return torch.cat(terms).sum() / len(rows)

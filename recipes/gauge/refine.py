@@ -1,0 +1,72 @@
+"""The stages that follow sharpening. Each goes on from the last, and fits a CPU.
+
+Every stage also goes over rated rows again, mostly with the sharpened model's own scores, and over
+generated damage, so that the model keeps what it knew.
+"""
+
+import random
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from mtgauge.training.damage import generate
+from mtgauge.training.estimator import Settings
+from mtgauge.training.examples import Example
+from recipes.gauge.comparisons import comparisons
+from recipes.gauge.examples import Material
+from recipes.gauge.sharpen import LONGEST
+
+REVISED_WEIGHT = 3.0
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`compared` and `revised` are ranges of shuffled lists, so that no stage repeats another."""
+
+    name: str
+    compared: dict[str, slice]
+    revised: dict[str, slice]
+    damaged: int
+    settings: Settings
+
+
+def _settings(learning_rate: float, batch_size: int, seed: int) -> Settings:
+    how = {"learning_rate": learning_rate, "batch_size": batch_size, "seed": seed}
+    return Settings(rank=16, refined_layers=8, word_weight=0.5, **how)
+
+
+STAGES = [
+    Stage(
+        "comparisons",
+        compared={
+            "wmt24": slice(500),
+            "chat": slice(450),
+            "bio": slice(250),
+            "indic": slice(80),
+            "wmt21": slice(600),
+        },
+        revised={"indic": slice(900), "mlqe": slice(400)},
+        damaged=150,
+        settings=_settings(4e-4, 5, seed=1),
+    ),
+]
+
+
+def revision(material: Material, stage: Stage) -> list[Example]:
+    rows = []
+    for kind, part in stage.revised.items():
+        rated = getattr(material, kind)
+        rows += random.Random(0).sample(rated, len(rated))[part]
+    return rows
+
+
+def lessons(
+    stage: Stage, material: Material, revised: list[Example], data: Path, work: Path
+) -> list[Example]:
+    compared = comparisons(data)
+    goods = [good for good in material.goods if sum(len(side.text) for side in good) < LONGEST]
+    return [
+        *(replace(example, weight=REVISED_WEIGHT) for example in revised),
+        *(example for name, part in stage.compared.items() for example in compared[name][part]),
+        *islice(generate(goods, 100 + stage.settings.seed), stage.damaged),
+    ]

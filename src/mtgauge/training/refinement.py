@@ -1,0 +1,142 @@
+"""Trains a finished model further on a CPU, at a third of the cost of training its whole adapter.
+
+The model's adapter is merged into the encoder, whose matrix products then run in int8 in both
+directions. Only a small new adapter on the upper layers learns, with the heads. At the end the two
+adapters are compressed into one of the model's own rank, so the result is no larger.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+from mtgauge.encoder.base import BaseFolder
+from mtgauge.encoder.model import ADAPTED, Model
+from mtgauge.encoder.network import LowRank, Network
+
+
+class Int8Matrix:
+    """Computes `rows @ weight.T` with oneDNN, each row of either matrix scaled by itself.
+
+    The weights get seven bits: with eight, the sums overflow on a processor without VNNI.
+    """
+
+    def __init__(self, weight: Tensor) -> None:
+        self._scales = weight.abs().amax(1).clamp(min=1e-12) / 63
+        rounded = (weight / self._scales[:, None]).round().to(torch.int8).contiguous()
+        self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        largest = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
+        scales = largest.clamp(min=1e-30) / 127
+        rounded = (rows / scales).add_(128.5).to(torch.uint8)
+        inputs = rounded, 1.0, 128, self._packed, self._scales, self._zeros, None
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            *inputs, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return product.mul_(scales)
+
+
+class Int8Linear(nn.Module):
+    """A frozen linear map, through which gradients pass."""
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.out_features, self.in_features = weight.shape
+        self.matrix, self.transposed, self.bias = Int8Matrix(weight), Int8Matrix(weight.T), bias
+
+    def forward(self, rows: Tensor) -> Tensor:
+        outputs: Tensor = _Int8Product.apply(rows, self)
+        return outputs
+
+
+class _Int8Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, linear: Int8Linear) -> Tensor:
+        context.linear = linear
+        return linear.matrix(rows).add_(linear.bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        return context.linear.transposed(gradient), None
+
+
+class Refinement(Network):
+    """`model`, with a new adapter of `rank` on its last `layers` layers."""
+
+    def __init__(self, model: Model, base: BaseFolder, rank: int, layers: int) -> None:
+        super().__init__(model.shape, base, torch.float32)
+        self.load(model)
+        self._model = model
+        self.sides.requires_grad_(False)
+        self._adapters: dict[str, LowRank] = {}
+        for index in range(model.shape.layers):
+            for name in (f"encoder.layer.{index}.{name}" for name in ADAPTED):
+                old = self.base.get_submodule(name)
+                merged = (old.frozen.weight + old.up @ old.down).detach()
+                linear: nn.Module = Int8Linear(merged, old.frozen.bias.detach())
+                if index >= model.shape.layers - layers:
+                    linear = self._adapters[name] = LowRank(linear, rank)
+                self.base.set_submodule(name, linear)
+
+    def states(self, ids: Tensor, sides: Tensor) -> Tensor:
+        """As in `Network`, but only the attention sees the padding."""
+        visible = sides.sum(1) > 0
+        words = self.base.embeddings.word_embeddings(ids) + sides.transpose(1, 2) @ self.sides
+        rows = self.base.embeddings(inputs_embeds=words)[visible]  # [tokens, width]
+        places = visible.flatten().nonzero()[:, 0]
+
+        def padded(rows: Tensor) -> Tensor:
+            grid = rows.new_zeros(ids.numel(), rows.shape[1]).index_copy_(0, places, rows)
+            return grid.view(*ids.shape, -1)
+
+        for layer in self.base.encoder.layer:
+            attention = layer.attention.self
+            query, key, value = (
+                padded(linear(rows))
+                .unflatten(2, (attention.num_attention_heads, -1))
+                .transpose(1, 2)
+                for linear in (attention.query, attention.key, attention.value)
+            )
+            mixed = scaled_dot_product_attention(query, key, value, visible[:, None, None, :])
+            mixed = mixed.transpose(1, 2).reshape(ids.numel(), -1).index_select(0, places)
+            rows = layer.attention.output(mixed, rows)
+            rows = layer.output(layer.intermediate(rows), rows)
+        return padded(rows)
+
+    @torch.no_grad()
+    def compressed(self, batches: Iterable[Mapping[str, Tensor]]) -> Model:
+        """The trained model. Each adapter keeps the directions that vary most on `batches`."""
+        both = {
+            name: [
+                torch.cat([torch.tensor(self._model.weights[f"{name}.{part}"]).float(), new], axis)
+                for part, new, axis in (("up", adapter.up, 1), ("down", adapter.down, 0))
+            ]
+            for name, adapter in self._adapters.items()
+        }
+        seen: dict[str, list[Tensor]] = {name: [] for name in both}
+        hooks = [
+            adapter.register_forward_pre_hook(
+                lambda _, inputs, name=name: seen[name].append(inputs[0] @ both[name][1].T)  # type: ignore[misc]
+            )
+            for name, adapter in self._adapters.items()
+        ]
+        for batch in batches:
+            self.states(batch["ids"], batch["sides"])
+        for hook in hooks:
+            hook.remove()
+
+        weights = {**self._model.weights, **self.export().weights}
+        for name, (up, down) in both.items():
+            basis, mixing = torch.linalg.qr(up)
+            outputs = torch.cat(seen[name]) @ mixing.T
+            kept = torch.linalg.eigh((outputs.T @ outputs).double())[1].float()
+            kept = kept[:, -self.shape.rank :]
+            weights[f"{name}.up"] = (basis @ kept).numpy().astype(np.float16, order="C")
+            weights[f"{name}.down"] = (kept.T @ mixing @ down).numpy().astype(np.float16, order="C")
+        return replace(self._model, weights=weights)
