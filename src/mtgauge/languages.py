@@ -1,6 +1,7 @@
 """Language tags and pairs, however people spell them."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,6 +36,34 @@ def standard_tag(tag: str) -> str | None:
 def language_of(tag: str) -> str:
     """The bare language of a tag: `zh` for `zho_Hans`, `zh-CN` and `cmn`."""
     return (standard_tag(tag) or tag.lower()).split("-")[0]
+
+
+@lru_cache(maxsize=1024)
+def script_of(tag: str) -> str | None:
+    """The script that a tag names or implies: `Hant` for zh-TW, and `Cyrl` for sr."""
+    import langcodes
+
+    return langcodes.get(tag).maximize().script if standard_tag(tag) else None
+
+
+@lru_cache(maxsize=1024)
+def agree(one: str, other: str) -> bool:
+    """Whether two tags can mean the same, as en and en-GB or zh-CN and zh-Hans can."""
+    import langcodes
+
+    if not (standard_tag(one) and standard_tag(other)):
+        return one == other
+    a, b = langcodes.get(one), langcodes.get(other)
+    if a.language != b.language or (a.territory and b.territory and a.territory != b.territory):
+        return False
+    bare = not (a.script or a.territory) or not (b.script or b.territory)
+    return bare or script_of(one) == script_of(other)
+
+
+def best_tags(wanted: str, tags: Iterable[str]) -> list[str]:
+    """The tag itself if it is there, or else those that agree with it."""
+    distinct = list(dict.fromkeys(tags))
+    return [wanted] if wanted in distinct else [tag for tag in distinct if agree(wanted, tag)]
 
 
 @lru_cache(maxsize=1024)

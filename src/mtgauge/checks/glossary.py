@@ -12,10 +12,9 @@ from mtgauge.checks.differences import listed
 from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
-from mtgauge.formats.localisation.languages import best_tags
 from mtgauge.formats.terms import SOURCE, TARGET, Terms, read_terms
 from mtgauge.formats.text import InputFile
-from mtgauge.languages import UNSPACED_SCRIPTS, Pair, language_of
+from mtgauge.languages import UNSPACED_SCRIPTS, Pair, best_tags, language_of
 from mtgauge.segments import Flag, Segment
 
 _UNSPACED = f"{UNSPACED_SCRIPTS}ー"

@@ -1,30 +1,9 @@
 """The languages that a file names, and those that the user asks for."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 from mtgauge.errors import InputError
-from mtgauge.languages import Pair, standard_tag
-
-
-@lru_cache(maxsize=1024)
-def agree(one: str, other: str) -> bool:
-    """Whether two tags can mean the same, as en and en-GB or zh-CN and zh-Hans can."""
-    import langcodes
-
-    if not (standard_tag(one) and standard_tag(other)):
-        return one == other
-    a, b = langcodes.get(one), langcodes.get(other)
-    if a.language != b.language or (a.territory and b.territory and a.territory != b.territory):
-        return False
-    bare = not (a.script or a.territory) or not (b.script or b.territory)
-    return bare or a.maximize().script == b.maximize().script
-
-
-def best_tags(wanted: str, tags: Iterable[str]) -> list[str]:
-    """The tag itself if it is there, or else those that agree with it."""
-    distinct = list(dict.fromkeys(tags))
-    return [wanted] if wanted in distinct else [tag for tag in distinct if agree(wanted, tag)]
+from mtgauge.languages import Pair, agree, standard_tag
 
 
 @lru_cache(maxsize=1024)

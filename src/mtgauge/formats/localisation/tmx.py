@@ -9,13 +9,12 @@ from mtgauge.formats.columns import Wanted
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation.content import NOTHING, Code
 from mtgauge.formats.localisation.inline import read_inline, write_inline
-from mtgauge.formats.localisation.languages import agree, best_tags
 from mtgauge.formats.localisation.remarks import OURS, remarks
 from mtgauge.formats.localisation.units import Parts, Slot, Unit, read_units
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.xml import XML, Element, elements, scan, xml_text
 from mtgauge.formats.xml_edits import Editor, as_xml
-from mtgauge.languages import Pair, standard_tag
+from mtgauge.languages import Pair, agree, best_tags, standard_tag
 from mtgauge.segments import Result
 
 PREFIX = f"x-{OURS}-"
