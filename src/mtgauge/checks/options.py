@@ -4,7 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Optional = Literal["number", "placeholder", "tag", "url"]
+Optional = Literal[
+    "number",
+    "placeholder",
+    "tag",
+    "url",
+    "plural",
+    "max-length",
+    "copied",
+    "wrong-language",
+    "repetition",
+    "too-short",
+    "too-long",
+]
+"""The flags that can be left out, by their names."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,3 +28,9 @@ class CheckOptions:
     """The glossary's encoding, where it is not UTF-8 and --encoding does not name it."""
     skip_check: Sequence[Optional] = ()
     """A check to leave out, such as number where measures are converted."""
+
+    @property
+    def skipped(self) -> frozenset[str]:
+        """The names in `skip_check`, which a caller may give as one string."""
+        names = self.skip_check
+        return frozenset([names] if isinstance(names, str) else names)

@@ -12,7 +12,7 @@ from mtgauge.segments import Flag, Role, Segment
 
 Check = Callable[[Segment], Flag | None]
 
-CHECKS_VERSION = 2
+CHECKS_VERSION = 3
 """Part of the signature: raise it with any change to what a check finds."""
 DETAILS: dict[Optional, list[Check]] = {
     "number": [numbers.numbers],
@@ -24,11 +24,10 @@ DETAILS: dict[Optional, list[Check]] = {
 
 class Checks:
     def __init__(self, options: CheckOptions) -> None:
-        skipped = (
-            {options.skip_check} if isinstance(options.skip_check, str) else {*options.skip_check}
-        )
-        if unknown := skipped - set(get_args(Optional)):
-            raise InputError(f"Cannot skip {unknown.pop()!r}. Name one of {', '.join(DETAILS)}.")
+        self._skipped = skipped = options.skipped
+        if unknown := sorted(skipped - set(get_args(Optional))):
+            names = ", ".join(get_args(Optional))
+            raise InputError(f"Cannot skip {unknown[0]!r}. Name one of {names}.")
         self._details = [
             c for name, checks in DETAILS.items() if name not in skipped for c in checks
         ]
@@ -46,29 +45,31 @@ class Checks:
                 raise InputError(f"A glossary needs the sources, and {segments.name} has none.")
             for pair in {segment.pair for segment in segments if not segment.skipped}:
                 self._glossary.index(pair)
-        whole = standard_checks(segments.roles)
+        whole = standard_checks(segments.roles, self._skipped)
         every = [*whole, *self._details] if "source" in segments.roles else whole
 
         def flags(segment: Segment) -> tuple[Flag, ...]:
             # That an empty translation lacks the source's numbers as well is no news.
             blank = failures.is_blank(segment.translation) and not failures.is_blank(segment.source)
-            return run_checks(whole if blank else every, segment)
+            found = run_checks(whole if blank else every, segment)
+            # One check may raise flags of several names, as that of length does.
+            return tuple(flag for flag in found if flag.name not in self._skipped)
 
         return flags
 
 
-def standard_checks(roles: Collection[Role]) -> list[Check]:
-    """Those on a translation as a whole that an input with these sides allows."""
-    if "source" not in roles:
-        return [failures.empty, language.wrong_language]
-    return [
-        failures.empty,
-        failures.no_source,
-        failures.copied,
-        language.wrong_language,
-        loops.repetition,
-        failures.length,
-    ]
+def standard_checks(roles: Collection[Role], skipped: Collection[str] = ()) -> list[Check]:
+    """The checks of a translation as a whole that an input with these sides allows."""
+    checks: dict[str, Check] = {
+        "empty": failures.empty,
+        "no-source": failures.no_source,
+        "copied": failures.copied,
+        "wrong-language": language.wrong_language,
+        "repetition": loops.repetition,
+        "length": failures.length,
+    }
+    names = checks if "source" in roles else ("empty", "wrong-language")
+    return [checks[name] for name in names if name not in skipped]
 
 
 def run_checks(checks: Iterable[Check], segment: Segment) -> tuple[Flag, ...]:

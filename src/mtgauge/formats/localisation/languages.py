@@ -15,7 +15,7 @@ def file_pair(name: str, source: str | None, target: str | None, asked: Pair | N
     if asked is None:
         return Pair(source, target) if source and target else None
     pair = Pair(source or asked.source, target or asked.target)
-    if not all(map(agree, pair, asked)):
+    if not all(agree(own, tag, any_script=True) for own, tag in zip(pair, asked, strict=True)):
         raise InputError(
             f"{name} says that it is {pair}, not {asked}. Leave out -l, or correct the file."
         )

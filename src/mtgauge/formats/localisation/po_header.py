@@ -16,8 +16,6 @@ CHARSET = re.compile(
 )
 TEMPLATE_RULE = re.compile(r"nplurals=INTEGER; *plural=EXPRESSION;?")
 UNREVISED = "PO-Revision-Date: YEAR-MO-DA"
-SCRIPTS = {"latin": "Latn", "cyrillic": "Cyrl"}
-
 
 MANY_COUNTS = 5
 """Like msgfmt, we let a form that serves fewer counts than this spell them out."""
@@ -42,17 +40,10 @@ def header_field(header: str, name: str) -> str:
     return found[1].strip() if found else ""
 
 
-def _tag(locale: str) -> str:
-    """BCP 47 for a locale such as sr_RS.UTF-8@latin."""
-    name, _, modifier = locale.partition("@")
-    language, *rest = name.partition(".")[0].split("_")
-    return "-".join(filter(None, [language, SCRIPTS.get(modifier), *rest]))
-
-
 def header_pair(name: str, header: str, asked: Pair | None) -> Pair | None:
     """Messages are in English by gettext's convention, unless the header or the user says more."""
-    source = _tag(header_field(header, "X-Source-Language")) or (asked.source if asked else "en")
-    return file_pair(name, source, _tag(header_field(header, "Language")), asked)
+    source = header_field(header, "X-Source-Language") or (asked.source if asked else "en")
+    return file_pair(name, source, header_field(header, "Language"), asked)
 
 
 @lru_cache(maxsize=16)

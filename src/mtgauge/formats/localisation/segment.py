@@ -1,8 +1,10 @@
 """What a localisation file knows of a segment beyond its text."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
+from mtgauge.formats.localisation.content import Code
 from mtgauge.segments import Segment
 
 LOCKED, UNTRANSLATED, FUZZY = "locked", "untranslated", "fuzzy"
@@ -21,3 +23,15 @@ class UnitSegment(Segment):
     counts: tuple[int, ...] = ()
     """The first few counts that a plural form serves."""
     unseen: Unseen | None = None
+    source_parts: Sequence[str | Code] = field(default=(), compare=False)
+    translation_parts: Sequence[str | Code] = field(default=(), compare=False)
+    """Each side's text with its inline codes in place, for people to read."""
+
+
+class Filling(NamedTuple):
+    """A translation for an untranslated segment, with what its reviewer must know."""
+
+    text: str
+    notes: tuple[str, ...] = ()
+    match: float | None = None
+    """The rate of a memory's fuzzy match, from 0 to 100."""

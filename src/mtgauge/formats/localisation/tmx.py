@@ -81,7 +81,7 @@ class _Chooser:
         return _Unit(unit, number, variants, source, target, pair) if source else unit.raw
 
     def _one(self, wanted: str, tags: list[str]) -> str | None:
-        found = best_tags(wanted, tags)
+        found = best_tags(wanted, tags, any_script=True)
         if len(found) > 1:
             self._ask(f"has more than one kind of {wanted}")
         return found[0] if found else None
@@ -91,12 +91,12 @@ class _Chooser:
             not self._asked
             and not self._targets
             and self._seen
-            and not best_tags(standard_tag(self.source) or "", self._seen)
+            and not best_tags(standard_tag(self.source) or "", self._seen, any_script=True)
         ):
             self._ask(f"has nothing in its source language, {self.source}")
         asked = self._asked or ()
         for tag in asked if "translation" in self._wanted.roles else asked[:1]:
-            if not best_tags(tag, self._seen):
+            if not best_tags(tag, self._seen, any_script=True):
                 self._ask(f"has no {tag}")
 
     def _ask(self, fault: str) -> NoReturn:
