@@ -25,11 +25,13 @@ def test_encodings(cases):
     assert texts(mtgauge.read(translation=folder / "hyp-utf16.en")) == clean
     with pytest.raises(InputError, match=r"hyp-cp1252.en line 3 .* --encoding"):
         mtgauge.read(translation=folder / "hyp-cp1252.en")
-    both = mtgauge.read(
-        translation=folder / "hyp-cp1252.en", reference=folder / "ref.en", encoding="cp1252"
-    )
-    assert texts(both) == clean
-    assert "café" in list(both)[2].references[0]
+    assert texts(mtgauge.read(translation=folder / "hyp-cp1252.en", encoding="cp1252")) == clean
+    assert texts(mtgauge.read(translation=folder / "hyp-utf16.en", encoding="cp1252")) == clean
+
+
+def test_a_named_encoding_holds_where_the_bytes_are_also_utf8(tmp_path):
+    (tmp_path / "mt").write_text("学习\n", "gbk")
+    assert texts(mtgauge.read(translation=tmp_path / "mt", encoding="gbk")) == ["学习"]
 
 
 def test_a_bad_byte_far_down_is_placed_exactly(tmp_path):

@@ -80,4 +80,6 @@ def test_a_full_disk_is_told_once(spawn, saved, tmp_path, monkeypatch, size, lxm
     path = saved([["mt", "ref"], *[["a" * 50, "b" * 50]] * (200 if size == 1000 else 2)])
     with room(size):
         run = spawn("score", path, "-m", "chrf", "--no-cache", "-o", path, text=True)
-    assert run.communicate()[1].splitlines()[1:] == ["mtgauge: [Errno 27] File too large"]
+    assert run.communicate()[1].splitlines()[1:] == [
+        f"mtgauge: Cannot write {path}: File too large. Make room, and run again."
+    ]

@@ -1,16 +1,13 @@
 """Where results go: standard output or a file, in the format that is asked for or that fits."""
 
-import gzip
-import io
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Protocol, TextIO
+from typing import Protocol, TextIO
 
 from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, protect, replaces, whole_file
+from mtgauge.files import Output, PathLike, whole_file
 from mtgauge.formats import records
 from mtgauge.formats.inputs import Dialect, Input, Native
 from mtgauge.formats.read import LOCALISATION
@@ -54,33 +51,26 @@ def output_format(output: PathLike | None, asked: str | None) -> str:
 
 @contextmanager
 def text_output(output: PathLike | None) -> Iterator[TextIO]:
-    """UTF-8 text to standard output, or to a file that appears whole; `.gz` packs it."""
-    if output is None or output == "-":
-        yield sys.stdout
-        return
-    with _binary_output(output) as binary, io.TextIOWrapper(binary, "utf-8", newline="") as text:
-        yield text
+    with Output(output).text() as out:
+        yield out
 
 
-@contextmanager
-def _binary_output(output: PathLike | None) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    if output is None or output == "-":
-        yield sys.stdout.buffer
-        return
-    packed = str(output).lower().endswith(".gz")
-    with (
-        whole_file(output) as draft,
-        draft.open("wb") as file,
-        gzip.GzipFile("", "wb", 6, file) if packed else file as binary,
-    ):
-        yield binary
+def output_for(segments: Input, path: PathLike | None, form: str) -> tuple[Output, str]:
+    """The output for a table or a localisation file of the input's records, and its format.
+
+    A file that is written over itself stays what it is, though its name or `form` may say
+    otherwise. Any other `form`, such as a page or plain lines, replaces no input.
+    """
+    if form not in (*TABLES, *LOCALISATION.values(), "xml"):
+        return Output(path, segments.files), form
+    return Output(path, segments.beside, segments.snapshot), own_format(segments, path) or form
 
 
 def write_results(
     results: Iterable[Result],
     segments: Input,
     scoring: Signed,
-    output: PathLike | None,
+    path: PathLike | None,
     form: str,
     decided: bool = False,
     statement: str = "",
@@ -90,8 +80,10 @@ def write_results(
 
     `decided` says that the results have decisions, and `statement` what those promise.
     """
-    form = own_format(segments, output) or form
-    protect(output, segments.files if keep.is_filter or form == "html" else segments.beside)
+    if keep.is_filter:
+        output = Output(path, segments.files)
+    else:
+        output, form = output_for(segments, path, form)
     check_filter(keep, form)
     if form in TABLES:
         rows = ((r.segment.fields, records.result_values(r)) if keep(r) else None for r in results)
@@ -101,21 +93,19 @@ def write_results(
     elif form == "html":
         from mtgauge.report.review import write_review
 
-        with text_output(output) as out:
+        with output.text() as out:
             write_review(results, segments, scoring.metrics, scoring.signatures, out, statement)
     else:
         native = native_for(segments, form)
-        with _binary_output(output) as binary:
+        with output.binary() as binary:
             binary.writelines(native.annotate(results))
 
 
-def own_format(segments: Input, output: PathLike | None) -> str | None:
-    """A file that is written over itself stays what it is, though its name may not say so."""
-    if not replaces(output, [segments.name]):
+def own_format(segments: Input, path: PathLike | None) -> str | None:
+    """The input's format if the path is the input's own file, and otherwise None."""
+    if not (segments.snapshot and segments.snapshot.is_of(path)):
         return None
-    if segments.native:
-        return segments.native.form
-    return "parquet" if segments.batches else "xlsx" if segments.extend_workbook else None
+    return segments.native.form if segments.native else segments.form
 
 
 def check_filter(keep: Keep, form: str) -> None:
@@ -124,17 +114,19 @@ def check_filter(keep: Keep, form: str) -> None:
 
 
 def write_translations(
-    texts: Iterable[str | None], segments: Input, output: PathLike | None
+    texts: Iterable[str | None], segments: Input, output: Output | PathLike | None
 ) -> list[str]:
     """Fill a localisation file with one text, or None, for each of `segments.native.untranslated`.
 
     Returns a message for each text that is left out since it broke the inline codes.
     """
-    named = Path(str(output or "")).suffix and output != "-"
-    form = output_format(output, None) if named or not segments.native else segments.native.form
-    native = native_for(segments, form)
+    if not isinstance(output, Output):
+        output = Output(output, segments.beside, segments.snapshot)
+    named = output.path and output.path.suffix and not output.in_place
+    form = segments.native.form if segments.native and not named else None
+    native = native_for(segments, form or output_format(output.path, None))
     refused: list[str] = []
-    with _binary_output(output) as binary:
+    with output.binary() as binary:
         binary.writelines(native.fill(texts, refused))
     return refused
 
@@ -157,7 +149,7 @@ def write_rows(
     each: Iterable[Row | None],
     segments: Input,
     added: Sequence[str],
-    output: PathLike | None,
+    output: Output | PathLike | None,
     form: str,
     numbers: Sequence[str] = (),
     filtered: bool = False,
@@ -166,20 +158,22 @@ def write_rows(
 
     `each` has a row for each segment, or, if it is `filtered`, None for one that is left out.
     """
+    if not isinstance(output, Output):
+        output = Output(output, segments.beside, segments.snapshot)
     own, rows = segments.columns, filter(None, each)
     if form not in TABLES:
         raise InputError(f"Cannot write {segments.name} as {form}. Use {', '.join(TABLES)}.")
-    if form == "parquet" and output is not None:
+    if form == "parquet":
         from mtgauge.formats.parquet_output import write_parquet
 
-        with whole_file(output) as draft:
-            write_parquet(each, segments, added, numbers, draft)
+        with output.binary() as binary:
+            write_parquet(each, segments, added, numbers, binary)
         return
-    if form == "xlsx" and output is not None:
+    if form == "xlsx":
         from mtgauge.formats.workbook_output import check_fits, write_workbook
 
         table = records.cells(rows, own, added)
-        with whole_file(output) as draft:
+        with whole_file(output.name, output._check_inputs) as draft:
             if filtered:  # A workbook's own rows cannot be left out, so the table is new.
                 write_workbook(table, draft)
             elif segments.extend_workbook:
@@ -188,7 +182,7 @@ def write_rows(
                 check_fits(segments)
                 write_workbook(table, draft)
         return
-    with text_output(output) as out:
+    with output.text() as out:
         if form == "jsonl":
             records.write_jsonl(rows, own, added, out)
         else:

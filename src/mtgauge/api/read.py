@@ -61,11 +61,15 @@ def read(
         if len(opened) > len({*whole, *references}):
             raise InputError(f"{whole[0]} holds its own sources. Only -r can go with it.")
         found = _localised([opened[p] for p in whole], [opened[p] for p in references], wanted)
-        return _from(found, list(opened), whole[0] if found.native else None, how)
+        others = [path for path in opened if path != whole[0] or not found.native]
+        return _from(found, others, opened[whole[0]] if found.native else None, how)
     if (file is None) == (not paths):
         raise InputError("Give either one file, or line-aligned files with -s and -t.")
     if file is not None:
-        return _from(read_file(opened[file], wanted), [file], file, how)
+        found = read_file(opened[file], wanted)
+        if found.form or found.native:
+            return _from(found, [], opened[file], how)
+        return _from(found, [file], None, how)
     if mixed := [one.name for one in opened.values() if is_localisation(one)]:
         raise InputError(f"{mixed[0]} is a localisation file, so the translations must be one too.")
     pair = how.languages
@@ -81,11 +85,14 @@ def read(
     return _from(found, paths, None, how)
 
 
-def _from(found: Input, paths: Sequence[PathLike], own: PathLike | None, how: ReadOptions) -> Input:
-    """With where it came from. `own` is the file that its results may go back into."""
-    files = {path: Path(path).absolute() for path in paths if path != "-"}
-    beside = tuple(file for path, file in files.items() if path != own)
-    return replace(found, files=tuple(files.values()), beside=beside, encoding=how.encoding)
+def _from(
+    found: Input, others: Sequence[PathLike], own: InputFile | None, how: ReadOptions
+) -> Input:
+    """Add where the input came from. `own` is the file that its results may go back into."""
+    snapshot = own.snapshot if own else None
+    files = (snapshot.path,) if snapshot else ()
+    found = replace(found, files=files, beside=(), snapshot=snapshot, encoding=how.encoding)
+    return found.with_files(*others)
 
 
 def parquet_folder(file: PathLike | None) -> Path | None:

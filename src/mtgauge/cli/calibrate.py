@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import checking, keywords, option, read_input
-from mtgauge.files import protect
+from mtgauge.files import Output
 from mtgauge.policy.options import PromiseOptions
 from mtgauge.policy.parts import Calibration, Rule, Terms, percent
 
@@ -59,12 +59,15 @@ def calibrate(
         columns = [name for name in (human, post_edits) if name and not Path(name).exists()]
         segments = read_input(file, files, reading, stages.needs, columns)
         segments = stages.both.with_files(segments, human, post_edits)
-        protect(output, segments.files)
+        saved = Output(output, segments.files)
         policy, failed = calibrated(segments, stages, promise, human, post_edits, progress)
-    if output not in (None, "-"):
-        policy.save(output)
-    if format == "json" or output == "-":
-        print(policy.as_json(), end="")
+    printed = format == "json" or output == "-"
+    if saved.path:
+        with saved.text() as out:
+            out.write(policy.as_json())
+    if printed:
+        with Output(None).text() as out:
+            out.write(policy.as_json())
     else:
         _show(policy)
     show_usage(stages.both.scorers)

@@ -1,15 +1,13 @@
 """`mtgauge compare`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option
-from mtgauge.errors import InputError
-from mtgauge.files import protect
+from mtgauge.files import Output
 from mtgauge.stats.significance_options import SignificanceOptions
 
 if TYPE_CHECKING:
@@ -61,10 +59,9 @@ def compare(
     output = None if output == "-" else output
     is_report = str(output).lower().removesuffix(".gz").endswith((".html", ".htm"))
     form = format or (format_of(output) if output and not is_report else "table")
-    if output and (Path(output).is_dir() or not Path(output).resolve().parent.is_dir()):
-        raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
     lines = (files.source, files.documents, *files.translation, *files.reference)
-    protect(output, (*inputs, *lines, *by, scoring.prompt, scoring.judge_examples))
+    read = (*inputs, *lines, *by, scoring.prompt, scoring.judge_examples)
+    destination = Output(output, read)
     with terminal.reporting("Scoring") as progress:
         corpora = from_files(
             inputs,
@@ -83,21 +80,21 @@ def compare(
             progress=progress,
             **keywords(testing) | keywords(scoring),
         )
-    if output and is_report:
-        found.save(output)
-    _write(found, form, None if is_report else output)
+    if is_report:
+        with destination.text() as out:
+            out.write(found.text("html"))
+    _write(found, form, Output(None) if is_report else destination)
     show_usage(found.evaluator.scorers)
     if is_report:
         terminal.note(f"The report is in {output}.", "none")
     return int(not found.is_whole)
 
 
-def _write(found: "Comparison", form: str, output: str | None) -> None:
-    from mtgauge.api.output import text_output
+def _write(found: "Comparison", form: str, output: Output) -> None:
     from mtgauge.cli import terminal
     from mtgauge.report.findings import legend
 
-    with text_output(output) as out:
+    with output.text(styled=form == "table") as out:
         if form != "table":
             out.write(found.text(form))
             return

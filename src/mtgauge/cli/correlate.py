@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option, read_input
+from mtgauge.files import Output
 
 
 def correlate(
@@ -58,7 +59,8 @@ def correlate(
         )
     show_usage(evaluator.scorers if evaluator else ())
     if format == "json":
-        print(json.dumps(found, indent=2, ensure_ascii=False))
+        with Output(None).text() as out:
+            print(json.dumps(found, indent=2, ensure_ascii=False), file=out)
     else:
         _show(found)
     return int(any(one["failed"] for one in found.values()))

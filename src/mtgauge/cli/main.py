@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns errors into messages and exit codes."""
 
+import errno
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from mtgauge.errors import MtgaugeError
+from mtgauge.files import WRITE_FAULTS, naming_faults
 
 COMMANDS = {
     "score": "Score each segment, with or without a reference.",
@@ -53,14 +55,14 @@ def run(arguments: Sequence[str]) -> int:
     """0: all done. 1: some segments failed and the rest is written. 2: nothing is written."""
     try:
         status = application()(arguments, exit_on_error=False, print_error=False)
-        sys.stdout.flush()
+        with naming_faults("standard output"):
+            sys.stdout.flush()
     except BrokenPipeError:  # The reader has had enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (MtgaugeError, CycloptsError, OSError) as error:
         from mtgauge.cli.terminal import printable
 
-        print(f"mtgauge: {printable(str(error))}", file=sys.stderr)
+        print(f"mtgauge: {printable(_message(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("mtgauge: Stopped. Run the same command to go on.", file=sys.stderr)
@@ -68,7 +70,35 @@ def run(arguments: Sequence[str]) -> int:
     return status or 0
 
 
+def _message(error: Exception) -> str:
+    if not isinstance(error, OSError) or error.filename is None:
+        return str(error)
+    if error.errno == errno.EBADF:
+        return f"Cannot write {error.filename}: it is closed. Name a file with -o."
+    if error.errno in WRITE_FAULTS:
+        return f"Cannot write {error.filename}: {error.strerror}. Make room, and run again."
+    return f"{error.filename}: {error.strerror}."
+
+
+def _fill_closed_streams() -> None:
+    """Stand in for each standard stream that the caller closed, or the next file to be opened
+    would take its number. Input is then empty, messages are dropped, and writing data fails."""
+    for name, mode, access in (
+        ("stdin", "r", os.O_RDONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_WRONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+
+
 def main() -> NoReturn:
+    _fill_closed_streams()
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleared away.
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:  # It has been reported, and Python would try again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

@@ -10,7 +10,7 @@ from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.cli import options
 from mtgauge.cli.options import checking, keywords, option, read_input
 from mtgauge.errors import InputError
-from mtgauge.files import protect
+from mtgauge.files import Output
 from mtgauge.formats.inputs import Input
 from mtgauge.segments import Result, chunked
 
@@ -52,7 +52,7 @@ def score(
         shard_rows: How many segments go into a shard. Chosen to suit the cluster unless given.
     """
     from mtgauge.api.evaluator import Evaluator
-    from mtgauge.api.output import check_filter, output_format, text_output, write_results
+    from mtgauge.api.output import check_filter, output_format, write_results
     from mtgauge.api.totals import Totals
     from mtgauge.cli import terminal
     from mtgauge.cli.summary import Worst, show_summary, show_table, show_usage
@@ -82,7 +82,7 @@ def score(
     with terminal.reporting("Scoring") as progress:
         evaluator = Evaluator(metrics, **settings)
         segments = evaluator.with_files(read_input(file, files, reading, evaluator.needs))
-        protect(output if form in ("table", "wmt") else None, segments.files)
+        report = Output(output if form in ("table", "wmt") else None, segments.files)
         if dry_run:
             from mtgauge.api.dry_run import dry_run as estimate
 
@@ -94,7 +94,7 @@ def score(
         results = worst.watch(totals.watch(evaluator.stream(segments, None if quiet else progress)))
         listed = form == "table" and (format is not None or len(segments) <= TABLE_ROWS)
         if listed:
-            with text_output(output) as out:
+            with report.text(styled=True) as out:
                 kept = (row for row in enumerate(results, 1) if keep(row[1]))
                 for page in chunked(kept, PAGE_ROWS):
                     show_table(terminal.console(out), evaluator.metrics, page)
@@ -102,7 +102,7 @@ def score(
             for _ in results:
                 pass
         elif form == "wmt":
-            _write_submission(results, segments, evaluator, output)
+            _write_submission(results, segments, evaluator, report)
         else:
             write_results(results, segments, evaluator, output, form, keep=keep)
     totals.signatures = evaluator.signatures
@@ -114,9 +114,8 @@ def score(
 
 
 def _write_submission(
-    results: Iterable[Result], segments: Input, evaluator: "Evaluator", output: str | None
+    results: Iterable[Result], segments: Input, evaluator: "Evaluator", output: Output
 ) -> None:
-    from mtgauge.api.output import text_output
     from mtgauge.formats.wmt_qe import write_submission
     from mtgauge.scorers.protocol import innermost
 
@@ -126,5 +125,5 @@ def _write_submission(
         )
     footprint = getattr(innermost(evaluator.scorers[0]), "footprint", lambda: (0, 0))
     size, parameters = footprint()
-    with text_output(output) as out:
+    with output.text() as out:
         write_submission(results, size, parameters, out)

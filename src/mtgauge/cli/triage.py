@@ -8,7 +8,7 @@ from mtgauge.cli import options
 from mtgauge.cli.options import checking, keywords, option, read_input
 from mtgauge.cli.score import TABLE_ROWS
 from mtgauge.errors import InputError
-from mtgauge.files import protect
+from mtgauge.files import Output
 from mtgauge.policy.parts import percent
 from mtgauge.segments import Metric, Result, Score
 
@@ -66,14 +66,14 @@ def triage(
         run = Triage(policy, threshold, metric, scores, cascade, cascade_budget, **settings)
         segments, tally = read_input(file, files, reading, run.stages.needs), Tally()
         segments = run.stages.both.with_files(segments, policy)
-        protect(output if form == "table" else None, segments.files)
+        report = Output(output if form == "table" else None, segments.files)
         quiet = on_screen and form != "table"
         results = tally.watch(run.stream(segments, None if quiet else progress))
         listed = format is not None or len(segments) <= TABLE_ROWS
         if form != "table":
             write_results(results, segments, run.stages.both, output, form, True, run.statement)
         elif listed:
-            _show_tables(results, run.stages.both.metrics, output)
+            _show_tables(results, run.stages.both.metrics, report)
         else:
             for _ in results:
                 pass
@@ -90,14 +90,13 @@ def triage(
     return int(bool(tally.failures))
 
 
-def _show_tables(results: Iterable[Result], metrics: Sequence[Metric], output: str | None) -> None:
-    from mtgauge.api.output import text_output
+def _show_tables(results: Iterable[Result], metrics: Sequence[Metric], output: Output) -> None:
     from mtgauge.cli.summary import show_table
     from mtgauge.cli.terminal import console
 
     unasked = {metric.name: Score(None) for metric in metrics}
     rows = [(n, replace(r, scores=unasked | dict(r.scores))) for n, r in enumerate(results, 1)]
-    with text_output(output) as out:
+    with output.text(styled=True) as out:
         for decision in ("accept", "review"):
             if own := [row for row in rows if row[1].decision == decision]:
                 show_table(console(out), metrics, own, decision.title())

@@ -46,7 +46,8 @@ def read_delimited(file: InputFile, wanted: Wanted) -> Input:
     reading = f"cells between {DELIMITERS.get(delimiter, delimiter)}"
     reading += " with CSV quoting" if quoted else " with no quoting"
     table = read_records(file.name, header, records, wanted, reading)
-    return replace(table, dialect=Dialect(delimiter, quoted, file.head().startswith(MARKS)))
+    dialect = Dialect(delimiter, quoted, file.head().startswith(MARKS))
+    return replace(table, form="tsv" if delimiter == "\t" else "csv", dialect=dialect)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

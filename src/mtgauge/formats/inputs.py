@@ -1,10 +1,11 @@
 """What every reader takes and gives."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from mtgauge.files import PathLike, Snapshot
 from mtgauge.languages import Pair, parse_pair
 from mtgauge.segments import Result, Role, Segment
 
@@ -14,7 +15,7 @@ class ReadOptions:
     pair: str | None = None
     """The language pair: en-de, or en-US:pt-BR. A table's `lp` column gives it row by row."""
     encoding: str | None = None
-    """The encoding of text that is not UTF-8 and has no byte-order mark."""
+    """The encoding of every input that has no byte-order mark. UTF-8 unless given."""
     source_column: str | None = None
     """The column of sources, if not src, source or original."""
     translation_column: str | None = None
@@ -84,6 +85,16 @@ class Input:
     is the only one, and can take its results."""
     encoding: str | None = None
     """The one that the user named, which serves the files that go with it too."""
+    form: str | None = None
+    """For a table that can be written again with all that it holds: tsv, csv, jsonl, xlsx or
+    parquet."""
+    snapshot: Snapshot | None = None
+    """The file that is not `beside`, as it was when it was read."""
+
+    def with_files(self, *paths: PathLike | None) -> "Input":
+        """The same input, with more files that no output may replace."""
+        more = [Snapshot.of(path).path for path in paths if path]
+        return replace(self, files=(*self.files, *more), beside=(*self.beside, *more))
 
     def __iter__(self) -> Iterator[Segment]:
         return self.read()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from mtgauge.errors import InputError
@@ -36,7 +37,8 @@ def read_json(file: InputFile, wanted: Wanted) -> Input:
     check_width(file.name, header)
     if wanted.lacks(header):
         raise wanted.not_found(file.name, [header])
-    return read_records(file.name, header, records, wanted, "JSON")
+    table = read_records(file.name, header, records, wanted, "JSON")
+    return replace(table, form="jsonl" if listed is None else None)
 
 
 def _parsed(text: str, place: str) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mtgauge.errors import InputError, needs_extra
+from mtgauge.files import Snapshot
 from mtgauge.formats.columns import Wanted, unique
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.shards import check_finished
@@ -36,6 +37,7 @@ class ParquetTable:
             self.files = _members(source) if source.is_dir() else {source: self.name}
         else:
             self.name, self.files = source.name, {source.path: source.name}
+        self._snapshots = {file: Snapshot.of(file) for file in self.files}
         self._counts: dict[Path, int] = {}
         for index, (file, label) in enumerate(self.files.items()):
             with _opened(file, label) as opened:
@@ -71,6 +73,7 @@ class ParquetTable:
 
         return replace(
             read_records(self.name, header, records, wanted, "Parquet"),
+            form="parquet",
             batches=lambda: (batch for *_, batch in self._batches(start, end)),
         )
 
@@ -78,9 +81,15 @@ class ParquetTable:
         """Each batch, with its file's name and the index of its first row there."""
         for file, count in self._counts.items():
             if start < count and stop > 0:
-                with _opened(file, self.files[file]) as opened:
-                    for first, batch in _between(opened, max(start, 0), stop):
-                        yield self.files[file], first, batch
+                label, snapshot = self.files[file], self._snapshots[file]
+                try:
+                    with _opened(file, label) as opened:
+                        for first, batch in _between(opened, max(start, 0), stop):
+                            snapshot.check(label)
+                            yield label, first, batch
+                except InputError:
+                    snapshot.check(label)  # A file that is being replaced looks damaged.
+                    raise
             start, stop = start - count, stop - count
 
 
@@ -103,6 +112,8 @@ def _members(folder: Path) -> dict[Path, str]:
 def _guarded(name: str) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"Cannot read {name} as Parquet: {str(error).strip()}") from error
 

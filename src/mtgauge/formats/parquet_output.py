@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from mtgauge.errors import needs_extra
 from mtgauge.formats.inputs import Input
@@ -32,7 +31,7 @@ def write_parquet(
     segments: Input,
     added: Sequence[str],
     numbers: Collection[str],
-    path: Path,
+    file: IO[bytes],
 ) -> None:
     """Takes a row for each segment, or None to leave it out.
 
@@ -41,7 +40,7 @@ def write_parquet(
     own = segments.batches() if segments.batches else as_batches(segments, own_schema(segments))
     batches = _joined(own, iter(rows), free_names(added, segments.columns), added, numbers)
     first = next(batches)
-    with pq.ParquetWriter(path, first.schema, compression="zstd") as writer:
+    with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
         group, size = [], 0
         for batch in chain([first], batches):
             group.append(batch)

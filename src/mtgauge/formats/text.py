@@ -1,8 +1,8 @@
 """An input file that can be read more than once, as bytes or as lines of text."""
 
-import codecs
 import gzip
 import io
+import os
 import shutil
 import sys
 import tempfile
@@ -17,7 +17,7 @@ from typing import IO
 import webencodings
 
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike
+from mtgauge.files import PathLike, Snapshot, is_packed, naming_faults
 
 MAX_LINE = 10_000_000
 ARCHIVES = (".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".sdlppx", ".mqxlz")
@@ -32,7 +32,7 @@ class InputFile:
     def __init__(self, path: PathLike, encoding: str | None = None) -> None:
         self.name = "standard input" if path == "-" else str(path)
         self.suffix = Path(str(path).lower().removesuffix(".gz")).suffix
-        self.path = Path(path)
+        self.path, self.snapshot = Path(path).absolute(), Snapshot.of(path)
         self._encoding = webencodings.lookup(encoding or "utf-8")
         if self._encoding is None:
             raise InputError(f"'{encoding}' is not a known encoding. Try cp1252, gbk or shift_jis.")
@@ -41,31 +41,34 @@ class InputFile:
             raise InputError(f"{self.name} {fault}.")
         if self.suffix in ARCHIVES:
             raise InputError(f"{self.name} is packed. Unpack it first: only gzip is read as it is.")
-        if path == "-" or not self.path.is_file():
-            with (
-                nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe,
-                tempfile.NamedTemporaryFile(delete=False) as copy,
-            ):
-                self.path = Path(copy.name)
-                weakref.finalize(self, self.path.unlink)
-                shutil.copyfileobj(pipe, copy)
-        # One option serves all of a command's files, and only some of them may need it.
-        if encoding and self._is_beyond_ascii_utf8():
-            encoding, self._encoding = None, webencodings.UTF8
+        self._is_copy = path == "-" or not self.path.is_file()
+        if self._is_copy:
+            with nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe:
+                self.path = self._saved(pipe)
         self.encoding: str | None = self._encoding.codec_info.name if encoding else None
 
-    def _is_beyond_ascii_utf8(self) -> bool:
-        try:
-            return not min(
-                map(str.isascii, codecs.iterdecode(self.blocks(), "utf-8")), default=True
-            )
-        except UnicodeDecodeError:
-            return False
+    def _saved(self, pipe: IO[bytes]) -> Path:
+        """Copy the pipe to a file that lasts as long as this object."""
+        descriptor, name = tempfile.mkstemp(prefix="mtgauge-")
+        if (path := Path(f"/proc/self/fd/{descriptor}")).exists():
+            Path(name).unlink()  # A file with no name cannot be left behind, even by a kill.
+            weakref.finalize(self, os.close, descriptor)
+        else:
+            os.close(descriptor)
+            weakref.finalize(self, (path := Path(name)).unlink)
+        label = f"the copy of {self.name} in {Path(name).parent}"
+        with naming_faults(label), path.open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+        return path
+
+    def check_unchanged(self) -> None:
+        """Stop the run if the file is no longer the one that was opened."""
+        if not self._is_copy:
+            self.snapshot.check(self.name)
 
     def open(self) -> IO[bytes] | gzip.GzipFile:
-        with self.path.open("rb") as file:
-            packed = file.read(2) == b"\x1f\x8b"
-        return gzip.open(self.path) if packed else self.path.open("rb")
+        self.check_unchanged()
+        return gzip.open(self.path) if is_packed(self.path) else self.path.open("rb")
 
     def head(self) -> bytes:
         """The first bytes, which tell the kind of file."""
@@ -74,8 +77,12 @@ class InputFile:
     def blocks(self) -> Iterator[bytes]:
         try:
             with self.open() as file:
-                yield from iter(partial(file.read, 1 << 16), b"")
+                for block in iter(partial(file.read, 1 << 16), b""):
+                    self.check_unchanged()
+                    yield block
+            self.check_unchanged()
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            self.check_unchanged()
             raise InputError(f"{self.name} is a damaged gzip file: {error}.") from error
 
     def text(self, most: int) -> str:

@@ -59,7 +59,7 @@ def read_workbook(file: InputFile, wanted: Wanted) -> Input:
         write_beside(book[title], numbered, path)
 
     table = read_records(file.name, list(columns), records, wanted, f"sheet {title!r}")
-    return replace(table, extend_workbook=extend)
+    return replace(table, form="xlsx", extend_workbook=extend)
 
 
 def _names(cells: dict[int, Any], last: int, named: bool) -> list[str]:

@@ -8,7 +8,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, protect, whole_file
+from mtgauge.files import Output, PathLike
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import parse_pair
 from mtgauge.policy.parts import Calibration, Calibrations, Terms
@@ -31,9 +31,8 @@ class Policy:
         return json.dumps(whole, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
     def save(self, path: PathLike) -> None:
-        protect(path, self.files)
-        with whole_file(path) as draft:
-            draft.write_text(self.as_json(), "utf-8")
+        with Output(path, self.files).text() as out:
+            out.write(self.as_json())
 
     @staticmethod
     def load(path: PathLike) -> "Policy":

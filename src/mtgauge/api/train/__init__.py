@@ -10,7 +10,7 @@ from mtgauge.api.human import Numbers, numbers
 from mtgauge.encoder.base import Base
 from mtgauge.encoder.model import BUILT_IN, Model, find_model, load_model
 from mtgauge.errors import InputError, needs_extra
-from mtgauge.files import PathLike, protect
+from mtgauge.files import Output, PathLike
 from mtgauge.formats.inputs import Input
 from mtgauge.scorers.gauge import Gauge
 from mtgauge.scorers.guarded import Guarded
@@ -63,7 +63,8 @@ def train(
         from mtgauge.api.train.judge import train_judge
 
         for name in ("training.jsonl", "validation.jsonl"):
-            protect(folder / name, (file for one in inputs for file in one.files))
+            if (folder / name).exists():  # Making an Output refuses an input.
+                Output(folder / name, (file for one in inputs for file in one.files))
         return train_judge(kept, held, folder, asking, how, running, progress)
     with needs_extra("torch", "Training"):
         from mtgauge.training.estimator import Settings, fit
