@@ -14,7 +14,7 @@ from mtgauge.formats.localisation.po_comments import COMMENT, is_fuzzy, with_com
 from mtgauge.formats.localisation.po_syntax import Entry, entries, quoted
 from mtgauge.formats.localisation.remarks import ACCEPTED, FOR_REVIEW, overall, remarks
 from mtgauge.formats.localisation.segment import FUZZY, Unseen
-from mtgauge.formats.localisation.units import Parts, Slot, Unit, read_units
+from mtgauge.formats.localisation.units import Filled, Slot, Unit, read_units
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair
 from mtgauge.segments import Result
@@ -80,7 +80,7 @@ class _Header:
     def annotated(self, results: list[Result | None]) -> bytes:
         return "".join(self._entry.lines).encode()
 
-    def filled(self, translations: list[Parts | None]) -> bytes:
+    def filled(self, translations: list[Filled | None]) -> bytes:
         old = self._entry.get("msgstr")
         new = po_header.filled_header(old, self._pair)
         changed = new != old and "msgstr" in self._entry.strings
@@ -148,11 +148,15 @@ class _Message:
         digest = hashlib.sha256("\0".join([*sources, *texts]).encode()).hexdigest()[:8]
         return f"{what} ({digest})"
 
+    def _about(self, form: int) -> str:
+        """How a comment begins: in a plural, it says which form it is about."""
+        return f"form {form}: " if len(self.slots) > 1 else ""
+
     def annotated(self, results: list[Result | None]) -> bytes:
         decision = overall(results)
         fuzzy = decision == "review" and not self._cleared if decision else self._fuzzy
         comments = [
-            f"form {form}: " * (len(results) > 1) + f"{name}: {value}"
+            f"{self._about(form)}{name}: {value}"
             for form, result in enumerate(results)
             for name, value in (remarks(result) if result else ())
         ]
@@ -160,10 +164,10 @@ class _Message:
             comments.append(self._claim(CLEARED if self._cleared else MARKED, self._texts))
         return self._written(self._entry.lines, comments, fuzzy)
 
-    def filled(self, translations: list[Parts | None]) -> bytes:
+    def filled(self, translations: list[Filled | None]) -> bytes:
         entry, encoding = self._entry, self._catalogue.encoding
         given = zip(self._forms, translations, strict=True)
-        new = {keyword: "".join(map(str, parts)) for keyword, parts in given if parts}
+        new = {keyword: "".join(map(str, filled.parts)) for keyword, filled in given if filled}
         if not new:
             return "".join(entry.lines).encode()
         texts = {keyword: new.get(keyword, entry.get(keyword)) for keyword in self._forms}
@@ -177,7 +181,13 @@ class _Message:
         changed = new if self._forms == entry.forms else dict.fromkeys(entry.forms) | texts
         # A fuzzy flag on an entry without any translation is nobody's verdict.
         theirs = self._theirs and any(self._texts)
-        comments = [] if theirs else [self._claim(MARKED, list(texts.values()))]
+        comments = [
+            f"{self._about(form)}note: {note}".encode(encoding, "replace").decode(encoding)
+            for form, filled in enumerate(translations)
+            for note in (filled.notes if filled else ())
+        ]
+        if not theirs:
+            comments.append(self._claim(MARKED, list(texts.values())))
         return self._written(_with_strings(entry, changed), comments, fuzzy=True)
 
     def _written(self, lines: list[str], comments: list[str], fuzzy: bool) -> bytes:

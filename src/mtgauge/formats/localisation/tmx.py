@@ -10,7 +10,7 @@ from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation.content import NOTHING, Code
 from mtgauge.formats.localisation.inline import read_inline, write_inline
 from mtgauge.formats.localisation.remarks import OURS, remarks
-from mtgauge.formats.localisation.units import Parts, Slot, Unit, read_units
+from mtgauge.formats.localisation.units import Filled, Slot, Unit, read_units
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.xml import XML, Element, elements, scan, xml_text
 from mtgauge.formats.xml_edits import Editor, as_xml
@@ -18,6 +18,9 @@ from mtgauge.languages import Pair, agree, best_tags, standard_tag
 from mtgauge.segments import Result
 
 PREFIX = f"x-{OURS}-"
+NEEDS_REVIEW = ("state", "needs-review")
+OF_FILLING = ("state", "note", "match")
+"""Our properties that say how a translation was made. Scoring it does not outdate them."""
 Variants = list[tuple[str, Element]]
 """A unit's <tuv> elements, each with its language."""
 
@@ -135,8 +138,11 @@ class _Unit:
             self.slots.append(
                 Slot(unit.line, before, after, pair, fields | own | name if own else fields)
             )
-            if _is_accepted(unit) or (variant is not None and _is_accepted(variant)):
+            holders = [unit] if variant is None else [unit, variant]
+            if any(_has_property(holder, "decision", "accept") for holder in holders):
                 self.slots[-1].unseen = "triaged"
+            elif any(_has_property(holder, *NEEDS_REVIEW) for holder in holders):
+                self.slots[-1].unseen = "waiting"
 
     def annotated(self, results: list[Result | None]) -> bytes:
         """Tools look for properties on the unit, but with more than two variants those would not
@@ -145,7 +151,8 @@ class _Unit:
         targets = [variant for variant in self._targets if variant is not None]
         for holder in (self._unit, *targets):
             for prop in holder.children("prop"):
-                if prop.get("type", "").startswith(PREFIX):
+                name = prop.get("type", "")
+                if name.startswith(PREFIX) and name.removeprefix(PREFIX) not in OF_FILLING:
                     editor.remove(prop)
         for variant, result in zip(targets, results, strict=False):
             first = self._variants[0] if len(self._variants) == 2 else variant.child("seg")
@@ -154,26 +161,37 @@ class _Unit:
                 editor.before(first, [editor.new("prop", {"type": n}, as_xml(v)) for n, v in named])
         return editor.result()
 
-    def filled(self, translations: list[Parts | None]) -> bytes:
+    def filled(self, translations: list[Filled | None]) -> bytes:
         editor = Editor(self._unit)
-        for variant, parts in zip(self._targets, translations, strict=True):
-            if not parts:
+        for variant, filled in zip(self._targets, translations, strict=True):
+            if not filled:
                 continue
-            content = write_inline(parts, _copied)
+            content, marks = write_inline(filled.parts, _copied), _marks(editor, filled)
+            new = b"".join([*marks, editor.new("seg", {}, content)])
             if variant is not None and (seg := variant.child("seg")) is not None:
+                editor.before(seg, marks)
                 editor.fill(seg, content)
             elif variant is not None:
-                editor.fill(variant, editor.parts(variant)[1] + editor.new("seg", {}, content))
+                editor.fill(variant, editor.parts(variant)[1] + new)
             elif self._pair:
                 name = "lang" if "lang" in self._source.attrib else "xml:lang"
                 attributes = {name: self._pair.target, "creationtool": OURS}
-                new = editor.new("tuv", attributes, editor.new("seg", {}, content))
-                editor.after(self._variants[-1], [new])
+                editor.after(self._variants[-1], [editor.new("tuv", attributes, new)])
         return editor.result()
 
 
-def _is_accepted(holder: Element) -> bool:
-    return any(e.text == "accept" and e.get("type") == f"{PREFIX}decision" for e in holder)
+def _marks(editor: Editor, filled: Filled) -> list[bytes]:
+    """The properties that keep a doubtful translation from passing as an approved one."""
+    named = [("note", note) for note in filled.notes]
+    if filled.match is not None:
+        named.append(("match", f"{filled.match:g}"))
+    if named:
+        named.append(NEEDS_REVIEW)
+    return [editor.new("prop", {"type": PREFIX + name}, as_xml(value)) for name, value in named]
+
+
+def _has_property(holder: Element, name: str, value: str) -> bool:
+    return any(e.text == value and e.get("type") == PREFIX + name for e in holder)
 
 
 def _properties(holder: Element) -> dict[str, str]:

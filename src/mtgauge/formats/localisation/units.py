@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from mtgauge.errors import InputError
 from mtgauge.formats.columns import Wanted, find_column
@@ -18,7 +18,7 @@ from mtgauge.formats.localisation.content import (
     reversed_codes,
     unmatched,
 )
-from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, UnitSegment, Unseen
+from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, Filling, UnitSegment, Unseen
 from mtgauge.formats.localisation.tagged import BrokenCodes, Tagged
 from mtgauge.languages import Pair
 from mtgauge.segments import Result, Role, Segment
@@ -65,13 +65,22 @@ class Slot:
         return bool(self.source.text.strip() or self.translation.text or self.lost or self.added)
 
 
+class Filled(NamedTuple):
+    """A `Filling` whose inline codes are the file's own again."""
+
+    parts: Parts
+    notes: Sequence[str] = ()
+    """Each is one line."""
+    match: float | None = None
+
+
 class Unit(Protocol):
     slots: list[Slot]
 
     def annotated(self, results: list[Result | None]) -> bytes:
         """The unit without our earlier remarks, and with those for each slot that was scored."""
 
-    def filled(self, translations: list[Parts | None]) -> bytes:
+    def filled(self, translations: list[Filled | None]) -> bytes:
         """The unit with a translation in each slot that is given one."""
 
 
@@ -113,7 +122,9 @@ class _File:
         units = (piece for piece in self._pieces() if not isinstance(piece, bytes))
         return (slot for unit in units for slot in unit.slots if slot.is_segment)
 
-    def _segment(self, slot: Slot, source: str, translation: str, skipped: str | None) -> Segment:
+    def _segment(self, slot: Slot, to_translate: bool = False) -> Segment:
+        source = Tagged(slot.source).text if to_translate else slot.source.text
+        translation = "" if to_translate else slot.translation.text
         own = {"source": source, "translation": translation, "status": slot.skipped or "translated"}
         return UnitSegment(
             source,
@@ -122,22 +133,24 @@ class _File:
             document=slot.document,
             fields=slot.fields | own,
             place=f"{self.name} line {slot.line}",
-            skipped=skipped,
+            skipped=None if to_translate else slot.skipped,
             lost_codes=tuple(code.label for code in slot.lost),
             added_codes=tuple(code.label for code in slot.added),
             plural=slot.plural,
             counts=slot.counts,
             unseen=slot.unseen,
+            source_parts=() if to_translate else slot.source.parts,
+            translation_parts=() if to_translate else slot.translation.parts,
         )
 
     def segments(self) -> Iterator[Segment]:
         for slot in self._slots():
-            yield self._segment(slot, slot.source.text, slot.translation.text, slot.skipped)
+            yield self._segment(slot)
 
     def untranslated(self) -> Iterator[Segment]:
         for slot in self._slots():
             if slot.skipped == UNTRANSLATED:
-                yield self._segment(slot, Tagged(slot.source).text, "", None)
+                yield self._segment(slot, to_translate=True)
 
     def annotate(self, results: Iterable[Result]) -> Iterator[bytes]:
         def own(slot: Slot, given: Iterator[Result]) -> Result | None:
@@ -156,15 +169,19 @@ class _File:
             results, lambda u, given: u.annotated([own(s, given) for s in u.slots])
         )
 
-    def fill(self, texts: Iterable[str | None], refused: list[str]) -> Iterator[bytes]:
-        def own(slot: Slot, given: Iterator[str | None]) -> Parts | None:
+    def fill(self, texts: Iterable[Filling | str | None], refused: list[str]) -> Iterator[bytes]:
+        def own(slot: Slot, given: Iterator[Filling | str | None]) -> Filled | None:
             if slot.skipped != UNTRANSLATED:
                 return None
             if not slot.is_segment:
-                return slot.source.parts if slot.source.codes else None
-            text = self._next(given)
+                return Filled(slot.source.parts) if slot.source.codes else None
+            value = self._next(given)
+            text, notes, match = value if isinstance(value, Filling) else Filling(value or "")
+            if not text.strip():
+                return None
             try:
-                return Tagged(slot.source).restore(text) if text and text.strip() else None
+                lines = [" ".join(note.split()) for note in notes]
+                return Filled(Tagged(slot.source).restore(text), lines, match)
             except BrokenCodes as fault:
                 refused.append(
                     f"{self.name} line {slot.line} is left empty: the translation {fault}."

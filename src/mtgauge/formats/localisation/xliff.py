@@ -6,7 +6,7 @@ from mtgauge.errors import InputError
 from mtgauge.formats.columns import Wanted
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation.languages import file_pair
-from mtgauge.formats.localisation.units import Parts, Slot, Unit, read_units
+from mtgauge.formats.localisation.units import Filled, Slot, Unit, read_units
 from mtgauge.formats.localisation.xliff1 import TransUnit
 from mtgauge.formats.localisation.xliff2 import Unit2
 from mtgauge.formats.text import InputFile
@@ -52,7 +52,7 @@ class _Languages:
     def annotated(self, results: list[Result | None]) -> bytes:
         return self._element.raw
 
-    def filled(self, translations: list[Parts | None]) -> bytes:
+    def filled(self, translations: list[Filled | None]) -> bytes:
         editor, names = Editor(self._element), LANGUAGES[self._element.tag]
         if self._pair and file_pair("", *map(self._element.get, names), None) is None:
             editor.set(self._element, self._attribute, self._pair.target)

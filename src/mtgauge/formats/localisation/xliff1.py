@@ -10,7 +10,7 @@ from mtgauge.formats.localisation.content import Content, unmatched
 from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
 from mtgauge.formats.localisation.remarks import ACCEPTED, OURS, overall
 from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED
-from mtgauge.formats.localisation.units import Parts, Slot
+from mtgauge.formats.localisation.units import Filled, Slot
 from mtgauge.formats.localisation.vendors import STANDARD, TRADOS_STATES, States
 from mtgauge.formats.xml import Element
 from mtgauge.formats.xml_edits import Editor, as_xml
@@ -120,30 +120,36 @@ class TransUnit:
                 texts[-1] += SIGNED
         for note in self._notes:
             editor.remove(note)
+        self._add_notes(editor, texts)
+        return editor.result()
+
+    def _add_notes(self, editor: Editor, texts: list[str]) -> None:
         # Notes come before the elements of other namespaces.
         earlier = set(self._notes)
         last = [e for e in self._unit.children() if "}" not in e.tag and e not in earlier][-1]
         editor.after(last, [editor.new("note", {"from": OURS}, as_xml(text)) for text in texts])
-        return editor.result()
 
-    def filled(self, translations: list[Parts | None]) -> bytes:
+    def filled(self, translations: list[Filled | None]) -> bytes:
         if not any(translations):
             return self._unit.raw
         editor, copy = Editor(self._unit), Editor(self._unit)
         whole = None
-        for (source, target), parts in zip(self._sides.values(), translations, strict=True):
-            content = write_inline(parts or ())
+        for (source, target), filled in zip(self._sides.values(), translations, strict=True):
+            content = write_inline(filled.parts if filled else ())
             if source is self._source:
                 whole = content
             elif target is None:
                 copy.fill(source, content)
-            elif parts:
+            elif filled:
                 editor.fill(target, content)
         if whole is None and not _marks(self._target):
             whole = copy.result(within=self._segmented)
+        fuzzy = any(filled and filled.match is not None for filled in translations)
         for holder, states, indices in self._holders():
             if any(translations[index] for index in indices):
                 editor.set(holder, states.written, states.values["filled"])
+                if fuzzy and states is STANDARD:
+                    editor.set(holder, "state-qualifier", "fuzzy-match")
         if whole is not None and self._target is not None:
             editor.fill(self._target, whole)
         elif whole is not None:
@@ -151,10 +157,11 @@ class TransUnit:
             if not self._trados and not vendors.unit_states(self._unit):
                 attributes |= {
                     "state": STANDARD.values["filled"],
-                    "state-qualifier": "mt-suggestion",
+                    "state-qualifier": "fuzzy-match" if fuzzy else "mt-suggestion",
                 }
             last = self._source if self._segmented is None else self._segmented
             editor.after(last, [editor.new("target", attributes, whole)])
+        self._add_notes(editor, common.filling_notes(self.slots, translations))
         return editor.result()
 
 

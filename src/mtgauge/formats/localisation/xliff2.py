@@ -7,7 +7,7 @@ from mtgauge.formats.localisation.content import Code
 from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
 from mtgauge.formats.localisation.remarks import OURS
 from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, Unseen
-from mtgauge.formats.localisation.units import Parts, Slot
+from mtgauge.formats.localisation.units import Filled, Slot
 from mtgauge.formats.xml import Element
 from mtgauge.formats.xml_edits import Editor, as_xml
 from mtgauge.languages import Pair
@@ -44,37 +44,40 @@ class Unit2:
         common.allow_moves(self.slots)
 
     def annotated(self, results: list[Result | None]) -> bytes:
-        editor, holder = Editor(self._unit), self._unit.child("notes")
+        editor = Editor(self._unit)
         for (segment, _, _), result in zip(self._segments, results, strict=True):
             if result and result.decision:
                 _set_state(editor, segment, result.decision)
-        attributes = {"category": OURS, "appliesTo": "target"}
-        texts = common.note_texts(self.slots, results)
+        self._write_notes(editor, common.note_texts(self.slots, results), self._ours)
+        return editor.result()
+
+    def _write_notes(self, editor: Editor, texts: list[str], replaced: list[Element]) -> None:
+        holder, attributes = self._unit.child("notes"), {"category": OURS, "appliesTo": "target"}
         notes = [editor.new("note", attributes, as_xml(text)) for text in texts]
-        if self._theirs:
-            for note in self._ours:
+        if kept := self._theirs if replaced else [*self._ours, *self._theirs]:
+            for note in replaced:
                 editor.remove(note)
-            editor.after(self._theirs[-1], notes)
-            return editor.result()
-        if holder is not None and (self._ours or notes):
+            editor.after(kept[-1], notes)
+            return
+        if holder is not None and (replaced or notes):
             editor.remove(holder)
         if notes:  # They come after the elements of other namespaces, and before all others.
             first = next(e for e in self._unit.children() if "}" not in e.tag and e is not holder)
             editor.before(first, [editor.new("notes", {}, b"".join(notes))])
-        return editor.result()
 
-    def filled(self, translations: list[Parts | None]) -> bytes:
+    def filled(self, translations: list[Filled | None]) -> bytes:
         editor = Editor(self._unit)
-        for (segment, source, target), parts in zip(self._segments, translations, strict=True):
-            if not parts:
+        for (segment, source, target), filled in zip(self._segments, translations, strict=True):
+            if not filled:
                 continue
             _set_state(editor, segment, "filled")
-            content = write_inline(parts, _copied)
+            content = write_inline(filled.parts, _copied)
             if target is None:
                 attributes = common.target_attributes(source, self._pair)
                 editor.after(source, [editor.new("target", attributes, content)])
             else:
                 editor.fill(target, content)
+        self._write_notes(editor, common.filling_notes(self.slots, translations), [])
         return editor.result()
 
 

@@ -2,7 +2,7 @@
 
 from mtgauge.formats.localisation.content import unmatched
 from mtgauge.formats.localisation.remarks import sentence
-from mtgauge.formats.localisation.units import Slot
+from mtgauge.formats.localisation.units import Filled, Slot
 from mtgauge.formats.xml import XML, Element
 from mtgauge.languages import Pair
 from mtgauge.segments import Result
@@ -43,6 +43,14 @@ def note_texts(slots: list[Slot], results: list[Result | None]) -> list[str]:
         note_start(slots, slot) + sentence(result)
         for slot, result in zip(slots, results, strict=True)
         if result
+    ]
+
+
+def filling_notes(slots: list[Slot], translations: list[Filled | None]) -> list[str]:
+    return [
+        f"{note_start(slots, slot)}note: {note}"
+        for slot, filled in zip(slots, translations, strict=True)
+        for note in (filled.notes if filled else ())
     ]
 
 
