@@ -56,8 +56,24 @@ def standardise(rows: list[Rated], values: Iterable[float]) -> np.ndarray:
 def by_source(rows: Iterable[Rated]) -> list[list[Rated]]:
     sources = defaultdict(list)
     for row in rows:
-        sources[row.document, row.source].append(row)
+        sources[row.document, row.line, row.source].append(row)
     return list(sources.values())
+
+
+def as_grid(rows: list[Rated], values: Iterable[float | str | None]) -> np.ndarray:
+    """The rows' values as [sources, systems]: the mean where there are several, else NaN."""
+    sources, systems, cells = {}, {}, defaultdict(list)
+    for row, value in zip(rows, values, strict=True):
+        source = sources.setdefault((row.document, row.line, row.source), len(sources))
+        cells[source, systems.setdefault(row.system, len(systems))].append(value)
+    grid = np.full((len(sources), len(systems)), np.nan)
+    for place, found in cells.items():
+        grid[place] = np.array(found, float).mean()
+    return grid
+
+
+def characters(spans: Iterable[Span]) -> set[int]:
+    return {index for span in spans for index in range(span.start, span.end)}
 
 
 def wmt24(data: Path, pair: str) -> list[Rated]:
@@ -74,15 +90,13 @@ def wmt24(data: Path, pair: str) -> list[Rated]:
     for rater, system, line, *_, score, document, _, marks, _, _ in latest.values():
         reference = f"references/{pair}.refA.txt"
         output = reference if system == "refA" else f"system-outputs/{pair}/{system}.txt"
-        source, translation, reference = (
-            texts(name)[int(line)] for name in (f"sources/{pair}.txt", output, reference)
-        )
+        source, translation = (texts(name)[int(line)] for name in (f"sources/{pair}.txt", output))
         spans = tuple(
             Span(mark["start_i"], min(mark["end_i"] + 1, len(translation)), mark["severity"])
             for mark in json.loads(marks)
             if isinstance(mark["start_i"], int) and isinstance(mark["end_i"], int)
         )
-        labels = {"rater": rater, "system": system, "document": document, "reference": reference}
+        labels = {"rater": rater, "system": system, "document": document}
         rows.append(Rated(source, translation, mean=float(score), spans=spans, **labels))
     return rows
 
@@ -98,9 +112,7 @@ def chat(data: Path, language: str) -> list[Rated]:
             turn = turns[document][int(number)]
             texts = turn["source"], turn[system + "+it" * (system == "submission_unbabel")]
             labels = {"rater": rating["ann"], "system": system, "document": document}
-            rows.append(
-                Rated(*texts, mean=float(rating["score"]), reference=turn["reference"], **labels)
-            )
+            rows.append(Rated(*texts, mean=float(rating["score"]), **labels))
     return rows
 
 
@@ -139,7 +151,7 @@ def indic_mt(data: Path, pair: str) -> list[Rated]:
     """The training split. Its raters scored from 0 to 25, which is scaled to 100."""
     path = data / f"IndicMT-Eval/Dataset/Indic MT Eval/{INDIC_MT[pair]}_train.jsonl"
     return [
-        Rated(r["src"], r["translation"], mean=100 * float(r["da_norm_score"]), reference=r["ref"])
+        Rated(r["src"], r["translation"], mean=100 * float(r["da_norm_score"]))
         for r in map(json.loads, lines(path))
         if r["da_norm_score"]
     ]
@@ -154,8 +166,8 @@ def wmt23_scores(data: Path, name: str) -> dict[str, list[str]]:
     return cells
 
 
-def wmt23_mqm(data: Path, pair: str, split: str) -> list[tuple[int, Rated]]:
-    """The machines' rated outputs, each after its line number. For measuring only.
+def wmt23_mqm(data: Path, pair: str, split: str) -> list[Rated]:
+    """The machines' rated outputs. For measuring only.
 
     Even documents are `dev` and odd ones `test`. Only en-de has spans.
     """
@@ -172,7 +184,7 @@ def wmt23_mqm(data: Path, pair: str, split: str) -> list[tuple[int, Rated]]:
             if scores[line] == "None" or documents[line] not in chosen:
                 continue
             row = Rated(sources[line], translation, mean=float(scores[line]))
-            row.system, row.document = system, documents[line]
+            row.system, row.document, row.line = system, documents[line], line
             if marks and marks[system][line] != "None":
                 errors = json.loads(marks[system][line])["errors"]
                 row.spans = tuple(
@@ -180,5 +192,5 @@ def wmt23_mqm(data: Path, pair: str, split: str) -> list[tuple[int, Rated]]:
                     for error in errors
                     if not error["is_source_error"]
                 )
-            rows.append((line, row))
+            rows.append(row)
     return rows

@@ -41,7 +41,7 @@ class Rated:
     rater: str = ""
     system: str = ""
     document: str = ""
-    reference: str | None = None
+    line: int = 0
 
 
 def lines(path: Path) -> list[str]:

@@ -95,7 +95,7 @@ def logits_of(
         model = load_model(folder)
         runtime = Int8Runtime(model) if device == "cpu" else TorchRuntime(model, device)
         logits = [
-            found.logit
+            found.logit(model.shape.strictness)
             for chunk in chunked(rows, 4096)
             for found in estimate(
                 runtime, model.shape, [e.source for e in chunk], [e.translation for e in chunk]

@@ -8,9 +8,9 @@ import regex
 from numpy.typing import NDArray
 
 from mtgauge.encoder.head import sigmoid
-from mtgauge.encoder.inputs import Tokens
 from mtgauge.encoder.model import Shape
-from mtgauge.encoder.runtime import Runtime
+from mtgauge.encoder.rendering import renderings
+from mtgauge.encoder.runtime import Ids, Runtime
 from mtgauge.encoder.windows import windows
 from mtgauge.languages import UNSPACED_SCRIPTS
 from mtgauge.segments import Span
@@ -21,21 +21,31 @@ WORD = regex.compile(rf"[\w--[{UNSPACED_SCRIPTS}]]+|\S\p{{M}}*", regex.V1)
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """`logit` is the quality, and `errors` the probabilities of "wrong" and "if so, badly" for
-    each of the translation's tokens: [tokens, 2]."""
+    """What the model makes of one pair.
 
-    logit: float
-    translation: Tokens
+    `windows` holds the quality logit and the number of tokens of each piece that the encoder read.
+    `errors` holds the probabilities of "wrong" and "if so, badly" for each character of the
+    translation: [characters, 2].
+    """
+
+    translation: str
+    windows: list[tuple[float, int]]
     errors: NDArray[np.float32]
+
+    def logit(self, strictness: float) -> float:
+        """The mean of the windows' logits by their tokens, pulled towards the worst of them."""
+        if len(self.windows) == 1:
+            return self.windows[0][0]
+        logits, sizes = np.array(self.windows).T
+        weights = sizes * np.exp(-strictness * (logits - logits.min()))
+        return float(logits @ weights / weights.sum())
 
     def spans(self, threshold: float) -> tuple[Span, ...]:
         """The runs of words whose probability of being wrong reaches `threshold`."""
-        text = self.translation.text
+        text = self.translation
         if not len(self.errors) or self.errors[:, 0].max() < threshold:
             return ()
-        by_character = [(0.0, 0.0)] * len(text)
-        for (start, end), odds in zip(self.translation.offsets, self.errors.tolist(), strict=True):
-            by_character[start:end] = [tuple(odds)] * (end - start)
+        by_character = self.errors.tolist()
         runs: list[list[tuple[int, int, float, float]]] = [[]]
         for word in WORD.finditer(text):
             wrong, badly = max(by_character[word.start() : word.end()])
@@ -55,26 +65,47 @@ def _span(words: Sequence[tuple[int, int, float, float]]) -> Span:
 def estimate(
     runtime: Runtime, shape: Shape, sources: Sequence[str], translations: Sequence[str]
 ) -> list[Estimate]:
-    """A long pair's logit is the mean of its windows' logits, weighted by their tokens."""
-    split = runtime.tokenizer.split([*translations, *sources])
-    pairs = list(zip(split[: len(translations)], split[len(translations) :], strict=True))
-    cut = [
-        [
-            (translation.ids[t], source.ids[s])
-            for t, s in windows(translation, source, shape.max_tokens)
-        ]
-        for translation, source in pairs
+    """Each pair is rendered as its reader sees it, and each rendering is cut into windows."""
+    shown = [
+        (index, *rendering)
+        for index, pair in enumerate(zip(sources, translations, strict=True))
+        for rendering in renderings(*pair)
     ]
-    pieces = [piece for pair in cut for piece in pair]
-    sizes = [len(translation) + len(source) + 1 for translation, source in pieces]
+    tokens = iter(runtime.tokenizer.split([side.text for _, *sides in shown for side in sides]))
+    pieces = [
+        _Window(index, (translation.ids[t], source.ids[s]), translation.offsets[t], rendered.places)
+        for (index, _, rendered), source, translation in zip(shown, tokens, tokens, strict=True)
+        for t, s in windows(translation, source, shape.max_tokens)
+    ]
     # Longest first, so that the workers finish together.
-    order = sorted(range(len(pieces)), key=sizes.__getitem__, reverse=True)
-    outputs = dict(zip(order, runtime.run([pieces[index] for index in order]), strict=True))
+    pieces.sort(key=lambda piece: piece.size, reverse=True)
+    outputs = runtime.run([piece.ids for piece in pieces])
 
-    estimates, first = [], 0
-    for (translation, _), pair in zip(pairs, cut, strict=True):
-        own = range(first, first := first + len(pair))
-        logit = sum(outputs[i][0] * sizes[i] for i in own) / sum(sizes[i] for i in own)
-        tokens = np.concatenate([outputs[i][1][1 : 1 + len(pieces[i][0])] for i in own])
-        estimates.append(Estimate(logit, translation, sigmoid(np, tokens)))
+    estimates = [Estimate(text, [], np.zeros((len(text), 2), np.float32)) for text in translations]
+    for piece, (logit, token_logits) in zip(pieces, outputs, strict=True):
+        found = estimates[piece.pair]
+        found.windows.append((logit, piece.size))
+        piece.mark(found.errors, sigmoid(np, token_logits[1:]))
     return estimates
+
+
+@dataclass(frozen=True, slots=True)
+class _Window:
+    """`offsets` lead from the translation's tokens to its rendering, and `places` from there to
+    the translation itself."""
+
+    pair: int
+    ids: Ids
+    offsets: list[tuple[int, int]]
+    places: Sequence[int]
+
+    @property
+    def size(self) -> int:
+        return len(self.ids[0]) + len(self.ids[1]) + 1
+
+    def mark(self, errors: NDArray[np.float32], by_token: NDArray[np.float32]) -> None:
+        """Text that several renderings share keeps its highest probabilities."""
+        places = [place for start, end in self.offsets for place in self.places[start:end]]
+        lengths = [end - start for start, end in self.offsets]
+        if places:
+            np.maximum.at(errors, places, np.repeat(by_token[: len(lengths)], lengths, axis=0))

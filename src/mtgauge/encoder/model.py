@@ -15,7 +15,8 @@ from mtgauge.encoder.base import Base
 from mtgauge.errors import ModelError
 from mtgauge.files import whole_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 lacks `strictness` and `languages`, whose defaults say what it meant."""
 BUILT_IN = Path(__file__).parent.parent / "models"
 ADAPTED = (
     "attention.self.query",
@@ -37,7 +38,11 @@ class Shape:
     rank: int
     max_tokens: int = 256
     span_threshold: float = 0.4
-    """How likely a word must be wrong to be marked. 0.4 gives the best MCC on MLQE-PE dev."""
+    """How likely a word must be wrong to be marked."""
+    strictness: float = 0.0
+    """How much more a long pair's bad windows count than its good ones. At 0, all count alike."""
+    languages: tuple[str, ...] = ()
+    """The languages that the model can judge. Where there are none, it is not known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +82,7 @@ def load_model(folder: Path) -> Model:
             raise ValueError("it has another format")
         if described.pop("version") > FORMAT_VERSION:
             raise ModelError(f"The model in {folder} was written by a newer mtgauge. Upgrade it.")
+        described["languages"] = tuple(described.get("languages", ()))
         shape = Shape(**{**described, "base": Base(**described["base"])})
         return Model(shape, safetensors.numpy.load_file(folder / "weights.safetensors"))
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:

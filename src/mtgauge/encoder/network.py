@@ -1,5 +1,6 @@
 """The model in torch, for training and for GPUs."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -22,6 +23,9 @@ ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBack
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     """Hold back the reports and bars that transformers prints while it loads a model."""
+    # Without this, a Hub model that has only a .bin file starts a thread, which downloads it again
+    # and may post its id to a conversion service. The thread outlives the load, and so must this.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     logging = transformers.utils.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -11,7 +11,7 @@ from mtgauge.encoder.runtime import Int8Runtime, Runtime, TorchRuntime
 from mtgauge.scorers.model_options import ModelOptions
 from mtgauge.segments import Metric, Score, Segment
 
-INPUT_VERSION = 1
+INPUT_VERSION = 2
 """Part of the signature: raise it with any change to tokens, windows or spans."""
 
 
@@ -34,7 +34,10 @@ class Gauge:
         shape = self._model.shape
         sources, translations = [s.source for s in segments], [s.translation for s in segments]
         return [
-            Score(round(100 / (1 + math.exp(-e.logit)), 4), spans=e.spans(shape.span_threshold))
+            Score(
+                round(100 / (1 + math.exp(-e.logit(shape.strictness))), 4),
+                spans=e.spans(shape.span_threshold),
+            )
             for e in estimate(self._runtime, shape, sources, translations)
         ]
 

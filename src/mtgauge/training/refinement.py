@@ -51,7 +51,7 @@ class Int8Linear(nn.Module):
         self.matrix, self.transposed, self.bias = Int8Matrix(weight), Int8Matrix(weight.T), bias
 
     def forward(self, rows: Tensor) -> Tensor:
-        outputs: Tensor = _Int8Product.apply(rows, self)
+        outputs: Tensor = _Int8Product.apply(rows, self)  # type: ignore[no-untyped-call]
         return outputs
 
 
@@ -62,7 +62,7 @@ class _Int8Product(torch.autograd.Function):
         return linear.matrix(rows).add_(linear.bias)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return context.linear.transposed(gradient), None
 
 
@@ -122,7 +122,7 @@ class Refinement(Network):
         seen: dict[str, list[Tensor]] = {name: [] for name in both}
         hooks = [
             adapter.register_forward_pre_hook(
-                lambda _, inputs, name=name: seen[name].append(inputs[0] @ both[name][1].T)  # type: ignore[misc]
+                lambda _, inputs, name=name: seen[name].append(inputs[0] @ both[name][1].T)
             )
             for name, adapter in self._adapters.items()
         ]
