@@ -8,6 +8,7 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 from mtgauge.errors import InputError, ModelError, MtgaugeError
+from mtgauge.notices import AsPythonWarning, MtgaugeWarning
 
 if TYPE_CHECKING:
     from mtgauge.api.calibrate import calibrate
@@ -23,12 +24,19 @@ if TYPE_CHECKING:
     from mtgauge.api.translate import translate
     from mtgauge.api.triage import triage
     from mtgauge.api.write import write
+    from mtgauge.scorers.protocol import Scorer
+    from mtgauge.segments import Metric, Score, Segment
 
 __all__ = [
     "Evaluator",
     "InputError",
+    "Metric",
     "ModelError",
     "MtgaugeError",
+    "MtgaugeWarning",
+    "Score",
+    "Scorer",
+    "Segment",
     "calibrate",
     "compare",
     "correlate",
@@ -42,14 +50,22 @@ __all__ = [
     "triage",
     "write",
 ]
+_MODULES = {
+    "Metric": "segments",
+    "Score": "segments",
+    "Scorer": "scorers.protocol",
+    "Segment": "segments",
+}
+"""Where the names stand that have no module of their own in `api`."""
 
-logging.getLogger(__name__).addHandler(logging.NullHandler())
+logging.getLogger(__name__).addHandler(AsPythonWarning(logging.WARNING))
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'mtgauge' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"mtgauge.api.{name.lower()}"), name)
+    module = _MODULES.get(name, f"api.{name.lower()}")
+    return getattr(importlib.import_module(f"mtgauge.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-from mtgauge.segments import Segment
+from mtgauge.segments import MAX_CHARACTERS, Segment
 
 LEAST_WINDOW = 2
 
@@ -16,7 +16,7 @@ def members(ids: Iterable[Hashable]) -> list[list[int]]:
 
 
 def join(lines: Iterable[str]) -> str:
-    return " ".join(line.strip() for line in lines)
+    return " ".join(filter(None, map(str.strip, lines)))
 
 
 def join_references(references: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
@@ -47,7 +47,9 @@ def windows(
     """Every run of `size` segments, joined, as in Doc-COMETkiwi (Hendy et al., 2023).
 
     A run loses its last segments until it `fits`. A short document is one window.
+    No run cuts between sentences that the translation has merged into one line.
     """
+    document = _aligned(document, fits)
     if len(document) <= size:
         yield join_segments(document)
         return
@@ -58,3 +60,26 @@ def windows(
                 break
             length -= 1
         yield window
+
+
+def _aligned(document: Sequence[Segment], fits: Callable[[Segment], bool]) -> list[Segment]:
+    """Join each segment that has a blank translation to the one that may hold its text.
+
+    That is the one before it, as a rule. Blank lines at the end are often only padding, which
+    says nothing of where sentences were merged, so the document then stays whole if it fits.
+    """
+    if len(document) > 1 and _is_gap(document[-1]):
+        sides = ([s.source, s.translation, *s.references] for s in document)
+        if sum(max(map(len, texts)) + 1 for texts in sides) <= MAX_CHARACTERS and fits(whole := join_segments(document)):
+            return [whole]
+    groups: list[list[Segment]] = []
+    for segment in document:
+        if groups and (_is_gap(segment) or all(map(_is_gap, groups[-1]))):
+            groups[-1].append(segment)
+        else:
+            groups.append([segment])
+    return [group[0] if len(group) == 1 else join_segments(group) for group in groups]
+
+
+def _is_gap(segment: Segment) -> bool:
+    return bool(segment.source.strip()) and not segment.translation.strip()

@@ -35,6 +35,9 @@ class Segment:
     place: str = field(default="", compare=False)
     skipped: str | None = None
     """Why it is not to be scored: locked, untranslated or fuzzy."""
+    _findings: dict[object, "Flag | None"] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     def __post_init__(self) -> None:
         longest = max(map(len, (self.source, self.translation, *self.references)))
@@ -43,6 +46,12 @@ class Segment:
                 f"{self.place or 'A segment'} holds {longest:,} characters, and the limit is "
                 f"{MAX_CHARACTERS:,}. Split it into paragraphs or sentences."
             )
+
+    def checked(self, check: "Callable[[Segment], Flag | None]") -> "Flag | None":
+        """Return what `check` finds. It runs once, however many scorers and reports ask."""
+        if check not in self._findings:
+            self._findings[check] = check(self)
+        return self._findings[check]
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +106,8 @@ class Metric:
     """The keys of `Score.details` that tables give a column."""
     chunk_size: int = 512
     """How many segments it likes to score between two reports of progress."""
+    lexical: bool = False
+    """It matches characters or words with a reference's, so even invisible differences count."""
 
 
 @dataclass(frozen=True, slots=True)

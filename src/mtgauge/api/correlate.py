@@ -20,7 +20,7 @@ from mtgauge.api.arguments import (
     as_names,
     check_keywords,
 )
-from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.evaluator import Evaluator, Metrics
 from mtgauge.api.human import Numbers, numbers
 from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
@@ -42,7 +42,7 @@ def correlate(
     references: References | None = None,
     *,
     human: Numbers,
-    metrics: str | Iterable[str] | Evaluator | None = None,
+    metrics: Metrics | Evaluator | None = None,
     scores: Mapping[str, Numbers] | Sequence[str] | Numbers = (),
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
@@ -77,7 +77,7 @@ def correlate(
     # Every number is read and every input checked before a model loads.
     known = [[numbers(one, v, k) for k, v in (("human", human), *ready.items())] for one in inputs]
     streams = [
-        evaluator.stream(one, _within(progress, inputs, index)) if evaluator else ()
+        evaluator.stream(one, _within(progress, inputs, index), flags=False) if evaluator else ()
         for index, one in enumerate(inputs)
     ]
     tables, failed = [], Counter[str]()

@@ -1,17 +1,14 @@
 """`mtgauge.dry_run`: what scoring would ask of an LLM, with nothing sent."""
 
-from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
 from mtgauge.api.arguments import References, Texts, as_input, check_keywords
-from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.evaluator import Evaluator, Metrics
 from mtgauge.checks.options import CheckOptions
 from mtgauge.formats.inputs import Input
 from mtgauge.llm.usage import Usage
-from mtgauge.scorers.judge.base import Judge
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import innermost
 
 
 def dry_run(
@@ -19,7 +16,7 @@ def dry_run(
     translations: Texts | None = None,
     references: References | None = None,
     *,
-    metrics: str | Iterable[str] = "judge",
+    metrics: Metrics | Evaluator = "judge",
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
     **options: Any,
@@ -27,13 +24,8 @@ def dry_run(
     """Takes what `score` takes. Tokens are estimates, and replies count at their longest."""
     check_keywords(dry_run, options, MetricOptions, CheckOptions)
     segments = as_input(sources, translations, references, pair, documents)
-    evaluator = Evaluator(metrics, **options)
-    evaluator.check(segments)
-    total = Usage()
-    for scorer in evaluator.scorers:
-        if isinstance(judge := innermost(scorer), Judge):
-            judge.planned = Usage()
-            evaluator.scorers = [scorer]
-            deque(evaluator.stream(segments), maxlen=0)
-            total += judge.planned
-    return total
+    run = Evaluator.of(metrics, **options).stream(segments, flags=False)
+    return sum(
+        (scorer.estimate(s for s in run.segments if not s.skipped) for scorer in run.scorers),
+        Usage(),
+    )

@@ -1,6 +1,8 @@
 """`mtgauge.Evaluator`: metrics and checks, loaded once and used on any number of inputs."""
 
-from collections.abc import Callable, Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -11,9 +13,13 @@ from mtgauge.api.arguments import check_keywords, take
 from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
+from mtgauge.languages import Pair
+from mtgauge.policy.pairs import assuming, pair_of_text, unnamed
+from mtgauge.scorers.custom import MetricLike, as_scorer
+from mtgauge.scorers.lexical.pitfalls import Pitfalls
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Scorer
-from mtgauge.scorers.registry import make_scorer, watch_input
+from mtgauge.scorers.registry import make_scorer
 from mtgauge.segments import Flag, Metric, Progress, Result, Role, Score, Segment
 from mtgauge.store import Store
 
@@ -26,23 +32,33 @@ FLAGS: dict[Role, str] = {
     "reference": "-r",
     "document": "--docs",
 }
+Metrics = MetricLike | Iterable[MetricLike]
+
+log = logging.getLogger(__name__)
 
 
 class Evaluator:
-    """`options` are those of `MetricOptions` and `CheckOptions`, such as `device="cuda"` or
-    `glossary="terms.csv"`. A metric is a name, a model's folder or a ready `Scorer`."""
+    """A metric is a name, a model's folder, a `Scorer` or a function. `options` are those of
+    `MetricOptions` and `CheckOptions`, such as `device="cuda"` or `glossary="terms.csv"`."""
 
-    def __init__(self, metrics: str | Iterable[str | Scorer] = "gauge", **options: Any) -> None:
+    def __init__(self, metrics: Metrics = "gauge", **options: Any) -> None:
         check_keywords(Evaluator, options, MetricOptions, CheckOptions)
-        self._check_options = take(CheckOptions, options)
+        self.check_options = take(CheckOptions, options)
         self.options = MetricOptions(**options)
         store = Store() if self.options.cache else None
-        given = [metrics] if isinstance(metrics, str | PathLike) else dict.fromkeys(metrics)
+        skip = self.check_options.skip_check
+        skipped = [skip] if isinstance(skip, str) else skip
+        listed = list(metrics) if isinstance(metrics, Iterable) else [metrics]
+        listed = [metrics] if isinstance(metrics, str) else listed
         self.scorers = [
-            make_scorer(str(one), self.options, store) if isinstance(one, str | PathLike) else one
-            for one in given
+            make_scorer(str(one), self.options, store, skipped)
+            if isinstance(one, str | PathLike)
+            else as_scorer(one)
+            for index, one in enumerate(listed)
+            if one not in listed[:index]
         ]
-        watch_input(self.scorers)
+        self.latest: Sequence[Scorer] = ()
+        """The scorers as they were for the latest input."""
         names = [metric.name for metric in self.metrics]
         if not names or len(set(names)) < len(names):
             raise InputError(
@@ -50,13 +66,19 @@ class Evaluator:
             )
 
     @staticmethod
-    def of(metrics: "str | Iterable[str] | Evaluator", **options: Any) -> "Evaluator":
-        """A new one, unless `metrics` is one already."""
+    def of(metrics: "Metrics | Evaluator", **options: Any) -> "Evaluator":
+        """Make a new one, unless `metrics` is one already."""
         if not isinstance(metrics, Evaluator):
             return Evaluator(metrics, **options)
         if options:
             raise InputError(f"Pass {', '.join(options)} to the Evaluator when you make it.")
         return metrics
+
+    def with_scorers(self, scorers: Iterable[Scorer]) -> "Evaluator":
+        """Return one with the same options and checks, and these scorers."""
+        other = copy(self)
+        other.scorers, other.latest, other._checks = list(scorers), (), self._checks
+        return other
 
     @property
     def metrics(self) -> list[Metric]:
@@ -64,17 +86,18 @@ class Evaluator:
 
     @property
     def signatures(self) -> dict[str, str]:
-        return {scorer.metric.name: scorer.signature for scorer in self.scorers}
+        """Those for the latest input, since BLEU's tokenizer and the like follow the input."""
+        return _signatures(self.latest or self.scorers)
 
     @cached_property
     def _checks(self) -> "Checks":
         from mtgauge.checks.rules import Checks
 
-        return Checks(self._check_options)
+        return Checks(self.check_options)
 
     @property
     def checks_signature(self) -> str:
-        """Fixes all that the flags depend on, besides their segment."""
+        """It fixes all that the flags depend on, besides their segment."""
         return self._checks.signature
 
     @property
@@ -84,7 +107,7 @@ class Evaluator:
     def with_files(self, segments: Input, *others: object) -> Input:
         """The same input, which keeps an output from replacing this evaluator's files too, and
         those of the `others` that are paths."""
-        named = (self._check_options.glossary, self.options.prompt, self.options.judge_examples)
+        named = (self.check_options.glossary, self.options.prompt, self.options.judge_examples)
         own = [Path(one).absolute() for one in (*named, *others) if isinstance(one, str | PathLike)]
         return replace(segments, files=(*segments.files, *own), beside=(*segments.beside, *own))
 
@@ -97,25 +120,43 @@ class Evaluator:
                     f"Give it with {FLAGS[role]}, or in a table with --{role}-column."
                 )
 
-    def stream(self, segments: Input, progress: Progress | None = None) -> Iterator[Result]:
-        """One result a segment, in order, with only a chunk in memory at a time."""
+    def stream(
+        self,
+        segments: Input,
+        progress: Progress | None = None,
+        *,
+        flags: bool = True,
+        find_pair: bool = True,
+    ) -> "Stream":
+        """Check the input, and return its results, which are computed as they are drawn.
+
+        Without `flags`, no checks run but those that a score depends on. With `find_pair`,
+        segments that name no language pair get the one that their text reads as.
+        """
         self.check(segments)
-        for scorer in self.scorers:
-            if check_input := getattr(scorer, "check_input", None):
-                check_input(segments)
-        return self._results(segments, self._checks.for_input(segments), progress)
+        # The pair serves the checks and the metrics that read the source. BLEU goes by the script.
+        uses_pair = "source" in (segments.roles if flags else self.needs)
+        assumed = pair_of_text(unnamed(segments)) if find_pair and uses_pair else None
+        segments = assuming(segments, assumed)
+        self.latest = scorers = [scorer.for_input(segments) for scorer in self.scorers]
+        flags_of = self._checks.for_input(segments) if flags else lambda _: ()
+        results = self._results(segments, scorers, flags_of, progress)
+        return Stream(explaining(results, assumed), segments, scorers)
 
     def _results(
         self,
         segments: Input,
+        scorers: Sequence[Scorer],
         flags: Callable[[Segment], tuple[Flag, ...]],
         progress: Progress | None,
     ) -> Iterator[Result]:
-        done = 0
+        done, pitfalls = 0, Pitfalls(self.options.normalize, most=3)
         size = min(metric.chunk_size for metric in self.metrics)
         for chunk in whole_chunks(segments, size, "document" in self.needs):
             asked = [segment for segment in chunk if not segment.skipped]
-            scores = {s.metric.name: iter(s.score(asked) if asked else ()) for s in self.scorers}
+            if any(metric.lexical for metric in self.metrics):
+                pitfalls.check_segments(asked)
+            scores = {s.metric.name: iter(s.score(asked) if asked else ()) for s in scorers}
             for segment in chunk:
                 if segment.skipped:
                     unscored = Score(None, f"The segment is {segment.skipped}.", skipped=True)
@@ -125,6 +166,45 @@ class Evaluator:
                     yield Result(segment, own, flags(segment))
             if progress:
                 progress(done := done + len(chunk), len(segments))
+
+
+class Stream(Iterator[Result]):
+    """One result a segment, in order, with only a chunk in memory at a time.
+
+    `segments` is the input with the language pair that was found for it, and `scorers` are those
+    for this input. Their signatures are final before the first result.
+    """
+
+    def __init__(
+        self, results: Iterator[Result], segments: Input, scorers: Sequence[Scorer]
+    ) -> None:
+        self._results, self.segments, self.scorers = results, segments, scorers
+
+    def __next__(self) -> Result:
+        return next(self._results)
+
+    @property
+    def signatures(self) -> dict[str, str]:
+        return _signatures(self.scorers)
+
+
+def _signatures(scorers: Iterable[Scorer]) -> dict[str, str]:
+    return {scorer.metric.name: scorer.signature for scorer in scorers}
+
+
+def explaining(results: Iterator[Result], assumed: Pair | None) -> Iterator[Result]:
+    """Pass the results on, with one warning if a flag rests on a pair that was only assumed."""
+    if assumed:
+        for result in results:
+            yield result
+            if any(flag.name == "wrong-language" for flag in result.flags):
+                log.warning(
+                    "%s is flagged as wrong-language. No pair is named, and most of the text "
+                    "reads as %s. If it holds several pairs, name them in an lp column.",
+                    *(result.segment.place or "A segment", assumed),
+                )
+                break
+    yield from results
 
 
 def whole_chunks(segments: Input, size: int, documents: bool) -> Iterator[list[Segment]]:

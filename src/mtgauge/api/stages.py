@@ -1,21 +1,21 @@
 """The metrics of `calibrate` and `triage`: one for every segment, and one for a cascade."""
 
 import os
-from collections.abc import Iterator
-from copy import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from mtgauge.api.arguments import Texts, as_input, as_list
-from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.evaluator import Evaluator, Stream
 from mtgauge.api.human import Numbers, numbers
 from mtgauge.errors import InputError
 from mtgauge.formats.columns import find_column
 from mtgauge.formats.inputs import Input
 from mtgauge.policy.parts import Scale
 from mtgauge.scorers.column import Column
-from mtgauge.segments import Role, Segment
+from mtgauge.scorers.custom import MetricLike
+from mtgauge.scorers.protocol import Scorer
+from mtgauge.segments import Progress, Role, Segment
 
 READY = "score"
 """The column that a list of ready-made scores becomes."""
@@ -26,9 +26,9 @@ class Stages:
 
     def __init__(
         self,
-        metric: str | Evaluator | None,
+        metric: MetricLike | Evaluator | None,
         column: str | None,
-        cascade: str | None,
+        cascade: MetricLike | None,
         **options: Any,
     ) -> None:
         if metric and column:
@@ -36,30 +36,39 @@ class Stages:
         if cascade and cascade == (column or metric or "gauge"):
             raise InputError(f"--cascade takes a second metric, and {cascade} is the first.")
         self.column = column
-        names: list[str] = []
+        given = [Column(column) if column else metric or "gauge", *filter(None, [cascade])]
         if isinstance(metric, Evaluator):
             self.both = Evaluator.of(metric, **options)
             if len(metric.scorers) != 1 + bool(cascade):
                 raise InputError("The Evaluator must have one metric, or two for a cascade.")
         else:
-            names = [column or metric or "gauge", *filter(None, [cascade])]
-            self.both = Evaluator([Column(column) if column else names[0], *names[1:]], **options)
-        self.first = copy(self.both)
-        self.first.scorers = self.both.scorers[:1]
+            self.both = Evaluator(cast(list[MetricLike], given), **options)
+        self.first = self.both.with_scorers(self.both.scorers[:1])
         self.second = self.both.scorers[1] if cascade else None
         if self.second and "document" in self.second.metric.needs:
             raise InputError(
-                f"A cascade asks about single segments, and {cascade} needs documents."
+                "A cascade asks about single segments, "
+                f"and {self.second.metric.name} needs documents."
             )
-        self._names = names or [own.name for own in self.both.metrics]
+        # A policy names a metric as `-m` or `--scores` would find it again.
+        self._names = [own.name for own in self.both.metrics]
+        if not isinstance(metric, Evaluator):
+            for index, one in enumerate([column or given[0], *given[1:]]):
+                if isinstance(one, str | os.PathLike):
+                    self._names[index] = str(one)
 
-    @cached_property
-    def scales(self) -> list[Scale]:
-        """Read them after the input's checks, as a hosted judge may send a trial request, and
-        before any scoring, which adds to a lexical metric's signature."""
+    def start(self, segments: Input, progress: Progress | None) -> tuple[Stream, list[Scorer]]:
+        """Return the first metric's results, and both scorers as they are for this input."""
+        stream = self.first.stream(segments, progress, find_pair=False)
+        scorers = [*stream.scorers, *(one.for_input(segments) for one in self.both.scorers[1:])]
+        self.both.latest = scorers
+        return stream, scorers
+
+    def scales(self, scorers: Sequence[Scorer]) -> list[Scale]:
+        """Call it after the input's checks, as a hosted judge may send a trial request."""
         return [
             Scale(name, scorer.signature, scorer.metric.higher_is_better)
-            for name, scorer in zip(self._names, self.both.scorers, strict=True)
+            for name, scorer in zip(self._names, scorers, strict=True)
         ]
 
     @property

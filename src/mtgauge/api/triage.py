@@ -1,11 +1,11 @@
 """`mtgauge.triage`: accept the safe segments, and mark the rest for review."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mtgauge.api.arguments import References, Texts, check_keywords
-from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.evaluator import Evaluator, explaining
 from mtgauge.api.human import Numbers
 from mtgauge.api.score import Results
 from mtgauge.api.stages import Stages, scored_input
@@ -15,10 +15,12 @@ from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
 from mtgauge.policy.decide import Cascade, decide
 from mtgauge.policy.file import Policy
-from mtgauge.policy.pairs import assuming, covering, pair_for_text, unnamed
-from mtgauge.policy.parts import Rule
+from mtgauge.policy.pairs import assuming, covering, pair_for_text, pair_of_text, unnamed
+from mtgauge.policy.parts import Rule, Scale
+from mtgauge.policy.renewal import misfit, renewal
 from mtgauge.policy.tally import Tally
 from mtgauge.scorers.column import PREFIX
+from mtgauge.scorers.custom import MetricLike
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Progress, Result
 
@@ -30,9 +32,9 @@ class Triage:
         self,
         policy: Policy | PathLike | None = None,
         threshold: float | None = None,
-        metric: str | Evaluator | None = None,
+        metric: MetricLike | Evaluator | None = None,
         column: str | None = None,
-        cascade: str | None = None,
+        cascade: MetricLike | None = None,
         cascade_budget: int | None = None,
         **options: Any,
     ) -> None:
@@ -46,6 +48,7 @@ class Triage:
             policy if policy is None or isinstance(policy, Policy) else Policy.load(policy)
         )
         self._threshold, self._budget = threshold, cascade_budget
+        self._path = None if policy is None or isinstance(policy, Policy) else str(policy)
         terms = self.policy.terms if self.policy else None
         if terms and terms.cascade:
             cascade = cascade or terms.cascade.name
@@ -68,33 +71,36 @@ class Triage:
         stages = self.stages
         stages.check(segments)
         pairs = dict.fromkeys(segment.pair for segment in segments if not segment.skipped)
-        rules = dict.fromkeys(pairs, Rule(self._threshold))
+        sample = unnamed(segments, among=None) if None in pairs else []
+        known = self.policy.pairs if self.policy else {}
+        if sample and known and None not in known:
+            assumed = pair_for_text(sample, known)
+        else:
+            assumed = pair_of_text(sample)
+        rules = dict.fromkeys((pair or assumed for pair in pairs), Rule(self._threshold))
         if self.policy:
-            known = self.policy.pairs
-            assumed = pair_for_text(unnamed(segments), known) if None in pairs else None
-            segments = assuming(segments, assumed)
-            named = (pair or assumed for pair in pairs)
-            rules = {p: known[covering(p, known) if p else None].chosen.rule for p in named}
-        self.check_policy()
-        cascade = Cascade(stages.second, stages.scales[1], self._budget) if stages.second else None
-        return decide(stages.first.stream(segments, progress), rules, stages.scales[0], cascade)
+            # Text in unnamed languages has the rule for such text, where the policy has one.
+            for pair in pairs:
+                named = pair or (None if None in known else assumed)
+                rules[pair or assumed] = known[covering(named, known) if named else None].chosen.rule
+        results, scorers = stages.start(assuming(segments, assumed), progress)
+        scales = stages.scales(scorers)
+        self.check_policy(scales)
+        cascade = Cascade(scorers[1], scales[1], self._budget) if stages.second else None
+        return decide(explaining(results, assumed), rules, scales[0], cascade)
 
-    def check_policy(self) -> None:
-        """Refuse a policy that was calibrated with other metrics or checks."""
+    def check_policy(self, scales: Sequence[Scale] | None = None) -> None:
+        """Refuse a policy that was calibrated with other metrics or checks.
+
+        `scales` are those for an input. Without them, what follows the input is not compared.
+        """
         if not self.policy:
             return
-        terms, checks = self.policy.terms, self.stages.both.checks_signature
-        for wanted, given in zip((terms.metric, terms.cascade), self.stages.scales, strict=False):
-            if wanted and wanted.signature != given.signature:
-                raise InputError(
-                    f"The policy was calibrated with {wanted.signature}, and this run has "
-                    f"{given.signature}. Use the same metric and options, or calibrate again."
-                )
-        if terms.checks != checks:
-            raise InputError(
-                f"The policy was calibrated with the checks {terms.checks}, and this run has "
-                f"{checks}. Use the same glossary and checks, or calibrate again."
-            )
+        evaluator = self.stages.both
+        given = scales or self.stages.scales(evaluator.scorers)
+        if fault := misfit(self.policy.terms, given, evaluator.checks_signature, bool(scales)):
+            command = renewal(self.policy.terms, self.policy.pairs, evaluator.options, evaluator.check_options, self._path)
+            raise InputError(f"{fault} {command}")
 
 
 class Decisions(Results):
@@ -118,9 +124,9 @@ def triage(
     *,
     policy: Policy | PathLike | None = None,
     threshold: float | None = None,
-    metric: str | Evaluator | None = None,
+    metric: MetricLike | Evaluator | None = None,
     scores: Numbers | None = None,
-    cascade: str | None = None,
+    cascade: MetricLike | None = None,
     cascade_budget: int | None = None,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,

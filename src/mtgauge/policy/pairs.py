@@ -1,24 +1,28 @@
 """Which language pair a text is in, and which of a policy's pairs covers it."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-import langcodes
-
-from mtgauge.checks.language import is_language, likeliest
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
-from mtgauge.languages import Pair, language_of
+from mtgauge.languages import Pair, agree, language_of, script_of
 from mtgauge.segments import Segment
 
-LOOKED_AT = 100
+LOOKED_AT, SEARCHED = 100, 1000
+LEAST_TEXTS = 3
+"""With fewer, nothing shows which of them is the odd one."""
+
+log = logging.getLogger(__name__)
 
 
-def unnamed(segments: Iterable[Segment]) -> list[Segment]:
-    """The first segments that come with no language pair."""
-    return list(islice((s for s in segments if not s.pair and not s.skipped), LOOKED_AT))
+def unnamed(segments: Iterable[Segment], among: int | None = SEARCHED) -> list[Segment]:
+    """Return a sample of those that name no language pair, from `among` the first segments."""
+    found = (s for s in islice(segments, among) if not s.pair and not s.skipped)
+    listed = list(islice(found, SEARCHED))
+    return listed[:: len(listed) // LOOKED_AT + 1]
 
 
 def assuming(segments: Input, pair: Pair | None) -> Input:
@@ -31,13 +35,34 @@ def assuming(segments: Input, pair: Pair | None) -> Input:
 
 
 def pair_of_text(segments: Sequence[Segment]) -> Pair | None:
-    """The pair that most of them read as, where that is clear."""
-    tags = []
-    for texts in _sides(segments):
-        votes = Counter(filter(None, map(likeliest, texts)))
-        for tag, count in votes.most_common(1):
-            tags += [tag] * (count >= max(10, 0.7 * votes.total()))
-    return Pair(*tags) if len(tags) == 2 else None
+    """Return the pair that most of them read as, where that is clear, and say so.
+
+    References tell the target language better than the translations under test do.
+    """
+    if len(segments) < LEAST_TEXTS:
+        return None
+    sources, translations = _sides(segments)
+    references = [text for segment in segments for text in segment.references[:1]]
+    source = _language_of(sources)
+    target = source and (_language_of(references) or _language_of(translations))
+    # One language on both sides may mean that the translations are copies, which must be flagged.
+    if not source or not target or agree(source, target):
+        return None
+    pair = Pair(source, target)
+    log.info("No language pair is named, and the text reads as %s. -l names another.", pair)
+    return pair
+
+
+def _language_of(texts: Sequence[str]) -> str | None:
+    """Two thirds of the texts that are long enough to tell must read as it."""
+    from mtgauge.checks.language import is_language, likeliest
+
+    likely = {text: tag for text in texts if (tag := likeliest(text))}
+    if len(likely) < LEAST_TEXTS:
+        return None
+    ((tag, votes),) = Counter(likely.values()).most_common(1)
+    fitting = sum(own == tag or bool(is_language(text, tag)) for text, own in likely.items())
+    return tag if 2 * votes > len(likely) and 3 * fitting >= 2 * len(likely) else None
 
 
 def pair_for_text(segments: Sequence[Segment], known: Collection[Pair | None]) -> Pair | None:
@@ -50,6 +75,7 @@ def pair_for_text(segments: Sequence[Segment], known: Collection[Pair | None]) -
         raise InputError(
             f"The policy is for {_listed(known)}, and the text {fault}. Name its languages with -l."
         )
+    log.info("No language pair is named, so the policy's %s is assumed.", fitting[0])
     return fitting[0]
 
 
@@ -69,16 +95,18 @@ def covering(pair: Pair, known: Collection[Pair | None]) -> Pair:
 
 
 def _agree(one: Pair, other: Pair) -> bool:
-    """The same languages and scripts, and no two regions for the target, as pt-BR and pt-PT."""
-    for first, second in zip(one, other, strict=True):
-        scripts = {langcodes.get(tag).maximize().script for tag in (first, second)}
-        if language_of(first) != language_of(second) or len(scripts) > 1:
-            return False
-    return len({langcodes.get(pair.target).territory for pair in (one, other)} - {None}) < 2
+    """They have the same languages and scripts, and no two regions for the target, as pt-BR and
+    pt-PT are."""
+    return agree(one.target, other.target) and all(
+        language_of(first) == language_of(second) and script_of(first) == script_of(second)
+        for first, second in zip(one, other, strict=True)
+    )
 
 
 def _belies(segments: Sequence[Segment], pair: Pair) -> bool:
     """A few segments in another language are for the checks to flag."""
+    from mtgauge.checks.language import is_language
+
     for texts, tag in zip(_sides(segments), pair, strict=True):
         verdicts = Counter(is_language(text, tag) for text in texts)
         if verdicts[False] > max(2, verdicts[True]):

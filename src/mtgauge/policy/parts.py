@@ -77,6 +77,8 @@ class Terms:
     metric: Scale
     cascade: Scale | None
     checks: str
+    arguments: tuple[str, ...] = ()
+    """Those of `calibrate` that made it, but for its metrics. The first release stored none."""
 
     @property
     def promise(self) -> str:

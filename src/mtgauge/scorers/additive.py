@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,16 +30,8 @@ class Tally:
     """The reason for each score that is missing."""
 
 
-@runtime_checkable
-class Counting(Protocol):
-    """A scorer whose score for a corpus is not the mean over its segments."""
-
-    def tally(self, corpus: Corpus, progress: Progress | None = None) -> Tally: ...
-
-
-def tally(scorer: Scorer, corpus: Corpus, progress: Progress | None = None) -> Tally:
-    if isinstance(scorer, Counting):
-        return scorer.tally(corpus, progress)
+def tally_scores(scorer: Scorer, corpus: Corpus, progress: Progress | None) -> Tally:
+    """Score each segment of each system, for a metric whose corpus score is the mean."""
     scores: list[Score] = []
     size = max(1, scorer.metric.chunk_size // len(corpus.systems))
     # All systems go into each call, so what they share is scored or encoded once.

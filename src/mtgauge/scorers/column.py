@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 from mtgauge.formats.columns import find_column, plain
 from mtgauge.formats.tables import cell_number
+from mtgauge.scorers.protocol import Scorer
 from mtgauge.segments import Metric, Score, Segment
 
 PREFIX = "column:"
 
 
-class Column:
+class Column(Scorer):
     def __init__(self, name: str) -> None:
         self.name = name
         self.metric = Metric("score", frozenset())
-        self.signature = PREFIX + plain(name)
+        self.signature: str = PREFIX + plain(name)
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         return [self._read(segment) for segment in segments]

@@ -7,12 +7,13 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from mtgauge.cores import is_forked
 from mtgauge.encoder.comet import published
 from mtgauge.encoder.comet.files import CometFiles
 from mtgauge.errors import ModelError, needs_extra
 from mtgauge.scorers.cached import Cached
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import Wrapper
+from mtgauge.scorers.protocol import Scorer, Wrapper
 from mtgauge.segments import Metric, Role, Score, Segment
 from mtgauge.store import Store
 
@@ -34,16 +35,9 @@ class Comet(Wrapper):
             log.warning("%s is for non-commercial use only (CC BY-NC-SA 4.0)%s.", name, gated)
         self._needs, reads = _sides(files)
         metric = Metric(label, reads, top=1.0, details=("truncated",), chunk_size=256)
-        self._network = _Network(metric, files, options)
+        super().__init__(Cached(_Network(metric, files, options), store))
+        self.metric = replace(metric, needs=self._needs)
         self._warned = False
-        super().__init__(Cached(self._network, store))
-
-    @property
-    def metric(self) -> Metric:
-        return replace(self.inner.metric, needs=self._needs)
-
-    def fits(self, segment: Segment) -> bool:
-        return self._network.estimator.fits(segment.source, segment.translation)
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         singles = [self._singles(segment) for segment in segments]
@@ -69,7 +63,7 @@ class Comet(Wrapper):
         return [replace(segment, references=references) for references in listed]
 
 
-class _Network:
+class _Network(Scorer):
     """Scores segments that have one reference at most."""
 
     def __init__(self, metric: Metric, files: CometFiles, options: MetricOptions) -> None:
@@ -101,7 +95,7 @@ class _Network:
         from mtgauge.encoder.comet.checkpoint import Checkpoint
         from mtgauge.encoder.comet.estimator import Estimator
 
-        if self._options.threads:
+        if self._options.threads and not is_forked():
             torch.set_num_threads(self._options.threads)
         checkpoint = Checkpoint(self._files, [str(folder) for folder in self._options.base])
         mix = self._options.comet_layer_mix or self._files.forced_mix
@@ -113,9 +107,32 @@ class _Network:
                 "encoder's config.json must fit each other, and the device's memory."
             ) from error
 
+    def fits(self, segment: Segment) -> bool:
+        return self._ready().fits(segment.source, segment.translation)
+
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         triples = [(s.source, s.translation, next(iter(s.references), None)) for s in segments]
-        return self.estimator.score(triples, self._options.batch_size)
+        return self._ready().score(triples, self._options.batch_size)
+
+    def footprint(self) -> tuple[int, int]:
+        with needs_extra("torch", "A COMET model"):
+            from mtgauge.encoder.comet.checkpoint import count_parameters
+
+        path = self._files.checkpoint
+        return path.stat().st_size, count_parameters(path)
+
+    def _ready(self) -> "Estimator":
+        """A fork copies none of torch's threads, and would wait for them for ever."""
+        if is_forked():
+            if self._hardware[0].type != "cpu":
+                raise ModelError(
+                    "A GPU cannot be used in a forked process. Start the workers with "
+                    'multiprocessing.get_context("spawn"), and make an Evaluator in each.'
+                )
+            import torch
+
+            torch.set_num_threads(1)
+        return self.estimator
 
 
 def _sides(files: CometFiles) -> tuple[frozenset[Role], frozenset[Role]]:

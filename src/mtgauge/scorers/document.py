@@ -1,5 +1,6 @@
 """The doc- metrics. Each segment gets the score of its document."""
 
+from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -12,8 +13,9 @@ from mtgauge import documents
 from mtgauge.errors import InputError
 from mtgauge.formats.corpus import Corpus
 from mtgauge.formats.systems import system_column
+from mtgauge.llm.usage import Usage
 from mtgauge.scorers.additive import Tally, mean_tally
-from mtgauge.scorers.lexical.scorer import Lexical
+from mtgauge.scorers.lexical.scorer import Lexical, Texts
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Scorer, Wrapper
 from mtgauge.segments import Metric, Progress, Score, Segment, chunked
@@ -24,15 +26,10 @@ def by_document(inner: Scorer, options: MetricOptions) -> Scorer:
 
 
 class _ByDocument(Wrapper):
-    @property
-    def metric(self) -> Metric:
-        own = self.inner.metric
-        return replace(own, name=f"doc-{own.name}", needs=own.needs | {"document"}, details=())
-
-    def check_input(self, segments: Iterable[Segment]) -> None:
-        """A document's parts may lie further apart than one call of `score` sees."""
-        for _ in _runs(segments):
-            pass
+    def __init__(self, inner: Scorer) -> None:
+        super().__init__(inner)
+        own = inner.metric
+        self.metric = replace(own, name=f"doc-{own.name}", needs=own.needs | {"document"}, details=())
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         """`segments` must hold whole documents."""
@@ -53,20 +50,13 @@ class Joined(_ByDocument):
     def signature(self) -> str:
         return f"{self.inner.signature}|doc:joined"
 
+    def for_input(self, segments: Iterable[Segment]) -> Scorer:
+        return Joined(self.inner.for_texts(map(_texts, _runs(segments))))
+
     def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
-        return self.inner.score_texts(
-            [
-                (
-                    documents.join(segment.translation for segment in document),
-                    documents.join_references(segment.references for segment in document),
-                    document[0].pair,
-                )
-                for document in whole
-            ]
-        )
+        return self.inner.score_texts(list(map(_texts, whole)))
 
     def tally(self, corpus: Corpus, progress: Progress | None = None) -> Tally:
-        self.inner.check(corpus)
         groups = documents.members(corpus.documents)
         joined = Corpus(
             {
@@ -76,7 +66,7 @@ class Joined(_ByDocument):
             references=[documents.join_references(corpus.references[i] for i in g) for g in groups],
             pair=corpus.pair,
         )
-        found = self.inner.tally_texts(joined, progress, unit="Document")
+        found = self.inner.tally(joined, progress, unit="Document")
         return _spread(replace(found, signature=f"{found.signature}|doc:joined"), groups)
 
 
@@ -86,14 +76,24 @@ class Windowed(_ByDocument):
     def __init__(self, inner: Scorer, size: int) -> None:
         super().__init__(inner)
         self._size = size
-        self._fits = getattr(inner, "fits", lambda _: True)
 
     @property
     def signature(self) -> str:
         return f"{self.inner.signature}|doc:window{self._size}"
 
+    def for_input(self, segments: Iterable[Segment]) -> Scorer:
+        # A document's parts may lie further apart than one call of `score` sees.
+        deque(_runs(segments), maxlen=0)
+        return super().for_input(segments)
+
+    def estimate(self, segments: Iterable[Segment]) -> Usage:
+        return self.inner.estimate(w for document in _runs(segments) for w in self._windows(document))
+
+    def _windows(self, document: Sequence[Segment]) -> list[Segment]:
+        return list(documents.windows(document, self._size, self.inner.fits))
+
     def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
-        windows = [list(documents.windows(document, self._size, self._fits)) for document in whole]
+        windows = list(map(self._windows, whole))
         chunks = chunked((w for own in windows for w in own), self.inner.metric.chunk_size)
         scores = (score for chunk in chunks for score in self.inner.score(chunk))
         return [_mean([next(scores) for _ in own]) for own in windows]
@@ -108,6 +108,14 @@ class Windowed(_ByDocument):
             if progress:
                 progress(len(scores) // len(corpus.systems), len(groups))
         return _spread(mean_tally(scores, len(corpus.systems), self.signature), groups)
+
+
+def _texts(document: Sequence[Segment]) -> Texts:
+    return (
+        documents.join(segment.translation for segment in document),
+        documents.join_references(segment.references for segment in document),
+        document[0].pair,
+    )
 
 
 def _mean(scores: Sequence[Score]) -> Score:
@@ -128,7 +136,7 @@ def _runs(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
         name = str(segment.fields.get(system(tuple(segment.fields)) or ""))
         return (segment.document, segment.pair, name) if segment.document else object()
 
-    for key, members in groupby(segments, document):
+    for key, members in groupby((s for s in segments if not s.skipped), document):
         run = list(members)
         if key in seen:
             raise InputError(

@@ -1,38 +1,103 @@
-"""The one interface of BLEU, a neural model and a judge."""
+"""The one interface of BLEU, a neural model, a judge and a user's own metric."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import TYPE_CHECKING
 
-from mtgauge.segments import Metric, Score, Segment
+from mtgauge.llm.usage import Usage
+from mtgauge.segments import Metric, Progress, Score, Segment
+
+if TYPE_CHECKING:
+    from mtgauge.formats.corpus import Corpus
+    from mtgauge.scorers.additive import Tally
 
 
-class Scorer(Protocol):
-    """Making one is cheap: a model loads on the first call of `score`, after the input's checks."""
+class Scorer(ABC):
+    """A subclass gives `metric`, `signature` and `score`. All else has a default.
 
-    @property
-    def metric(self) -> Metric: ...
+    `signature` is text that fixes all that a score depends on, besides its segment, such as
+    `gauge|model:3f2a…|int8`. It may be an attribute or a property. Making a scorer should be
+    cheap: a model loads on the first call of `score`, after the input has been checked.
+    """
 
-    @property
-    def signature(self) -> str:
-        """Fixes all that a score depends on, besides its segment: `gauge|model:3f2a…|int8`."""
+    metric: Metric
+    concurrency: int | None = 1
+    """How many threads may call `score` at once. None means that it has no model to share."""
 
+    if TYPE_CHECKING:  # A real property would forbid the attribute.
+
+        @property
+        def signature(self) -> str: ...
+
+    @abstractmethod
     def score(self, segments: Sequence[Segment]) -> list[Score]:
-        """One score a segment, in order, each independent of the others."""
+        """Return one score a segment, in order, each independent of the others."""
+
+    def for_input(self, segments: Iterable[Segment]) -> "Scorer":
+        """Return the scorer for this input, whose signature is final, or refuse the input.
+
+        It is called before any scoring, may iterate more than once, and leaves `self` as it is.
+        """
+        return self
+
+    def tally(self, corpus: "Corpus", progress: Progress | None = None) -> "Tally":
+        """Return each system's statistics for `compare`. By default they give the mean score."""
+        from mtgauge.scorers.additive import tally_scores
+
+        return tally_scores(self, corpus, progress)
+
+    def fits(self, segment: Segment) -> bool:
+        """Say whether the model reads the whole segment, so that a window need not shrink."""
+        return True
+
+    def estimate(self, segments: Iterable[Segment]) -> Usage:
+        """Return what scoring the segments would ask of an LLM. Nothing is sent."""
+        return Usage()
+
+    @property
+    def usage(self) -> Usage | None:
+        """What it has asked of an LLM so far, or None if it asks none."""
+        return None
+
+    def footprint(self) -> tuple[int, int] | None:
+        """Return the model's bytes on disk and number of parameters, or None if not known."""
+        return None
 
 
-class Wrapper:
-    """A scorer that adds something to another, and passes for it."""
+class Wrapper(Scorer):
+    """A scorer that adds something to another, and forwards all that it does not override.
+
+    `tally` is the exception: it must go through the wrapper's own `score`.
+    """
 
     def __init__(self, inner: Scorer) -> None:
-        self.inner = inner
-
-    @property
-    def metric(self) -> Metric:
-        return self.inner.metric
+        self.inner, self.metric, self.concurrency = inner, inner.metric, inner.concurrency
 
     @property
     def signature(self) -> str:
         return self.inner.signature
+
+    def score(self, segments: Sequence[Segment]) -> list[Score]:
+        return self.inner.score(segments)
+
+    def for_input(self, segments: Iterable[Segment]) -> Scorer:
+        wrapper = copy(self)
+        wrapper.inner = self.inner.for_input(segments)
+        return wrapper
+
+    def fits(self, segment: Segment) -> bool:
+        return self.inner.fits(segment)
+
+    def estimate(self, segments: Iterable[Segment]) -> Usage:
+        return self.inner.estimate(segments)
+
+    @property
+    def usage(self) -> Usage | None:
+        return self.inner.usage
+
+    def footprint(self) -> tuple[int, int] | None:
+        return self.inner.footprint()
 
 
 def innermost(scorer: Scorer) -> Scorer:

@@ -1,13 +1,14 @@
 """From a metric's name to its scorer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from mtgauge.encoder.comet.published import ALIASES
 from mtgauge.errors import InputError, ModelError
+from mtgauge.llm.usage import Meter
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import Scorer, innermost
+from mtgauge.scorers.protocol import Scorer
 from mtgauge.store import Store
 
 LEXICAL = ("bleu", "chrf", "chrf++", "ter")
@@ -24,12 +25,15 @@ def is_metric(name: str) -> bool:
     return name.lower() in NAMES or _is_local_model(name) or _is_hub_id(name)
 
 
-def make_scorer(name: str, options: MetricOptions, store: Store | None) -> Scorer:
-    """Each branch imports its own scorer, so that a run loads only what it uses."""
+def make_scorer(name: str, options: MetricOptions, store: Store | None, skipped: Collection[str] = (), meter: Meter | None = None) -> Scorer:
+    """`skipped` names checks that are to lower no score. A judge shares the budget of `meter`.
+
+    Each branch imports its own scorer, so that a run loads only what it uses.
+    """
     if inner := _per_document(name):
         from mtgauge.scorers.document import by_document
 
-        return by_document(make_scorer(inner, options, store), options)
+        return by_document(make_scorer(inner, options, store, skipped, meter), options)
     name = name.lower() if name.lower() in NAMES else name
     if name in LEXICAL:
         from mtgauge.scorers.lexical.scorer import Lexical
@@ -38,19 +42,11 @@ def make_scorer(name: str, options: MetricOptions, store: Store | None) -> Score
     if name == "judge":
         from mtgauge.scorers.judge import make_judge
 
-        return make_judge(options, store)
-    return _model_scorer(name, options, store)
+        return make_judge(options, store, skipped, meter)
+    return _model_scorer(name, options, store, skipped)
 
 
-def watch_input(scorers: Iterable[Scorer]) -> None:
-    """Have one of a run's lexical metrics warn of faults in the input that lower them all."""
-    for scorer in scorers:
-        if watch := getattr(innermost(scorer), "watch_input", None):
-            watch()
-            return
-
-
-def _model_scorer(name: str, options: MetricOptions, store: Store | None) -> Scorer:
+def _model_scorer(name: str, options: MetricOptions, store: Store | None, skipped: Collection[str]) -> Scorer:
     from mtgauge.encoder.model import find_model, load_model
 
     folder = None if name in ALIASES else find_model(name)
@@ -63,7 +59,7 @@ def _model_scorer(name: str, options: MetricOptions, store: Store | None) -> Sco
         from mtgauge.scorers.gauge import Gauge
         from mtgauge.scorers.guarded import Guarded
 
-        return Guarded(Cached(Gauge(label, load_model(folder), options), store))
+        return Guarded(Cached(Gauge(label, load_model(folder), options), store), skipped)
     is_comet = Path(name).suffix == ".ckpt" or (Path(name) / "hparams.yaml").is_file()
     if name in ALIASES or _is_hub_id(name) or (is_comet and Path(name).exists()):
         from mtgauge.scorers.comet import Comet

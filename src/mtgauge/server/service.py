@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +13,7 @@ from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
 from mtgauge.policy.file import Policy
 from mtgauge.scorers.column import PREFIX
-from mtgauge.scorers.gauge import Gauge
-from mtgauge.scorers.lexical.scorer import Lexical
-from mtgauge.scorers.protocol import Scorer, innermost
-from mtgauge.scorers.registry import make_scorer, watch_input
+from mtgauge.scorers.protocol import Scorer
 from mtgauge.segments import Metric, Result
 from mtgauge.server.batching import Batched, Batcher
 from mtgauge.server.monitor import Monitor
@@ -62,9 +58,9 @@ class Service:
         self.metrics: list[Metric] = self._all.metrics[: len(names)]
         self._cascade = self._all.metrics[loaded.index(cascade)].name if cascade else None
         self._batchers = {
-            scorer.metric.name: self._batcher(scorer)
+            scorer.metric.name: self._batcher(scorer, scorer.concurrency)
             for scorer in self._all.scorers
-            if not isinstance(innermost(scorer), Lexical)
+            if scorer.concurrency
         }
         self.decides = policy is not None or threshold is not None
         self.checks_signature = self._all.checks_signature
@@ -95,21 +91,14 @@ class Service:
         return Triage(self._policy, self._threshold, view, cascade=self._cascade)
 
     def _view(self, visit: Visit, names: Iterable[str]) -> Evaluator:
-        """A lexical metric's signature and warnings describe all that it has scored. It has no
-        model to load, so each request gets its own."""
-        view = copy(self._all)
-        view.scorers = [
-            Batched(self._batchers[name], visit.check)
-            if name in self._batchers
-            else make_scorer(name, view.options, None)
+        """A metric with no model to share needs no queue."""
+        scorers = {scorer.metric.name: scorer for scorer in self._all.scorers}
+        return self._all.with_scorers(
+            Batched(self._batchers[name], visit.check) if name in self._batchers else scorers[name]
             for name in names
-        ]
-        watch_input(view.scorers)
-        return view
+        )
 
-    def _batcher(self, scorer: Scorer) -> Batcher:
-        # gauge has a worker on each core. A second batch feeds them while the first one ends.
-        lanes = 2 if isinstance(innermost(scorer), Gauge) and "|int8" in scorer.signature else 1
+    def _batcher(self, scorer: Scorer, lanes: int) -> Batcher:
         return Batcher(scorer, lanes, self._monitor.batches.labels(scorer.metric.name).observe)
 
     def _warm_up(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ from mtgauge.policy.fit import Sample, fit
 from mtgauge.policy.options import PromiseOptions
 from mtgauge.policy.pairs import assuming, pair_of_text, unnamed
 from mtgauge.policy.parts import Terms
+from mtgauge.policy.renewal import SAMPLE, as_arguments, judgement_arguments
+from mtgauge.scorers.custom import MetricLike
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Scorer
 from mtgauge.segments import Progress, Result, chunked
@@ -45,7 +48,7 @@ def calibrate(
     *,
     human: Cells | None = None,
     post_edits: Cells | None = None,
-    metric: str | Evaluator | None = None,
+    metric: MetricLike | Evaluator | None = None,
     scores: Numbers | None = None,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
@@ -73,19 +76,27 @@ def calibrated(
     human: Cells | None,
     post_edits: Cells | None,
     progress: Progress | None,
+    reading: Sequence[str] = (),
 ) -> tuple[Policy, int]:
-    """The policy, and the number of segments for which a score failed."""
+    """Return the policy, and the number of segments for which a score failed.
+
+    `reading` holds the arguments of the command line that name the sample and say how to read it.
+    """
     stages.check(segments)
-    if found := pair_of_text(unnamed(segments)):
-        log.info("The text reads as %s, so the policy is for that pair. -l names another.", found)
-    segments = assuming(segments, found)
+    segments = assuming(segments, pair_of_text(unnamed(segments, among=None)))
     verdicts, meaning = judgements(segments, human, post_edits, how)
-    metric, *others = stages.scales
-    rows = _once_each(_scored(segments, verdicts, stages.first, progress))
+    judged, verdicts = _judged(segments, verdicts, stages.first)
+    results, scorers = stages.start(judged, progress)
+    metric, *others = stages.scales(scorers)
+    rows = _once_each([
+        _Row(result, bool(verdict))
+        for result, verdict in zip(results, verdicts, strict=True)
+        if not (np.isnan(verdict) or result.left_alone or result.segment.skipped)
+    ])
     if not rows:
         raise InputError(f"No segment of {segments.name} has both a translation and a judgement.")
     if stages.second:
-        rows = _asked(rows, stages.second, progress)
+        rows = _asked(rows, scorers[1], progress)
     failures = [s.reason for row in rows for s in row.result.scores.values() if s.failed]
     if failures:
         log.warning(
@@ -95,7 +106,12 @@ def calibrated(
     groups = _by_pair(rows)
     pooled = how.pool and len(groups) > 1
     cascade, checks = next(iter(others), None), stages.both.checks_signature
-    terms = Terms(how.risk, how.confidence, meaning, pooled, metric, cascade, checks)
+    arguments = [
+        *(reading or [segments.name if Path(segments.name).is_file() else SAMPLE]),
+        *judgement_arguments(human, post_edits),
+        *as_arguments(replace(how, cascade=None), stages.both.options, stages.both.check_options),
+    ]
+    terms = Terms(how.risk, how.confidence, meaning, pooled, metric, cascade, checks, tuple(arguments))
     if pooled:
         pairs = dict.fromkeys(groups, fit(_sample(rows), terms, how.band))
     else:
@@ -103,19 +119,12 @@ def calibrated(
     return Policy(terms, pairs, segments.files), len(failures)
 
 
-def _scored(
-    segments: Input, verdicts: Floats, evaluator: Evaluator, progress: Progress | None
-) -> list[_Row]:
+def _judged(segments: Input, verdicts: Floats, evaluator: Evaluator) -> tuple[Input, Floats]:
     """Only the judged segments are scored, unless the metric reads those around them."""
-    if "document" not in evaluator.needs:
-        judged = [s for s, verdict in zip(segments, verdicts, strict=True) if not np.isnan(verdict)]
-        segments = replace(segments, count=len(judged), read=judged.__iter__)
-        verdicts = verdicts[~np.isnan(verdicts)]
-    return [
-        _Row(result, bool(verdict))
-        for result, verdict in zip(evaluator.stream(segments, progress), verdicts, strict=True)
-        if not (np.isnan(verdict) or result.left_alone or result.segment.skipped)
-    ]
+    if "document" in evaluator.needs:
+        return segments, verdicts
+    judged = [s for s, verdict in zip(segments, verdicts, strict=True) if not np.isnan(verdict)]
+    return replace(segments, count=len(judged), read=judged.__iter__), verdicts[~np.isnan(verdicts)]
 
 
 def _by_pair(rows: Iterable[_Row]) -> dict[Pair | None, list[_Row]]:

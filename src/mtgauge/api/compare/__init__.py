@@ -4,8 +4,9 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,18 +22,20 @@ from mtgauge.api.arguments import (
 from mtgauge.api.compare import inputs
 from mtgauge.api.compare.files import from_files
 from mtgauge.api.compare.tables import Tallies, groups_of, make_tables
-from mtgauge.api.evaluator import FLAGS, Evaluator
+from mtgauge.api.evaluator import FLAGS, Evaluator, Metrics
 from mtgauge.checks.options import CheckOptions
+from mtgauge.documents import members
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike, protect
 from mtgauge.formats.corpus import Corpus
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.systems import from_table
+from mtgauge.policy.pairs import LOOKED_AT, pair_of_text
 from mtgauge.report import tables as text_tables
 from mtgauge.report.findings import Table
-from mtgauge.scorers.additive import tally
+from mtgauge.scorers.lexical.pitfalls import Pitfalls
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.segments import Metric, Progress
+from mtgauge.segments import Metric, Progress, Segment
 from mtgauge.stats.significance_options import SignificanceOptions
 
 SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".md": "markdown", ".tex": "latex"}
@@ -105,7 +108,7 @@ def compare(
     translations: inputs.Translations | None = None,
     references: References | None = None,
     *,
-    metrics: str | Iterable[str] | Evaluator | None = None,
+    metrics: Metrics | Evaluator | None = None,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
     by: inputs.By = (),
@@ -178,14 +181,20 @@ def _tally(
     total, before = sum(map(len, corpora)) * len(evaluator.scorers), 0
     tallied: list[tuple[Corpus, Tallies]] = []
     for corpus in corpora:
-        tallies = {}
+        if any(metric.lexical for metric in evaluator.metrics):
+            Pitfalls(evaluator.options.normalize, len(corpus.systems) + 1).check_corpus(corpus)
+        tallies, assumed = {}, _with_pair(corpus) if "source" in evaluator.needs else corpus
         for scorer in evaluator.scorers:
 
             def report(done: int, of: int, start: int = before, size: int = len(corpus)) -> None:
                 if progress:
                     progress(start + size * done // of, total)
 
-            tallies[scorer.metric] = found = tally(scorer, corpus, report)
+            if scorer.metric.lexical:  # Its tally signs itself, for the corpus as a whole.
+                found = scorer.tally(corpus, report)
+            else:
+                found = scorer.for_input(_Segments(assumed)).tally(assumed, report)
+            tallies[scorer.metric] = found
             before += len(corpus)
             for reason, count in Counter(found.failures).most_common(3):
                 log.warning(
@@ -194,6 +203,28 @@ def _tally(
                 )
         tallied.append((corpus, tallies))
     return tallied
+
+
+def _with_pair(corpus: Corpus) -> Corpus:
+    if corpus.pair:
+        return corpus
+    places = range(0, len(corpus), len(corpus) * len(corpus.systems) // LOOKED_AT + 1)
+    sample = [corpus.segment(system, index) for index in places for system in corpus.systems]
+    return replace(corpus, pair=pair_of_text(sample))
+
+
+@dataclass(frozen=True)
+class _Segments:
+    """Each system's segments, a document at a time."""
+
+    corpus: Corpus
+
+    def __iter__(self) -> Iterator[Segment]:
+        corpus = self.corpus
+        groups = members(corpus.documents) or [list(range(len(corpus)))]
+        for system in corpus.systems:
+            for index in chain.from_iterable(groups):
+                yield replace(corpus.segment(system, index), fields={"system": system})
 
 
 def _row(table: Table, system: str) -> dict[str, Any]:

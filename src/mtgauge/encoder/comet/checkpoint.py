@@ -111,6 +111,11 @@ class Checkpoint:
         return download("FacebookAI/" * moved + encoder, file)
 
 
+def count_parameters(path: Path) -> int:
+    weights: Mapping[str, Tensor] = _load(path)["state_dict"]
+    return sum(tensor.numel() for tensor in weights.values() if tensor.is_floating_point())
+
+
 def _load(path: Path) -> Mapping[str, Any]:
     try:
         with torch.serialization.safe_globals([(dict, name) for name in PLAIN_DICTS]):

@@ -4,6 +4,10 @@ import logging
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
+
+from mtgauge.formats.corpus import Corpus
+from mtgauge.segments import Segment
 
 INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 """The zero-width joiners are not here: they are spelling in Persian and in Indic scripts."""
@@ -29,6 +33,19 @@ class Pitfalls:
         self._given[message] = self._given.get(message, 0) + 1
         if self._given[message] <= self._most:
             log.warning(message, *values)
+
+    def check_segments(self, segments: Sequence[Segment]) -> None:
+        def place(index: int) -> str:
+            return segments[index].place or f"segment {index}"
+
+        references = [segment.references for segment in segments]
+        self.check_references(references, place)
+        self.check_translations([segment.translation for segment in segments], references, place)
+
+    def check_corpus(self, corpus: Corpus) -> None:
+        self.check_references(corpus.references, partial(_line, ""))
+        for name, lines in corpus.systems.items():
+            self.check_translations(lines, corpus.references, partial(_line, name))
 
     def check_references(self, references: Sequence[tuple[str, ...]], place: Place) -> None:
         empty = [i for i, listed in enumerate(references) if not all(map(str.strip, listed))]
@@ -69,6 +86,10 @@ class Pitfalls:
                 side,
                 _some([f"{place(i)} ({_oddity(texts[i])})" for i in found[:NAMED]], len(found)),
             )
+
+
+def _line(name: str, index: int) -> str:
+    return f"{name} line {index + 1}".lstrip()
 
 
 def _some(named: list[str], count: int) -> str:

@@ -1,8 +1,7 @@
 """BLEU, chrF, chrF++ and TER as scorers: of segments, of documents and of a whole corpus."""
 
 import logging
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -14,11 +13,12 @@ from mtgauge.scorers.lexical import parallel
 from mtgauge.scorers.lexical.bleu import Bleu
 from mtgauge.scorers.lexical.chrf import Chrf
 from mtgauge.scorers.lexical.counter import Columns, Counter
-from mtgauge.scorers.lexical.pitfalls import Pitfalls, normalized
+from mtgauge.scorers.lexical.pitfalls import normalized
 from mtgauge.scorers.lexical.ter import Ter
 from mtgauge.scorers.lexical.tokenizers import PACKAGES, is_installed, tokenizer_for
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.segments import Metric, Progress, Score, Segment
+from mtgauge.scorers.protocol import Scorer
+from mtgauge.segments import Metric, Progress, Role, Score, Segment
 
 References = Sequence[tuple[str, ...]]
 Texts = tuple[str, tuple[str, ...], Pair | None]
@@ -27,43 +27,49 @@ Texts = tuple[str, tuple[str, ...], Pair | None]
 log = logging.getLogger(__name__)
 
 
-class Lexical:
+class Lexical(Scorer):
     """Its scores cost less to compute than to look up, so they are never stored."""
 
+    concurrency = None
+
     def __init__(self, name: str, options: MetricOptions) -> None:
-        self.metric = Metric(
-            name, frozenset({"translation", "reference"}), name != "ter", chunk_size=4096
-        )
+        sides = frozenset[Role]({"translation", "reference"})
+        self.metric = Metric(name, sides, name != "ter", chunk_size=4096, lexical=True)
         self._options = options
         self._counters: dict[tuple[str, bool], Counter] = {}
-        self._used: dict[Counter, set[int]] = {}
-        self._pitfalls: Pitfalls | None = None
+        self._references: dict[str, set[int]] = {}
+        """For each tokenizer that the input needs, the numbers of references of its segments."""
 
     @property
     def signature(self) -> str:
-        """sacreBLEU's for sentence scores. It names the tokenizer and the number of references,
-        so it describes what has been scored so far, with one part for each tokenizer."""
-        used = self._used or {self._counter("13a", sentences=True): {1}}
-        return " ".join(sorted({self._signed(*entry) for entry in used.items()}))
+        """It is sacreBLEU's for sentence scores, with one part for each tokenizer that the input
+        needs. With no input yet, it is that for English with one reference."""
+        parts = {
+            self._signed(self._counter(language, sentences=True), counts)
+            for language, counts in (self._references or {"13a": {1}}).items()
+        }
+        return " ".join(sorted(parts))
 
-    def watch_input(self) -> None:
-        """Warn of faults in the input from now on. One metric of a run does it for all."""
-        self._pitfalls = Pitfalls(self._options.normalize, most=3)
+    def for_input(self, segments: Iterable[Segment]) -> "Lexical":
+        return self.for_texts((s.translation, s.references, s.pair) for s in segments if not s.skipped)
+
+    def for_texts(self, texts: Iterable[Texts]) -> "Lexical":
+        """Do as `for_input`, for texts of any length."""
+        scorer = Lexical(self.metric.name, self._options)
+        for _, references, pair in texts:
+            if references:
+                language = self._language(pair, [references])
+                scorer._references.setdefault(language, set()).add(len(references))
+        return scorer
+
+    def footprint(self) -> tuple[int, int]:
+        return 0, 0
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
-        if self._pitfalls:
-            references = [segment.references for segment in segments]
-            translations = [segment.translation for segment in segments]
-
-            def place(index: int) -> str:
-                return segments[index].place or f"segment {index}"
-
-            self._pitfalls.check_references(references, place)
-            self._pitfalls.check_translations(translations, references, place)
         return self.score_texts([(s.translation, s.references, s.pair) for s in segments])
 
     def score_texts(self, texts: Sequence[Texts]) -> list[Score]:
-        """As `score`, for texts of any length and with no warnings."""
+        """Do as `score`, for texts of any length."""
         scores = [Score(None, "It has no reference.")] * len(texts)
         groups: dict[Counter, list[int]] = {}
         for index, (translation, references, pair) in enumerate(texts):
@@ -74,25 +80,13 @@ class Lexical:
                 groups.setdefault(counter, []).append(index)
         for counter, indices in groups.items():
             listed = [texts[index][1] for index in indices]
-            self._used.setdefault(counter, set()).update(map(len, listed))
             (found,) = self._count(counter, [[texts[index][0] for index in indices]], listed)
             for index, value in zip(indices, counter.scores(found).tolist(), strict=True):
                 scores[index] = Score(value)
         return scores
 
-    def tally(self, corpus: Corpus, progress: Progress | None = None) -> Tally:
-        self.check(corpus)
-        return self.tally_texts(corpus, progress)
-
-    def check(self, corpus: Corpus) -> None:
-        if self._pitfalls:
-            pitfalls = Pitfalls(self._options.normalize, most=len(corpus.systems) + 1)
-            pitfalls.check_references(corpus.references, partial(_line, ""))
-            for name, lines in corpus.systems.items():
-                pitfalls.check_translations(lines, corpus.references, partial(_line, name))
-
-    def tally_texts(self, corpus: Corpus, progress: Progress | None, unit: str = "Line") -> Tally:
-        """As `tally`, with no warnings. `unit` is what an error calls one text."""
+    def tally(self, corpus: Corpus, progress: Progress | None = None, unit: str = "Line") -> Tally:
+        """`unit` is what an error calls one text."""
         language = self._language(corpus.pair, corpus.references)
         counter, systems = self._counter(language, sentences=False), list(corpus.systems.values())
         if isinstance(counter, Ter):
@@ -125,7 +119,7 @@ class Lexical:
         return parallel.count(counter, systems, references, self._options.threads, progress)
 
     def _signed(self, counter: Counter, references: set[int]) -> str:
-        return counter.signature(references) + "|normalize:yes" * self._options.normalize
+        return counter.signature(references) + ("|normalize:yes" if self._options.normalize else "")
 
     def _counter(self, language: str, sentences: bool) -> Counter:
         if (key := (language, sentences)) not in self._counters:
@@ -149,7 +143,3 @@ class Lexical:
                 *(language, PACKAGES[language]),
             )
         return Bleu(options, tokenizer, effective_order=sentences)
-
-
-def _line(name: str, index: int) -> str:
-    return f"{name} line {index + 1}".lstrip()

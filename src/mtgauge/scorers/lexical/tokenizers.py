@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 
-from mtgauge.languages import Pair
+from mtgauge.languages import Pair, language_of, script_of
 
 BY_LANGUAGE = {
     **dict.fromkeys(("zh", "yue", "wuu", "lzh", "nan", "hak", "gan", "hsn"), "zh"),
@@ -26,8 +26,7 @@ SAMPLE = 500
 
 def tokenizer_for(pair: Pair | None, references: Sequence[tuple[str, ...]]) -> str:
     if pair:
-        language, *subtags = pair.target.split("-")
-        return "13a" if "Latn" in subtags else BY_LANGUAGE.get(language, "13a")
+        return _tokenizer_of(pair.target)
     sample = references[:: len(references) // SAMPLE + 1]
     text = "".join(reference[:500] for listed in sample for reference in listed)
     if text.isascii() or max(text) < "\u0e00":
@@ -39,6 +38,12 @@ def tokenizer_for(pair: Pair | None, references: Sequence[tuple[str, ...]]) -> s
     if 10 * counts["ja-mecab"] > counts["zh"]:
         counts["ja-mecab"] += counts.pop("zh")
     return max(counts, key=counts.__getitem__)
+
+
+@lru_cache(maxsize=256)
+def _tokenizer_of(tag: str) -> str:
+    tokenizer = BY_LANGUAGE.get(language_of(tag), "13a")
+    return "13a" if tokenizer == "13a" or script_of(tag) == "Latn" else tokenizer
 
 
 @cache

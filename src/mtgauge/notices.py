@@ -1,0 +1,30 @@
+"""Brings what the library logs as a warning to a Python user who has not set up logging."""
+
+import inspect
+import logging
+import sys
+import warnings
+
+
+class MtgaugeWarning(UserWarning):
+    """Something about an input or a result that the command line would print as a warning."""
+
+
+class AsPythonWarning(logging.Handler):
+    """It stands back where the record is shown anyway: where the logger `mtgauge` has another
+    handler, as it has under the command line and the service, or logs go to standard error."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if len(logging.getLogger("mtgauge").handlers) > 1 or any(
+            isinstance(handler, logging.StreamHandler)
+            and handler.stream is sys.stderr
+            and handler.level <= record.levelno
+            for handler in logging.root.handlers
+        ):
+            return
+        frame = inspect.currentframe()
+        while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("mtgauge", "logging"):
+            frame = frame.f_back
+        place = (frame.f_code.co_filename, frame.f_lineno) if frame else ("mtgauge", 0)
+        # Unlike `warn`, this does not keep silent when a second input has the same fault.
+        warnings.warn_explicit(record.getMessage(), MtgaugeWarning, *place)
