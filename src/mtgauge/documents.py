@@ -70,7 +70,9 @@ def _aligned(document: Sequence[Segment], fits: Callable[[Segment], bool]) -> li
     """
     if len(document) > 1 and _is_gap(document[-1]):
         sides = ([s.source, s.translation, *s.references] for s in document)
-        if sum(max(map(len, texts)) + 1 for texts in sides) <= MAX_CHARACTERS and fits(whole := join_segments(document)):
+        if sum(max(map(len, texts)) + 1 for texts in sides) <= MAX_CHARACTERS and fits(
+            whole := join_segments(document)
+        ):
             return [whole]
     groups: list[list[Segment]] = []
     for segment in document:

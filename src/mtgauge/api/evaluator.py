@@ -3,10 +3,8 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mtgauge.api.arguments import check_keywords, take
@@ -46,12 +44,10 @@ class Evaluator:
         self.check_options = take(CheckOptions, options)
         self.options = MetricOptions(**options)
         store = Store() if self.options.cache else None
-        skip = self.check_options.skip_check
-        skipped = [skip] if isinstance(skip, str) else skip
         listed = list(metrics) if isinstance(metrics, Iterable) else [metrics]
         listed = [metrics] if isinstance(metrics, str) else listed
         self.scorers = [
-            make_scorer(str(one), self.options, store, skipped)
+            make_scorer(str(one), self.options, store, self.check_options.skipped)
             if isinstance(one, str | PathLike)
             else as_scorer(one)
             for index, one in enumerate(listed)
@@ -108,8 +104,8 @@ class Evaluator:
         """The same input, which keeps an output from replacing this evaluator's files too, and
         those of the `others` that are paths."""
         named = (self.check_options.glossary, self.options.prompt, self.options.judge_examples)
-        own = [Path(one).absolute() for one in (*named, *others) if isinstance(one, str | PathLike)]
-        return replace(segments, files=(*segments.files, *own), beside=(*segments.beside, *own))
+        paths = (one for one in (*named, *others) if isinstance(one, str | PathLike))
+        return segments.with_files(*paths)
 
     def check(self, segments: Input) -> None:
         """Refuse an input that lacks a side which a metric needs."""
@@ -153,13 +149,14 @@ class Evaluator:
         done, pitfalls = 0, Pitfalls(self.options.normalize, most=3)
         size = min(metric.chunk_size for metric in self.metrics)
         for chunk in whole_chunks(segments, size, "document" in self.needs):
-            asked = [segment for segment in chunk if not segment.skipped]
+            states = [_skipped(segment, "translation" in segments.roles) for segment in chunk]
+            asked = [segment for segment, state in zip(chunk, states, strict=True) if not state]
             if any(metric.lexical for metric in self.metrics):
                 pitfalls.check_segments(asked)
             scores = {s.metric.name: iter(s.score(asked) if asked else ()) for s in scorers}
-            for segment in chunk:
-                if segment.skipped:
-                    unscored = Score(None, f"The segment is {segment.skipped}.", skipped=True)
+            for segment, state in zip(chunk, states, strict=True):
+                if state:
+                    unscored = Score(None, f"The segment is {state}.", skipped=True)
                     yield Result(segment, dict.fromkeys(scores, unscored))
                 else:
                     own = {name: next(values) for name, values in scores.items()}
@@ -186,6 +183,13 @@ class Stream(Iterator[Result]):
     @property
     def signatures(self) -> dict[str, str]:
         return _signatures(self.scorers)
+
+
+def _skipped(segment: Segment, has_text: bool) -> str | None:
+    """Say why no metric is to be asked. A row with no text, as one of totals, has no score."""
+    if segment.skipped or segment.translation.strip() or not has_text:
+        return segment.skipped
+    return None if any(map(str.strip, (segment.source, *segment.references))) else "blank"
 
 
 def _signatures(scorers: Iterable[Scorer]) -> dict[str, str]:

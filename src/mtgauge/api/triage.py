@@ -82,7 +82,9 @@ class Triage:
             # Text in unnamed languages has the rule for such text, where the policy has one.
             for pair in pairs:
                 named = pair or (None if None in known else assumed)
-                rules[pair or assumed] = known[covering(named, known) if named else None].chosen.rule
+                rules[pair or assumed] = known[
+                    covering(named, known) if named else None
+                ].chosen.rule
         results, scorers = stages.start(assuming(segments, assumed), progress)
         scales = stages.scales(scorers)
         self.check_policy(scales)
@@ -99,7 +101,13 @@ class Triage:
         evaluator = self.stages.both
         given = scales or self.stages.scales(evaluator.scorers)
         if fault := misfit(self.policy.terms, given, evaluator.checks_signature, bool(scales)):
-            command = renewal(self.policy.terms, self.policy.pairs, evaluator.options, evaluator.check_options, self._path)
+            command = renewal(
+                self.policy.terms,
+                self.policy.pairs,
+                evaluator.options,
+                evaluator.check_options,
+                self._path,
+            )
             raise InputError(f"{fault} {command}")
 
 

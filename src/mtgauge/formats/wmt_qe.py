@@ -1,5 +1,6 @@
 """The files of WMT's quality estimation task: gold scores in, submissions out."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
 from typing import TextIO
@@ -14,6 +15,8 @@ from mtgauge.segments import Result
 
 Scores = list[float | None]
 GOLD = "WMT's gold file: pair, name, segment and score, between tabs"
+
+log = logging.getLogger(__name__)
 
 
 def read_scores(file: InputFile, pair: Pair | None) -> Scores:
@@ -74,12 +77,28 @@ def _of_pair(file: InputFile, found: dict[Pair | None, Scores], pair: Pair | Non
     raise InputError(f"{file.name} holds scores for {known}. Choose one of them with -l.")
 
 
-def write_submission(results: Iterable[Result], size: int, parameters: int, out: TextIO) -> None:
-    """`size` is the model's bytes on disk. Segments are counted from 0 within each pair."""
-    out.write(f"{size}\n{parameters}\n1\n")
+def write_submission(
+    results: Iterable[Result], footprint: tuple[int, int] | None, out: TextIO
+) -> None:
+    """Write a whole submission, or nothing. Segments are counted from 0 within each pair.
+
+    `footprint` is the model's bytes on disk and its number of parameters, where they are known.
+    """
     seen: Counter[Pair | None] = Counter()
-    for result in results:
+    lines, unscored = [], []
+    for result in results:  # All are drawn, so that a rerun finds the finished ones in the cache.
         pair, (name, score) = result.segment.pair, next(iter(result.scores.items()))
-        value = "nan" if score.value is None else score.value
-        out.write(f"{pair}\t{'_'.join(name.split())}\t{seen[pair]}\t{value}\n")
+        if score.value is None:
+            unscored.append(f"{result.segment.place}: {score.reason}")
+        lines.append(f"{pair}\t{'_'.join(name.split())}\t{seen[pair]}\t{score.value}\n")
         seen[pair] += 1
+    if unscored:
+        raise InputError(
+            f"A WMT submission needs every segment's score, and lacks {len(unscored):,}. "
+            f"{unscored[0]} Mend that and run again, or choose another --format."
+        )
+    if footprint is None:
+        log.warning("The model's size is not known. Put it in the first two lines, in place of -1.")
+    size, parameters = footprint or (-1, -1)
+    out.write(f"{size}\n{parameters}\n1\n")
+    out.writelines(lines)

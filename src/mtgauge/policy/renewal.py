@@ -1,4 +1,4 @@
-"""Whether a policy fits a run's metrics and checks, and the command that renews one that does not."""
+"""Whether a policy fits a run, and the command that renews one that does not."""
 
 import os
 import re

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from typing import Any
 
 from mtgauge.prepared import remembered
-from mtgauge.scorers.protocol import Scorer, Wrapper
+from mtgauge.scorers.protocol import ScorerLike, Wrapper
 from mtgauge.segments import Score, Segment, Span
 from mtgauge.store import Store
 
@@ -14,7 +14,7 @@ class Cached(Wrapper):
     """For a scorer that reads only the sides that it needs. With no store, a call's repeated
     segments are still scored once. A failure is not stored, so a rerun tries it again."""
 
-    def __init__(self, inner: Scorer, store: Store | None) -> None:
+    def __init__(self, inner: ScorerLike, store: Store | None) -> None:
         super().__init__(inner)
         self._store = store
 

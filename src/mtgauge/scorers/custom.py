@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Protocol, SupportsFloat, runtime_checkable
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from mtgauge.errors import InputError
-from mtgauge.scorers.protocol import Scorer, Wrapper
+from mtgauge.scorers.protocol import Scorer, ScorerLike, Wrapper
 from mtgauge.segments import Metric, Progress, Role, Score, Segment
 from mtgauge.store import key_of
 
@@ -28,45 +28,20 @@ ARGUMENTS: dict[str, tuple[Role | None, Callable[[Segment], Any]]] = {
 """The parameters that a function may have: the side that each needs, and its value."""
 
 
-@runtime_checkable
-class ScorerLike(Protocol):
-    """An object with the three members that have no default need not subclass `Scorer`."""
-
-    @property
-    def metric(self) -> Metric: ...
-
-    @property
-    def signature(self) -> str: ...
-
-    def score(self, segments: Sequence[Segment]) -> list[Score]: ...
-
-
 MetricLike = str | PathLike[str] | ScorerLike | Callable[..., Any]
 """A metric's name, a model's folder, a scorer or a function."""
 
 
 def as_scorer(given: object) -> Scorer:
     """Make a user's scorer or function into a whole `Scorer`, whose answers are checked."""
-    if isinstance(given, ScorerLike) and not isinstance(given, type):
-        return _Checked(given if isinstance(given, Scorer) else _Completed(given))
+    if isinstance(given, Scorer | ScorerLike) and not isinstance(given, type):
+        return _Checked(given)
     if callable(given) and not isinstance(given, type):
         return _Checked(_Function(given))
     raise InputError(
         f"{given!r:.60} is not a metric. Give a name, a function, or an instance of "
         "mtgauge.Scorer that has a metric, a signature and a score method."
     )
-
-
-class _Completed(Scorer):
-    def __init__(self, given: ScorerLike) -> None:
-        self.metric, self._given = given.metric, given
-
-    @property
-    def signature(self) -> str:
-        return self._given.signature
-
-    def score(self, segments: Sequence[Segment]) -> list[Score]:
-        return self._given.score(segments)
 
 
 class _Function(Scorer):

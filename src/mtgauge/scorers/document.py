@@ -18,7 +18,7 @@ from mtgauge.scorers.additive import Tally, mean_tally
 from mtgauge.scorers.lexical.scorer import Lexical, Texts
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.scorers.protocol import Scorer, Wrapper
-from mtgauge.segments import Metric, Progress, Score, Segment, chunked
+from mtgauge.segments import Progress, Score, Segment, chunked
 
 
 def by_document(inner: Scorer, options: MetricOptions) -> Scorer:
@@ -29,7 +29,9 @@ class _ByDocument(Wrapper):
     def __init__(self, inner: Scorer) -> None:
         super().__init__(inner)
         own = inner.metric
-        self.metric = replace(own, name=f"doc-{own.name}", needs=own.needs | {"document"}, details=())
+        self.metric = replace(
+            own, name=f"doc-{own.name}", needs=own.needs | {"document"}, details=()
+        )
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         """`segments` must hold whole documents."""
@@ -87,7 +89,9 @@ class Windowed(_ByDocument):
         return super().for_input(segments)
 
     def estimate(self, segments: Iterable[Segment]) -> Usage:
-        return self.inner.estimate(w for document in _runs(segments) for w in self._windows(document))
+        return self.inner.estimate(
+            w for document in _runs(segments) for w in self._windows(document)
+        )
 
     def _windows(self, document: Sequence[Segment]) -> list[Segment]:
         return list(documents.windows(document, self._size, self.inner.fits))

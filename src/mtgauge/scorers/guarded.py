@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mtgauge.checks import failures, language, loops
 from mtgauge.llm.usage import Usage
-from mtgauge.scorers.protocol import Scorer, Wrapper
+from mtgauge.scorers.protocol import ScorerLike, Wrapper
 from mtgauge.segments import Flag, Score, Segment
 
 RULES_VERSION = 3
@@ -23,7 +23,7 @@ KEPT: dict[str, tuple[Callable[[Segment], Flag | None], float]] = {
 class Guarded(Wrapper):
     """`skipped` names the checks of `--skip-check`, which then lower no score."""
 
-    def __init__(self, inner: Scorer, skipped: Collection[str] = ()) -> None:
+    def __init__(self, inner: ScorerLike, skipped: Collection[str] = ()) -> None:
         super().__init__(inner)
         self._skipped = sorted(KEPT.keys() & set(skipped))
         self._rules = [rule for name, rule in KEPT.items() if name not in self._skipped]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from mtgauge.llm.usage import Usage
 from mtgauge.segments import Metric, Progress, Score, Segment
@@ -65,14 +65,40 @@ class Scorer(ABC):
         return None
 
 
+@runtime_checkable
+class ScorerLike(Protocol):
+    """An object with the three members that have no default need not subclass `Scorer`."""
+
+    @property
+    def metric(self) -> Metric: ...
+
+    @property
+    def signature(self) -> str: ...
+
+    def score(self, segments: Sequence[Segment]) -> list[Score]: ...
+
+
+class _Completed(Scorer):
+    def __init__(self, given: ScorerLike) -> None:
+        self.metric, self._given = given.metric, given
+
+    @property
+    def signature(self) -> str:
+        return self._given.signature
+
+    def score(self, segments: Sequence[Segment]) -> list[Score]:
+        return self._given.score(segments)
+
+
 class Wrapper(Scorer):
     """A scorer that adds something to another, and forwards all that it does not override.
 
     `tally` is the exception: it must go through the wrapper's own `score`.
     """
 
-    def __init__(self, inner: Scorer) -> None:
-        self.inner, self.metric, self.concurrency = inner, inner.metric, inner.concurrency
+    def __init__(self, inner: ScorerLike) -> None:
+        self.inner = inner if isinstance(inner, Scorer) else _Completed(inner)
+        self.metric, self.concurrency = inner.metric, self.inner.concurrency
 
     @property
     def signature(self) -> str:
@@ -102,4 +128,6 @@ class Wrapper(Scorer):
 
 def innermost(scorer: Scorer) -> Scorer:
     """The scorer below any wrappers."""
+    if isinstance(scorer, _Completed):
+        return scorer._given  # type: ignore[return-value]
     return innermost(scorer.inner) if isinstance(scorer, Wrapper) else scorer

@@ -25,7 +25,13 @@ def is_metric(name: str) -> bool:
     return name.lower() in NAMES or _is_local_model(name) or _is_hub_id(name)
 
 
-def make_scorer(name: str, options: MetricOptions, store: Store | None, skipped: Collection[str] = (), meter: Meter | None = None) -> Scorer:
+def make_scorer(
+    name: str,
+    options: MetricOptions,
+    store: Store | None,
+    skipped: Collection[str] = (),
+    meter: Meter | None = None,
+) -> Scorer:
     """`skipped` names checks that are to lower no score. A judge shares the budget of `meter`.
 
     Each branch imports its own scorer, so that a run loads only what it uses.
@@ -46,7 +52,9 @@ def make_scorer(name: str, options: MetricOptions, store: Store | None, skipped:
     return _model_scorer(name, options, store, skipped)
 
 
-def _model_scorer(name: str, options: MetricOptions, store: Store | None, skipped: Collection[str]) -> Scorer:
+def _model_scorer(
+    name: str, options: MetricOptions, store: Store | None, skipped: Collection[str]
+) -> Scorer:
     from mtgauge.encoder.model import find_model, load_model
 
     folder = None if name in ALIASES else find_model(name)

@@ -88,11 +88,13 @@ def calibrated(
     judged, verdicts = _judged(segments, verdicts, stages.first)
     results, scorers = stages.start(judged, progress)
     metric, *others = stages.scales(scorers)
-    rows = _once_each([
-        _Row(result, bool(verdict))
-        for result, verdict in zip(results, verdicts, strict=True)
-        if not (np.isnan(verdict) or result.left_alone or result.segment.skipped)
-    ])
+    rows = _once_each(
+        [
+            _Row(result, bool(verdict))
+            for result, verdict in zip(results, verdicts, strict=True)
+            if not (np.isnan(verdict) or result.left_alone or result.segment.skipped)
+        ]
+    )
     if not rows:
         raise InputError(f"No segment of {segments.name} has both a translation and a judgement.")
     if stages.second:
@@ -111,7 +113,9 @@ def calibrated(
         *judgement_arguments(human, post_edits),
         *as_arguments(replace(how, cascade=None), stages.both.options, stages.both.check_options),
     ]
-    terms = Terms(how.risk, how.confidence, meaning, pooled, metric, cascade, checks, tuple(arguments))
+    terms = Terms(
+        how.risk, how.confidence, meaning, pooled, metric, cascade, checks, tuple(arguments)
+    )
     if pooled:
         pairs = dict.fromkeys(groups, fit(_sample(rows), terms, how.band))
     else:

@@ -26,7 +26,7 @@ from mtgauge.api.evaluator import FLAGS, Evaluator, Metrics
 from mtgauge.checks.options import CheckOptions
 from mtgauge.documents import members
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, protect
+from mtgauge.files import Output, PathLike
 from mtgauge.formats.corpus import Corpus
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.systems import from_table
@@ -86,11 +86,8 @@ class Comparison(list[dict[str, Any]]):
 
     def save(self, path: PathLike) -> None:
         """Write the report (.html), or the tables as .json, .md or .tex."""
-        from mtgauge.api.output import text_output
-
-        protect(path, self._files)
         text = self.text(format_of(path))
-        with text_output(path) as out:
+        with Output(path, self._files).text() as out:
             out.write(text)
 
 

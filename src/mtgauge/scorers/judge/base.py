@@ -77,7 +77,9 @@ class Judge(Scorer):
         from safetensors import safe_open
 
         weights = self.llm.weights
-        paths = [p for own in (weights, weights.base) if own for p in own.folder.glob("*.safetensors")]
+        paths = [
+            p for own in (weights, weights.base) if own for p in own.folder.glob("*.safetensors")
+        ]
         parameters = 0
         for path in paths:
             with safe_open(path, "numpy") as file:

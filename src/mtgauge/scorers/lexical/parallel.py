@@ -54,7 +54,13 @@ def count(
         # Unlike multiprocessing, joblib neither forks our threads nor reruns the caller's script.
         from joblib import Parallel, delayed
 
-        pool = Parallel(min(workers, len(parts)), return_as="generator", max_nbytes=None, initializer=_end_with_parent, initargs=(os.getpid(),))
+        pool = Parallel(
+            min(workers, len(parts)),
+            return_as="generator",
+            max_nbytes=None,
+            initializer=_end_with_parent,
+            initargs=(os.getpid(),),
+        )
         return gathered(pool(delayed(counter.count)(*part) for part in parts))
     if len(parts) == 1 or counter.seconds_per_million:
         return gathered(counter.count(*part) for part in parts)

@@ -51,7 +51,9 @@ class Lexical(Scorer):
         return " ".join(sorted(parts))
 
     def for_input(self, segments: Iterable[Segment]) -> "Lexical":
-        return self.for_texts((s.translation, s.references, s.pair) for s in segments if not s.skipped)
+        return self.for_texts(
+            (s.translation, s.references, s.pair) for s in segments if not s.skipped
+        )
 
     def for_texts(self, texts: Iterable[Texts]) -> "Lexical":
         """Do as `for_input`, for texts of any length."""
