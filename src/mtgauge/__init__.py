@@ -8,7 +8,7 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 from mtgauge.errors import InputError, ModelError, MtgaugeError
-from mtgauge.notices import AsPythonWarning, MtgaugeWarning
+from mtgauge.notices import HANDLER, MtgaugeWarning
 
 if TYPE_CHECKING:
     from mtgauge.api.calibrate import calibrate
@@ -58,7 +58,7 @@ _MODULES = {
 }
 """Where the names stand that have no module of their own in `api`."""
 
-logging.getLogger(__name__).addHandler(AsPythonWarning(logging.WARNING))
+logging.getLogger(__name__).addHandler(HANDLER)
 
 
 def __getattr__(name: str) -> Any:

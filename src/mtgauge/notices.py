@@ -3,7 +3,10 @@
 import inspect
 import logging
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class MtgaugeWarning(UserWarning):
@@ -28,3 +31,25 @@ class AsPythonWarning(logging.Handler):
         place = (frame.f_code.co_filename, frame.f_lineno) if frame else ("mtgauge", 0)
         # Unlike `warn`, this does not keep silent when a second input has the same fault.
         warnings.warn_explicit(record.getMessage(), MtgaugeWarning, *place)
+
+
+HANDLER = AsPythonWarning(logging.WARNING)
+
+
+@contextmanager
+def recorded() -> Iterator[list[str]]:
+    """Collect the warnings that this thread logs meanwhile. They are shown as usual."""
+    messages: list[str] = []
+    thread = threading.get_ident()
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            messages.append(record.getMessage())
+        return True
+
+    # A handler of its own would silence the Python warning, so it listens in on that one.
+    HANDLER.addFilter(note)
+    try:
+        yield messages
+    finally:
+        HANDLER.removeFilter(note)

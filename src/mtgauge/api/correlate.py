@@ -23,16 +23,19 @@ from mtgauge.api.arguments import (
 from mtgauge.api.evaluator import Evaluator, Metrics
 from mtgauge.api.human import Numbers, numbers
 from mtgauge.checks.options import CheckOptions
+from mtgauge.documents import members
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.wmt_qe import read_scores
 from mtgauge.languages import parse_pair
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.segments import Progress
+from mtgauge.segments import Progress, Segment
 from mtgauge.stats.correlation import KINDS, Correlations, Floats, bootstrap, mean_of
 
 LEAST_SEGMENTS = 3
+SHARED = 0.1
+"""Pairs that share more of their sources than this are not independent."""
 log = logging.getLogger(__name__)
 
 
@@ -54,7 +57,8 @@ def correlate(
 
     Each metric gets `spearman`, `pearson`, `kendall`, `n`, their 95% intervals in `ci`, and in `p`
     the paired tests against each other metric. These are means over language pairs (or files),
-    and `pairs` has the same for each. Only segments that have every score count.
+    and `pairs` has the same for each. Only segments that have every score count. Rows that share
+    a source, or a document where there are ids, are resampled together.
     """
     if not 100 <= resamples <= 100_000:
         raise InputError(f"--resamples must be from 100 to 100,000, not {resamples}.")
@@ -88,13 +92,16 @@ def correlate(
             failed.update(name for name, score in result.scores.items() if score.failed)
         tables.append(np.vstack([people, *np.array(values, float).T, *columns]))
     table = np.hstack(tables)
-    groups, firsts = _groups(inputs, table), _first_rows(inputs)
-
-    # Pairs must draw independently, or those of equal size would rise and fall together.
-    by_pair = {
-        name: bootstrap(table[0, own], table[1:, own], resamples, seed, firsts[own])
-        for seed, (name, own) in enumerate(groups.items())
-    }
+    groups = _groups(inputs, table)
+    units = _units([segment for one in inputs for segment in one], groups)
+    by_pair = {}
+    for seed, (family, population) in enumerate(_families(groups, units)):
+        for name in family:
+            own = groups[name]
+            by_pair[name] = bootstrap(
+                table[0, own], table[1:, own], resamples, seed, units[own], population
+            )
+    by_pair = {name: by_pair[name] for name in groups}
     sizes = {name: len(own) for name, own in groups.items()}
     signs = [1 if metric.higher_is_better else -1 for metric in computed] + [1] * len(ready)
     overall = mean_of(list(by_pair.values()))
@@ -133,12 +140,14 @@ def _groups(inputs: Sequence[Input], table: Floats) -> dict[str, list[int]]:
             "%d of %d segments lack a score and are left out.", (~complete).sum(), len(complete)
         )
     labels = chain.from_iterable((str(s.pair or one.name) for s in one) for one in inputs)
-    members: dict[str, list[int]] = defaultdict(list)
+    rows: dict[str, list[int]] = defaultdict(list)
     for index, label in enumerate(labels):
-        members[label] += [index] * bool(complete[index])
+        own = rows[label]
+        if complete[index]:
+            own.append(index)
     usable = {
         label: indices
-        for label, indices in members.items()
+        for label, indices in rows.items()
         if len(indices) >= LEAST_SEGMENTS and np.ptp(table[0, indices]) > 0
     }
     need = (
@@ -146,16 +155,57 @@ def _groups(inputs: Sequence[Input], table: Floats) -> dict[str, list[int]]:
     )
     if not usable:
         raise InputError(need)
-    for label in members.keys() - usable.keys():
+    for label in rows.keys() - usable.keys():
         log.warning("%s is left out. %s", label, need)
     return usable
 
 
-def _first_rows(inputs: Sequence[Input]) -> NDArray[np.intp]:
-    """For each row, the first with the same texts. Scores that come with no text stand alone."""
+def _units(segments: Sequence[Segment], groups: Mapping[str, Sequence[int]]) -> NDArray[np.intp]:
+    """Number each row's unit of resampling: its document, or else its source.
+
+    A unit is known by its texts, since ids may differ between systems and pairs. Where there are
+    no sources, references stand in. Scores that come with no text stand alone.
+    """
+    units = np.arange(len(segments))
     first: dict[object, int] = {}
-    texts = ((s.source, s.translation) if s.translation else None for s in chain(*inputs))
-    return np.array([first.setdefault(own or row, row) for row, own in enumerate(texts)])
+    texts = [s.source or s.references or s.translation for s in segments]
+    for name, rows in groups.items():
+        documents = [[rows[i] for i in own] for own in members(segments[r].document for r in rows)]
+        contents = [frozenset(filter(None, (texts[row] for row in own))) for own in documents]
+        if len(documents) == 1 or (contents[0] and len(set(contents)) == 1):
+            documents, contents = (
+                [[row] for row in rows],
+                [frozenset(filter(None, [texts[row]])) for row in rows],
+            )
+            if contents[0] and len(set(contents)) == 1:
+                log.warning("%s has only one source, and the intervals hold only for that.", name)
+                contents = [frozenset(filter(None, [segments[row].translation])) for row in rows]
+            else:
+                log.warning("%s has only one document, so its sources are resampled.", name)
+        for own, content in zip(documents, contents, strict=True):
+            units[own] = first.setdefault(content or own[0], own[0])
+    return units
+
+
+def _families(
+    groups: Mapping[str, Sequence[int]], units: NDArray[np.intp]
+) -> list[tuple[list[str], list[int]]]:
+    """Gather the groups that translate one test set, with all their units.
+
+    Those must draw the same units, or their mean would look surer than it is. Others must draw
+    independently, or groups of equal size would rise and fall together.
+    """
+    families: list[tuple[list[str], set[int]]] = []
+    for name, rows in groups.items():
+        own = set(units[rows].tolist())
+        for names, known in families:
+            if len(own & known) > SHARED * min(len(own), len(known)):
+                names.append(name)
+                known.update(own)
+                break
+        else:
+            families.append(([name], own))
+    return [(names, sorted(known)) for names, known in families]
 
 
 def _described(

@@ -137,7 +137,7 @@ class Evaluator:
         self.latest = scorers = [scorer.for_input(segments) for scorer in self.scorers]
         flags_of = self._checks.for_input(segments) if flags else lambda _: ()
         results = self._results(segments, scorers, flags_of, progress)
-        return Stream(explaining(results, assumed), segments, scorers)
+        return Stream(explaining(results, assumed), segments, scorers, assumed)
 
     def _results(
         self,
@@ -168,14 +168,19 @@ class Evaluator:
 class Stream(Iterator[Result]):
     """One result a segment, in order, with only a chunk in memory at a time.
 
-    `segments` is the input with the language pair that was found for it, and `scorers` are those
-    for this input. Their signatures are final before the first result.
+    `segments` is the input with the pair that was `assumed` for it, if any, and `scorers` are
+    those for this input. Their signatures are final before the first result.
     """
 
     def __init__(
-        self, results: Iterator[Result], segments: Input, scorers: Sequence[Scorer]
+        self,
+        results: Iterator[Result],
+        segments: Input,
+        scorers: Sequence[Scorer],
+        assumed: Pair | None,
     ) -> None:
         self._results, self.segments, self.scorers = results, segments, scorers
+        self.assumed = assumed
 
     def __next__(self) -> Result:
         return next(self._results)

@@ -1,4 +1,4 @@
-"""How well metrics agree with people, with a paired bootstrap over segments (Koehn, 2004)."""
+"""How well metrics agree with people, with a paired bootstrap over sources (Koehn, 2004)."""
 
 import warnings
 from dataclasses import dataclass
@@ -23,7 +23,8 @@ class Correlations:
     def interval(self, metric: int) -> Floats:
         """The 95% percentile intervals: [KINDS, 2]."""
         with warnings.catch_warnings(action="ignore"):
-            return np.asarray(np.nanquantile(self.resampled[:, metric], [0.025, 0.975], axis=0).T)
+            ends = np.nanquantile(self.resampled[:, metric], [0.025, 0.975], axis=0)
+        return np.asarray(ends.T.clip(-1, 1))
 
     def p_value(self, first: int, second: int, sign: int = 1) -> Floats:
         """Two-sided, that both agree with people equally well. `sign` is -1 for opposed scales."""
@@ -53,29 +54,50 @@ def _correlations(rows: Floats) -> Floats:
 
 
 def bootstrap(
-    human: Floats, metrics: Floats, resamples: int, seed: int = 0, segments: ArrayLike | None = None
+    human: Floats,
+    metrics: Floats,
+    resamples: int,
+    seed: int = 0,
+    units: ArrayLike | None = None,
+    population: ArrayLike | None = None,
 ) -> Correlations:
     """Every metric sees the same resamples. Takes O(resamples * metrics * n log n).
 
-    `segments` numbers each row's segment. A segment's rows, one a rater, are drawn together.
+    `units` numbers each row's unit, such as its source, and a unit's rows are drawn together.
+    Draws are from `population`, which is those units unless given. Calls with one seed and one
+    population draw the same units.
     """
-    chance, rows = np.random.default_rng(seed), np.vstack([human, metrics])
+    generator, rows = np.random.default_rng(seed), np.vstack([human, metrics])
     places = np.arange(len(human))
-    distinct, owners = np.unique(places if segments is None else segments, return_inverse=True)
-    size = len(distinct)
+    units = places if units is None else np.asarray(units)
+    distinct = np.unique(units if population is None else population)
+    owners, size = np.searchsorted(distinct, units), len(distinct)
+    sizes = np.bincount(owners, minlength=size)
 
     def drawn() -> NDArray[np.intp]:
-        return places.repeat(np.bincount(chance.integers(size, size=size), minlength=size)[owners])
+        counts = np.bincount(generator.integers(size, size=size), minlength=size)
+        return places.repeat(counts[owners])
+
+    def resampled(count: int) -> Floats:
+        chosen = np.array([drawn() for _ in range(count)])
+        if chosen.shape[1] < 2:  # The draw has missed this part of the population.
+            return np.full((len(metrics), count, len(KINDS)), np.nan)
+        return _correlations(rows[:, chosen])
 
     # Only resamples of one length make a block.
-    step = max(1, BLOCK // rows.size) if np.ptp(np.bincount(owners)) == 0 else 1
-    blocks = (range(min(step, resamples - done)) for done in range(0, resamples, step))
-    resampled = [_correlations(rows[:, np.array([drawn() for _ in block])]) for block in blocks]
-    return Correlations(_correlations(rows), np.hstack(resampled).swapaxes(0, 1))
+    step = max(1, BLOCK // rows.size) if np.ptp(sizes) == 0 else 1
+    blocks = [resampled(min(step, resamples - done)) for done in range(0, resamples, step)]
+    observed = _correlations(rows)
+    errors = np.hstack(blocks).swapaxes(0, 1) - observed
+    # The bootstrap is too sure of itself on few units. Dividing each resample's error by a draw of
+    # the spread's own error gives it the tails of Student's t, for the units' effective number.
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    spread = stats.chi2.ppf(generator.random(resamples), max(effective - 1, 0.5))
+    return Correlations(observed, observed + errors * np.sqrt(effective / spread)[:, None, None])
 
 
 def mean_of(groups: list[Correlations]) -> Correlations:
-    """The unweighted mean over independent groups, such as language pairs."""
+    """The unweighted mean over groups, such as language pairs, resample by resample."""
     return Correlations(
         np.mean([group.observed for group in groups], axis=0),
         np.mean([group.resampled for group in groups], axis=0),

@@ -2,10 +2,10 @@
 
 The paired bootstrap is Koehn's (2004), shifted to the null as in Noreen (1989); approximate
 randomization follows Riezler and Maxwell (2005). Both are two-sided. A block of resamples is one
-matrix product, so memory does not grow with their number.
+matrix product, and only each resample's scores are kept.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import accumulate
@@ -57,7 +57,8 @@ class Draws:
 
     def p_values(self) -> Floats:
         """For each system, that it equals the baseline: the largest of the tests' p-values."""
-        nearer = np.abs(self.null) < np.abs(self.differences) - TIE
+        limit = np.abs(self.differences) - TIE
+        nearer = (-limit < self.null) & (self.null < limit)
         return np.asarray(((~nearer).sum(axis=1).max(axis=0) + 1) / (nearer.shape[1] + 1))
 
     def summary(self) -> Summary:
@@ -70,7 +71,8 @@ class Draws:
 
 
 def _interval(centres: Floats, errors: Floats) -> Floats:
-    defined = errors[np.isfinite(errors).all(axis=1)]
+    finite = np.isfinite(errors).all(axis=1)
+    defined = errors if finite.all() else errors[finite]
     if not len(defined):
         return np.full((len(centres), 2), np.nan)
     return np.asarray(centres[:, None] + np.quantile(defined, [0.025, 0.975], axis=0).T)
@@ -109,39 +111,43 @@ def resample(
         bits = np.frombuffer(chance.bytes(rows * units // 8 + 1), np.uint8)
         return np.unpackbits(bits, count=rows * units).reshape(rows, units).astype(float)
 
-    resampled = _sums(statistics, counts, resamples)
-    moved = _sums([own[1:] - own[:1] for own in statistics], swaps, trials or resamples)
-    found = []
-    for index, (own, formula) in enumerate(zip(statistics, formulas, strict=True)):
-        totals = own.sum(axis=1)
-        scores = formula(totals)
-        errors = (formula(resampled[index]) - scores) * widening
+    totals = [own.sum(axis=1) for own in statistics]
+    scores = [formula(own) for formula, own in zip(formulas, totals, strict=True)]
+    systems, rows = len(totals[0]), trials or resamples
+    errors = np.empty((len(statistics), resamples, systems))
+    for index, block, sums in _sums(statistics, counts, resamples):
+        errors[index, block] = (formulas[index](sums) - scores[index]) * widening[block]
+    null = np.zeros((len(statistics), 1 if trials else 2, rows, systems))
+    for index, block, gained in _sums([own[1:] - own[:1] for own in statistics], swaps, rows):
+        formula, total = formulas[index], totals[index]
+        null[index, 0, block, 1:] = formula(total[1:] - gained) - formula(total[0] + gained)
+    for index, own in enumerate(statistics):
         if own.any(axis=(0, 2)).sum() < 2:
-            errors[:] = np.nan  # One unit says nothing of the spread.
-        gained, swapped = moved[index], np.zeros((trials or resamples, len(own)))
-        swapped[:, 1:] = formula(totals[1:] - gained) - formula(totals[0] + gained)
+            errors[index] = np.nan  # One unit says nothing of the spread.
+    if not trials:
         # Alone, the bootstrap gives too many false alarms for BLEU on a few dozen segments.
-        # Randomization is exact, so a difference must pass it too.
-        tests = [swapped] if trials else [swapped, errors - errors[:, :1]]
-        found.append(Draws(scores, errors, np.stack(tests)))
-    return found
+        # Randomization is exact, so a difference must pass both.
+        np.subtract(errors, errors[..., :1], out=null[:, 1])
+    return [Draws(*own) for own in zip(scores, errors, null, strict=True)]
 
 
 def _sums(
     statistics: Sequence[Floats], weights: Callable[[int], Floats], rows: int
-) -> list[Floats]:
-    """Each metric's weighted sums over the units: [rows, systems, width]."""
+) -> Iterator[tuple[int, slice, Floats]]:
+    """Yield weighted sums over the units, a block of rows at a time: a metric's index, the block,
+    and its sums as [rows, systems, width]. All rows at once could take gigabytes."""
     if not len(statistics[0]):
-        return [np.empty((rows, 0, own.shape[2])) for own in statistics]
+        return
     table = np.hstack([system for own in statistics for system in own])
-    step = max(1, BLOCK // len(table))
-    blocks = (weights(min(step, rows - done)) @ table for done in range(0, rows, step))
+    cuts = list(accumulate(len(own) * own.shape[2] for own in statistics))[:-1]
+    step = max(1, min(BLOCK // len(table), BLOCK // 4 // table.shape[1]))
     # On a busy machine BLAS's threads wait for each other far longer than these products take.
     with threadpool_limits(1, "blas") if table.size > 20_000 else nullcontext():
-        sums = np.vstack(list(blocks))
-    cuts = list(accumulate(len(own) * own.shape[2] for own in statistics))[:-1]
-    parts = zip(np.hsplit(sums, cuts), statistics, strict=True)
-    return [part.reshape(rows, len(own), -1) for part, own in parts]
+        for done in range(0, rows, step):
+            block = slice(done, min(done + step, rows))
+            sums = weights(block.stop - done) @ table
+            for index, part in enumerate(np.hsplit(sums, cuts)):
+                yield index, block, part.reshape(len(part), len(statistics[index]), -1)
 
 
 def mean_of(groups: Iterable[Draws]) -> Draws:

@@ -180,6 +180,7 @@ def _tally(
     for corpus in corpora:
         if any(metric.lexical for metric in evaluator.metrics):
             Pitfalls(evaluator.options.normalize, len(corpus.systems) + 1).check_corpus(corpus)
+        _note_blank_lines(corpus)
         tallies, assumed = {}, _with_pair(corpus) if "source" in evaluator.needs else corpus
         for scorer in evaluator.scorers:
 
@@ -200,6 +201,20 @@ def _tally(
                 )
         tallied.append((corpus, tallies))
     return tallied
+
+
+def _note_blank_lines(corpus: Corpus) -> None:
+    """In documents they are often padding, after a system has merged sentences."""
+    if not any(corpus.documents):
+        return
+    for name, lines in corpus.systems.items():
+        sides = zip(lines, corpus.sources or map("".join, corpus.references), strict=False)
+        if blank := sum(not line.strip() and bool(other.strip()) for line, other in sides):
+            log.warning(
+                "%s has blank lines: %d. Metrics of single segments count them as omissions. "
+                "If it merged sentences, only doc- metrics are fair to it.",
+                *(name, blank),
+            )
 
 
 def _with_pair(corpus: Corpus) -> Corpus:

@@ -20,6 +20,7 @@ from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.read import is_parquet
 from mtgauge.formats.shards import Shards
 from mtgauge.formats.text import InputFile
+from mtgauge.policy.pairs import SEARCHED
 from mtgauge.segments import Progress
 
 if TYPE_CHECKING:
@@ -69,7 +70,8 @@ def score_on_ray(
 
     wanted = Wanted(evaluator.needs, (), reading)
     whole = _open(file, lines, wanted)
-    evaluator.stream(whole if isinstance(whole, Input) else whole.read(wanted, 0, 1))  # Checks it.
+    start = whole if isinstance(whole, Input) else whole.read(wanted, 0, min(len(whole), SEARCHED))
+    assumed = evaluator.stream(start).assumed  # This checks the input too.
     gpus = int(evaluator.options.device != "cpu")
     with cluster.connected(address, options["threads"], gpus) as workers, shards.held():
         if not (slots := workers.slots):
@@ -80,7 +82,7 @@ def score_on_ray(
             if isinstance(whole, Input)
             else Ranges.of(whole, wanted, size)
         )
-        job = Job(parts, shards, names, options, scoring_signature(evaluator), keep)
+        job = Job(parts, shards, names, options, scoring_signature(evaluator), keep, assumed)
         plan = {"input": parts.digest, "scoring": job.signature, "filter": vars(keep)}
         shards.begin(plan | {"format": shards.form, "shard size": size})
         totals = Totals(evaluator.metrics, keep)

@@ -11,21 +11,24 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
-from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.evaluator import Evaluator, explaining
 from mtgauge.api.keep import Keep
 from mtgauge.api.output import write_results
 from mtgauge.api.score_on_ray.parts import Ranges, Staged
 from mtgauge.api.totals import Totals
 from mtgauge.errors import InputError, MtgaugeError
 from mtgauge.formats.shards import Shards
+from mtgauge.languages import Pair
+from mtgauge.policy.pairs import assuming
 
 _loaded: dict[str, Evaluator] = {}
 """The models of the job that this process is working on."""
 
 
 def scoring_signature(evaluator: Evaluator) -> list[Any]:
-    """Of an evaluator that has scored nothing yet."""
-    return [*map(list, evaluator.signatures.items()), evaluator.checks_signature]
+    """Return what the driver and the workers must agree on, whatever their input."""
+    signatures = ([scorer.metric.name, scorer.signature] for scorer in evaluator.scorers)
+    return [*signatures, evaluator.checks_signature]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Job:
     options: Mapping[str, Any]
     signature: list[Any]
     keep: Keep
+    assumed: Pair | None
+    """The pair that the driver found in the text. A shard alone might read as another."""
     folder: Path = field(default_factory=Path.cwd)
     """Where the paths in the options start."""
     name: str = field(default_factory=secrets.token_hex)
@@ -52,11 +57,12 @@ class Job:
     def _score(self, number: int) -> dict[str, Any]:
         evaluator, shards = self._evaluator(), self.shards
         segments, totals = self.parts.read(number), Totals(evaluator.metrics, self.keep)
-        results = totals.watch(evaluator.stream(segments))
+        stream = evaluator.stream(assuming(segments, self.assumed), find_pair=False)
+        results = totals.watch(explaining(stream, self.assumed))
         write_results(
             results, segments, evaluator, shards.shard(number), shards.form, keep=self.keep
         )
-        totals.signatures = evaluator.signatures
+        totals.signatures = stream.signatures
         shards.sign(number, totals.as_json())
         return totals.as_json()
 

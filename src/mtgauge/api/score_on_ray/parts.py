@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+import pickle
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -15,7 +15,6 @@ from mtgauge.formats.inputs import Input
 from mtgauge.formats.parquet import ParquetTable
 from mtgauge.formats.parquet_output import as_batches, own_schema
 from mtgauge.formats.shards import Shards
-from mtgauge.languages import Pair
 from mtgauge.segments import Segment
 from mtgauge.store import key_of
 
@@ -60,10 +59,10 @@ class Staged:
             raise InputError(f"{segments.name} is a localisation file. Score it without --ray.")
         digest, counts = hashlib.sha256(), []
         for number, part in enumerate(whole_chunks(segments, size, documents)):
-            text = json.dumps(list(map(_packed, part)), ensure_ascii=False, default=str).encode()
-            digest.update(text)  # Places are left out, as they hold the file's name as typed.
-            places = json.dumps([segment.place for segment in part]).encode()
-            shards.staged(number).write_bytes(b"%b\n%b\n" % (text, places))
+            # Places are left out of the digest, as they hold the file's name as typed.
+            digest.update(json.dumps(list(map(_content, part)), default=str).encode())
+            # JSON would lose what a localisation file knows of a segment, and the cells' types.
+            shards.staged(number).write_bytes(pickle.dumps(part))
             counts.append(len(part))
         schema = own_schema(segments) if shards.form == "parquet" else None
         like = replace(segments, read=partial(iter, ()), extend_workbook=None, batches=None)
@@ -73,18 +72,11 @@ class Staged:
         return len(self.counts)
 
     def read(self, number: int) -> Input:
-        lines = self.shards.staged(number).read_bytes().splitlines()
-        segments = list(_unpacked(*map(json.loads, lines)))
+        segments = pickle.loads(self.shards.staged(number).read_bytes())
         part = replace(self.like, count=len(segments), read=segments.__iter__)
         return replace(part, batches=partial(as_batches, part, self.schema))
 
 
-def _packed(s: Segment) -> tuple[Any, ...]:
-    return s.source, s.translation, s.references, s.pair, s.document, s.fields
-
-
-def _unpacked(rows: Iterable[list[Any]], places: Iterable[str]) -> Iterator[Segment]:
-    for row, place in zip(rows, places, strict=True):
-        source, translation, references, pair, document, fields = row
-        pair = pair and Pair(*pair)
-        yield Segment(source, translation, tuple(references), pair, document, fields, place)
+def _content(segment: Segment) -> list[Any]:
+    values = (getattr(segment, field.name) for field in fields(segment) if field.compare)
+    return [segment.fields, *(sorted(v) if isinstance(v, frozenset) else v for v in values)]
