@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -208,3 +210,28 @@ def test_the_encoders_files_may_lie_in_the_models_folder_or_in_base(tmp_path, mo
     assert scores(MODELS / "qe", base=MODELS / "flat", cache=False).scores == expected
     shutil.copytree(MODELS / "flat", shutil.copytree(MODELS / "qe", tmp_path / "copy") / "flat")
     assert scores("copy/checkpoints/model.ckpt", cache=False).scores == expected
+
+
+FORK = """
+import multiprocessing, mtgauge
+comet = mtgauge.Evaluator("qe", cache=False, threads=2, precision="float32")
+def work(text):
+    return mtgauge.score([text * 40] * 2, [text * 50, text * 60], metrics=comet).scores
+print(work("a b "))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(*pool.map_async(work, ["a b "]).get(60))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It forks.")
+def test_a_loaded_model_scores_in_a_fork():
+    printed = subprocess.check_output([sys.executable, "-c", FORK], text=True)
+    parent, child = map(json.loads, printed.splitlines())
+    assert child == pytest.approx(parent, abs=1e-5)
+
+
+def test_a_submission_gives_the_checkpoints_size(cli, example):
+    ran = cli("score", example, "-l", "en-de", "-m", "qe", "--format", "wmt")
+    size, parameters = map(int, ran.out.splitlines()[:2])
+    assert size == (MODELS / "qe/checkpoints/model.ckpt").stat().st_size
+    assert size / 20 < parameters < size

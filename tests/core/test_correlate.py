@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import mtgauge
+from benchmarks.correlate_alarms import false_alarms
 from mtgauge.stats.correlation import bootstrap, correlations
 
 
@@ -135,3 +136,38 @@ def test_repeating_a_segment_for_each_rater_does_not_narrow_the_interval():
     once = np.arange(80)
     assert width(once.repeat(9)) == pytest.approx(width(once))
     assert width(once.repeat(chance.integers(6, 12, 80))) == pytest.approx(width(once), rel=0.2)
+
+
+@pytest.mark.parametrize("shared", ["sources", "documents", "pairs"])
+def test_rows_that_rise_and_fall_together_do_not_narrow_the_interval(shared):
+    """Four copies of each row tell no more than one does."""
+    generator = np.random.default_rng(0)
+    human = generator.normal(size=40)
+    metric = human + generator.normal(size=40)
+    rows = np.arange(160)
+
+    def width(rows, sources, **how):
+        found = mtgauge.correlate(
+            [f"Source {number}" for number in sources],
+            [f"Output {row}" for row in rows],
+            human=human[rows % 40],
+            scores=metric[rows % 40],
+            resamples=100,
+            **how,
+        )
+        return np.ptp(found["scores"]["ci"]["pearson"])
+
+    how = {
+        "sources": {"sources": rows % 40},
+        "documents": {"sources": rows, "documents": rows % 40},
+        "pairs": {
+            "sources": rows % 40,
+            "pair": np.repeat(["en-de", "en-fr", "en-es", "en-it"], 40),
+        },
+    }
+    assert width(rows, **how[shared]) == pytest.approx(width(rows[:40], rows[:40]))
+
+
+def test_equal_metrics_on_shared_sources_are_seldom_called_different():
+    """Resampling rows gives about 6 false alarms in these 20 runs."""
+    assert false_alarms(20)["spearman"] <= 0.15

@@ -155,3 +155,22 @@ def test_a_folder_is_not_shared_with_other_data_or_another_run(tmp_path):
         pass
     with pytest.raises(mtgauge.InputError, match="other data"), Shards(tmp_path, "tsv").held():
         pass
+
+
+def test_staging_keeps_the_states_and_codes_of_several_xliff_files(tmp_path):
+    from mtgauge.api.score_on_ray.parts import Staged
+
+    for name in "ab":
+        (tmp_path / f"{name}.xlf").write_text(
+            '<xliff version="1.2"><file source-language="en" target-language="de"><body>'
+            '<trans-unit id="1" translate="no"><source>Ferry</source><target>Fähre</target>'
+            '</trans-unit><trans-unit id="2"><source>Go <x id="1"/> on</source>'
+            "<target>Weiter</target></trans-unit></body></file></xliff>",
+            "utf-8",
+        )
+    whole = mtgauge.read(translation=[tmp_path / "a.xlf", tmp_path / "b.xlf"])
+    shards = Shards(tmp_path / "out", "jsonl")
+    with shards.held():
+        staged = Staged.of(whole, shards, 10, False).read(0)
+    results = mtgauge.score(staged, metrics=lambda translation: 1)
+    assert (results.scores, results.flags) == ([None, 1] * 2, [[], ["tag"]] * 2)

@@ -30,6 +30,7 @@ from mtgauge.files import Output, PathLike
 from mtgauge.formats.corpus import Corpus
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.systems import from_table
+from mtgauge.notices import recorded
 from mtgauge.policy.pairs import LOOKED_AT, pair_of_text
 from mtgauge.report import tables as text_tables
 from mtgauge.report.findings import Table
@@ -54,10 +55,12 @@ class Comparison(list[dict[str, Any]]):
         evaluator: Evaluator,
         tallied: Sequence[tuple[Corpus, Tallies]],
         files: Sequence[PathLike],
+        warnings: Sequence[str],
     ) -> None:
         super().__init__(_row(table, system) for table in tables for system in table.cells)
         self.tables, self.evaluator, self._tallied = tables, evaluator, tallied
         self.metrics, self._files = evaluator.metrics, files
+        self.warnings = warnings
 
     @property
     def is_whole(self) -> bool:
@@ -129,34 +132,38 @@ def compare(
     testing = take(SignificanceOptions, options)
     translations, by = as_columns(translations), as_columns(by)
     labels, systems = as_names(by), as_names(systems)
-    if translations is not None:
-        given = by if isinstance(by, Mapping) else {}
-        corpora = inputs.from_lists(sources, translations, references, pair, documents, given)  # type: ignore[arg-type]
-    elif references is not None or documents is not None or isinstance(by, Mapping):
-        raise InputError("References, documents and labels go with lists of translations.")
-    elif isinstance(sources, Input) and pair is None:
-        corpora = from_table(sources, system_column, systems, labels)
-    elif isinstance(sources, str | os.PathLike):
-        reading = vars(take(ReadOptions, options)).copy()
-        reading.update(pair=pair, system_column=system_column)
-        corpora = from_files([sources], systems=systems, labels=labels, **reading)
-    elif isinstance(sources, Sequence) and sources and isinstance(sources[0], Corpus):
-        corpora = [corpus for corpus in sources if isinstance(corpus, Corpus)]
-    else:
-        raise InputError("Give translations, or else a path or what mtgauge.read gives, alone.")
-    corpora = inputs.choose(corpora, systems, baseline)
+    with recorded() as warnings:
+        if translations is not None:
+            given = by if isinstance(by, Mapping) else {}
+            corpora = inputs.from_lists(sources, translations, references, pair, documents, given)  # type: ignore[arg-type]
+        elif references is not None or documents is not None or isinstance(by, Mapping):
+            raise InputError("References, documents and labels go with lists of translations.")
+        elif isinstance(sources, Input) and pair is None:
+            corpora = from_table(sources, system_column, systems, labels)
+        elif isinstance(sources, str | os.PathLike):
+            reading = vars(take(ReadOptions, options)).copy()
+            reading.update(pair=pair, system_column=system_column)
+            corpora = from_files([sources], systems=systems, labels=labels, **reading)
+        elif isinstance(sources, Sequence) and sources and isinstance(sources[0], Corpus):
+            corpora = [corpus for corpus in sources if isinstance(corpus, Corpus)]
+        else:
+            raise InputError("Give translations, or else a path or what mtgauge.read gives, alone.")
+        corpora = inputs.choose(corpora, systems, baseline)
 
-    referenced = all(any(map(any, corpus.references)) for corpus in corpora)
-    evaluator = Evaluator.of(metrics or (("bleu", "chrf") if referenced else "gauge"), **options)
-    for corpus in corpora:
-        _check(corpus, evaluator.metrics)
-    corpora = [inputs.with_labels(corpus, labels) for corpus in corpora]
-    for corpus in corpora:
-        groups_of(corpus)  # Refuses a column of too many values before any model loads.
-    tallied = _tally(corpora, evaluator, progress)
+        referenced = all(any(map(any, corpus.references)) for corpus in corpora)
+        evaluator = Evaluator.of(
+            metrics or (("bleu", "chrf") if referenced else "gauge"), **options
+        )
+        for corpus in corpora:
+            _check(corpus, evaluator.metrics)
+        corpora = [inputs.with_labels(corpus, labels) for corpus in corpora]
+        for corpus in corpora:
+            groups_of(corpus)  # Refuses a column of too many values before any model loads.
+        tallied = _tally(corpora, evaluator, progress)
+        tables = make_tables(tallied, testing)
     read = sources if isinstance(sources, Input) else as_input(None)
     files = evaluator.with_files(read, sources, *labels).files
-    return Comparison(make_tables(tallied, testing), evaluator, tallied, files)
+    return Comparison(tables, evaluator, tallied, files, warnings)
 
 
 def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:

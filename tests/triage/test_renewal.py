@@ -1,0 +1,61 @@
+"""A policy that no longer fits names the command that renews it."""
+
+import json
+import shlex
+
+import pytest
+
+import mtgauge
+from mtgauge.api.triage import Triage
+from tests.triage.samples import rows, saved
+
+
+def outdated(path, released):
+    """Make the policy one of earlier checks, and return what a renewal must give."""
+    policy = json.loads(path.read_text())
+    old = policy | {"checks": "checks:2" + policy["checks"].lstrip("checks:0123456789")}
+    if released:
+        del old["arguments"]
+    path.write_text(json.dumps(old))
+    return policy
+
+
+@pytest.mark.parametrize("released", [False, True])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "--human human --bad-below 70 --scores qe --risk 0.1 --confidence 0.9 --skip-check url",
+        "--human label --bad-label 'not good' --bad-label awful -m chrf --chrf-beta 1 --normalize",
+        "--post-edit ref --bad-above 0.2 -m bleu --lowercase --cascade ter --glossary terms.tsv",
+    ],
+)
+def test_the_printed_command_renews_a_policy(cli, tmp_path, monkeypatch, settings, released):
+    monkeypatch.chdir(tmp_path)
+    records = rows(60)
+    for number, row in enumerate(records):
+        row["label"] = ("fine", "fine", "not good", "awful")[number % 4]
+        row["ref"] = row["translation"] + " Und so weiter, und so fort." * (number % 3)
+    sample, path = saved(tmp_path / "my sample.tsv", records).name, tmp_path / "policy.json"
+    (tmp_path / "terms.tsv").write_text("en\tde\nferry\tFähre\n", "utf-8")
+    settings = shlex.split(settings)
+    assert cli("calibrate", sample, "-l", "en-de", *settings, "-o", path).status == 0
+    expected = outdated(path, released)
+
+    ran = cli("triage", sample, "-l", "en-de", "--policy", path)
+    assert ran.status == 2 and ("SAMPLE" in ran.err) == released
+    known = {"SAMPLE": sample, "COLUMN": settings[1], "GLOSSARY": "terms.tsv"}
+    command = shlex.split(ran.err.partition("run: mtgauge ")[2])
+    assert cli(*(known.get(word, word) for word in command)).status == 0
+    assert json.loads(path.read_text()) | {"arguments": ()} == expected | {"arguments": ()}
+
+
+def test_bleu_on_chinese_is_calibrated_under_its_own_tokenizer():
+    texts = [f"第{number}班渡轮晚点了。" for number in range(40)]
+    evaluator, how = mtgauge.Evaluator("bleu"), {"pair": "en-zh"}
+    labels = ["good"] * 40
+    policy = mtgauge.calibrate(None, texts, texts, human=labels, risk=0.2, metric=evaluator, **how)
+    assert "|tok:zh|" in policy.terms.metric.signature
+    for metric in (evaluator, None):
+        decided = mtgauge.triage(None, texts, texts, policy=policy, metric=metric, **how)
+        assert set(decided.decisions) == {"accept"}
+    Triage(policy).check_policy()  # As the service does, before it has any input.
