@@ -1,6 +1,6 @@
 from mtgauge.scorers.cached import Cached
 from mtgauge.segments import Metric, Score, Segment, Span
-from mtgauge.store import Store
+from mtgauge.store import Store, key_of
 
 SCORES = {
     "good": Score(1.0, spans=(Span(0, 2, "minor", 0.5),), details={"truncated": True}),
@@ -25,3 +25,12 @@ def test_a_score_comes_back_whole_and_only_a_failure_is_asked_for_again():
         scores = Cached(inner, Store()).score([Segment(source, text) for text in texts])
         assert scores == [SCORES[text] for text in texts]
     assert inner.asked == ["good", "bad", "bad"]
+
+
+def test_a_damaged_score_is_computed_again():
+    store = Store()
+    for damage in ("text", [1.0], ["x", None, [], {}, False]):
+        store.put({key_of("noting", (False, "good", False)): damage})
+        inner = Noting()
+        assert Cached(inner, store).score([Segment("", "good")]) == [SCORES["good"]]
+        assert inner.asked == ["good"]

@@ -195,3 +195,11 @@ def test_a_submission_has_no_gaps(cli, tmp_path):
     assert ran.status == 2 and "line 6" in ran.err and not out.exists()
     assert "size is not known" in submit(lambda body: completion("80")).err
     assert out.read_text().splitlines()[:4] == ["-1", "-1", "1", "en-de\tjudge\t0\t80.0"]
+
+
+def test_triage_accepts_no_segment_that_was_read_in_part():
+    def cutting(translation):
+        return mtgauge.Score(90, details={"truncated": len(translation) > 1})
+
+    decided = mtgauge.triage(None, ["a", "ab"], metric=cutting, threshold=50)
+    assert decided.decisions == ["accept", "review"] and "only its start" in decided[1].reason

@@ -183,3 +183,12 @@ def test_a_document_that_comes_back_much_later_is_refused():
     texts = ["a b"] * len(ids)
     with pytest.raises(mtgauge.InputError, match="'first' comes back"):
         mtgauge.score(None, texts, texts, documents=ids, metrics="doc-chrf")
+
+
+def test_ter_counts_characters_where_words_cannot_be_found():
+    texts = ["เรือมาสายวันนี้"], ["เรือมาชาวันนี้"]
+    (row,) = mtgauge.compare(None, *texts, metrics="ter")
+    assert row["ter"]["score"] == pytest.approx(100 * 2 / 14)
+    assert row["ter"]["signature"].endswith("|split:char")
+    (row,) = mtgauge.compare(None, *texts, metrics="ter", ter_asian_support=False)
+    assert row["ter"]["score"] == 100

@@ -1,6 +1,7 @@
 """A policy that no longer fits names the command that renews it."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -13,7 +14,7 @@ from tests.triage.samples import rows, saved
 def outdated(path, released):
     """Make the policy one of earlier checks, and return what a renewal must give."""
     policy = json.loads(path.read_text())
-    old = policy | {"checks": "checks:2" + policy["checks"].lstrip("checks:0123456789")}
+    old = policy | {"checks": re.sub(r"\d+", "2", policy["checks"], count=1)}
     if released:
         del old["arguments"]
     path.write_text(json.dumps(old))

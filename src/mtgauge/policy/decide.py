@@ -22,8 +22,13 @@ class Cascade:
 
 
 def open_score(result: Result) -> float | None:
-    """The score of a segment that a threshold may accept: one with a score and no flag."""
-    return None if result.flags else result.score
+    """The score of a segment that a threshold may accept: one with no flag, read whole."""
+    return None if result.flags else whole_value(next(iter(result.scores.values())))
+
+
+def whole_value(score: Score) -> float | None:
+    """Return the value, unless the model cut the segment and so vouches only for its start."""
+    return None if score.details.get("truncated") else score.value
 
 
 def decide(
@@ -64,7 +69,8 @@ def _first(result: Result, rule: Rule, scale: Scale) -> Result:
     name = next(iter(result.scores))
     if (value := open_score(result)) is None:
         flags = ", ".join(dict.fromkeys(flag.name for flag in result.flags))
-        reason = f"Failed checks: {flags}." if flags else "It has no score."
+        reason = "It has no score." if result.score is None else f"{name} read only its start."
+        reason = f"Failed checks: {flags}." if flags else reason
         return replace(result, decision="review", reason=reason)
     if rule.threshold is None:
         return replace(result, decision="review", reason="The policy accepts nothing.")
@@ -83,6 +89,8 @@ def _second(result: Result, score: Score | None, band: Band, cascade: Cascade) -
     result = replace(result, scores={**result.scores, name: score})
     if score.value is None:
         return replace(result, reason=f"It is doubtful, and there is no {name} score.")
+    if whole_value(score) is None:
+        return replace(result, reason=f"It is doubtful, and {name} read only its start.")
     return _compared(result, name, score.value, band.threshold, cascade.scale)
 
 

@@ -12,17 +12,20 @@ from mtgauge.languages import Pair
 from mtgauge.policy.parts import Scale, Terms
 from mtgauge.scorers.column import PREFIX
 from mtgauge.scorers.options import MetricOptions
+from mtgauge.scorers.registry import is_metric
 
-SAMPLE, COLUMN, GLOSSARY = "SAMPLE", "COLUMN", "GLOSSARY"
+SAMPLE, COLUMN, GLOSSARY, METRIC, URL = "SAMPLE", "COLUMN", "GLOSSARY", "METRIC", "URL"
 UNKNOWN = {
     SAMPLE: "your sample's file",
     COLUMN: "its column of judgements",
     GLOSSARY: "your glossary",
+    METRIC: "its metric (one of your own needs mtgauge.calibrate)",
+    URL: "the service's address",
 }
 """The words that stand in a command for what a policy does not record."""
 SERVICE = ("base_url", "api_key_env")
 """A policy is passed around, so it neither records nor decides where text and keys are sent."""
-FOLLOWS_INPUT = re.compile(r"\b(?:nrefs|tok|norm|asian|refs):[^|]*")
+FOLLOWS_INPUT = re.compile(r"\b(?:nrefs|tok|norm|asian|refs):[^|]*|\|split:char")
 
 
 def misfit(terms: Terms, scales: Sequence[Scale], checks: str, exact: bool) -> str | None:
@@ -65,17 +68,18 @@ def renewal(
     words = list(terms.arguments) or _recovered(terms, options, checks)
     if len(pairs) == 1 and None not in pairs and not {"-l", "--pair"} & set(words):
         words += ["-l", str(*pairs)]
-    words += ["--scores" if terms.metric.signature.startswith(PREFIX) else "-m", terms.metric.name]
+    if terms.metric.signature.startswith(PREFIX):
+        words += ["--scores", terms.metric.name]
+    else:
+        words += ["-m", terms.metric.name if is_metric(terms.metric.name) else METRIC]
     if terms.cascade:
         words += ["--cascade", terms.cascade.name]
-    # An address may hold a password, so it is never repeated.
-    unknown = dict(UNKNOWN, URL="the service's address")
-    if options.base_url:
-        words += ["--base-url", "URL"]
+    if options.base_url:  # It may hold a password, so it is never repeated.
+        words += ["--base-url", URL]
     if options.api_key_env:
         words += ["--api-key-env", options.api_key_env]
     command = shlex.join(["mtgauge", "calibrate", *words, "-o", path or "policy.json"])
-    blanks = [f"{meaning} for {word}" for word, meaning in unknown.items() if word in words]
+    blanks = [f"{meaning} for {word}" for word, meaning in UNKNOWN.items() if word in words]
     filling = f", with {' and '.join(blanks)}" if blanks else ""
     return f"To renew it with the same settings{filling}, run: {command}"
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from mtgauge.checks.words import word_count
+from mtgauge.policy.decide import whole_value
 from mtgauge.segments import Result
 
 
@@ -35,7 +36,7 @@ class Tally:
             f"no {n} score: {s.reason}" for n, s in result.scores.items() if s.failed
         )
         if result.decision == "review":
-            missing = any(score.value is None for score in result.scores.values())
+            missing = any(whole_value(score) is None for score in result.scores.values())
             flags = {flag.name for flag in result.flags}
             self.causes.update(flags or ["no score" if missing else "threshold"])
 

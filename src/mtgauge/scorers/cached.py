@@ -30,7 +30,17 @@ class Cached(Wrapper):
             return list(map(astuple, self.inner.score([by_texts[own] for own in missing])))
 
         rows = remembered(self._store, self.signature, texts, compute, lambda row: row[0] is None)
-        return [
-            Score(value, reason, tuple(Span(*span) for span in spans), *rest)
-            for value, reason, spans, *rest in rows
-        ]
+        scores = dict(zip(texts, map(_restored, rows), strict=True))
+        if damaged := [own for own, score in scores.items() if score is None]:
+            scores.update(zip(damaged, map(_restored, compute(damaged)), strict=True))
+        return [scores[own] or Score(None, "The score is not valid.") for own in texts]
+
+
+def _restored(row: Any) -> Score | None:
+    """Return None for a stored value that is no score."""
+    try:
+        value, reason, spans, details, skipped = row
+        score = Score(value, reason, tuple(Span(*span) for span in spans), dict(details), skipped)
+    except (TypeError, ValueError):
+        return None
+    return score if isinstance(value, int | float | None) else None

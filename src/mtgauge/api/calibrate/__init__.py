@@ -19,7 +19,7 @@ from mtgauge.checks.words import word_count
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.languages import Pair
-from mtgauge.policy.decide import open_score
+from mtgauge.policy.decide import open_score, whole_value
 from mtgauge.policy.file import Policy
 from mtgauge.policy.fit import Sample, fit
 from mtgauge.policy.options import PromiseOptions
@@ -172,7 +172,7 @@ def _asked(rows: Sequence[_Row], scorer: Scorer, progress: Progress | None) -> l
 
 
 def _sample(rows: Sequence[_Row]) -> Sample:
-    seconds = ([score.value for score in row.result.scores.values()][1:] for row in rows)
+    seconds = ([whole_value(score) for score in row.result.scores.values()][1:] for row in rows)
     return Sample(
         np.array([open_score(row.result) for row in rows], float),
         np.array([row.bad for row in rows]),

@@ -134,9 +134,7 @@ class Lexical(Scorer):
             return Chrf(options, word_order=name.count("+"))
         is_news = (language, not sentences) not in self._counters
         if name == "ter":
-            if language == "char" and is_news:
-                log.warning("TER cannot find the words of this script, which has no spaces.")
-            return Ter(options, asian=language in ("zh", "ja-mecab"))
+            return Ter(options, language)
         tokenizer = options.tokenize or (language if is_installed(language) else "char")
         if not options.tokenize and tokenizer != language and is_news:
             log.warning(

@@ -1,5 +1,6 @@
 """TER, the translation edit rate (Snover et al., 2006)."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,16 +9,22 @@ from sacrebleu.metrics.ter import TER
 from mtgauge.scorers.additive import Floats
 from mtgauge.scorers.lexical.counter import Columns, Counter, Present
 from mtgauge.scorers.lexical.edits import count_edits
+from mtgauge.scorers.lexical.tokenizers import SCRIPTS
 from mtgauge.scorers.lexical_options import LexicalOptions
 
 MAX_WORDS = 5_000
+UNSPACED = re.compile(SCRIPTS["char"])
+"""A character of the scripts with no spaces that sacreBLEU's TER does not split."""
 
 
 class Ter(Counter):
     part_size = 50_000
     seconds_per_million = 3.0
 
-    def __init__(self, options: LexicalOptions, asian: bool) -> None:
+    def __init__(self, options: LexicalOptions, language: str) -> None:
+        """`language` is the tokenizer that BLEU would use."""
+        asian = language in ("zh", "ja-mecab")
+        self._splits = language == "char" and options.ter_asian_support is not False
         support = asian if options.ter_asian_support is None else options.ter_asian_support
         self.peer = TER(
             normalized=(asian and support)
@@ -58,6 +65,11 @@ class Ter(Counter):
             f"text, and this has {words:,}. Split it, or use chrF."
         )
 
+    def signature(self, references: set[int]) -> str:
+        return super().signature(references) + ("|split:char" if self._splits else "")
+
     def _words(self, text: str) -> list[str]:
+        if self._splits:
+            text = UNSPACED.sub(r" \g<0> ", text)
         words: list[str] = self.peer._preprocess_segment(text).split()
         return words
