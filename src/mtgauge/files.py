@@ -94,20 +94,24 @@ class Output:
     ) -> None:
         self.path = None if path is None or path == "-" else Path(path)
         self.name = "standard output" if self.path is None else str(path)
-        self._inputs = [Snapshot.of(one) for one in inputs if one]
+        self._inputs: list[Snapshot] = []
         self._descriptor = _descriptor(self.path) if self.path else None
         self.in_place = bool(updates and self._descriptor is None and updates.is_of(path))
-        if updates and not self.in_place:
-            self._inputs.append(Snapshot.of(updates.path))
-        if any(one.is_of(self.path or "/dev/stdout") for one in self._inputs):
-            raise InputError(
-                f"{self.name} is one of the inputs, and would be overwritten. Name another file."
-            )
+        self.guard([*inputs, updates.path] if updates and not self.in_place else inputs)
         if updates and self.in_place:
             updates.check(self.name)
             self._inputs.append(Snapshot(Path(self.name).absolute(), updates.state))
         if self.path and self._descriptor is None:
             _check_target(self.path)
+
+    def guard(self, inputs: Iterable[PathLike | None]) -> None:
+        """Take note of more inputs, such as those that were found in a folder."""
+        snapshots = [Snapshot.of(one) for one in inputs if one]
+        if any(one.is_of(self.path or "/dev/stdout") for one in snapshots):
+            raise InputError(
+                f"{self.name} is one of the inputs, and would be overwritten. Name another file."
+            )
+        self._inputs += snapshots
 
     @contextmanager
     def text(self, styled: bool = False) -> Iterator[TextIO]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, TextIO
 
 from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.errors import InputError
-from mtgauge.files import Output, PathLike, whole_file
+from mtgauge.files import Output, PathLike
 from mtgauge.formats import records
 from mtgauge.formats.inputs import Dialect, Input, Native
 from mtgauge.formats.read import LOCALISATION
@@ -169,30 +170,32 @@ def write_rows(
         with output.binary() as binary:
             write_parquet(each, segments, added, numbers, binary)
         return
-    if form == "xlsx":
+    # A filter leaves rows out, so its table is a new one.
+    if segments.extend and not filtered and (output.in_place or form == segments.form == "xlsx"):
+        segments.extend((values for _, values in rows), added, output)
+    elif form == "xlsx":
         from mtgauge.formats.workbook_output import check_fits, write_workbook
 
-        table = records.cells(rows, own, added)
-        with whole_file(output.name, output._check_inputs) as draft:
-            if filtered:  # A workbook's own rows cannot be left out, so the table is new.
-                write_workbook(table, draft)
-            elif segments.extend_workbook:
-                segments.extend_workbook((row[len(own) :] for row in table), draft)
-            else:
-                check_fits(segments)
-                write_workbook(table, draft)
-        return
-    with output.text() as out:
-        if form == "jsonl":
+        if not filtered:
+            check_fits(segments)
+        with output.binary() as binary:
+            write_workbook(records.cells(rows, own, added), binary)
+    elif form == "jsonl":
+        with output.text() as out:
             records.write_jsonl(rows, own, added, out)
-        else:
-            records.write_delimited(records.cells(rows, own, added), _dialect(segments, form), out)
+    else:
+        table = records.cells(rows, own, added)
+        if form == "csv":
+            table = records.without_formulas(table, len(own) if segments.form == "csv" else 0)
+        with output.text() as out:
+            records.write_delimited(table, _dialect(segments, form), out)
 
 
 def _dialect(segments: Input, form: str) -> Dialect:
     """The input's own, where it is of the same kind."""
-    if segments.dialect and (segments.dialect.delimiter == "\t") == (form == "tsv"):
-        return segments.dialect
+    dialect = segments.dialect
+    if dialect and (dialect.delimiter == "\t") == (form == "tsv"):
+        return dialect if form == "tsv" else replace(dialect, quoted=True)
     # Excel reads a CSV file as UTF-8 only if it has the mark.
-    from_excel = form == "csv" and segments.extend_workbook is not None
+    from_excel = form == "csv" and segments.form == "xlsx"
     return Dialect("\t" if form == "tsv" else ",", byte_order_mark=from_excel)

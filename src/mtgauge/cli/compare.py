@@ -71,6 +71,7 @@ def compare(
             labels=by,
             **keywords(files) | keywords(reading),
         )
+        destination.guard(file for corpus in corpora for file in corpus.files)
         found = run(
             corpora,
             metrics=metrics,

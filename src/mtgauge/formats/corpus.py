@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from mtgauge.languages import Pair
 from mtgauge.segments import Role, Segment
@@ -22,6 +23,8 @@ class Corpus:
     """The systems that lack segments, each with the reason."""
     encoding: str | None = None
     """The one that the user named, which serves files of labels too."""
+    files: Sequence[Path] = field(default=(), compare=False)
+    """Those that were found in a folder, which no output may replace."""
 
     def __len__(self) -> int:
         return max(map(len, (self.sources, self.references, *self.systems.values())))

@@ -1,20 +1,24 @@
 """TSV and CSV, with the separator and the quoting found from the file."""
 
-import codecs
 import csv
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from mtgauge.errors import InputError
+from mtgauge.files import Output
 from mtgauge.formats.columns import HEADER_ROWS, Wanted
 from mtgauge.formats.inputs import Dialect, Input
+from mtgauge.formats.records import added_cells, row_speller, unescaped, without_formulas
 from mtgauge.formats.tables import Record, check_width, column_names, is_blank, read_records
 from mtgauge.formats.text import MAX_LINE, InputFile
 
 DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
-MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+HIDDEN_CR = "\ud800"
+"""Stands in for a CR inside a line, at which `csv` would stop. No decoded text holds it."""
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +27,19 @@ def read_delimited(file: InputFile, wanted: Wanted) -> Input:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     named = wanted.options.header
     delimiter, above, first = _find_header(file, wanted)
+    quoting = wanted.options.quoting
+    if file.suffix == ".csv" and delimiter not in first and not wanted.options.delimiter:
+        quoting = quoting or "csv"
+        delimiter = _delimiter_of_one_column(file, above, first, quoting == "csv")
     body = _Body(file, delimiter, above, first)
-    quoted = wanted.options.quoting == "csv" if wanted.options.quoting else body.is_quoted(named)
+    quoted = quoting == "csv" if quoting else body.is_quoted(named)
+    is_csv = delimiter != "\t" or file.suffix == ".csv"
     cells = _cells(first, delimiter)
     if not named or (quoted and cells[-1].endswith(("\n", "\r"))):
         cells = body.first_row(quoted)
     check_width(file.name, cells)
+    if is_csv:
+        cells = list(map(unescaped, cells))
     header = column_names(cells, named)
     if wanted.lacks(header):
         raise wanted.not_found(file.name, [header])
@@ -41,17 +52,52 @@ def read_delimited(file: InputFile, wanted: Wanted) -> Input:
                     f"{place} has {len(cells)} cells but the header has {len(header)}. "
                     f"A cell that holds {DELIMITERS.get(delimiter, delimiter)} must be in quotes."
                 )
+            if is_csv and "'" in "".join(cells):
+                cells = list(map(unescaped, cells))
             yield place, dict(zip(header, cells, strict=False))
+
+    def extend(each: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output) -> None:
+        rows = added_cells((_with_fitting_notes(values, file) for values in each), header, added)
+        rows = islice(without_formulas(rows) if is_csv else rows, int(not named), None)
+        file.write_again(body.extended(rows, quoted), output)
 
     reading = f"cells between {DELIMITERS.get(delimiter, delimiter)}"
     reading += " with CSV quoting" if quoted else " with no quoting"
     table = read_records(file.name, header, records, wanted, reading)
-    dialect = Dialect(delimiter, quoted, file.head().startswith(MARKS))
-    return replace(table, form="tsv" if delimiter == "\t" else "csv", dialect=dialect)
+    dialect = Dialect(delimiter, quoted, file.has_mark)
+    return replace(table, form="csv" if is_csv else "tsv", dialect=dialect, extend=extend)
+
+
+def _with_fitting_notes(values: Mapping[str, Any], file: InputFile) -> Mapping[str, Any]:
+    """A sign in one of our notes that the file's encoding lacks is no reason to refuse it."""
+    if not values.get("notes") or file.codec.name.startswith("utf"):
+        return values
+    encode, decode = file.codec.encode, file.codec.decode
+    notes = [decode(encode(note, "backslashreplace")[0])[0] for note in values["notes"]]
+    return {**values, "notes": notes}
+
+
+def _delimiter_of_one_column(file: InputFile, above: int, first: str, quoted: bool) -> str:
+    """One that splits no row. Where Excel separates with semicolons, it encloses no comma."""
+    for delimiter in ",;":
+        with suppress(_QuotingError):
+            if all(
+                len(cells) == 1 for _, cells in _Body(file, delimiter, above, first).rows(quoted)
+            ):
+                return delimiter
+    return "\t"
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    cells = next(csv.reader([_hiding_cr(line)], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.replace(HIDDEN_CR, "\r") for cell in cells]
+
+
+def _hiding_cr(line: str) -> str:
+    if line.find("\r", 0, -2) < 0 and (line.endswith("\n") or "\r" not in line):
+        return line
+    text = line.rstrip("\r\n")
+    return text.replace("\r", HIDDEN_CR) + line[len(text) :]
 
 
 def _find_header(file: InputFile, wanted: Wanted) -> tuple[str, int, str]:
@@ -63,7 +109,7 @@ def _find_header(file: InputFile, wanted: Wanted) -> tuple[str, int, str]:
     tried = []
     usual = wanted.delimiters
     delimiters = usual if wanted.options.header else _steadiest_first(file, usual)
-    for above, line in enumerate(islice(file.lines(), HEADER_ROWS)):
+    for above, line in enumerate(islice(file.lines(is_table=True), HEADER_ROWS)):
         for delimiter in given or delimiters:
             if line.strip():
                 # With no header a TSV line is text, in which a quotation mark may never close.
@@ -79,7 +125,7 @@ def _find_header(file: InputFile, wanted: Wanted) -> tuple[str, int, str]:
 def _steadiest_first(file: InputFile, usual: str) -> str:
     """With no names to go by, a delimiter is likelier if it splits the first rows alike. Of two
     that do, the comma is the likelier to be text."""
-    lines = [line for line in islice(file.lines(), HEADER_ROWS) if line.strip()]
+    lines = [line for line in islice(file.lines(is_table=True), HEADER_ROWS) if line.strip()]
 
     def is_steady(delimiter: str) -> bool:
         widths = {len(_cells(line, delimiter)) for line in lines}
@@ -101,15 +147,44 @@ class _Body:
     def __init__(self, file: InputFile, delimiter: str, above: int, first: str) -> None:
         self._file, self._delimiter, self._above, self._first = file, delimiter, above, first
         # "a, b, c": the space belongs to the separator.
-        self._spaced = delimiter != "\t" and first.count(delimiter) == first.count(delimiter + " ")
-
-    def _lines(self) -> Iterable[str]:
-        return islice(self._file.lines(), self._above, None)
+        self._spaced = (
+            delimiter != "\t" and first.count(delimiter) == first.count(delimiter + " ") > 0
+        )
 
     def rows(self, quoted: bool) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, with the line on which it starts."""
+        return ((first, cells) for first, _, cells in self._spans(quoted))
+
+    def extended(self, added: Iterable[Sequence[Any]], quoted: bool) -> Iterator[str]:
+        """Every line of the file as it is, with the next of `added` at the end of each row."""
+        spelled = row_speller(Dialect(self._delimiter, quoted))
+        separator = self._delimiter + " " * self._spaced
+        width = max(len(cells) for _, cells in self.rows(quoted))
+        lines, done = self._file.lines(is_table=True), 0
+        for ours, (_, last, cells) in zip(added, self._spans(quoted), strict=True):
+            if (
+                not quoted
+                and self._delimiter != "\t"
+                and self._delimiter in "".join(map(str, ours))
+            ):
+                raise InputError(
+                    f"{self._file.name} is read with no quoting, so it cannot take a cell that "
+                    f"holds {self._delimiter!r}. Name another file to write."
+                )
+            yield from islice(lines, last - done - 1)
+            line, done = next(lines), last
+            text = line.rstrip("\r\n")
+            if self._spaced:
+                tail = separator.join("" if one in (None, "") else spelled([one]) for one in ours)
+            else:
+                tail = spelled(ours)
+            yield text + separator * (width - len(cells) + 1) + tail + line[len(text) :]
+        yield from lines
+
+    def _spans(self, quoted: bool) -> Iterator[tuple[int, int, list[str]]]:
+        """Each row that is not blank, with its first and its last line."""
         reader = csv.reader(
-            self._lines(),
+            map(_hiding_cr, islice(self._file.lines(is_table=True), self._above, None)),
             delimiter=self._delimiter,
             quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
             skipinitialspace=self._spaced,
@@ -118,9 +193,13 @@ class _Body:
         number = self._above + 1
         try:
             for cells in reader:
-                if "".join(cells).strip():
-                    yield number, cells
-                number = self._above + reader.line_num + 1
+                last = self._above + reader.line_num
+                if HIDDEN_CR in (text := "".join(cells)):
+                    cells = [cell.replace(HIDDEN_CR, "\r") for cell in cells]
+                    text = "".join(cells)
+                if text.strip():
+                    yield number, last, cells
+                number = last + 1
         except csv.Error as error:
             long = f", or a cell of over {MAX_LINE:,} characters" * ("field limit" in str(error))
             raise _QuotingError(

@@ -72,7 +72,8 @@ def _corpus(root: Path, pair: Pair, found: Sequence[Found], encoding: str | None
             systems[system] = lines_beside(file, len(corpus))
         except InputError as error:
             refused[system] = str(error)
-    return replace(corpus, systems=systems, refused=refused)
+    files = [path.absolute() for path, _ in found]
+    return replace(corpus, systems=systems, refused=refused, files=files)
 
 
 def _is_reference(path: Path, source: Path) -> bool:

@@ -1,11 +1,11 @@
 """What every reader takes and gives."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from mtgauge.files import PathLike, Snapshot
+from mtgauge.files import Output, PathLike, Snapshot
 from mtgauge.languages import Pair, parse_pair
 from mtgauge.segments import Result, Role, Segment
 
@@ -73,8 +73,9 @@ class Input:
     roles: frozenset[Role]
     read: Callable[[], Iterator[Segment]]
     dialect: Dialect | None = None
-    extend_workbook: Callable[[Iterator[Sequence[Any]], Path], None] | None = None
-    """For a workbook: saves a copy with cells added, first to the header and then to each row."""
+    extend: Callable[[Iterable[Mapping[str, Any]], Sequence[str], Output], None] | None = None
+    """Writes a text table or a workbook again, whole, with values added. It takes the values for
+    each segment, and the keys of those that get a column."""
     native: Native | None = None
     batches: Callable[[], Iterator[Any]] | None = None
     """For Parquet: the same records as Arrow's batches, with their own types."""

@@ -1,13 +1,16 @@
 """JSON Lines, and a JSON list of objects."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from mtgauge.errors import InputError
+from mtgauge.files import Output
 from mtgauge.formats.columns import Wanted
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.records import JsonLine, JsonNumber, LongNumber, json_extender
 from mtgauge.formats.tables import Record, check_width, read_records
 from mtgauge.formats.text import InputFile
 
@@ -25,7 +28,10 @@ def read_json(file: InputFile, wanted: Wanted) -> Input:
         for number, line in enumerate(file.lines(), 1):
             if line.strip():
                 place = f"{file.name} line {number}"
-                yield place, _parsed(line, place)
+                if isinstance(value := _parsed(line, place), dict):
+                    value = JsonLine(value)
+                    value.text = line
+                yield place, value
 
     def records() -> Iterator[Record]:
         for place, value in values():
@@ -37,13 +43,45 @@ def read_json(file: InputFile, wanted: Wanted) -> Input:
     check_width(file.name, header)
     if wanted.lacks(header):
         raise wanted.not_found(file.name, [header])
+
+    def extend(each: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output) -> None:
+        extended = json_extender(header, added, ascii_only=file.codec.name != "utf-8")
+
+        def lines() -> Iterator[str]:
+            rest = file.lines()
+            for ours in each:
+                while not (line := next(rest)).strip():
+                    yield line
+                yield extended(line, ours)
+            yield from rest
+
+        file.write_again(lines(), output)
+
     table = read_records(file.name, header, records, wanted, "JSON")
-    return replace(table, form="jsonl" if listed is None else None)
+    return table if listed is not None else replace(table, form="jsonl", extend=extend)
+
+
+def _number(text: str) -> float:
+    """A number with a point or an exponent, which keeps its spelling where a float would not."""
+    if repr(number := float(text)) == text:
+        return number
+    try:
+        exact = Decimal(text)
+    except InvalidOperation:  # Its exponent alone has some twenty digits.
+        return LongNumber(text)
+    # A program that prints floats gives the shortest digits, or else up to 17 of them.
+    fits = any(
+        exact == Decimal(form) for form in (repr(number), f"{number:.16g}", f"{number:.17g}")
+    )
+    return JsonNumber(text) if fits else LongNumber(text)
+
+
+DECODER = json.JSONDecoder(parse_float=_number)
 
 
 def _parsed(text: str, place: str) -> Any:
     try:
-        value = json.loads(text)
+        value = DECODER.decode(text)
         if "\\ud" in text.lower():
             json.dumps(value, ensure_ascii=False).encode()  # Half a surrogate pair is no text.
     except (ValueError, RecursionError) as error:

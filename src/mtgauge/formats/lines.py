@@ -12,7 +12,8 @@ from mtgauge.segments import MAX_CHARACTERS, Role, Segment
 
 
 def plain_lines(file: InputFile) -> Iterator[str]:
-    return (line.rstrip("\r\n") for line in file.lines())
+    """Each line without its ending. A CR inside one is white space, and becomes a space."""
+    return (line.rstrip("\r\n").replace("\r", " ") for line in file.lines())
 
 
 def aligned_count(files: Sequence[InputFile]) -> int:

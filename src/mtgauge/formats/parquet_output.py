@@ -7,7 +7,7 @@ from typing import IO, Any
 from mtgauge.errors import needs_extra
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.parquet import BATCH_ROWS
-from mtgauge.formats.records import Row, free_names, own_cell
+from mtgauge.formats.records import JsonNumber, Row, Unescaped, free_names, own_cell
 from mtgauge.segments import chunked
 
 with needs_extra("parquet", "Parquet"):
@@ -104,7 +104,7 @@ def _kind(value: Any) -> str:
         return "long" if abs(value) < 2**63 else "other"
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "texts"
-    return type(value).__name__
+    return {JsonNumber: float, Unescaped: str}.get(type(value), type(value)).__name__
 
 
 def _type(kinds: set[str]) -> Any:

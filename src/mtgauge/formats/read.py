@@ -44,6 +44,18 @@ def read_file(file: InputFile, wanted: Wanted) -> Input:
 
         return ParquetTable(file).read(wanted)
     head, root = file.head(), root_name(file)
+    if head.startswith(b"PK\x03\x04"):
+        from mtgauge.formats.workbook import read_workbook
+
+        return read_workbook(file, wanted)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{file.name} is an old or encrypted workbook, or an old Word document. "
+            "Save a workbook as plain .xlsx."
+        )
+    file.check_is_text()
+    if not opening(file).strip() and not any(map(str.strip, file.lines())):
+        raise InputError(f"{file.name} has no segments: it is empty.")
     if form := localisation_format(file):
         from mtgauge.formats.localisation import po, tmx, xliff
 
@@ -57,12 +69,6 @@ def read_file(file: InputFile, wanted: Wanted) -> Input:
         return read_wmt_input(file, wanted)
     if root and file.suffix == ".xml":
         raise InputError(f"{file.name} is not XLIFF, TMX or WMT's XML: it begins with <{root}>.")
-    if head.startswith(b"PK\x03\x04"):
-        from mtgauge.formats.workbook import read_workbook
-
-        return read_workbook(file, wanted)
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{file.name} is an old or encrypted workbook. Save it as plain .xlsx.")
     first = next((line.lstrip() for line in file.lines() if line.strip()), "")
     json_like = first.startswith(("{", "[")) and file.suffix not in (".csv", ".tsv")
     if json_like or file.suffix in (".jsonl", ".ndjson", ".json"):

@@ -3,10 +3,12 @@
 import csv
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache, partial
-from typing import Any, TextIO
+from types import SimpleNamespace
+from typing import Any, Self, TextIO
 
 from mtgauge.formats.columns import unique
 from mtgauge.formats.inputs import Dialect
@@ -15,7 +17,42 @@ from mtgauge.segments import Metric, Result
 Row = tuple[Mapping[str, Any], Mapping[str, Any]]
 """The input's own fields, and ours."""
 
+FORMULA = re.compile(r"'*+(?![+-][.,]?\d[\d.,]*+(?:[eE][+-]?\d++)?%?\Z) *+[=+\-@\t\r\n＝＋－＠]")
+"""Starts a cell that a spreadsheet would run, which a signed number is not. Apostrophes may come
+first, so that text which only looks escaped is escaped too, and reads back the same."""
+
 log = logging.getLogger(__name__)
+
+
+class Unescaped(str):
+    """A cell of a CSV file, less the apostrophe that kept it from running as a formula."""
+
+    __slots__ = ()
+
+
+class JsonNumber(float):
+    """A number from JSON that Python would spell otherwise, such as `1.50`. It prints as read."""
+
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = str(text)
+        return number
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class LongNumber(JsonNumber):
+    """One that a float cannot hold, such as `1e999`. Parquet and workbooks take it as text."""
+
+
+class JsonLine(dict[str, Any]):
+    """A record of JSON Lines, with the `text` of its line, which output repeats."""
+
+    __slots__ = ("text",)
+    text: str
 
 
 def result_columns(metrics: Sequence[Metric], decided: bool = False) -> list[str]:
@@ -67,7 +104,28 @@ def flat(value: Any) -> Any:
 
 def own_cell(value: Any) -> Any:
     """One of the input's values as a cell, from which it can be read back."""
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+    return _as_json(value) if isinstance(value, list | dict) else value
+
+
+def _as_json(value: Any) -> str:
+    """As `json.dumps` gives it, but with each number as the input spelled it."""
+    if isinstance(value, JsonNumber):
+        return value.text
+    if not _holds_json_number(value):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_json, value))}]"
+    return "{" + ", ".join(f"{_as_json(k)}: {_as_json(v)}" for k, v in value.items()) + "}"
+
+
+def _holds_json_number(value: Any) -> bool:
+    left = [value]
+    while left:
+        if isinstance(item := left.pop(), JsonNumber):
+            return True
+        if isinstance(item, list | dict):
+            left.extend(item.values() if isinstance(item, dict) else item)
+    return False
 
 
 def cells(rows: Iterable[Row], own: Sequence[str], added: Sequence[str]) -> Iterator[list[Any]]:
@@ -77,22 +135,76 @@ def cells(rows: Iterable[Row], own: Sequence[str], added: Sequence[str]) -> Iter
         yield [*map(own_cell, map(fields.get, own)), *map(flat, map(values.get, added))]
 
 
-def write_jsonl(rows: Iterable[Row], own: Sequence[str], added: Sequence[str], out: TextIO) -> None:
+def added_cells(
+    each: Iterable[Mapping[str, Any]], own: Sequence[str], added: Sequence[str]
+) -> Iterator[list[Any]]:
+    """The header of our columns alone, and then each row of them."""
+    yield free_names(added, own)
+    for values in each:
+        yield [flat(values.get(key)) for key in added]
+
+
+def without_formulas(table: Iterable[list[Any]], kept: int = 0) -> Iterator[list[Any]]:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula.
+
+    The first `kept` columns came from the user's own CSV file, and go back as they were.
+    """
+    for row in table:
+        for index, cell in enumerate(row):
+            if type(cell) is Unescaped or (
+                index >= kept and isinstance(cell, str) and FORMULA.match(cell)
+            ):
+                row[index] = f"'{cell}"
+        yield row
+
+
+def unescaped(cell: str) -> str:
+    """Undo `without_formulas`."""
+    return Unescaped(cell[1:]) if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def json_extender(
+    own: Sequence[str], added: Sequence[str], ascii_only: bool = False
+) -> Callable[[str, Mapping[str, Any]], str]:
+    """A function that adds our values to the text of a JSON object, and changes nothing in it."""
     free_names(added, own)
     names = cache(partial(unique, taken=own))
+    encode = json.JSONEncoder(ensure_ascii=ascii_only, default=str).encode
+
+    def extended(text: str, values: Mapping[str, Any]) -> str:
+        ours = encode(dict(zip(names(tuple(values)), values.values(), strict=True)))[1:-1]
+        start, brace, rest = text.rpartition("}")
+        comma = ", " if ours and start.strip() != "{" else ""
+        return f"{start}{comma}{ours}{brace}{rest}"
+
+    return extended
+
+
+def write_jsonl(rows: Iterable[Row], own: Sequence[str], added: Sequence[str], out: TextIO) -> None:
+    extended = json_extender(own, added)
     for fields, values in rows:
-        record = {**fields, **dict(zip(names(tuple(values)), values.values(), strict=True))}
-        out.write(json.dumps(record, ensure_ascii=False, default=str) + "\n")
+        text = fields.text.strip() if isinstance(fields, JsonLine) else _as_json(dict(fields))
+        out.write(extended(text, values) + "\n")
+
+
+def row_speller(dialect: Dialect) -> Callable[[Sequence[Any]], str]:
+    """A function that gives a row's text, with no line ending.
+
+    A table that was read with no quoting is written with none, so its cells are unchanged.
+    """
+    if dialect.quoted:
+        # The writer encloses a cell with a CR or an LF only if its own line ending has that.
+        sink = SimpleNamespace(write=lambda line: line[:-2])
+        return csv.writer(sink, delimiter=dialect.delimiter, lineterminator="\r\n").writerow
+    spaces = dict.fromkeys(map(ord, f"{dialect.delimiter}\r\n"), " ")
+    return lambda row: dialect.delimiter.join(
+        "" if cell is None else str(cell).translate(spaces) for cell in row
+    )
 
 
 def write_delimited(table: Iterable[Sequence[Any]], dialect: Dialect, out: TextIO) -> None:
-    """A table that was read with no quoting is written with none, so its cells are unchanged."""
     if dialect.byte_order_mark:
         out.write("\ufeff")
-    if dialect.quoted:
-        csv.writer(out, delimiter=dialect.delimiter, lineterminator="\n").writerows(table)
-        return
-    spaces = dict.fromkeys(map(ord, f"{dialect.delimiter}\r\n"), " ")
+    spelled = row_speller(dialect)
     for row in table:
-        texts = ("" if cell is None else str(cell).translate(spaces) for cell in row)
-        out.write(dialect.delimiter.join(texts) + "\n")
+        out.write(spelled(row) + "\n")

@@ -1,26 +1,38 @@
 """An input file that can be read more than once, as bytes or as lines of text."""
 
+import codecs
 import gzip
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 
 import webencodings
 
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, Snapshot, is_packed, naming_faults
+from mtgauge.files import Output, PathLike, Snapshot, is_packed, naming_faults
 
 MAX_LINE = 10_000_000
 ARCHIVES = (".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".sdlppx", ".mqxlz")
+MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+CONVERT = "Convert it to XLIFF, as Okapi's Tikal does, or save its text in a table."
+PICTURE = rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0{4}|RIFF....WEBP|\0...ftyp[ah]"
+NOT_TEXT = {
+    PICTURE: "a picture, not text. Give a table, XLIFF, TMX or PO.",
+    rb"%PDF-\d": f"a PDF document. {CONVERT}",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook, a document or an archive, and not lines of text.",
+    rb"\xde\x12\x04\x95|\x95\x04\x12\xde": "a compiled catalogue. Give its .po file.",
+}
+"""How files that are given by mistake begin, and what to say of each."""
 
 
 class InputFile:
@@ -85,6 +97,38 @@ class InputFile:
             self.check_unchanged()
             raise InputError(f"{self.name} is a damaged gzip file: {error}.") from error
 
+    def check_is_text(self) -> None:
+        """Refuse a picture or the like, for which naming an encoding would be no help."""
+        head = self.head()
+        for beginning, said in NOT_TEXT.items():
+            if re.match(beginning, head, re.DOTALL):
+                raise InputError(f"{self.name} is {said}")
+
+    @property
+    def has_mark(self) -> bool:
+        """Whether it begins with a byte-order mark."""
+        return self.head().startswith(MARKS)
+
+    @cached_property
+    def codec(self) -> codecs.CodecInfo:
+        """The one that `lines` decodes with."""
+        codec: codecs.CodecInfo = webencodings.decode(self.head()[:3], self._encoding)[1].codec_info
+        return codec
+
+    def write_again(self, lines: Iterable[str], output: Output) -> None:
+        """Write text in this file's own encoding, with its byte-order mark if it had one."""
+        encode = self.codec.incrementalencoder().encode
+        with output.binary() as binary:
+            try:
+                binary.write(encode("\ufeff" if self.has_mark else ""))
+                binary.writelines(map(encode, lines))
+                binary.write(encode("", True))
+            except UnicodeEncodeError as error:
+                raise InputError(
+                    f"{self.name} is in {self.codec.name}, which cannot hold "
+                    f"{error.object[error.start : error.end][:20]!r}. Name another file to write."
+                ) from error
+
     def text(self, most: int) -> str:
         """The whole of a file that may hold `most` characters."""
         whole = io.StringIO(newline="")
@@ -94,13 +138,36 @@ class InputFile:
                 raise InputError(f"{self.name} is longer than {most:,} characters.")
         return whole.getvalue()
 
-    def lines(self) -> Iterator[str]:
-        """Each line with its ending. Only CR and LF end a line, not U+2028 or a form feed."""
+    def lines(self, is_table: bool = False) -> Iterator[str]:
+        """Each line with its ending. U+2028 or a form feed ends none.
+
+        A CR by itself ends a line only in a file that has no LF, as old Macs wrote them. In a
+        table, whose cells may hold an LF, it does so if it ends the first line.
+        """
+        endings = self._endings
+        # A table's first row may have a stray CR too, but the other rows then have none.
+        ends_rows = is_table and endings.startswith("\r") and endings.count("\r") > 1
+        return self._split("" if ends_rows or "\n" not in endings else "\n")
+
+    @cached_property
+    def _endings(self) -> str:
+        """The last character of each line, down to the tenth LF or through a long stretch."""
+        self.check_is_text()
+        endings, line_feeds, read = [], 0, 0
+        for line in self._split(""):
+            endings.append(line[-1])
+            line_feeds, read = line_feeds + line.endswith("\n"), read + len(line)
+            if line_feeds == 10 or read > MAX_LINE:
+                break
+        return "".join(endings)
+
+    def _split(self, newline: str) -> Iterator[str]:
+        """`newline` is as for `open`: an LF, or nothing for a CR too."""
         count, rest = 0, ""
         try:
             for text in webencodings.iter_decode(self.blocks(), self._encoding, "strict")[0]:
                 if "\n" in text or "\r" in text or rest.endswith(("\n", "\r")):
-                    *lines, rest = io.StringIO(rest + text, newline="").readlines()
+                    *lines, rest = io.StringIO(rest + text, newline=newline).readlines()
                 else:
                     lines, rest = [], rest + text
                 count += len(lines)
@@ -112,7 +179,7 @@ class InputFile:
         except UnicodeDecodeError as error:
             count += rest.endswith("\n") + error.object[: error.start].count(b"\n")
             raise InputError(
-                f"{self.name} line {count + 1} is not {error.encoding.upper()} text. "
+                f"{self.name} line {count + 1} is not {self.codec.name.upper()} text. "
                 "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
             ) from error
         if rest:

@@ -1,31 +1,41 @@
 """Reads Excel workbooks (.xlsx)."""
 
-import re
 import warnings
 import zipfile
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import dropwhile, islice
-from pathlib import Path
 from typing import Any
+from xml.parsers import expat
 
-import openpyxl
+from openpyxl.cell.text import Text
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.utils.escape import unescape
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.functions import iterparse
 
 from mtgauge.errors import InputError
+from mtgauge.files import Output
 from mtgauge.formats.columns import HEADER_ROWS, Wanted, find_column
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.records import added_cells
 from mtgauge.formats.tables import Record, column_names, is_blank, read_records
-from mtgauge.formats.text import InputFile
-from mtgauge.formats.workbook_output import MAX_ROWS, write_beside
+from mtgauge.formats.text import CONVERT, InputFile
+from mtgauge.formats.workbook_output import MAX_ROWS, MAX_UNPACKED, write_beside
 
-MAX_UNPACKED = 1 << 30
 MAX_MERGED = 5_000_000
 """The cells that take their value from one above. They cost memory, but no room in the file."""
-MERGED = re.compile(rb"""mergeCell\s+ref\s*=\s*["']([A-Z]+\d+:[A-Z]+\d+)["']\s*/?>""")
+OTHER_ARCHIVES = {
+    "word/document.xml": f"a Word document. {CONVERT}",
+    "ppt/presentation.xml": f"a PowerPoint presentation. {CONVERT}",
+    "xl/workbook.bin": "a binary workbook. Save it as .xlsx.",
+    "content.xml": "an OpenDocument file. Save a spreadsheet as .xlsx, or convert a text to XLIFF.",
+}
+"""A part that tells another kind of zip file from a workbook, and what to say of it."""
 
 Row = tuple[int, dict[int, Any]]
 """A row's number, and its cells that hold something, by their index."""
@@ -33,9 +43,28 @@ Places = set[tuple[int, int]]
 """Cells, each as its row's number and its index in the row."""
 
 
+class _Reader(ExcelReader):  # type: ignore[misc]
+    """What `openpyxl.load_workbook` runs. It also tells which part of the file holds a sheet."""
+
+    def read_strings(self) -> None:
+        """Leave the escapes in, for `_rows`. openpyxl's own method deletes each `x005F_`, after
+        which the escaped text `_x0041_` cannot be told from an escaped `A`."""
+        if listed := self.package.find(SHARED_STRINGS):
+            with self.archive.open(listed.PartName[1:]) as part:
+                for _, node in iterparse(part):
+                    if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                        self.shared_strings.append(Text.from_tree(node).content)
+                        node.clear()
+
+    def part_of(self, title: str) -> str:
+        return str(
+            next(to.target for sheet, to in self.parser.find_sheets() if sheet.name == title)
+        )
+
+
 def read_workbook(file: InputFile, wanted: Wanted) -> Input:
     named = wanted.options.header
-    title, rows = _find_table(file, wanted)
+    title, part, rows = _find_table(file, wanted)
     (top, headings), body = rows[0], rows[int(named) :]
     filled = set[int]().union(*(cells for _, cells in rows))
     names = _names(headings, max(filled), named)
@@ -52,14 +81,21 @@ def read_workbook(file: InputFile, wanted: Wanted) -> Input:
         for number, cells in body:
             yield f"{file.name} row {number}", {name: cells.get(i) for name, i in columns.items()}
 
-    def extend(added: Iterator[Sequence[Any]], path: Path) -> None:
-        book = _load(file, rich_text=True, keep_vba=path.suffix.lower() == ".xlsm")
+    def extend(each: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output) -> None:
         numbers = [top] * named + [number for number, _ in body]
-        numbered = zip(numbers, islice(added, int(not named), None), strict=True)
-        write_beside(book[title], numbered, path)
+        cells = islice(added_cells(each, list(columns), added), int(not named), None)
+        plain = not output.in_place and not output.name.lower().endswith(".xlsm")
+        with file.open() as stored, zipfile.ZipFile(stored) as book, output.binary() as binary:
+            try:
+                write_beside(
+                    book, part, zip(numbers, cells, strict=True), len(added), binary, plain
+                )
+            except (zipfile.BadZipFile, zlib.error):  # In a part that reading had no need of.
+                with _guarded(file):
+                    raise
 
     table = read_records(file.name, list(columns), records, wanted, f"sheet {title!r}")
-    return replace(table, form="xlsx", extend_workbook=extend)
+    return replace(table, form="xlsx", extend=extend)
 
 
 def _names(cells: dict[int, Any], last: int, named: bool) -> list[str]:
@@ -73,29 +109,39 @@ def _guarded(file: InputFile) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
+        file.check_unchanged()
         raise InputError(
             f"{file.name} is not a readable .xlsx workbook ({error}). Save it again."
         ) from error
 
 
-def _load(file: InputFile, **how: bool) -> Any:
-    with _guarded(file), zipfile.ZipFile(file.path) as archive:
+def _load(file: InputFile, results: bool) -> _Reader:
+    """Open the workbook, to read either the formulas' stored `results` or the formulas."""
+    with _guarded(file), file.open() as stored, zipfile.ZipFile(stored) as archive:
+        parts = archive.namelist()
+        if other := next((said for part, said in OTHER_ARCHIVES.items() if part in parts), None):
+            raise InputError(f"{file.name} is {other}")
+        if "[Content_Types].xml" not in parts:
+            raise InputError(f"{file.name} is a zip archive, not a workbook. Unpack it first.")
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
             raise InputError(f"{file.name} unpacks to more than 1 GB. Save it as CSV.")
+        reader = _Reader(file.path.open("rb"), read_only=True, data_only=results)
         with warnings.catch_warnings(action="ignore"):
-            return openpyxl.load_workbook(file.path.open("rb"), **how)
+            reader.read()
+        return reader
 
 
-def _rows(file: InputFile, sheet: Any) -> Iterator[Row]:
+def _rows(file: InputFile, reader: _Reader, sheet: Any) -> Iterator[Row]:
     """The rows that are not blank. A cell that is merged over several rows stands in each."""
     sheet.reset_dimensions()  # Some programs state them wrongly.
     with _guarded(file):
-        merges, above, copied = _merges(sheet), dict[int, tuple[int, Any]](), 0
+        merges = _merges(reader.archive.read(reader.part_of(sheet.title)))
+        above, copied = dict[int, tuple[int, Any]](), 0
         for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
             if number > MAX_ROWS:
                 raise ValueError(f"it has more than {MAX_ROWS:,} rows")
             cells = {
-                index: unescape(cell) if isinstance(cell, str) else cell
+                index: _text(cell) if isinstance(cell, str) else cell
                 for index, cell in enumerate(row)
                 if cell is not None
             }
@@ -107,18 +153,29 @@ def _rows(file: InputFile, sheet: Any) -> Iterator[Row]:
                 above |= {i: (last, cells[i]) for i, last in merges.get(number, ()) if i in cells}
 
 
-def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+def _text(cell: str) -> str:
+    """Undo Excel's escapes, which spell a character beyond U+FFFF as two halves."""
+    if "_x" not in cell:
+        return cell
+    return str(unescape(cell)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _merges(sheet: bytes) -> dict[int, list[tuple[int, int]]]:
     """By the first row of each merged range: its first column's index, and its last row.
 
     openpyxl tells them only for a sheet that it loads whole, with an object for each cell.
     """
-    merges, rest = defaultdict(list), b""
-    with sheet._get_source() as part:
-        while block := part.read(1 << 20):
-            tags, _, rest = (rest[:100] + block).rpartition(b"<")
-            for found in MERGED.findall(tags):
-                column, first, _, last = range_boundaries(found.decode())
-                merges[first].append((column - 1, last))
+    merges: dict[int, list[tuple[int, int]]] = defaultdict(list)
+
+    def note(tag: str, attributes: dict[str, str]) -> None:
+        if tag == f"{SHEET_MAIN_NS} mergeCell":
+            column, first, _, last = range_boundaries(attributes["ref"])
+            merges[first].append((column - 1, last))
+
+    if b"mergeCell" in sheet:  # Most sheets have none, and need not be parsed twice.
+        parser = expat.ParserCreate(namespace_separator=" ")
+        parser.StartElementHandler = note
+        parser.Parse(sheet, True)
     return merges
 
 
@@ -128,7 +185,7 @@ def _check_formulas(file: InputFile, title: str, empty: Places) -> None:
     def typed(places: Places, kind: str, results: bool) -> Places:
         if not places:
             return places
-        sheet = _load(file, read_only=True, data_only=results)[title]
+        sheet = _load(file, results).wb[title]
         sheet.reset_dimensions()
         rows = enumerate(sheet.iter_rows(max_row=max(places)[0]), 1)
         cells = (((n, index), cell) for n, row in rows for index, cell in enumerate(row))
@@ -143,16 +200,17 @@ def _check_formulas(file: InputFile, title: str, empty: Places) -> None:
         )
 
 
-def _find_table(file: InputFile, wanted: Wanted) -> tuple[str, list[Row]]:
-    """The title of the one sheet that has the columns, and its rows from the header down."""
-    book, chosen = _load(file, read_only=True, data_only=True), wanted.options.sheet
+def _find_table(file: InputFile, wanted: Wanted) -> tuple[str, str, list[Row]]:
+    """The title and part of the one sheet that has the columns, and its rows from the header."""
+    reader = _load(file, results=True)
+    book, chosen = reader.wb, wanted.options.sheet
     named = str(chosen).casefold()
     sheets = [s for s in book.worksheets if chosen in (None, "") or s.title.casefold() == named]
     if not sheets:
         raise InputError(f"{file.name} has no sheet {chosen!r}: {', '.join(book.sheetnames)}.")
     found, tried = {}, []
     for sheet in sheets:
-        rows = _rows(file, sheet)
+        rows = _rows(file, reader, sheet)
         for number, cells in islice(rows, HEADER_ROWS):
             tried.append(_names(cells, max(cells), wanted.options.header))
             if not wanted.lacks(tried[-1]):
@@ -166,4 +224,4 @@ def _find_table(file: InputFile, wanted: Wanted) -> tuple[str, list[Row]]:
             "Choose one with --sheet."
         )
     ((title, (header, rest)),) = found.items()
-    return title, [header, *rest]
+    return title, reader.part_of(title), [header, *rest]

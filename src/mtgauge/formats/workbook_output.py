@@ -1,28 +1,48 @@
-"""Writes Excel workbooks: a new one, or the input with cells added."""
+"""Writes Excel workbooks: a new one, or the input with cells added.
 
-import errno
-import gc
-import os
-import sys
-import traceback
-from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
-from pathlib import Path
-from typing import Any, ParamSpec
+openpyxl saves only the parts of a workbook that it has a model of. It drops text boxes, drop-down
+lists that point to other sheets, and the result of every formula. So here the cells are spliced
+into the one sheet's XML (ECMA-376, part 1, 18.3), and every other part is copied as it is.
+"""
 
-import openpyxl
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+import datetime
+import math
+import re
+import shutil
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO, Any
+from xml.etree import ElementTree
+from xml.parsers import expat
+from xml.sax.saxutils import escape, quoteattr
+
+from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
+from openpyxl.utils.datetime import to_excel
+from openpyxl.xml import constants as names
 
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.records import own_cell
+from mtgauge.formats.records import LongNumber, own_cell
+from mtgauge.formats.tables import MAX_COLUMNS
 
 MAX_ROWS, MAX_CELL, MAX_NUMBER = 1_048_576, 32_767, 10**15
 """Excel's own limits. It rounds a number to 15 digits."""
+MAX_UNPACKED = 1 << 30
 TOO_MANY = f"A sheet holds {MAX_ROWS:,} rows at most, with its header. Write a .tsv file."
 TOO_LONG = f"A workbook cell holds {MAX_CELL:,} characters at most. Write a .tsv file."
+TOO_WIDE = (
+    f"A sheet holds {MAX_COLUMNS:,} columns at most, and the results would go past the last. "
+    "Write a .tsv file."
+)
 
-P = ParamSpec("P")
+NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+TO_ESCAPE = re.compile(rf"{NOT_XML}|_(?=x[0-9A-Fa-f]{{4}}(?:_|{NOT_XML}))")
+"""Excel spells what XML cannot hold as `_xFFFF_`, and so must escape text that looks like that."""
+
+TIME_FORMATS = {datetime.datetime: 22, datetime.date: 14, datetime.time: 21, datetime.timedelta: 46}
+"""Excel's built-in number formats. A new workbook has a style for each, numbered from 1."""
+TIME_STYLES = {kind: str(index) for index, kind in enumerate(TIME_FORMATS, 1)}
 
 
 def check_fits(segments: Input) -> None:
@@ -34,64 +54,229 @@ def check_fits(segments: Input) -> None:
             raise InputError(f"{segment.place} is too long. {TOO_LONG}")
 
 
-def _failing_once(write: Callable[P, None]) -> Callable[P, None]:
-    """After a failure openpyxl leaves its streams open, and each fails again when Python collects
-    it, with a traceback on standard error. Here they are collected at once, and unheard."""
-
-    @wraps(write)
-    def guarded(*arguments: P.args, **keywords: P.kwargs) -> None:
-        try:
-            write(*arguments, **keywords)
-        except BaseException as error:
-            hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
-            cause: BaseException | None = error
-            while cause:
-                traceback.clear_frames(cause.__traceback__)
-                cause = cause.__context__
-            gc.collect()
-            sys.unraisablehook = hook
-            if type(error).__name__ != "SerialisationError":
-                raise
-            # openpyxl writes through lxml if it can, which has its own error for a full disk.
-            code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
-            raise OSError(code, os.strerror(code)) from error
-
-    return guarded
-
-
-@_failing_once
-def write_workbook(rows: Iterable[Sequence[Any]], path: Path) -> None:
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Segments")
-    sheet.freeze_panes = "A2"
-    for number, row in enumerate(rows, 1):
-        if number > MAX_ROWS:
-            raise InputError(TOO_MANY)
-        sheet.append([_fill(WriteOnlyCell(sheet), value) for value in row])
-    book.save(path)
+def write_workbook(rows: Iterable[Sequence[Any]], file: IO[bytes]) -> None:
+    """Write a workbook of one sheet, whose first row stays in view."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as book:
+        for name, xml in _fixed_parts().items():
+            book.writestr(name, xml)
+        with book.open("xl/worksheets/sheet1.xml", "w") as sheet:
+            sheet.write(
+                f'<worksheet xmlns="{names.SHEET_MAIN_NS}"><sheetViews>'
+                '<sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" '
+                'activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
+                "<sheetData>".encode()
+            )
+            size = 0
+            for number, row in enumerate(rows, 1):
+                if number > MAX_ROWS:
+                    raise InputError(TOO_MANY)
+                cells = (
+                    _cell(number, column, value, TIME_STYLES.get(type(value)))
+                    for column, value in enumerate(row, 1)
+                )
+                size += sheet.write(f'<row r="{number}">{"".join(cells)}</row>'.encode())
+                if size > MAX_UNPACKED:
+                    raise InputError("The workbook would unpack to over 1 GB. Write a .tsv file.")
+            sheet.write(b"</sheetData></worksheet>")
 
 
-@_failing_once
-def write_beside(sheet: Any, rows: Iterable[tuple[int, Sequence[Any]]], path: Path) -> None:
-    """Save the sheet's workbook, with each numbered row's values to the right of all it holds."""
-    filled = (cell.column for cell in sheet._cells.values() if cell.value is not None)
-    first = max([*filled, *(merged.max_col for merged in sheet.merged_cells.ranges)]) + 1
-    for number, values in rows:
-        for column, value in enumerate(values, first):
-            _fill(sheet.cell(number, column), value)
-    sheet.parent.save(path)
+def _fixed_parts() -> dict[str, str]:
+    def related(**targets: str) -> str:
+        links = (
+            f'<Relationship Id="{kind}" Type="{names.REL_NS}/{kind}" Target="{target}"/>'
+            for kind, target in targets.items()
+        )
+        return f'<Relationships xmlns="{names.PKG_REL_NS}">{"".join(links)}</Relationships>'
+
+    styles = "".join(f'<xf numFmtId="{n}" applyNumberFormat="1"/>' for n in TIME_FORMATS.values())
+    return {
+        names.ARC_CONTENT_TYPES: f'<Types xmlns="{names.CONTYPES_NS}"><Default Extension="rels" '
+        'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+        '<Default Extension="xml" ContentType="application/xml"/>'
+        f'<Override PartName="/xl/workbook.xml" ContentType="{names.XLSX}"/>'
+        f'<Override PartName="/xl/styles.xml" ContentType="{names.STYLES_TYPE}"/>'
+        f'<Override PartName="/xl/worksheets/sheet1.xml" ContentType="{names.WORKSHEET_TYPE}"/>'
+        "</Types>",
+        "_rels/.rels": related(officeDocument="xl/workbook.xml"),
+        "xl/_rels/workbook.xml.rels": related(
+            worksheet="worksheets/sheet1.xml", styles="styles.xml"
+        ),
+        "xl/workbook.xml": f'<workbook xmlns="{names.SHEET_MAIN_NS}" xmlns:r="{names.REL_NS}">'
+        "<bookViews><workbookView/></bookViews>"
+        '<sheets><sheet name="Segments" sheetId="1" r:id="worksheet"/></sheets></workbook>',
+        "xl/styles.xml": f'<styleSheet xmlns="{names.SHEET_MAIN_NS}">'
+        '<fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>'
+        '<fills><fill><patternFill patternType="none"/></fill>'
+        '<fill><patternFill patternType="gray125"/></fill></fills>'
+        "<borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs>"
+        f'<cellXfs><xf numFmtId="0"/>{styles}</cellXfs>'
+        '<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>',
+    }
 
 
-def _fill(cell: Any, value: Any) -> Any:
-    """Set a cell so that text stays text, even where it starts with `=`, and an id its digits."""
-    if isinstance(value, int) and abs(value) >= MAX_NUMBER:
-        value = str(value)
-    if not isinstance(value, str):
-        cell.value = value
-        return cell
-    value = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
-    if len(value) > MAX_CELL:
+def _cell(row: int, column: int, value: Any, style: str | None, prefix: str = "") -> str:
+    """One cell's XML. Text stays text, even where it starts with `=`, and an id keeps its digits.
+
+    `prefix` is that of the sheet's namespace, such as `x:`.
+    """
+    if column > MAX_COLUMNS:
+        raise InputError(TOO_WIDE)
+    start = f'<{prefix}c r="{get_column_letter(column)}{row}"'
+    if style:
+        start += f" s={quoteattr(style)}"
+    if value is None or value == "":
+        return f"{start}/>" if style else ""
+    if type(value) in TIME_FORMATS and getattr(value, "tzinfo", None) is None:
+        value = to_excel(value)
+    if isinstance(value, bool):
+        return f'{start} t="b"><{prefix}v>{value:d}</{prefix}v></{prefix}c>'
+    if _fits_as_number(value):
+        return f"{start}><{prefix}v>{value}</{prefix}v></{prefix}c>"
+    if len(text := str(value)) > MAX_CELL:
         raise InputError(TOO_LONG)
-    cell.value = value
-    cell.data_type = "s"
-    return cell
+    # An XML parser would read a bare carriage return as a line feed.
+    text = escape(TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text), {"\r": "&#13;"})
+    return (
+        f'{start} t="inlineStr"><{prefix}is><{prefix}t xml:space="preserve">{text}</{prefix}t>'
+        f"</{prefix}is></{prefix}c>"
+    )
+
+
+def _fits_as_number(value: Any) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value) and not isinstance(value, LongNumber)
+    return isinstance(value, int) and abs(value) < MAX_NUMBER
+
+
+@dataclass(slots=True)
+class _Row:
+    """Where a row's cells end in the sheet's XML, and the empty cells that it ends with."""
+
+    end: int = 0
+    empty: list[tuple[int, int, str | None]] = field(default_factory=list)
+    """For each: its column, its offset and its style."""
+
+
+class _Layout:
+    """The byte offsets in a sheet's XML at which cells can be added."""
+
+    def __init__(self, xml: bytes) -> None:
+        self.rows: dict[int, _Row] = {}
+        self.last_column = 0
+        """The last one that holds a value, a formula or part of a merged cell."""
+        self.dimension: tuple[int, str] | None = None
+        """The offset and the range of the element that states the sheet's size."""
+        self.prefix, self.encoding = "", "utf-8"
+        self._open: list[str] = []
+        self._number = self._column = 0
+        self._parser = expat.ParserCreate()
+        self._parser.XmlDeclHandler = self._declared
+        self._parser.StartElementHandler, self._parser.EndElementHandler = self._start, self._end
+        self._parser.Parse(xml, True)
+
+    def _declared(self, _version: str, encoding: str | None, _standalone: int) -> None:
+        self.encoding = (encoding or self.encoding).lower()
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        name, offset = tag.rpartition(":")[2], self._parser.CurrentByteIndex
+        self._open.append(name)
+        match self._open[1:]:
+            case ["sheetData", "row", "c"]:
+                place = attributes.get("r")
+                self._column = coordinate_to_tuple(place)[1] if place else self._column + 1
+                self.rows[self._number].empty.append((self._column, offset, attributes.get("s")))
+            case ["sheetData", "row", "c", _]:
+                self.rows[self._number].empty.clear()
+                self.last_column = max(self.last_column, self._column)
+            case ["sheetData", "row"]:
+                self._number = int(float(attributes.get("r", self._number + 1)))
+                self._column, self.prefix = 0, tag.removesuffix(name)
+                self.rows[self._number] = _Row()
+            case ["sheetData", "row", "extLst"]:
+                self.rows[self._number].end = offset
+            case ["mergeCells", "mergeCell"]:
+                self.last_column = max(self.last_column, range_boundaries(attributes["ref"])[2])
+            case ["dimension"]:
+                self.dimension = offset, attributes.get("ref", "")
+
+    def _end(self, _tag: str) -> None:
+        if self._open.pop() == "row" and self._open[1:] == ["sheetData"]:
+            row = self.rows[self._number]
+            row.end = row.end or self._parser.CurrentByteIndex
+
+
+def write_beside(
+    book: zipfile.ZipFile,
+    sheet: str,
+    rows: Iterable[tuple[int, Sequence[Any]]],
+    width: int,
+    file: IO[bytes],
+    plain: bool,
+) -> None:
+    """Copy the workbook, with each numbered row's `width` values to the right of all that the part
+    named `sheet` holds. `plain` makes it an .xlsx, which may hold no macros and is no template."""
+    xml = book.read(sheet)
+    layout = _Layout(xml)
+    if layout.encoding != "utf-8" or b"\0" in xml[:4]:
+        raise InputError("The workbook's sheet is not stored as UTF-8. Save it again in Excel.")
+    if layout.last_column + width > MAX_COLUMNS:
+        raise InputError(TOO_WIDE)
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as copy:
+        copy.comment = book.comment
+        for name in dict.fromkeys(book.namelist()):
+            if plain and "vbaProject" in name:
+                continue
+            with copy.open(name, "w") as part:
+                if name == sheet:
+                    part.writelines(_spliced(xml, layout, rows, width))
+                elif plain and name.endswith((names.ARC_CONTENT_TYPES, "workbook.xml.rels")):
+                    part.write(_without_macros(book.read(name)))
+                else:
+                    with book.open(name) as original:
+                        shutil.copyfileobj(original, part)
+
+
+def _spliced(
+    xml: bytes, layout: _Layout, rows: Iterable[tuple[int, Sequence[Any]]], width: int
+) -> Iterator[bytes]:
+    first, last, done = layout.last_column + 1, layout.last_column + width, 0
+    if layout.dimension:  # Some readers, such as openpyxl, read nothing outside of it.
+        offset, old = layout.dimension
+        columns = [last, *(row.empty[-1][0] for row in layout.rows.values() if row.empty)]
+        new = f"A1:{get_column_letter(max(columns))}{max(layout.rows)}"
+        done = xml.index(b">", offset)
+        yield xml[:offset] + re.sub(
+            rf"""["']{re.escape(old)}["']""".encode(), f'"{new}"'.encode(), xml[offset:done]
+        )
+    for number, values in rows:
+        row = layout.rows[number]
+        # Empty cells in our columns hold only a style, such as a border, which ours take over.
+        start = next((offset for column, offset, _ in row.empty if column >= first), row.end)
+        end = next((offset for column, offset, _ in row.empty if column > last), row.end)
+        styles = {column: style for column, _, style in row.empty}
+        cells = (
+            _cell(number, column, value, styles.get(column), layout.prefix)
+            for column, value in enumerate(values, first)
+        )
+        if start < done:
+            raise InputError("The workbook's rows are out of order. Save it again in Excel.")
+        yield xml[done:start] + "".join(cells).encode()
+        done = end
+    yield xml[done:]
+
+
+def _without_macros(xml: bytes) -> bytes:
+    """The list of a workbook's content types, or of its relationships, as an .xlsx has it."""
+    others = (names.XLSM, names.XLTM, names.XLTX)
+    if not any(word.encode() in xml for word in ("vbaProject", *others)):
+        return xml
+    root = ElementTree.fromstring(xml)
+    namespace, _, tag = root.tag[1:].partition("}")
+    plain = ElementTree.Element(tag, xmlns=namespace)
+    for entry in root:
+        if entry.get("ContentType") in others:
+            entry.set("ContentType", names.XLSX)
+        if not any("vbaProject" in entry.get(key, "") for key in ("PartName", "Target")):
+            ElementTree.SubElement(plain, entry.tag.partition("}")[2], entry.attrib)
+    written: bytes = ElementTree.tostring(plain, "utf-8")
+    return written

@@ -65,7 +65,7 @@ class Staged:
             shards.staged(number).write_bytes(pickle.dumps(part))
             counts.append(len(part))
         schema = own_schema(segments) if shards.form == "parquet" else None
-        like = replace(segments, read=partial(iter, ()), extend_workbook=None, batches=None)
+        like = replace(segments, read=partial(iter, ()), extend=None, batches=None)
         return Staged(like, shards, counts, schema, digest.hexdigest())
 
     def __len__(self) -> int:
