@@ -25,6 +25,10 @@ def table(tmp_path, monkeypatch):
     return Path("in.tsv")
 
 
+def names():
+    return sorted(path.name for path in Path().iterdir())
+
+
 def test_mode_owner_and_group_are_kept(cli, table):
     table.chmod(0o666)  # More than any usual umask lets through.
     if os.geteuid() == 0:
@@ -45,7 +49,7 @@ def test_a_file_whose_owner_cannot_be_kept_is_refused(cli, table, monkeypatch):
     monkeypatch.setattr(os, "chown", refuse)
     ran = cli(*SCORE, "-o", table)
     assert ran.status == 2 and "another user or group" in ran.err
-    assert table.read_text("utf-8") == TABLE and os.listdir() == ["in.tsv"]
+    assert table.read_text("utf-8") == TABLE and names() == ["in.tsv"]
 
 
 def test_an_edit_during_the_run_stays(cli):
@@ -70,7 +74,7 @@ def test_of_two_runs_on_one_file_the_second_stops(table):
         late.write("second")
         with first.text() as early:
             early.write("first")
-    assert table.read_text() == "first" and os.listdir() == ["in.tsv"]
+    assert table.read_text() == "first" and names() == ["in.tsv"]
 
 
 @pytest.mark.parametrize("rows", [15_000, 40_000])
@@ -158,13 +162,13 @@ def test_closed_and_full_streams(ending, status, said):
 def test_a_full_disk_names_the_file():
     with room(10), pytest.raises(OSError, match=r"out\.tsv"), Output("out.tsv").text() as out:
         out.write("x" * 100)
-    assert os.listdir() == ["in.tsv"]
+    assert names() == ["in.tsv"]
 
 
 def test_a_killed_runs_empty_draft_is_cleared(cli):
     Path(".draft-0123abcd.out.tsv").touch()
     assert cli(*SCORE, "-o", "out.tsv").status == 0
-    assert sorted(os.listdir()) == ["in.tsv", "out.tsv"]
+    assert names() == ["in.tsv", "out.tsv"]
 
 
 def test_a_kill_leaves_no_copy_of_standard_input(spawn, tmp_path):
