@@ -35,7 +35,7 @@ def figures(row):
         ("invisible-characters", "-t hyp.en -r ref.en --normalize", CLEAN, []),
         ("line-count-mismatch", "-t hyp-shifted.en -r ref.en", [1.5973, 13.094, 100], ["misalign"]),
         ("not-utf8", "-t hyp-utf16.en -r ref.en", CLEAN, []),
-        ("not-utf8", "-t hyp-cp1252.en -r ref.en --encoding cp1252", None, []),
+        ("not-utf8", "-t hyp-cp1252.en -r ref-marked.en --encoding cp1252", None, []),
         ("text-that-looks-missing", "pairs.csv", [56.6684, 78.9781, 23.0769], []),
         ("text-that-looks-missing", "pairs.xlsx", [56.6684, 78.9781, 23.0769], []),
         ("tmx-language-order", "memory.tmx -l de-en -r ref.en", CLEAN, None),

@@ -10,6 +10,8 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import sacrebleu
 
@@ -101,6 +103,7 @@ def test_json_numbers_keep_their_digits(around):
         assert found == ["0.12345678901234567890123", "1e999", '[1.50, {"n": 1E2}]']
 
 
+@pytest.mark.filterwarnings("ignore:Data Validation")
 def test_a_workbook_keeps_every_other_part_and_its_formulas_results():
     for name in ("book.xlsx", "formula.xlsx"):
         Path(name).write_bytes((SAMPLES / name).read_bytes())
@@ -144,11 +147,18 @@ def test_macros_stay_in_place_and_out_of_an_xlsx(cli):
 
 
 def test_escapes_in_excels_shared_strings():
-    stored, name = parts(SAMPLES / "formula.xlsx"), "xl/sharedStrings.xml"
-    first = next(iter(read(SAMPLES / "formula.xlsx"))).references[0].encode()
-    stored[name] = stored[name].replace(first, b"x_x005F_x0041_y x005F_ _xD83D__xDE00_")
-    repack("in.xlsx", stored)
-    assert next(iter(read("in.xlsx"))).references == ("x_x0041_y x005F_ 😀",)
+    constants, kinds = openpyxl.xml.constants, "[Content_Types].xml"
+    stored, space = parts(SAMPLES / "formula.xlsx"), f'xmlns="{constants.SHEET_MAIN_NS}"'
+    listed = f'<Override PartName="/xl/s.xml" ContentType="{constants.SHARED_STRINGS}"/></Types>'
+    texts = ("mt", "x_x005F_x0041_y x005F_ _xD83D__xDE00_")
+    rows = "".join(f'<row><c t="s"><v>{index}</v></c></row>' for index in range(2))
+    changed = {
+        kinds: stored[kinds].decode().replace("</Types>", listed),
+        "xl/s.xml": f"<sst {space}>{''.join(f'<si><t>{text}</t></si>' for text in texts)}</sst>",
+        "xl/worksheets/sheet1.xml": f"<worksheet {space}><sheetData>{rows}</sheetData></worksheet>",
+    }
+    repack("in.xlsx", stored | changed)
+    assert next(iter(read("in.xlsx"))).translation == "x_x0041_y x005F_ 😀"
 
 
 def test_dates_in_a_new_workbook_stay_dates():
@@ -173,6 +183,7 @@ def test_results_do_not_go_past_excels_last_column(cli):
         assert ran.status == 2 and "16,384 columns at most" in ran.err
 
 
+@pytest.mark.filterwarnings("ignore:out.tsv has")
 @pytest.mark.parametrize("suffix", ["xlsx", "csv", "tsv", "jsonl"])
 def test_any_text_reads_back_the_same(suffix):
     pieces = [*"=+-@'\"\t\r\n ,;_<&1é😀\x01\uffff\ufffe", "_x0041", "_x0041_", "x005F_", "\r\n"]
@@ -196,6 +207,15 @@ def test_csv_cells_of_ours_cannot_run_and_the_users_own_stay():
     Path("own.csv").write_text("mt,ref\n=1+1,a\n'=1+1,a\n")
     score("own.csv", "again.csv")
     assert first_cells("again.csv") == ["mt", "=1+1", "'=1+1"]
+
+
+def test_the_keys_in_a_parquet_folders_names_are_columns():
+    table = {"mt": ["a", "b"], "ref": ["a", "b"], "lp": ["en-de", None], "n": [float("inf"), 1.0]}
+    pq.write_to_dataset(pa.table(table), "corpus", partition_cols=["lp"])
+    for name in ("out.parquet", "out.jsonl"):
+        score("corpus", name)
+        found = {(one.fields["lp"], one.fields["n"], one.pair) for one in read(name)}
+        assert found == {("en-de", "inf", ("en", "de")), (None, 1.0, None)}
 
 
 def test_a_lone_cr_is_white_space(cli):

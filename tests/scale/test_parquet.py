@@ -54,7 +54,7 @@ def test_typed_columns_become_valid_json_and_cells(cli, typed, tmp_path):
     first, second, _ = (json.loads(line, parse_constant=pytest.fail) for line in out.splitlines())
     assert first["seen"].startswith("2023-11-14 23:13:20.123456789")
     assert (first["huge"], first["price"], first["digest"]) == (2**64 - 1, "1.10", "/wA=")
-    assert second["ratio"] is None
+    assert second["ratio"] == "inf"
     for name in ("out.tsv", "out.xlsx"):
         assert cli("score", typed, "-m", "chrf", "-o", tmp_path / name).status == 0
         assert len(mtgauge.read(tmp_path / name, needs=("translation",))) == 3

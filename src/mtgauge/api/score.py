@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from mtgauge.api.arguments import References, Texts, as_input, check_keywords
-from mtgauge.api.evaluator import Evaluator
+from mtgauge.api.evaluator import Evaluator, Metrics
 from mtgauge.checks.options import CheckOptions
 from mtgauge.formats.inputs import Input
 from mtgauge.scorers.options import MetricOptions
@@ -43,7 +43,7 @@ def score(
     translations: Texts | None = None,
     references: References | None = None,
     *,
-    metrics: str | Iterable[str] | Evaluator = "gauge",
+    metrics: Metrics | Evaluator = "gauge",
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
     progress: Progress | None = None,

@@ -51,6 +51,7 @@ def calibrate(
     from mtgauge.api.stages import Stages
     from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import note, reporting
+    from mtgauge.policy.renewal import as_arguments
 
     with reporting("Scoring") as progress:
         stages = Stages(
@@ -60,7 +61,9 @@ def calibrate(
         segments = read_input(file, files, reading, stages.needs, columns)
         segments = stages.both.with_files(segments, human, post_edits)
         saved = Output(output, segments.files)
-        policy, failed = calibrated(segments, stages, promise, human, post_edits, progress)
+        named = ["--docs" if word == "--documents" else word for word in as_arguments(files)]
+        sample = [*filter(None, [file]), *named, *as_arguments(reading)]
+        policy, failed = calibrated(segments, stages, promise, human, post_edits, progress, sample)
     printed = format == "json" or output == "-"
     if saved.path:
         with saved.text() as out:

@@ -36,6 +36,7 @@ def compare(
     testing: TestFlags = USUAL_TESTS,
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
+    skip_check: options.SkippedChecks = (),
 ) -> int:
     """Compare systems, with intervals and significance tests.
 
@@ -49,6 +50,7 @@ def compare(
         systems: The systems to keep, by name or pattern, or a table's columns of translations.
         names: A name for each file of -t.
         system_column: The column that names each row's system, if not system, engine or model.
+        skip_check: A check that is not to lower the scores of gauge or the judge.
     """
     from mtgauge.api.compare import compare as run
     from mtgauge.api.compare import format_of
@@ -79,6 +81,7 @@ def compare(
             systems=systems,
             baseline=baseline,
             progress=progress,
+            skip_check=skip_check,
             **keywords(testing) | keywords(scoring),
         )
     if is_report:

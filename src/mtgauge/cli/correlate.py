@@ -20,6 +20,7 @@ def correlate(
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
+    skip_check: options.SkippedChecks = (),
 ) -> int:
     """Measure how well metrics agree with human scores.
 
@@ -30,6 +31,7 @@ def correlate(
         scores: Columns or files that hold a metric's scores already.
         resamples: Bootstrap samples for the intervals and the paired tests.
         format: How to print the result.
+        skip_check: A check that is not to lower the scores of gauge or the judge.
     """
     from mtgauge.api.correlate import correlate as run
     from mtgauge.api.evaluator import Evaluator
@@ -40,7 +42,8 @@ def correlate(
     scores = [*scores, *(name for name in metrics if not is_metric(name))]
     metrics = list(filter(is_metric, metrics)) or ([] if scores else ["gauge"])
     with reporting("Scoring") as progress:
-        evaluator = Evaluator(metrics, **keywords(scoring)) if metrics else None
+        settings = keywords(scoring) | {"skip_check": skip_check}
+        evaluator = Evaluator(metrics, **settings) if metrics else None
         columns = [
             name for name in (human, *scores) if not Path(name).exists() or Path(name).is_dir()
         ]

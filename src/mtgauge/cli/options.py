@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from mtgauge.checks.options import CheckOptions
+from mtgauge.checks.options import CheckOptions, Optional
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.segments import Role
@@ -59,6 +59,7 @@ FileFlags = Annotated[Files, Parameter(name="*")]
 ReadingFlags = Annotated[Reading, Parameter(name="*", group=READING)]
 MetricFlags = Annotated[MetricOptions, Parameter(name="*", group=SCORING)]
 CheckFlags = Annotated[CheckOptions, Parameter(name="*", group=Group("Checks", sort_key=4))]
+SkippedChecks = Annotated[Sequence[Optional], option(group=SCORING)]
 NO_FILES, USUAL_READING = Files(), Reading()
 USUAL_METRICS, USUAL_CHECKS = MetricOptions(), CheckOptions()
 

@@ -117,13 +117,10 @@ def _write_submission(
     results: Iterable[Result], segments: Input, evaluator: "Evaluator", output: Output
 ) -> None:
     from mtgauge.formats.wmt_qe import write_submission
-    from mtgauge.scorers.protocol import innermost
 
     if len(evaluator.scorers) > 1 or any(segment.pair is None for segment in segments):
         raise InputError(
             "A WMT submission takes one metric, and the language pair, as in -l en-de."
         )
-    footprint = getattr(innermost(evaluator.scorers[0]), "footprint", lambda: (0, 0))
-    size, parameters = footprint()
     with output.text() as out:
-        write_submission(results, size, parameters, out)
+        write_submission(results, evaluator.scorers[0].footprint(), out)

@@ -11,8 +11,7 @@ from rich.text import Text
 from mtgauge.api.totals import BINS, Totals
 from mtgauge.cli.terminal import errors, note, printable
 from mtgauge.report import findings
-from mtgauge.scorers.protocol import Scorer, innermost
-from mtgauge.scorers.registry import DOCUMENT, LEXICAL
+from mtgauge.scorers.protocol import Scorer
 from mtgauge.segments import Metric, Result
 
 WORST = 5
@@ -54,7 +53,7 @@ def show_summary(totals: Totals, worst: Sequence[tuple[int, Result]] = ()) -> No
             "bold",
         )
         note(f"  {totals.signatures[name]}")
-    if any(metric.name.removeprefix(DOCUMENT) in LEXICAL for metric in metrics):
+    if any(metric.lexical for metric in metrics):
         note("That is a mean of segments. mtgauge compare gives the corpus score of papers.")
     if totals.flags:
         counts = (f"{flagged:,} {name}" for name, flagged in totals.flags.most_common())
@@ -80,7 +79,7 @@ def _show_histogram(totals: Totals) -> None:
 def show_usage(scorers: Iterable[Scorer]) -> None:
     """What each scorer that asks an LLM has spent."""
     for scorer in scorers:
-        if usage := getattr(innermost(scorer), "usage", None):
+        if usage := scorer.usage:
             note(f"{scorer.metric.name} usage: {usage}", "none")
 
 

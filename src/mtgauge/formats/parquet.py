@@ -1,13 +1,13 @@
 """Reads Parquet: one file, or a folder of them as one table."""
 
 import base64
-import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from mtgauge.errors import InputError, needs_extra
 from mtgauge.files import Snapshot
@@ -22,8 +22,7 @@ with needs_extra("parquet", "Parquet"):
     import pyarrow.parquet as pq
 
 BATCH_ROWS = 4096
-
-log = logging.getLogger(__name__)
+NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 class ParquetTable:
@@ -42,6 +41,9 @@ class ParquetTable:
         for index, (file, label) in enumerate(self.files.items()):
             with _opened(file, label) as opened:
                 self._counts[file], schema = opened.metadata.num_rows, opened.schema_arrow
+            for key in _keys(file, source):
+                if key not in schema.names:
+                    schema = schema.append(pa.field(key, pa.string()))
             if not index:
                 self._schema = schema
             elif not schema.equals(self._schema):
@@ -81,16 +83,23 @@ class ParquetTable:
         """Each batch, with its file's name and the index of its first row there."""
         for file, count in self._counts.items():
             if start < count and stop > 0:
-                label, snapshot = self.files[file], self._snapshots[file]
-                try:
-                    with _opened(file, label) as opened:
-                        for first, batch in _between(opened, max(start, 0), stop):
-                            snapshot.check(label)
-                            yield label, first, batch
-                except InputError:
-                    snapshot.check(label)  # A file that is being replaced looks damaged.
-                    raise
+                for first, batch in self._file_batches(file, max(start, 0), stop):
+                    yield self.files[file], first, batch
             start, stop = start - count, stop - count
+
+    def _file_batches(self, file: Path, start: int, stop: int) -> Iterator[tuple[int, Any]]:
+        label, snapshot, keys = self.files[file], self._snapshots[file], _keys(file, self._source)
+        try:
+            with _opened(file, label) as opened:
+                for first, batch in _between(opened, start, stop):
+                    snapshot.check(label)
+                    for key in self._schema.names[batch.num_columns :]:
+                        column = pa.array([keys[key]] * len(batch), pa.string())
+                        batch = batch.append_column(key, column)
+                    yield first, batch
+        except InputError:
+            snapshot.check(label)  # A file that is being replaced looks damaged.
+            raise
 
 
 def _members(folder: Path) -> dict[Path, str]:
@@ -103,9 +112,14 @@ def _members(folder: Path) -> dict[Path, str]:
     ]
     if not files:
         raise InputError(f"{folder} is a folder, and holds no .parquet file to read.")
-    if keyed := next((f for f in files if "=" in str(f.parent.relative_to(folder))), None):
-        log.warning("The keys in folder names, as in %s, do not become columns.", keyed.parent)
     return {file: str(file) for file in files}
+
+
+def _keys(file: Path, source: InputFile | Path) -> dict[str, str | None]:
+    """The columns that Spark and pyarrow store only in folder names, as in `lang=de/`."""
+    folders = file.relative_to(source).parts[:-1] if isinstance(source, Path) else ()
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+    return {key: None if value == NO_VALUE else value for key, value in pairs}
 
 
 @contextmanager
@@ -155,7 +169,9 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
-        return value if math.isfinite(value) else None
+        if math.isinf(value):
+            return str(value)
+        return None if math.isnan(value) else value
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     if isinstance(value, dict):

@@ -64,7 +64,9 @@ class _Reader(ExcelReader):  # type: ignore[misc]
 
 def read_workbook(file: InputFile, wanted: Wanted) -> Input:
     named = wanted.options.header
-    title, part, rows = _find_table(file, wanted)
+    # openpyxl warns of what it would drop if it saved the workbook, which it never does here.
+    with warnings.catch_warnings(action="ignore"):
+        title, part, rows = _find_table(file, wanted)
     (top, headings), body = rows[0], rows[int(named) :]
     filled = set[int]().union(*(cells for _, cells in rows))
     names = _names(headings, max(filled), named)
@@ -74,7 +76,9 @@ def read_workbook(file: InputFile, wanted: Wanted) -> Input:
     if named and sides:  # Headings that are merged over two rows stand in both.
         body = list(dropwhile(lambda row: all(row[1].get(i) == headings[i] for i in sides), body))
     used = sides | {names.index(c) for name in wanted.named if (c := find_column(names, name))}
-    _check_formulas(file, title, {(n, i) for n, cells in body for i in used if i not in cells})
+    empty = {(number, index) for number, cells in body for index in used if index not in cells}
+    with warnings.catch_warnings(action="ignore"):
+        _check_formulas(file, title, empty)
     columns = {names[index]: index for index in sorted(filled | used)}
 
     def records() -> Iterator[Record]:
@@ -126,8 +130,7 @@ def _load(file: InputFile, results: bool) -> _Reader:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
             raise InputError(f"{file.name} unpacks to more than 1 GB. Save it as CSV.")
         reader = _Reader(file.path.open("rb"), read_only=True, data_only=results)
-        with warnings.catch_warnings(action="ignore"):
-            reader.read()
+        reader.read()
         return reader
 
 

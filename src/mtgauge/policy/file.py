@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, is_dataclass
+from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -73,7 +73,9 @@ def _built(kind: Any, value: Any, place: str) -> Any:
         if value is None:
             return None
     if is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
-        hints = get_type_hints(kind).items()
+        # A field with a default may be newer than the policy.
+        absent = {f.name for f in fields(kind) if f.default is not MISSING} - value.keys()
+        hints = [(k, t) for k, t in get_type_hints(kind).items() if k not in absent]
         return kind(**{k: _built(t, value.get(k, ...), f"{place}.{k}") for k, t in hints})
     if get_origin(kind) is tuple and isinstance(value, list):
         return tuple(_built(get_args(kind)[0], item, place) for item in value)
