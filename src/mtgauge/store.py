@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,52 +23,76 @@ def key_of(*request: Any) -> bytes:
 
 
 class Store:
-    """JSON values by key. Threads and processes may share it; each `put` is one transaction."""
+    """JSON values by key. Threads and processes may share it; each `put` is one transaction.
+
+    The file is opened when a value is first stored or looked up. Only its owner can read it,
+    as it holds users' text.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
-        self.path = path or cache_folder() / "store.sqlite"
+        self._path = path
         self._lock = threading.Lock()
-        from filelock import FileLock
-
-        # Switching a new file to WAL does not wait for other connections, so openings take turns.
-        with self._guarded(), FileLock(f"{self.path}.lock"):
-            self._database = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
-            (version,) = self._database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise MtgaugeError(f"{self.path} was written by a newer mtgauge. Upgrade it.")
-            self._database.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value TEXT NOT NULL);"
-                f"PRAGMA user_version = {FORMAT_VERSION};"
-            )
+        self._database: sqlite3.Connection | None = None
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, Any]:
-        """The stored values of those keys that have one."""
+        """The stored values of those keys that have one. A damaged value counts as none."""
         found: dict[bytes, Any] = {}
-        with self._guarded():
-            for chunk in chunked(keys, 500):
-                marks = ",".join("?" * len(chunk))
-                query = f"SELECT key, value FROM entries WHERE key IN ({marks})"
-                for key, value in self._database.execute(query, chunk):
-                    found[key] = json.loads(value)
+        for chunk in chunked(keys, 500):
+            marks = ",".join("?" * len(chunk))
+            query = f"SELECT key, CAST(value AS BLOB) FROM entries WHERE key IN ({marks})"
+            with self._opened() as database:
+                rows = database.execute(query, chunk).fetchall()
+            for key, value in rows:
+                try:
+                    found[key] = json.loads(value.decode())
+                except (ValueError, RecursionError):
+                    continue
         return found
 
     def put(self, entries: Mapping[bytes, Any]) -> None:
-        rows = [(key, json.dumps(value)) for key, value in entries.items()]
-        with self._guarded(), self._database:
-            self._database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
+        if rows := [(key, json.dumps(value)) for key, value in entries.items()]:
+            with self._opened() as database, database:
+                database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
 
     def close(self) -> None:
-        with self._guarded():
-            self._database.close()
+        if self._database:
+            with self._opened() as database:
+                database.close()
+                self._database = None
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            with self._lock:
-                yield
-        except sqlite3.Error as error:
-            raise MtgaugeError(
-                f"Cannot use the cache {self.path}: {error}. "
-                "Point MTGAUGE_CACHE at another folder, or pass --no-cache."
-            ) from error
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                self._path = self._path or cache_folder() / "store.sqlite"
+                self._database = self._database or _connect(self._path)
+                yield self._database
+            except (sqlite3.Error, OSError) as error:
+                raise MtgaugeError(
+                    f"Cannot use the cache {self._path or 'folder'}: {error}. "
+                    "Point MTGAUGE_CACHE at another folder, or pass --no-cache."
+                ) from error
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    from filelock import FileLock
+
+    # Switching a new file to WAL does not wait for other connections, so openings take turns.
+    with FileLock(f"{path}.lock"):
+        # Closing a file drops all of the process's locks on it, so only a new one is opened here.
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+        # SQLite gives new side files the mode of the database.
+        for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+            with suppress(OSError):  # It may be absent, or on a file system without modes.
+                file.chmod(file.stat().st_mode & 0o700)
+        database = sqlite3.connect(path, timeout=60, check_same_thread=False)
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise MtgaugeError(f"{path} was written by a newer mtgauge. Upgrade it.")
+        database.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value TEXT NOT NULL);"
+            f"PRAGMA user_version = {FORMAT_VERSION};"
+        )
+    return database

@@ -1,6 +1,7 @@
 """Writes request bodies. No one body suits every service, so each one's errors teach its ways."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,8 +12,8 @@ FEW_LOGPROBS = 5
 WHOLE_TAIL = {"top_k": 0, "min_p": 0}
 PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
 OPTIONAL = (
-    *({*WHOLE_TAIL}, {*PREFILL}, {"logprobs", "top_logprobs"}),
-    *({name} for name in ("top_p", "seed", "store", "temperature")),
+    *({*WHOLE_TAIL}, {*PREFILL}, {"store"}, {"top_p"}, {"seed"}),
+    *({"logprobs", "top_logprobs", "provider"}, {"temperature"}),
 )
 """Parameters that a request can do without, in groups that go together, the least missed first."""
 
@@ -25,6 +26,8 @@ class Dialect:
     dropped: frozenset[str] = frozenset({"store"})
     most_choices: int = CHOICE_LIMITS[0]
     most_logprobs: int = 20
+    routes: bool = False
+    """OpenRouter must be told to pick a provider that heeds `logprobs`."""
 
     def body(self, request: Request, done: int) -> dict[str, Any]:
         """The request for the choices after the first `done`, without the model."""
@@ -43,6 +46,8 @@ class Dialect:
         if request.logprobs is not None:
             most = min(max(request.logprobs, 1), self.most_logprobs)
             body |= {"logprobs": True, "top_logprobs": most}
+            if self.routes:
+                body["provider"] = {"require_parameters": True}
         if request.prefill:
             messages.append({"role": "assistant", "content": request.prefill})
             body |= PREFILL
@@ -50,17 +55,60 @@ class Dialect:
 
     def after(self, body: dict[str, Any], complaint: str) -> "Dialect | None":
         """Another way to ask, where a service's complaint about `body` suggests one."""
+        complaint = complaint.lower()
         words = set(re.findall(r"[\w\\]+", complaint))
         named = words & body.keys()
-        if "n" in body and words & {"n", "n_cmpl", "candidateCount"}:
+        if "n" in body and words & {"n", "n_cmpl", "candidatecount", "candidates"}:
             return replace(self, most_choices=next(n for n in CHOICE_LIMITS if n < body["n"]))
-        if "max_tokens" in named and "max_completion_tokens" in words:
-            return replace(self, length="max_completion_tokens")
+        if "max_completion_tokens" in words and self.length in named:
+            return self._other_length()
         if "logprobs" in complaint and body.get("top_logprobs", 0) > FEW_LOGPROBS:
             return replace(self, most_logprobs=FEW_LOGPROBS)
         unwanted = next((group for group in OPTIONAL if group & named), None)
         return replace(self, dropped=self.dropped | unwanted) if unwanted else None
 
+    def guesses(self, body: dict[str, Any]) -> Iterator["Dialect"]:
+        """Other ways to ask, for a complaint that names nothing.
+
+        Each optional parameter of `body` is left out alone, and then more and more of them.
+        """
+        groups = [group for group in OPTIONAL if group & body.keys()]
+        single = replace(self, most_choices=1) if "n" in body else self
+        yield single
+        yield self._other_length()
+        if body.get("top_logprobs", 0) > FEW_LOGPROBS:
+            yield replace(self, most_logprobs=FEW_LOGPROBS)
+        for group in groups:
+            yield replace(self, dropped=self.dropped | group)
+        for group in groups:
+            single = replace(single, dropped=single.dropped | group)
+            yield single
+
+    def _other_length(self) -> "Dialect":
+        other = "max_completion_tokens" if self.length == "max_tokens" else "max_tokens"
+        return replace(self, length=other)
+
+
+class Negotiation:
+    """The search for a dialect in which a service takes one request. None is tried twice."""
+
+    def __init__(self) -> None:
+        self._tried: set[Dialect] = set()
+        self._complaint: str | None = None
+        self._guesses: Iterator[Dialect] = iter(())
+
+    def after(
+        self, refused: Dialect, body: dict[str, Any], complaint: str, guess: bool
+    ) -> Dialect | None:
+        """The dialect to try next. Without `guess`, only one that the complaint points to."""
+        self._tried.add(refused)
+        if (named := refused.after(body, complaint)) and named not in self._tried:
+            return named
+        if guess and complaint != self._complaint:  # A new complaint means that the old is met.
+            self._complaint, self._guesses = complaint, refused.guesses(body)
+        return next((other for other in self._guesses if other not in self._tried), None)
+
 
 FIRST_PARTY = Dialect("max_completion_tokens", frozenset({*WHOLE_TAIL, *PREFILL}))
 """OpenAI's and Azure's, which refuse parameters that they do not know."""
+OPENROUTER = Dialect(routes=True)

@@ -10,11 +10,11 @@ class LLMOptions:
     base_url: str | None = None
     """The address of an OpenAI-compatible service, such as http://localhost:8080/v1."""
     api_key_env: str | None = None
-    """The environment variable that holds the service's key. OPENAI_API_KEY unless given."""
+    """The environment variable that holds the service's key. OpenAI and Azure have their own."""
     concurrency: int = 8
     """The most requests under way at once."""
     retries: int = 10
-    """How often a request is sent again after a passing fault."""
+    """How often a request is sent again after a transient fault."""
     timeout: float = 300
     """How many seconds to wait for one reply."""
     token_budget: int | None = None

@@ -58,6 +58,7 @@ class Choice:
 
     content: str
     finish: str = "stop"
+    """Why it ended: stop, length or content_filter."""
     refusal: str | None = None
     tokens: tuple[Token, ...] = ()
 
@@ -90,6 +91,8 @@ class Reply:
     """The prompt's length as the back end counted it."""
     rejected: bool = False
     """The service turned the request down, and would again."""
+    interrupted: bool = False
+    """The service broke the reply off, and may give a whole one if it is asked again."""
 
 
 Accept = Callable[[Request, Reply], bool]
@@ -116,6 +119,9 @@ class LLM(Protocol):
         A stored reply that `accept` turns down is asked for again, once. Past the token budget,
         requests fail without being sent. Raises `ServiceError` where none can succeed.
         """
+
+    def forget(self, requests: Sequence[Request]) -> None:
+        """Drop the stored replies to these requests, so that a later run asks again."""
 
     def estimate(self, requests: Sequence[Request], accept: Accept | None = None) -> Usage:
         """What `complete` would spend, with replies at their longest. Sends nothing."""

@@ -1,4 +1,4 @@
-"""Which model a local server has loaded. Its name does not tell: llama-server answers to any."""
+"""Which model a server has loaded. Its name does not tell: llama-server answers to any."""
 
 import time
 from contextlib import suppress
@@ -15,13 +15,14 @@ LOADING = 503
 
 class Served:
     """A digest of what the server says of its model. It is empty where the server says nothing,
-    and for a hosted service, which is never asked."""
+    and for OpenAI, Azure and OpenRouter, whose names fix their models."""
 
     def __init__(self, service: Service, model: str, store: Store | None, retries: int) -> None:
         self._service, self._model, self._store, self._retries = service, model, store, retries
         self._key = key_of("served", service.address, model)
-        self._digest = None if service.is_local else ""
-        self._silent = not service.is_local
+        self._silent = service.is_openai or service.is_azure or service.is_openrouter
+        self._digest = "" if self._silent else None
+        self._heir_key = key_of("heir", service.address, model)
 
     @property
     def digest(self) -> str:
@@ -38,6 +39,17 @@ class Served:
             return self._digest
         return str(self._store.get([self._key]).get(self._key, "")) if self._store else ""
 
+    @property
+    def inherits(self) -> bool:
+        """Whether the replies that are stored with no digest are this model's.
+
+        Earlier releases told fewer servers' models apart. What they stored for such a server
+        goes to the first model that is seen there since.
+        """
+        if not self._store or not (digest := self.last):
+            return False
+        return bool(self._store.get([self._heir_key]).get(self._heir_key) == digest)
+
     def confirm(self) -> None:
         """Before replies are stored under the digest: the server may have been started anew."""
         if not self._silent and self._ask() not in (None, self.digest):
@@ -53,7 +65,9 @@ class Served:
             if not isinstance(facts, Fault):
                 digest = key_of(facts).hex()[:12] if facts else ""
                 if self._store:
-                    self._store.put({self._key: digest})
+                    known = self._store.get([self._key, self._heir_key])
+                    heir = known.get(self._heir_key, "" if known.get(self._key) else digest)
+                    self._store.put({self._key: digest, self._heir_key: heir})
                 return digest
             if facts.status != LOADING:
                 break
@@ -67,13 +81,18 @@ class Served:
         with suppress(AttributeError, LookupError, TypeError):  # Any other server may answer.
             models, names = listing["data"], (self._model, f"{self._model}:latest")
             own = next((model for model in models if model["id"] in names), models[0])
-            match own["owned_by"], own["id"] in names:
-                case "llamacpp", _:
-                    return self._llama_facts(own)
-                case "vllm", True:
-                    return [own["root"]]
-                case "library", True:  # Ollama, for which this is when the model last changed.
-                    return [own["created"]]
+            owner = own.get("owned_by")
+            if owner == "llamacpp":
+                return self._llama_facts(own)
+            if own["id"] not in names:
+                # The server answers to any name. A public service's long list changes by the day.
+                telling = self._service.is_local or len(models) == 1
+                return sorted(model["id"] for model in models) if telling else []
+            if owner == "vllm":
+                return [own["root"]]
+            # Ollama's owner is the model's namespace, and `created` is when it last changed.
+            if owner == "library" or (":" in own["id"] and owner in own["id"].split("/")[:-1]):
+                return [own["created"]]
         return []
 
     def _llama_facts(self, model: dict[str, Any]) -> list[Any] | Fault:

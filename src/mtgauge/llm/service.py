@@ -3,23 +3,34 @@
 import ipaddress
 import json
 import os
+import re
+from base64 import b64encode
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, urljoin, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urljoin, urlsplit
 
 from mtgauge.errors import InputError
 from mtgauge.llm.options import LLMOptions
-from mtgauge.llm.protocol import ServiceError
+from mtgauge.llm.protocol import ROOM_ADVICE, ServiceError
 
 if TYPE_CHECKING:
     import openai
 
 OPENAI = "https://api.openai.com/v1"
-OPENAI_HOSTS = ("api.openai.com",)
+OPENAI_HOSTS = (".api.openai.com",)
 AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
 LOCAL_HOSTS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
-NO_QUOTA = ("insufficient_quota", "credit_balance_exhausted", "usage_limit_exc", "spend_limit_exc")
+NO_QUOTA = re.compile(
+    "insufficient_quota|credit.balance|(?:usage|spend)_limit_exc|insufficient (?:balance|credit)",
+    re.I,
+)
+BAD_KEY = re.compile(r"api.key.(?:not.valid|invalid|expired)|(?:invalid|incorrect).api.key", re.I)
+FILTERED = re.compile("content.filter|content.policy|moderation|flagged", re.I)
+TOO_LONG = re.compile("context.(?:size|length|window)|too long", re.I)
+WAIT = re.compile(r"retry(?:Delay\W+| in )(\d+(?:\.\d+)?)s")
+"""Gemini gives the wait of a rate limit in the body."""
+SHORTEST_KEY, SHORTEST_PASSWORD = 12, 4
 
 
 @dataclass(frozen=True)
@@ -34,41 +45,96 @@ class Fault:
     """The seconds after which the service asks to be tried again."""
 
     @property
-    def passing(self) -> bool:
+    def transient(self) -> bool:
         return self.status is None or self.status in (200, 408, 409, 429) or self.status >= 500
 
+    @property
+    def is_filtered(self) -> bool:
+        return self.status in (400, 403) and self._says(FILTERED)
+
+    @property
+    def is_about_account(self) -> bool:
+        return self.lacks_quota or self.is_bad_key
+
+    @property
+    def lacks_quota(self) -> bool:
+        return self.status == 402 or self._says(NO_QUOTA)
+
+    @property
+    def is_bad_key(self) -> bool:
+        return self.status == 401 or self._says(BAD_KEY)
+
+    @property
+    def lacks_room(self) -> bool:
+        """Whether a reasoning model used up its length limit, which OpenAI reports as an error."""
+        return "could not finish the message" in self.message.lower()
+
+    @property
+    def may_be_about_parameters(self) -> bool:
+        """Whether the same prompt may be taken with other parameters."""
+        if self.is_about_account or self.is_filtered or self.lacks_room or self._says(TOO_LONG):
+            return False
+        if self.status == 404:  # OpenRouter's answer where no provider takes them all.
+            return "parameters" in self.message
+        return self.status in (400, 403, 422) and "model_not_found" not in self.code
+
+    def _says(self, pattern: re.Pattern[str]) -> bool:
+        return pattern.search(f"{self.code} {self.message[:300]}") is not None
+
     def __str__(self) -> str:
-        if "content_filter" in self.code:
+        if self.is_filtered:
             return "The service filtered the prompt."
+        if self.lacks_room:
+            return f"The reply was cut off while the model was reasoning. {ROOM_ADVICE}"
         start = f"The service answered {self.status}" if self.status else "No answer came"
         return f"{start}: {self.message[:300].rstrip('.')}."
 
 
 class Service:
+    """A key goes only to the service that it was set for, and never into a message.
+
+    OPENAI_API_KEY and the SDK's other variables are for OpenAI, or for the OPENAI_BASE_URL that
+    is set beside them. AZURE_OPENAI_API_KEY is for Azure. Any other service gets only the key
+    that `api_key_env` names.
+    """
+
     def __init__(self, options: LLMOptions) -> None:
-        url = options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI
-        try:
-            parts = urlsplit(url)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or not url.isprintable():
-            raise InputError("--base-url must be an address such as http://localhost:8080/v1.")
+        configured = os.environ.get("OPENAI_BASE_URL")
+        if not (parts := _split(options.base_url or configured or OPENAI)):
+            raise InputError(
+                "--base-url must be an address such as http://localhost:8080/v1. "
+                "In a password, write / as %2F and # as %23."
+            )
         # The client would put each request's path after a query, such as Azure's api-version.
-        self._url, self._query = url.partition("?")[0], dict(parse_qsl(parts.query))
-        host = parts.hostname or ""
-        self.address = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
+        self._url, self._query = _bare(parts), dict(parse_qsl(parts.query))
+        self.address = self._url.partition("://")[2]
         """Without credentials or a query, so that it may be shown and stored."""
+        host = parts.hostname or ""
         self.is_azure = host.endswith(AZURE_HOSTS)
-        self.is_openai = host.endswith(OPENAI_HOSTS)
+        self.is_openai = f".{host}".endswith(OPENAI_HOSTS)
+        self.is_openrouter = f".{host}".endswith(".openrouter.ai")
         self.is_local = _is_local(host) and not (self.is_azure or self.is_openai)
         self.is_loopback = host in ("localhost", "127.0.0.1", "::1")
-        azure_key = self.is_azure and "AZURE_OPENAI_API_KEY" in os.environ
-        usual = "AZURE_" * azure_key + "OPENAI_API_KEY"
+
+        private = parts.scheme == "https" or self.is_loopback
+        beside = _split(configured or "")
+        self._is_own = (self.is_openai and private) or bool(beside and _bare(beside) == self._url)
+        """Whether the SDK's variables were set for this service."""
+        usual = "OPENAI_API_KEY" if self._is_own else ""
+        if self.is_azure and private and (not usual or "AZURE_OPENAI_API_KEY" in os.environ):
+            usual = "AZURE_OPENAI_API_KEY"
         self._variable = usual if options.api_key_env is None else options.api_key_env
         """Empty where no key is to be sent."""
         self._key = os.environ.get(self._variable, "").strip()
         self._options = options
+
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        login = f"{user}:{password}".encode(errors="replace")
+        self._login = b64encode(login).decode() if user or password else ""
+        queried = (value for name, value in self._query.items() if name != "api-version")
+        secrets = (self._key, self._login, password or user, *queried)
+        spellings = {s for one in secrets for s in (one, quote(one, ""), quote_plus(one))}
+        self._secrets = sorted(spellings, key=len, reverse=True)
 
     @cached_property
     def client(self) -> "openai.OpenAI":
@@ -82,12 +148,23 @@ class Service:
             raise ServiceError(f"{self.address} needs a key. Put it in {variable}.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise ServiceError(f"The key in {variable} holds characters that no key has.")
+        headers: dict[str, Any] = {}
+        if not self._is_own:  # The SDK would send these from the environment to any address.
+            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            names = [line.partition(":")[0].strip() for line in custom if ":" in line]
+            for name in ("OpenAI-Organization", "OpenAI-Project", *names):
+                if name.lower() != "authorization":
+                    headers[name] = openai.Omit()
+            headers["Authorization"] = f"Bearer {self._key or 'none'}"
+        if self._login:  # Left in the URL, it would reach the HTTP library's log.
+            headers["Authorization"] = f"Basic {self._login}"
         timeout = openai.Timeout(self._options.timeout, connect=min(self._options.timeout, 10))
         return openai.OpenAI(
             base_url=self._url,
             api_key=self._key or "none",
             max_retries=0,
             timeout=timeout,
+            default_headers=headers,
             default_query=self._query,
         )
 
@@ -97,7 +174,7 @@ class Service:
 
         try:
             text = self.client.post("/chat/completions", body=body, cast_to=bytes)
-            answer = json.loads(self._without_key(text.decode()))
+            answer = json.loads(self.without_secrets(text.decode(), SHORTEST_KEY))
         except openai.APIError as error:
             return self.fault(error)
         except (ValueError, RecursionError):
@@ -112,7 +189,7 @@ class Service:
 
         try:
             client = self.client.with_options(timeout=min(self._options.timeout, 10))
-            return json.loads(client.get(urljoin(f"{self._url.rstrip('/')}/", path), cast_to=bytes))
+            return json.loads(client.get(urljoin(f"{self._url}/", path), cast_to=bytes))
         except ServiceError as error:  # Stored replies need no key.
             return Fault(None, str(error))
         except openai.APIError as error:
@@ -123,7 +200,7 @@ class Service:
     def fault(self, error: "openai.APIError") -> Fault:
         response = getattr(error, "response", None)
         if response is None:
-            return Fault(None, self._without_key(str(error.__cause__ or "") or error.message))
+            return Fault(None, self.without_secrets(str(error.__cause__ or "") or error.message))
         wait = None
         for header, unit in (("retry-after", 1), ("retry-after-ms", 0.001)):
             if (value := response.headers.get(header, "")).replace(".", "", 1).isdecimal():
@@ -132,11 +209,15 @@ class Service:
 
     def stop_if_hopeless(self, fault: Fault) -> None:
         """Raise where the fault would meet every other request too."""
-        if fault.status == 402 or any(sign in fault.code for sign in NO_QUOTA):
+        denied = fault.is_bad_key or (fault.status == 403 and not fault.is_filtered)
+        if fault.lacks_quota:
             advice = "The quota is spent. Raise it, and run again to go on."
-        elif fault.status in (401, 403) and not self._variable:
-            advice = "Name its key's variable with --api-key-env, or --fallback-api-key-env."
-        elif fault.status in (401, 403):
+        elif denied and not self._variable:
+            advice = (
+                "No key was sent, as OPENAI_API_KEY goes only to OpenAI or OPENAI_BASE_URL. "
+                "Name this service's variable with --api-key-env, or --fallback-api-key-env."
+            )
+        elif denied:
             advice = f"Check the key in {self._variable}, and what it may use."
         elif fault.status in (404, 405) or "model_not_found" in fault.code:
             advice = "Check the model's name, and --base-url, which most often ends in /v1."
@@ -144,15 +225,39 @@ class Service:
             return
         raise ServiceError(f"{self.address}: {fault} {advice}")
 
+    def without_secrets(self, text: str, shortest: int = SHORTEST_PASSWORD) -> str:
+        """Services quote what they refuse. In a reply, a short secret may be an ordinary word."""
+        for secret in self._secrets:
+            if len(secret) >= shortest:
+                text = text.replace(secret, "[key]")
+        return text
+
     def _fault(self, status: int, error: Any, wait: float | None = None) -> Fault:
+        if isinstance(error, list) and error and isinstance(error[0], dict):
+            error = error[0].get("error", error)  # Gemini wraps its error in a list.
         parts = error if isinstance(error, dict) else {"message": error}
         message = parts.get("message") or parts.get("detail") or error or "its reply has no choices"
         code = " ".join(str(parts.get(name) or "") for name in ("type", "code", "param"))
-        return Fault(status, " ".join(self._without_key(str(message)).split()), code, wait)
+        if wait is None and (asked := WAIT.search(str(error))):
+            wait = float(asked[1])
+        message = " ".join(self.without_secrets(str(message)).split())
+        return Fault(status, message, self.without_secrets(code), wait)
 
-    def _without_key(self, text: str) -> str:
-        """Services quote a key that they refuse. A short one is a stand-in, such as EMPTY."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 12 else text
+
+def _split(url: str) -> SplitResult | None:
+    """None for what is no address of a service."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return None
+    # A password with a bare / or # ends the host early, and the rest of it would be shown.
+    broken = re.search("[^/]@", parts.path) or "@" in parts.fragment
+    return parts if usable and url.isprintable() and not broken else None
+
+
+def _bare(parts: SplitResult) -> str:
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
 def _is_local(host: str) -> bool:

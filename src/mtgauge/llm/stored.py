@@ -26,12 +26,16 @@ class Job:
     prompt_tokens: int | None = None
     failure: str | None = None
     rejected: bool = False
+    interrupted: bool = False
 
-    def add(self, completion: Any) -> None:
+    def add(self, completion: Any) -> Reply:
+        """Take the completion's choices, if it has any that can be used."""
         part = read_reply(completion, self.request)
-        self.raw.append(completion)
-        self.choices += part.choices
-        self.prompt_tokens, self.failure = part.prompt_tokens, part.failure
+        if not part.failure:
+            self.raw.append(completion)
+            self.choices += part.choices
+            self.prompt_tokens = part.prompt_tokens
+        return part
 
     @property
     def lacking(self) -> int:
@@ -61,6 +65,10 @@ class StoredLLM(ABC):
     def last_signature(self) -> str:
         return self.signature
 
+    def _former_signature(self) -> str | None:
+        """Another signature, under which earlier releases stored this model's replies."""
+        return None
+
     @abstractmethod
     def _finish(self, jobs: Sequence[Job]) -> None:
         """Give each job its lacking choices, through `_keep`, or a failure."""
@@ -77,6 +85,10 @@ class StoredLLM(ABC):
             self._finish(unfinished)
         return [jobs[request].reply for request in requests]
 
+    def forget(self, requests: Sequence[Request]) -> None:
+        if self.store:
+            self.store.put({_key(self._as_sent(one), self.signature): [] for one in requests})
+
     def estimate(self, requests: Sequence[Request], accept: Accept | None = None) -> Usage:
         jobs = self._jobs(requests, accept, self.last_signature).values()
         return sum((job.most if job.lacking else Usage(stored=1) for job in jobs), Usage())
@@ -84,28 +96,35 @@ class StoredLLM(ABC):
     def _jobs(
         self, requests: Sequence[Request], accept: Accept | None, signature: str
     ) -> dict[Request, Job]:
-        jobs, room = {}, self.options.reasoning_tokens
-        for request in dict.fromkeys(requests):
-            sent = replace(
-                request,
-                max_tokens=request.max_tokens + room * (request.max_tokens > 1),
-                temperature=float(request.temperature),
-            )
-            jobs[request] = Job(sent, key_of("reply", FORMAT_VERSION, signature, vars(sent)))
-        found = self.store.get([job.key for job in jobs.values()]) if self.store else {}
+        sent = {request: self._as_sent(request) for request in requests}
+        jobs = {request: Job(one, _key(one, signature)) for request, one in sent.items()}
+        if not self.store:
+            return jobs
+        found = self.store.get([job.key for job in jobs.values()])
+        if former := self._former_signature():
+            keys = {_key(job.request, former): job.key for job in jobs.values()}
+            found = {keys[key]: raw for key, raw in self.store.get(list(keys)).items()} | found
         for request, job in jobs.items():
-            for completion in found.get(job.key, ()):
+            stored = found.get(job.key)
+            for completion in stored if isinstance(stored, list) else ():
                 job.add(completion)
-            if job.failure:  # The last is no use, but those before it are paid for.
-                job.raw.pop()
-                job.failure = None
             if accept and not job.lacking and not accept(request, job.reply):
                 jobs[request] = Job(job.request, job.key)
         return jobs
 
+    def _as_sent(self, request: Request) -> Request:
+        room = self.options.reasoning_tokens if request.max_tokens > 1 else 0
+        return replace(
+            request, max_tokens=request.max_tokens + room, temperature=float(request.temperature)
+        )
+
     def _keep(self, job: Job, completion: Any) -> None:
-        if self.store:
-            self.store.put({job.key: [*job.raw, completion]})
-        before = len(job.choices)
-        job.add(completion)
-        self.meter.add(read_usage(completion, job.request, job.choices[before:]))
+        part = job.add(completion)
+        job.failure, job.interrupted = part.failure, part.interrupted
+        if self.store and not part.failure:
+            self.store.put({job.key: job.raw})
+        self.meter.add(read_usage(completion, job.request, part.choices))
+
+
+def _key(request: Request, signature: str) -> bytes:
+    return key_of("reply", FORMAT_VERSION, signature, vars(request))

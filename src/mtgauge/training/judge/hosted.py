@@ -107,7 +107,8 @@ class HostedJob:
             time.sleep(POLL_SECONDS / 5)
         if file.status in ("error", *FAILED):
             self._path.unlink()
-            raise ServiceError(f"The service refuses {self._files[name]}: {file.status_details}")
+            reason = self._service.without_secrets(str(file.status_details))
+            raise ServiceError(f"The service refuses {self._files[name]}: {reason}")
 
     def _follow(self, client: Any) -> str:
         status = None
@@ -116,6 +117,7 @@ class HostedJob:
                 del self._state["job"]
                 self._note()
                 reason = getattr(job.error, "message", None) or "The service gives no reason."
+                reason = self._service.without_secrets(reason)
                 raise ServiceError(f"The job {job.id} {job.status}. {reason}")
             if job.status != status:
                 status = job.status
