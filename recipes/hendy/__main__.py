@@ -45,6 +45,8 @@ def table(test: Parallel, pool: list, rows: dict[str, dict], given: argparse.Nam
     systems, counts = {}, {}
     for name, options in rows.items():
         options = common | options | ({"pool": pool} if "examples" in options else {})
+        if "examples" not in options:
+            options.pop("pool_filter", None)
         print(f"{test.pair}: {name}", file=sys.stderr)
         if given.dry_run:
             plan = mtgauge.translate(test.sources, dry_run=True, **options)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from mtgauge.errors import MtgaugeError
 from mtgauge.files import cache_folder
@@ -33,6 +34,7 @@ class Store:
         self._path = path
         self._lock = threading.Lock()
         self._database: sqlite3.Connection | None = None
+        _stores.add(self)
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, Any]:
         """The stored values of those keys that have one. A damaged value counts as none."""
@@ -60,6 +62,11 @@ class Store:
                 database.close()
                 self._database = None
 
+    def _after_fork(self) -> None:
+        """SQLite forbids using, or even closing, a connection that a parent process opened."""
+        _inherited.append(self._database)
+        self._lock, self._database = threading.Lock(), None
+
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
@@ -72,6 +79,19 @@ class Store:
                     f"Cannot use the cache {self._path or 'folder'}: {error}. "
                     "Point MTGAUGE_CACHE at another folder, or pass --no-cache."
                 ) from error
+
+
+_stores: WeakSet[Store] = WeakSet()
+_inherited: list[sqlite3.Connection | None] = []
+
+
+def _reopen_in_child() -> None:
+    for store in _stores:
+        store._after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reopen_in_child)
 
 
 def _connect(path: Path) -> sqlite3.Connection:

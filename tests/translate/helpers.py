@@ -32,12 +32,16 @@ def numbered(lines):
     return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
 
 
+def framed(text):
+    return f"<translation>{text}</translation>"
+
+
 def answering(translate):
     """A script for `ScriptedServer` that translates each text with a function."""
 
     def script(body):
         texts, has_numbers = asked(body)
-        return numbered(map(translate, texts)) if has_numbers else translate(texts[0])
+        return numbered(map(translate, texts)) if has_numbers else framed(translate(texts[0]))
 
     return script
 

@@ -11,6 +11,7 @@ from mtgauge.errors import InputError
 from mtgauge.files import Output, PathLike
 from mtgauge.formats import records
 from mtgauge.formats.inputs import Dialect, Input, Native
+from mtgauge.formats.localisation.segment import Filling
 from mtgauge.formats.read import LOCALISATION
 from mtgauge.formats.records import Row
 from mtgauge.segments import Metric, Result
@@ -115,7 +116,7 @@ def check_filter(keep: Keep, form: str) -> None:
 
 
 def write_translations(
-    texts: Iterable[str | None], segments: Input, output: Output | PathLike | None
+    texts: Iterable[Filling | str | None], segments: Input, output: Output | PathLike | None
 ) -> list[str]:
     """Fill a localisation file with one text, or None, for each of `segments.native.untranslated`.
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+from mtgauge.checks.options import Optional
 from mtgauge.cli import options
 from mtgauge.cli.options import FILES, keywords, option, read_input
 from mtgauge.errors import InputError
@@ -47,6 +48,7 @@ def translate(
     routing: Annotated[RouteOptions, Parameter(name="*", group=ROUTING)] = NO_ROUTING,
     metric: Annotated[str, option("--metric", "-m", group=ROUTING)] = "gauge",
     engines: Annotated[EngineOptions, Parameter(name="*", group=ENGINES)] = USUAL_ENGINES,
+    skip_check: Annotated[Sequence[Optional], option(many=True)] = (),
     reading: options.ReadingFlags = options.USUAL_READING,
     running: Annotated[ReferenceFreeOptions, Parameter(name="*", group=MODELS)] = USUAL_MODELS,
 ) -> int:
@@ -61,8 +63,9 @@ def translate(
         source: Sources, one a line. The file may be gzipped, or - for standard input.
         documents: Each line's document id.
         metric: The reference-free metric that chooses between translations.
+        skip_check: A check of the translations to leave out, such as number.
     """
-    from mtgauge.api.translate.output import translation_format, write_output
+    from mtgauge.api.translate.output import translation_output, write_output
     from mtgauge.api.translate.run import Run
     from mtgauge.cli import terminal
     from mtgauge.cli.translate_summary import Summary
@@ -70,21 +73,21 @@ def translate(
     with terminal.reporting("Translating") as progress:
         segments = _read(file, source, documents, reading)
         settings = keywords(prompting) | keywords(routing) | keywords(engines) | keywords(running)
-        run = Run(segments, engine, metric, **settings)
-        form = translation_format(run, output, format)
+        run = Run(segments, engine, metric, skip_check=skip_check, **settings)
+        destination, form = translation_output(run, output, format)
         if dry_run:
             print(json.dumps(run.plan()))
             return 0
-        summary, piped = Summary(run), output in (None, "-")
+        summary, piped = Summary(run, holds_marks=form != "text"), output in (None, "-")
         # Lines that scroll by on the screen are progress enough, and a bar would garble them.
         results = summary.watch(
             run.stream(None if piped and terminal.data.is_terminal else progress)
         )
         # An engine that cannot start must leave no header on standard output.
         first = list(islice(results, int(piped)))
-        refused = write_output(run, chain(first, results), output, form)
+        refused = write_output(run, chain(first, results), destination, form)
     summary.show(refused)
-    return int(bool(summary.failed or refused))
+    return 0 if summary.is_complete and not refused else 1
 
 
 def _read(file: str | None, source: str | None, ids: str | None, how: options.Reading) -> Input:

@@ -5,12 +5,17 @@ from functools import lru_cache
 
 @lru_cache(maxsize=1024)
 def language_name(tag: str) -> str:
-    """`German` for `de`, and `Portuguese (Brazil)` for `pt-BR`. An unknown tag stays as it is."""
+    """`Portuguese (Brazil)` for `pt-BR`, and `Catalan (Valencian)` for `ca-valencia`.
+
+    An unknown tag stays as it is.
+    """
     from babel import Locale
 
     english = Locale("en")
     language, *rest = tag.split("-")
     if language not in english.languages:
         return tag
-    parts = [english.scripts.get(part) or english.territories.get(part) or part for part in rest]
-    return str(english.languages[language]) + f" ({', '.join(parts)})" * bool(parts)
+    names = {**english.scripts, **english.territories}
+    parts = [names.get(part) or english.variants.get(part.upper()) or part for part in rest]
+    name = str(english.languages[language])
+    return f"{name} ({', '.join(parts)})" if parts else name

@@ -67,7 +67,7 @@ class Served:
                 if self._store:
                     known = self._store.get([self._key, self._heir_key])
                     heir = known.get(self._heir_key, "" if known.get(self._key) else digest)
-                    self._store.put({self._key: digest, self._heir_key: heir})
+                    self._store.put({self._key: digest, self._heir_key: heir if digest else ""})
                 return digest
             if facts.status != LOADING:
                 break

@@ -132,7 +132,8 @@ class Service:
         login = f"{user}:{password}".encode(errors="replace")
         self._login = b64encode(login).decode() if user or password else ""
         queried = (value for name, value in self._query.items() if name != "api-version")
-        secrets = (self._key, self._login, password or user, *queried)
+        unsent = os.environ.get("OPENAI_API_KEY", "").strip()
+        secrets = (self._key, unsent, self._login, password or user, *queried)
         spellings = {s for one in secrets for s in (one, quote(one, ""), quote_plus(one))}
         self._secrets = sorted(spellings, key=len, reverse=True)
 

@@ -5,7 +5,7 @@ import random
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from mtgauge.prepared import prepared_folder
 from mtgauge.retrieval.index import Index
 from mtgauge.store import Store, key_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TABLES = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE pairs (row INTEGER PRIMARY KEY, source TEXT, target TEXT);
@@ -50,6 +50,11 @@ class Pool:
         self.name, self.pair, self._entries = name, pair, entries
         self._scratch = None if keep else tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         root = Path(self._scratch.name) if self._scratch else cache_folder() / "pools"
+        root.mkdir(exist_ok=True)
+        with suppress(
+            OSError
+        ):  # It holds users' text, in a folder that others may be able to read.
+            root.chmod(0o700)
         key = key_of(digest, pair).hex()[:24]
         self.folder = prepared_folder(root / f"{key}-{FORMAT_VERSION}", self._fill)
         self._database = sqlite3.connect(self.folder / "pairs.sqlite", check_same_thread=False)

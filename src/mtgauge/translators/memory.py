@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from rapidfuzz.distance import Levenshtein
 
-from mtgauge.checks.placeholders import placeholders
 from mtgauge.languages import Pair
 from mtgauge.retrieval.pool import Pool
+from mtgauge.translators.checked import FindFlags
 from mtgauge.translators.protocol import Source, Translation
 
 CANDIDATES = 64
@@ -25,8 +25,12 @@ def match_rate(one: str, other: str) -> float:
 
 
 class Memory:
-    def __init__(self, name: str, pools: Callable[[Pair], Pool], least: float) -> None:
-        self._name, self._pools, self._least = name, pools, least
+    """Gives the best match of `least` or more. A fuzzy one must also pass the checks."""
+
+    def __init__(
+        self, name: str, pools: Callable[[Pair], Pool], least: float, find_flags: FindFlags
+    ) -> None:
+        self._name, self._pools, self._least, self._find_flags = name, pools, least, find_flags
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
         return map(self._match, sources)
@@ -35,11 +39,24 @@ class Memory:
         found = self._pools(source.pair).search(source.text, CANDIDATES)
         rated = [(match_rate(source.text, example.source), example.target) for example in found]
         rated.sort(key=lambda match: -match[0])
-        reason = f"The memory has no match of {self._least:g}% or more."
-        for rate, target in rated:
+        exact = [match for match in rated if match[0] == 100]
+        flagged = []
+        for rate, target in exact or rated:
             if rate < self._least:
                 break
-            if not placeholders(source.with_translation(target)):
-                return Translation(source.framed(target), self._name, match=rate)
-            reason = "The memory's matches have other placeholders."
+            text = source.framed(target)
+            flags = self._find_flags(source.with_translation(text))
+            match = Translation(text, self._name, match=rate, flags=flags)
+            if not flags:
+                return match
+            flagged.append(match)
+        if exact:
+            return flagged[0]
+        if flagged:
+            best = flagged[0]
+            reason = f"The memory's match of {best.match:g}% does not fit. {best.flags[0].detail}"
+        elif self._least < 100:
+            reason = f"The memory has no match of {self._least:g}% or more."
+        else:
+            reason = "The memory has no exact match. --min-match lets it use fuzzy ones."
         return Translation(None, self._name, reason)

@@ -64,8 +64,8 @@ class EngineOptions:
     """The beam of an encoder-decoder. The model's own, or else 4."""
     prefix: str | None = None
     """What an encoder-decoder reads before each text, in place of the usual for its family."""
-    min_match: float = 75
-    """The lowest match rate, 0-100, that a memory gives a translation for."""
+    min_match: float = 100
+    """The lowest match rate that a memory may use. A match below 100 is marked for review."""
     blank_lines: bool | None = None
     """Keep a program's segments apart with blank lines. On for apertium, which needs it."""
 

@@ -45,6 +45,20 @@ class Translation:
     routed: bool = False
     """Whether the fallback was asked, whichever engine won."""
     flags: tuple[Flag, ...] = ()
+    """What the checks find in the text. A translation with any needs review."""
+
+    @property
+    def is_fuzzy(self) -> bool:
+        """Whether it is a memory's translation of a text that is only similar."""
+        return self.match is not None and self.match < 100
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Why it failed, or why it needs review. A translation that is done has none."""
+        if self.text is None:
+            return (self.reason or "The engine gave no translation.",)
+        fuzzy = [f"This is a fuzzy match of {self.match:g}%."] if self.is_fuzzy else []
+        return (*fuzzy, *(flag.detail for flag in self.flags))
 
 
 class Translator(Protocol):

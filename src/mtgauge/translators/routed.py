@@ -37,8 +37,14 @@ class Scored:
 
 
 def best(candidates: Sequence[Translation]) -> Translation:
-    """The highest score; a text with none beats only a failure, and the earlier wins a tie."""
-    winner = max(candidates, key=lambda c: (c.text is not None, c.score is not None, c.score or 0))
+    """The highest score, and then the fewest flags. The earlier wins a tie.
+
+    A text with no score loses to one that has one, and beats only a failure.
+    """
+    winner = max(
+        candidates,
+        key=lambda c: (c.text is not None, c.score is not None, c.score or 0, -len(c.flags)),
+    )
     if winner.text is None:
         return replace(winner, reason=" ".join(dict.fromkeys(c.reason or "" for c in candidates)))
     return winner
@@ -58,8 +64,9 @@ class BestOf:
 class Routed:
     """Asks `second` only where `first` has no score that reaches `threshold`, and keeps the better.
 
-    Infinity makes that max-routing, and minus infinity asks only where `first` failed. None
-    stands for the median score of `first`, which must then finish before `second` starts.
+    Infinity makes that max-routing, and minus infinity asks only where `first` failed or was
+    flagged. None stands for the median score of `first`, which must then finish before `second`
+    starts.
     """
 
     def __init__(self, first: Translator, second: Translator, threshold: float | None) -> None:
@@ -76,6 +83,8 @@ class Routed:
             log.info("Segments that score below %.4g go to the fallback.", threshold)
 
         def doubtful(draft: Translation) -> bool:
+            if threshold == -math.inf:
+                return draft.text is None or bool(draft.flags)
             score = -math.inf if draft.score is None else draft.score
             return draft.text is None or score < threshold
 

@@ -2,13 +2,14 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, overload
 
 from mtgauge.api.arguments import Texts, as_input, check_keywords
-from mtgauge.api.translate.output import translation_format, write_output
+from mtgauge.api.translate.output import translation_output, write_output
 from mtgauge.api.translate.run import Run
+from mtgauge.errors import InputError
 from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
 from mtgauge.llm.usage import Usage
@@ -28,7 +29,7 @@ class Translations(list[Translation]):
 
     @property
     def texts(self) -> list[str | None]:
-        """None for a segment that failed."""
+        """None for a segment that failed. A text whose `Translation` has notes needs review."""
         return [translation.text for translation in self]
 
     @property
@@ -55,6 +56,7 @@ def translate(
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
     metric: str | Scorer = "gauge",
+    skip_check: Sequence[str] = (),
     output: PathLike | None = None,
     format: str | None = None,
     encoding: str | None = None,
@@ -71,8 +73,11 @@ def translate(
     kinds = PromptOptions, EngineOptions, RouteOptions, ReferenceFreeOptions
     check_keywords(translate, options, *kinds)
     segments = as_input(sources, pair=pair, documents=documents)
-    run = Run(replace(segments, encoding=encoding or segments.encoding), engine, metric, **options)
-    form = translation_format(run, output, format)
+    segments = replace(segments, encoding=encoding or segments.encoding)
+    run = Run(segments, engine, metric, skip_check=skip_check, **options)
+    if format and output is None:
+        raise InputError("format has no effect here: it is for the file that output names.")
+    destination, form = translation_output(run, output, format)
     if dry_run:
         return run.plan()
     translations = Translations()
@@ -85,7 +90,11 @@ def translate(
     if output is None:
         deque(kept(), maxlen=0)
     else:
-        for message in write_output(run, kept(), output, form):
+        for message in write_output(run, kept(), destination, form):
             log.warning("%s", message)
     translations.usage = run.usage
+    if marked := [n for n, one in enumerate(translations) if one.text is not None and one.notes]:
+        first = " ".join(translations[marked[0]].notes)
+        message = "%d of the translations need review; see their notes. Segment %d: %s"
+        log.warning(message, len(marked), marked[0], first)
     return translations

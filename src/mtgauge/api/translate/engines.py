@@ -5,12 +5,18 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from mtgauge.api.translate import unused
+from mtgauge.checks.options import CheckOptions
+from mtgauge.checks.rules import Checks, run_checks
 from mtgauge.errors import InputError
+from mtgauge.formats.inputs import Input
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair
 from mtgauge.llm.usage import Meter
 from mtgauge.scorers.options import MetricOptions
+from mtgauge.segments import Flag, Segment
 from mtgauge.store import Store
+from mtgauge.translators.checked import Checked, output_flags
 from mtgauge.translators.options import EngineOptions, PromptOptions
 from mtgauge.translators.protocol import Translator
 
@@ -31,15 +37,19 @@ class Engines:
         prompting: PromptOptions,
         options: EngineOptions,
         running: MetricOptions,
-        count: int,
+        checking: CheckOptions,
+        segments: Input,
         encoding: str | None,
     ) -> None:
-        """`count` is the number of the input's segments. `encoding` is for files not in UTF-8."""
+        """`segments` are those to translate. `encoding` is for files that are not in UTF-8."""
         self._prompting, self._options, self._running = prompting, options, running
-        self._count, self._encoding = count, encoding
+        self._count, self._encoding = len(segments), encoding
+        self._skipped, self._standard_flags = checking.skipped, Checks(checking).for_input(segments)
         self.store = Store() if running.cache else None
         self.meter = Meter(running.token_budget)
-        self.files, self.has_memory = [*prompting.pool, prompting.glossary], False
+        self.files = [*prompting.pool, prompting.glossary]
+        self.parts: set[str] = set()
+        """What the engines are made of, as `unused` names it."""
         self.checks: list[Callable[[Pair], object]] = []
         """Each refuses a direction that its engine cannot serve, before any engine starts."""
 
@@ -50,6 +60,11 @@ class Engines:
         from mtgauge.checks.glossary import read_glossary
 
         return read_glossary(self._prompting.glossary, encoding=self._encoding)
+
+    def find_flags(self, segment: Segment) -> tuple[Flag, ...]:
+        """What is wrong with an engine's translation."""
+        terms = run_checks([self.glossary.check] if self.glossary else [], segment)
+        return (*self._standard_flags(segment), *terms, *output_flags(segment))
 
     def make(
         self, spec: str, name: str, candidates: int, service: MetricOptions
@@ -65,19 +80,24 @@ class Engines:
             from mtgauge.translators.existing import Existing
 
             self.files.append(rest)
-            return [Existing(name, InputFile(rest, self._encoding), self._count)]
+            existing = Existing(name, InputFile(rest, self._encoding), self._count)
+            return [Checked(existing, self.find_flags)]
         if kind == "memory":
             from mtgauge.api.translate.pools import PoolFiles
             from mtgauge.translators.memory import Memory
 
-            self.files, self.has_memory = [*self.files, rest], True
+            self.files.append(rest)
+            self.parts.add(unused.MEMORY)
             self.checks.append(pools := PoolFiles([rest], self._running.cache, self._encoding))
-            return [Memory(name, pools, self._options.min_match)]
+            return [Memory(name, pools, self._options.min_match, self.find_flags)]
         if kind == "command":
             from mtgauge.translators.command import Command
             from mtgauge.translators.linewise import Linewise
 
-            return [Linewise(name, Command(rest, self._options.blank_lines))]
+            self.parts.add(unused.COMMAND)
+            program = Linewise(name, Command(rest, self._options.blank_lines))
+            return [Checked(program, self.find_flags)]
+        self.parts.add(unused.LOCAL_MODEL if kind == "hf" else unused.SERVICE)
         neural = self._encoder_decoders(rest, name, candidates) if kind == "hf" else None
         return neural or self._prompted(spec, name, candidates, service)
 
@@ -92,7 +112,8 @@ class Engines:
         shared = Seq2Seq(checkpoint, self._options, self._running, self.store)
         self.checks.append(shared.direction)
         seeds = [None, *(self._prompting.seed + n for n in range(1, candidates))]
-        return [Linewise(name, Seq2SeqLines(shared, seed)) for seed in seeds]
+        self.parts |= {unused.ENCODER_DECODER, *([unused.SAMPLER] if candidates > 1 else [])}
+        return [Checked(Linewise(name, Seq2SeqLines(shared, s)), self.find_flags) for s in seeds]
 
     def _prompted(
         self, spec: str, name: str, candidates: int, service: MetricOptions
@@ -102,6 +123,11 @@ class Engines:
         from mtgauge.translators.prompted.translator import Prompted
 
         how, llm = self._prompting, make_llm(spec, service, service, self.store, self.meter)
+        self.parts |= {unused.PROMPTED, unused.SAMPLER, unused.LLM}
+        if how.pool:
+            self.parts.add(unused.EXAMPLES)
+        if how.pool and how.pool_filter != "rules":
+            self.parts.add(unused.LOCAL_MODEL)
         first = Prompter(how.style, self.glossary, how.temperature, how.seed)
         warm = how.temperature or SAMPLING_TEMPERATURE
         others = (replace(first, temperature=warm, seed=how.seed + n) for n in range(1, candidates))
@@ -110,6 +136,8 @@ class Engines:
                 name,
                 llm,
                 prompter,
+                self.find_flags,
+                skipped=self._skipped,
                 window=how.window,
                 examples=self._examples() if how.example_count else None,
                 shots=how.example_count,

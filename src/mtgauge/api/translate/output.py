@@ -9,15 +9,15 @@ from mtgauge.api.output import (
     SUFFIXES,
     TABLES,
     native_for,
+    output_for,
     output_format,
-    own_format,
-    text_output,
     write_rows,
     write_translations,
 )
 from mtgauge.api.translate.run import Run
 from mtgauge.errors import InputError
-from mtgauge.files import PathLike, protect
+from mtgauge.files import Output, PathLike
+from mtgauge.formats.localisation.segment import Filling
 from mtgauge.segments import Segment
 from mtgauge.translators.protocol import Translation
 
@@ -25,34 +25,34 @@ Translated = Iterable[tuple[Segment, Translation]]
 LINE_COLUMNS = {"source", "document"}
 
 
-def translation_format(run: Run, output: PathLike | None, asked: str | None) -> str:
-    """The format asked for, or else that of the file's extension, or else the input's kind.
+def translation_output(run: Run, path: PathLike | None, asked: str | None) -> tuple[Output, str]:
+    """The output, and the format asked for, or else its extension's, or else the input's kind.
 
     It refuses an output that would replace a file of the run's, other than its own table or
     localisation file.
     """
     segments = run.whole
-    suffix = Path(str(output or "").lower().removesuffix(".gz")).suffix
+    suffix = Path(str(path or "").lower().removesuffix(".gz")).suffix
+    in_place = segments.snapshot is not None and segments.snapshot.is_of(path)
     if asked or suffix in SUFFIXES or suffix == ".xml":
-        form = output_format(output, asked)
-    elif segments.native and not suffix:
+        form = output_format(path, asked)
+    elif segments.native and (in_place or not suffix):
         form = segments.native.form
     else:
         is_table = segments.dialect or not LINE_COLUMNS.issuperset(segments.columns)
-        form = "tsv" if is_table and not suffix else "text"
-    form = own_format(segments, output) or form
-    protect(output, [*run.files, *(segments.files if form == "text" else segments.beside)])
+        form = "tsv" if in_place or (is_table and not suffix) else "text"
+    output, form = output_for(segments.with_files(*run.files), path, form)
     if form == "html":
         raise InputError("translate writes no page. Write a table, and score that with -o x.html.")
     if form not in ("text", *TABLES):
         native_for(segments, form)
-    return form
+    return output, form
 
 
-def write_output(run: Run, results: Translated, output: PathLike | None, form: str) -> list[str]:
+def write_output(run: Run, results: Translated, output: Output, form: str) -> list[str]:
     """Returns a message for each translation that a localisation file could not take."""
     if form == "text":
-        with text_output(output) as out:
+        with output.text() as out:
             for _, result in results:
                 out.write(" ".join((result.text or "").splitlines()) + "\n")
     elif form in TABLES:
@@ -69,8 +69,14 @@ def write_output(run: Run, results: Translated, output: PathLike | None, form: s
         added = ["translation", "engine", *_extra_columns(run, metric), "notes"]
         write_rows(rows, table, added, output, form)
     else:
-        return write_translations((result.text for _, result in results), run.whole, output)
+        return write_translations((_filling(result) for _, result in results), run.whole, output)
     return []
+
+
+def _filling(result: Translation) -> Filling | None:
+    if result.text is None:
+        return None
+    return Filling(result.text, result.notes, result.match if result.is_fuzzy else None)
 
 
 def _extra_columns(run: Run, metric: str | None) -> list[str]:
@@ -82,5 +88,4 @@ def _values(run: Run, result: Translation, metric: str | None) -> dict[str, Any]
     extra = {"match": result.match, metric: result.score, "routed": result.routed}
     values: dict[str, Any] = {"translation": result.text, "engine": result.engine}
     values |= {name: extra[name] for name in _extra_columns(run, metric)}
-    notes = [*filter(None, [result.reason]), *(flag.detail for flag in result.flags)]
-    return values | ({"notes": notes} if notes else {})
+    return values | ({"notes": list(result.notes)} if result.notes else {})

@@ -12,8 +12,9 @@ from mtgauge.errors import InputError
 from mtgauge.files import PathLike
 from mtgauge.formats.columns import ColumnError
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.localisation.segment import UnitSegment
 from mtgauge.formats.text import InputFile
-from mtgauge.languages import Pair, language_of
+from mtgauge.languages import Pair, best_tags, language_of
 from mtgauge.retrieval.pool import Entry, Example, Pool
 from mtgauge.segments import Role
 
@@ -41,7 +42,8 @@ class PoolFiles:
 
     def _entries(self, pair: Pair) -> Iterator[Entry]:
         segments = self._read(pair)
-        sample = [example for example, _ in islice(_entries(segments, pair), 50)]
+        turned = _directions(segments, pair)
+        sample = [example for example, _ in islice(_entries(segments, turned), 50)]
         forward, backward = (
             sum(False not in map(is_language, example, way) for example in sample)
             for way in (pair, pair[::-1])
@@ -51,7 +53,7 @@ class PoolFiles:
                 f"{segments.name} reads as {Pair(*pair[::-1])}, not {pair}. Swap its two sides, "
                 "or head its columns with their language tags."
             )
-        return _entries(segments, pair)
+        return _entries(segments, turned)
 
     def _read(self, pair: Pair) -> Input:
         first, *others = (file.path for file in self._files)
@@ -76,13 +78,26 @@ class PoolFiles:
         )
 
 
-def _entries(segments: Input, pair: Pair) -> Iterator[Entry]:
-    """A reference counts before a translation. Pairs of the opposite direction are turned."""
-    wanted = tuple(map(language_of, pair))
+def _directions(segments: Input, pair: Pair) -> dict[Pair | None, bool]:
+    """The file's directions that serve `pair`, each with whether it must be turned round.
+
+    The target's region and script must agree. The source's need not, as its text is compared.
+    """
+    source = language_of(pair.source)
+    stated = {segment.pair for segment in segments if segment.pair}
+    forward = {own: own.target for own in stated if language_of(own.source) == source}
+    backward = {own: own.source for own in stated if language_of(own.target) == source}
+    best = best_tags(pair.target, [*forward.values(), *backward.values()])
+    turned: dict[Pair | None, bool] = {own: True for own, tag in backward.items() if tag in best}
+    return turned | {own: False for own, tag in forward.items() if tag in best} | {None: False}
+
+
+def _entries(segments: Input, turned: dict[Pair | None, bool]) -> Iterator[Entry]:
+    """A reference counts before a translation. One that waits for review is left out."""
     for segment in segments:
         target = next(iter(segment.references), segment.translation)
         sides = segment.source.strip(), target.strip()
-        own = tuple(map(language_of, segment.pair)) if segment.pair else wanted
         usable = segment.skipped in (None, "locked") and not any(map(is_blank, sides))
-        if usable and wanted in (own, own[::-1]):
-            yield Example(*(sides if own == wanted else sides[::-1])), segment.document
+        waiting = isinstance(segment, UnitSegment) and segment.unseen == "waiting"
+        if usable and not waiting and segment.pair in turned:
+            yield Example(*(sides[::-1] if turned[segment.pair] else sides)), segment.document

@@ -1,6 +1,5 @@
 """One run of `translate`: its engines, routed and checked against its input."""
 
-import logging
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,12 +7,13 @@ from os import PathLike
 from typing import Any, cast
 
 from mtgauge.api.arguments import take
+from mtgauge.api.translate import unused
 from mtgauge.api.translate.engines import Engines
 from mtgauge.checks.failures import is_blank
+from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation.segment import UnitSegment
-from mtgauge.llm.service import Service
 from mtgauge.llm.stored import StoredLLM
 from mtgauge.llm.usage import Usage
 from mtgauge.scorers.judge.base import Judge
@@ -22,11 +22,10 @@ from mtgauge.scorers.protocol import Scorer, innermost
 from mtgauge.scorers.registry import make_scorer
 from mtgauge.segments import Progress, Segment, chunked
 from mtgauge.store import Store
+from mtgauge.translators.checked import Checked
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 from mtgauge.translators.protocol import Source, Translation, Translator
 from mtgauge.translators.routed import BestOf, Routed, Scored
-
-log = logging.getLogger(__name__)
 
 
 class Run:
@@ -37,11 +36,12 @@ class Run:
     ) -> None:
         prompting, own = take(PromptOptions, options), take(EngineOptions, options)
         self.routing = routing = take(RouteOptions, options)
+        checking = CheckOptions(skip_check=options.pop("skip_check", ()))
         running = MetricOptions(**options)
         self.whole, self.segments = segments, _to_translate(segments)
         pairs = dict.fromkeys(source.pair for source in self._sources())
         self._engines = engines = Engines(
-            prompting, own, running, len(self.segments), segments.encoding
+            prompting, own, running, checking, self.segments, segments.encoding
         )
 
         self._first = self._make(engine, _name(engine), running)
@@ -49,17 +49,14 @@ class Run:
         if routing.fallback:
             name = _name(routing.fallback)
             name += " (fallback)" * (name == _name(engine))
-            service = _fallback_service(routing, running, _name(engine))
+            service = _fallback_service(routing, running)
             self._second = self._make(routing.fallback, name, service)
         if routing.best_of > max(len(self._first), len(self._second)):
             raise InputError("--best-of needs an engine that can sample: openai: or hf:.")
-        self.has_memory = engines.has_memory
+        self.has_memory = unused.MEMORY in engines.parts
         self.files = [*engines.files, running.prompt, running.judge_examples]
         """What the run reads besides its input."""
         self.asks_llm = any(hasattr(one, "estimate") for one in self._first + self._second)
-        prompts = prompting.window > 1 or prompting.example_count or prompting.style
-        if prompts and not self.asks_llm:
-            log.warning("Windows, examples and --style are for LLMs, and no engine here is one.")
 
         chooses = routing.best_of > 1 or (routing.fallback and routing.route != "missing")
         self.scorer = _chooser(metric, running, engines.store) if chooses else None
@@ -67,6 +64,10 @@ class Run:
         self._judge = inner if isinstance(inner, Judge) else None
         if self._judge and isinstance(self._judge.llm, StoredLLM):
             self._judge.llm.meter, self.asks_llm = engines.meter, True  # A run has one budget.
+        given = unused.changed(prompting, own, routing, running)
+        if metric != "gauge":
+            given.add("metric")
+        unused.refuse_unused(given, engines.parts | self._parts(engine, metric, running))
         for pair in pairs:
             for check in [*engines.checks, *([engines.glossary.index] if engines.glossary else [])]:
                 check(pair)
@@ -81,14 +82,10 @@ class Run:
         if self._judge:  # Its trial comes first, so that nothing is paid for if that fails.
             _ = self._judge.signature
         translations = self._translator().translate(self._sources())
-        glossary = self._engines.glossary
         if progress:
             progress(0, len(self.segments))
         for done, segment in enumerate(self.segments, 1):
             result = Translation(segment.source) if is_blank(segment.source) else next(translations)
-            text = result.text
-            if glossary and text and (flag := glossary.check(replace(segment, translation=text))):
-                result = replace(result, flags=(flag,))
             if progress:
                 progress(done, len(self.segments))
             yield segment, result
@@ -109,9 +106,28 @@ class Run:
                 judge.score([source.with_translation(source.text) for source in chunk])
         return judge.planned
 
+    def _parts(self, engine: object, metric: object, running: MetricOptions) -> set[str]:
+        """What reads options besides the engines themselves, as `unused` names it."""
+        routing = self.routing
+        chooser = str(metric).lower() if self.scorer and isinstance(metric, str | PathLike) else ""
+        judge = running.llm if chooser == "judge" else None
+        second = _is_service(routing.fallback)
+        shares_address = second and routing.fallback_base_url in (None, running.base_url)
+        parts = {
+            unused.CHOICE: self.scorer,
+            unused.JUDGE: judge,
+            unused.LLM: judge,
+            unused.COMET: chooser not in ("", "gauge", "judge"),
+            unused.LOCAL_MODEL: chooser and not _is_service(judge),
+            unused.SERVICE: _is_service(judge),
+            unused.FIRST_SERVICE: _is_service(engine) or _is_service(judge) or shares_address,
+            unused.SECOND_SERVICE: second,
+        }
+        return {part for part, present in parts.items() if present}
+
     def _make(self, engine: str | Translator, name: str, how: MetricOptions) -> list[Translator]:
         if not isinstance(engine, str):
-            return [engine]
+            return [Checked(engine, self._engines.find_flags)]
         return self._engines.make(engine, name, self.routing.best_of, how)
 
     def _translator(self) -> Translator:
@@ -136,17 +152,16 @@ class Run:
             yield Source(number, segment.source, segment.pair, segment.document, note, segment)
 
 
-def _fallback_service(routing: RouteOptions, running: MetricOptions, first: str) -> MetricOptions:
+def _is_service(spec: object) -> bool:
+    return isinstance(spec, str) and spec.partition(":")[0].strip().lower() == "openai"
+
+
+def _fallback_service(routing: RouteOptions, running: MetricOptions) -> MetricOptions:
     """The key that one service gets is not for another."""
     address, key = routing.fallback_base_url, routing.fallback_api_key_env
     if not address or address == running.base_url:
         return running if key is None else replace(running, api_key_env=key)
-    other = replace(running, base_url=address, api_key_env=key)
-    taken = first.lower().startswith("openai:") and running.api_key_env in (None, "OPENAI_API_KEY")
-    service = Service(other)
-    if key is None and taken and not (service.is_openai or service.is_azure):
-        return replace(other, api_key_env="")
-    return other
+    return replace(running, base_url=address, api_key_env=key)
 
 
 def _chooser(metric: str | Scorer, options: MetricOptions, store: Store | None) -> Scorer:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mtgauge.errors import InputError
-from mtgauge.files import whole_file
+from mtgauge.files import Output, whole_file
 from mtgauge.llm.options import LLMOptions
 from mtgauge.llm.protocol import ServiceError
 from mtgauge.llm.service import Service
@@ -25,8 +25,9 @@ log = logging.getLogger(__name__)
 
 
 def export(lessons: Sequence[Lesson], path: Path, byte_order_mark: bool) -> None:
-    encoding = "utf-8-sig" if byte_order_mark else "utf-8"
-    with whole_file(path) as draft, draft.open("w", encoding=encoding, newline="") as out:
+    with Output(path).text() as out:
+        if byte_order_mark:
+            out.write("\ufeff")
         for question, score in lessons:
             answer = {"role": "assistant", "content": str(round(score))}
             messages = [*(message._asdict() for message in question.messages), answer]

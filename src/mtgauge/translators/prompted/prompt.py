@@ -23,6 +23,9 @@ NUMBERED = (
     "The numbered lines are consecutive parts of one document. Reply with the same numbers, one "
     "line for each, and never merge, split or skip a line."
 )
+FRAMED = "Put the translation between <translation> and </translation>."
+"""Talk in any language then falls outside the frame. Numbered lines are a frame of their own."""
+LAYOUT = "Keep the text's line breaks and tabs."
 ONCE_MORE = "Give only the translation, whole, with no introduction, note or alternative."
 
 
@@ -33,6 +36,8 @@ class Ask:
     window: Window
     examples: Sequence[Example]
     last: bool = False
+    problem: str = ""
+    """What the checks found in the first try."""
 
     @property
     def numbered(self) -> bool:
@@ -50,15 +55,19 @@ class Prompter:
     def request(self, ask: Ask) -> Request:
         pair = ask.window[0].pair
         source, target = map(language_name, pair)
-        rules = [TASK.format(source=source, target=target), NUMBERED * ask.numbered, self.style]
+        form = NUMBERED if ask.numbered else FRAMED
+        rules = [TASK.format(source=source, target=target), form, self.style]
         messages = [Message("system", " ".join(filter(None, rules)))]
         lead = f"Translate from {source} into {target}:\n"
         # Numbered examples make one document, as the window does.
         shown = [ask.examples] if ask.numbered else [[example] for example in ask.examples]
         for examples in filter(None, shown):
+            answer = _lines([example.target for example in examples], ask.numbered)
+            if not ask.numbered:
+                answer = f"<translation>{answer}</translation>"
             messages += [
                 Message("user", lead + _lines([e.source for e in examples], ask.numbered)),
-                Message("assistant", _lines([e.target for e in examples], ask.numbered)),
+                Message("assistant", answer),
             ]
         text = _lines([one.text.strip() for one in ask.window], ask.numbered)
         messages.append(Message("user", "\n\n".join([*self._hints(ask), lead + text])))
@@ -66,7 +75,11 @@ class Prompter:
         return Request(tuple(messages), 1, room, self.temperature, self.seed)
 
     def _hints(self, ask: Ask) -> list[str]:
-        hints = [ONCE_MORE] * ask.last
+        hints = [ONCE_MORE] if ask.last else []
+        if ask.problem:
+            hints.append(f"A check of an earlier translation said: {_quoted(ask.problem)}")
+        if not ask.numbered and (has_lines(ask.window[0]) or "\t" in ask.window[0].text.strip()):
+            hints.append(LAYOUT)
         for number, source in enumerate(ask.window, 1):
             if source.note:
                 about = f"line {number}" if ask.numbered else "the text"

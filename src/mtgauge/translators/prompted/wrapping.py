@@ -24,6 +24,51 @@ REMARK = re.compile(
 END_NOTE = re.compile(r" [(\[](?:translator's )?note: [^()\[\]]*[)\]]$", re.I)
 QUOTES = '"“”„«»「」『』'
 QUOTED = re.compile(rf"[{QUOTES}]([^{QUOTES}]+)[{QUOTES}]|\*\*([^*]+)\*\*|`+([^`]+)`+")
+OPENING = re.compile(r"<\s*translation\s*>", re.I)
+CLOSING = re.compile(r"<\s*/\s*translation\s*>", re.I)
+BRACKET = re.compile(r"[(\[（【]")
+LAST_BRACKET = re.compile(
+    r"([.!?。！？।]?)[\s\"“”»*_]{0,4}[(\[（【]([^()\[\]（）【】]{8,})[)\]）】][.。*_]*$"
+)
+LATER_LABEL = re.compile(
+    r"(?:\w{3}[.!?]\s|[。！？।])[\s*_—–-]{0,4}\w+(?: \w+){0,2}[* ]{0,2}(?::[\s*]|：)"
+)
+FIRST_LABEL = re.compile(r"[^:：.!?\n]{2,60}(?::[\s*]|：)")
+TRANSLAT = re.compile(
+    r"translat|übersetz|tradu[cçzkit]|vertal|översätt|oversæt|oversett|käännö|tłumacz|překlad"
+    r"|fordítás|çeviri|terjemah|перевод|переклад|превод|μετάφρασ|ترجم|תרגום|अनुवाद|翻[译譯訳]"
+    r"|[译譯訳]文|번역",
+    re.I,
+)
+QUOTING = re.compile(rf"[{QUOTES}'‘;—–]| - ")
+"""Marks of a source that a translation may turn into a colon or brackets."""
+
+
+def inside_frame(reply: str, source: str) -> str | None:
+    """What stands between the frame's tags: None if there are none, and empty if they are not
+    one pair. Such tags of the source's own are text."""
+    own_openings, own_closings = (len(tag.findall(source)) for tag in (OPENING, CLOSING))
+    openings, closings = (list(tag.finditer(reply)) for tag in (OPENING, CLOSING))
+    more = len(openings) - own_openings, len(closings) - own_closings
+    if max(more) <= 0:
+        return None
+    return reply[openings[0].end() : closings[-1].start()].strip() if more == (1, 1) else ""
+
+
+def has_note(text: str, source: str) -> bool:
+    """Whether a note or a label shares a line with the translation. Its shape tells, in any
+    language: a bracket or a colon that the source lacks, set apart from the sentences."""
+    more_colons = len(COLON.findall(text)) > len(COLON.findall(source))
+    more_brackets = len(BRACKET.findall(text)) > len(BRACKET.findall(source))
+    if more_brackets and (last := LAST_BRACKET.search(text[-1000:])):
+        if last[1] or (more_colons and FIRST_LABEL.match(last[2])):
+            return True
+    if not more_colons:
+        return False
+    label = FIRST_LABEL.match(text)
+    if label and TRANSLAT.search(label[0]) and not TRANSLAT.search(source):
+        return True
+    return not QUOTING.search(source) and LATER_LABEL.search(text) is not None
 
 
 def unfenced(reply: str, source: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,9 @@ class Checkpoint:
             import transformers
 
             from mtgauge.encoder.network import quiet_transformers
+        # For a model with only pytorch_model.bin, transformers would post its id to a service
+        # that converts it, from a thread that outlives the load.
+        os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
         try:
             with quiet_transformers(), warnings.catch_warnings(action="ignore"):
                 yield transformers

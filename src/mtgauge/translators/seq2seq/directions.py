@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import langcodes
-
 from mtgauge.errors import InputError
-from mtgauge.languages import Pair, language_of, standard_tag
+from mtgauge.languages import Pair, closest_tag, language_of, standard_tag
 from mtgauge.llm.names import language_name
 
 BOTH_SIDES = {
@@ -18,8 +16,6 @@ BOTH_SIDES = {
 }
 """By tokenizer: the tokens that name a language, before the source and before the translation."""
 MARIAN, MADLAD = r">>([a-z]{2,3}(?:_\w+)?)<<", r"<2([a-z]{2,3}(?:_\w+)?)>"
-FARTHEST = 9
-"""langcodes' distance between regions of a language. Scripts and languages lie farther apart."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +35,10 @@ def direction(
 
     def codes(pattern: str) -> dict[str, str]:
         found = filter(None, (re.fullmatch(pattern, token) for token in facts["marked"]))
-        return {tag: code[0] for code in found if (tag := standard_tag(code[1]))}
+        return {code[1]: code[0] for code in found if standard_tag(code[1])}
 
     def token(known: dict[str, str], language: str) -> tuple[str]:
-        closest, _ = langcodes.closest_match(language, list(known), FARTHEST)
-        if closest not in known:
+        if (closest := closest_tag(language, known)) is None:
             raise InputError(f"{name} does not know {language_name(language)} ({language}).")
         return (known[closest],)
 
@@ -64,10 +59,26 @@ def direction(
 
 
 def _check_marian(name: str, stated: list[str | None], pair: Pair) -> None:
-    """A longer name than a language's two letters may be that of a family."""
+    """A model may state a language, several joined by +, or a family that cannot be checked."""
     for own, asked in zip(stated, pair, strict=True):
-        if own and len(own) == 2 and language_of(own) != language_of(asked):
+        tags = (own or "").split("+")
+        if not all(map(_is_one_language, tags)):
+            continue
+        # A bare name does not say which scripts the model has.
+        if not (closest_tag(asked, tags) or closest_tag(language_of(asked), tags)):
             raise InputError(f"{name} translates {stated[0]}-{stated[1]}, not {pair}.")
+
+
+def _is_one_language(name: str) -> bool:
+    """True of `de` and `zho`, but not of `gem` (Germanic), `mul` (many) or `ROMANCE`."""
+    if not standard_tag(name):
+        return False
+    if len(language := language_of(name)) == 2:
+        return True
+    from langcodes.registry_parser import parse_registry
+
+    entries = (one for one in parse_registry() if one.get("Subtag") == language)
+    return next(entries, {}).get("Scope") not in ("collection", "special", "private-use")
 
 
 def _t5(name: str, config: Mapping[str, Any], pair: Pair) -> Direction:
