@@ -11,9 +11,8 @@ from pathlib import Path
 from statistics import fmean
 
 from mtgauge.languages import parse_pair
-from mtgauge.scorers.judge import make_judge
+from mtgauge.scorers.judge import make
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import innermost
 from mtgauge.segments import Segment
 from recipes import datasets
 from tests.judge.oracle import brute_force
@@ -23,7 +22,7 @@ PAIRS = ("ro-en", "et-en", "en-zh", "ru-en")
 
 
 def bare_judge(**options):
-    return innermost(make_judge(MetricOptions(**options), None))
+    return make.bare_judge(MetricOptions(**options), None)
 
 
 def main():

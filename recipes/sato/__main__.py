@@ -15,9 +15,8 @@ import numpy as np
 
 import mtgauge
 from mtgauge.errors import InputError
-from mtgauge.scorers.judge import make_judge
+from mtgauge.scorers.judge.make import bare_judge
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import innermost
 from mtgauge.stats.correlation import correlations
 from mtgauge.store import Store, key_of
 from recipes import datasets
@@ -96,7 +95,7 @@ def main(given=None):
         options = MetricOptions(**options)
         for method in METHODS:
             # The model alone, as in the paper: no rule lowers a score.
-            judge = innermost(make_judge(replace(options, method=method), store))
+            judge = bare_judge(replace(options, method=method), store)
             try:
                 readings = judge.readings(segments)
             except InputError as error:

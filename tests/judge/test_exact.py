@@ -6,9 +6,8 @@ import pytest
 
 from mtgauge.languages import Pair
 from mtgauge.llm.packed import packable_length
-from mtgauge.scorers.judge import make_judge, numerals
+from mtgauge.scorers.judge import make, numerals
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import innermost
 from mtgauge.segments import Segment
 from mtgauge.store import Store
 from tests.judge.oracle import brute_force
@@ -33,7 +32,7 @@ def short(tmp_path_factory):
 
 def bare_judge(llm, store=None, **options):
     options = {"precision": "float32"} | options
-    return innermost(make_judge(MetricOptions(llm=llm, **options), store))
+    return make.bare_judge(MetricOptions(llm=llm, **options), store)
 
 
 @pytest.fixture(scope="module")

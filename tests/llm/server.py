@@ -64,6 +64,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.routes = routes or (lambda *_: error(404, "File Not Found"))
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.answered, self.headers = [], [], []
+        self.all_headers = []
         self.busy = self.peak = 0
         self.lock = threading.Lock()
 
@@ -101,6 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
+        self.server.all_headers.append(self.headers)
         length = int(self.headers.get("content-length", 0))
         raw = self.rfile.read(length)
         if len(raw) < length:

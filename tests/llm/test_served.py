@@ -1,12 +1,16 @@
 """Stored replies belong to the model that a local server had loaded, whatever its name."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 import mtgauge
+from mtgauge.files import cache_folder
 from mtgauge.llm import service
 from mtgauge.llm.protocol import ServiceError
+from mtgauge.store import key_of
 from tests.llm.llama import find_program, running_llama
 from tests.llm.server import DROP, ScriptedServer, error
 
@@ -24,6 +28,8 @@ class Host:
         own = {
             "llamacpp": {"id": "m", "created": self.asked, "meta": {"size": 1}},
             "vllm": {"id": "m", "created": self.asked, "root": f"/models/{self.number}"},
+            "any name": {"id": f"model-{self.number}"},
+            "team": {"id": "team/m:latest", "created": self.number},
             "library": {"id": "m:latest", "created": self.number},
         }.get(self.kind, {"id": "m", "created": self.asked})
         (file := self.folder / "model.gguf").touch()
@@ -35,8 +41,8 @@ class Host:
         return ScriptedServer(lambda _: str(self.number), routes=self)
 
 
-def judge(url, function=mtgauge.score, text="Guten Morgen"):
-    how = {"metrics": "judge", "llm": "openai:m", "base_url": url, "method": "single"}
+def judge(url, function=mtgauge.score, text="Guten Morgen", model="m"):
+    how = {"metrics": "judge", "llm": f"openai:{model}", "base_url": url, "method": "single"}
     return function(["Good morning"], [text], **how)
 
 
@@ -89,13 +95,28 @@ def test_a_proxy_that_describes_no_model_keeps_its_replies(tmp_path):
         assert len(server.requests) == 1
 
 
-def test_a_hosted_service_is_never_asked(tmp_path, monkeypatch):
-    names = ("openrouter.ai", "93.184.216.34", "localhost", "::1", "192.168.0.7", "gpu1", "a.local")
+def test_a_server_under_a_public_name_is_asked_too(tmp_path, monkeypatch):
+    names = ("llm.example", "93.184.216.34", "localhost", "::1", "192.168.0.7", "gpu1", "a.local")
     assert [name for name in names if not service._is_local(name)] == list(names[:2])
     monkeypatch.setattr(service, "_is_local", lambda _: False)
     with (host := Host("vllm", tmp_path)).serving() as server:
-        assert judge(server.url).scores == judge(server.url).scores == [70]
-        assert (len(server.requests), host.asked) == (1, 0)
+        for host.number in (70, 90):
+            assert judge(server.url).scores == [host.number]
+
+
+@pytest.mark.parametrize("kind", ["any name", "team"])
+def test_other_servers_models_are_told_apart_and_keep_their_earlier_replies(kind, tmp_path):
+    with (host := Host(kind, tmp_path)).serving() as server:
+        model = "team/m" if kind == "team" else "m"
+        # What an earlier release left: a reply with no digest, and a note that there was none.
+        host.faults = [error(404)]
+        assert judge(server.url, model=model).scores == [70]
+        with closing(sqlite3.connect(cache_folder() / "store.sqlite")) as database, database:
+            heir = key_of("heir", server.url.removeprefix("http://"), model)
+            assert database.execute("DELETE FROM entries WHERE key = ?", [heir]).rowcount == 1
+        for host.number, requests in [(70, 1), (90, 2), (70, 2)]:
+            assert judge(server.url, model=model).scores == [host.number]
+            assert len(server.requests) == requests
 
 
 @pytest.mark.skipif(not find_program(), reason="llama-server (llama.cpp) is not on PATH.")

@@ -84,10 +84,11 @@ def test_a_memory_gives_its_best_match_with_the_rate(tmp_path):
     pairs = [*FERRY.items(), ("Save", "Speichern"), ("save", "speichern"), ("Open %s", "%s öffnen")]
     engine = f"memory:{write_pool(tmp_path / 'memory.jsonl', pairs)}"
     sources = ["save", "We painted the kitchen green.", "The moon is up.", "Open %d"]
-    done = mtgauge.translate(sources, pair="en-de", engine=engine)
+    assert texts(sources, engine) == ["speichern", None, None, None]
+    done = mtgauge.translate(sources, pair="en-de", engine=engine, min_match=75)
     assert done.texts == ["speichern", "Wir haben die Küche gelb gestrichen.", None, None]
     assert [one.match for one in done] == [100, 80, None, None]
-    assert "75%" in done[2].reason and "placeholders" in done[3].reason
+    assert "75%" in done[2].reason and "%d" in done[3].reason
     assert texts(sources[1:2], engine, min_match=90) == [None]
 
 

@@ -29,12 +29,12 @@ class Listed:
         ({"route": "best"}, [0, 1, 2, 3, 4, 5], "b0 a1 b2 a3 b4"),
         ({"route": "threshold"}, [0, 1, 4, 5], "b0 a1 a2 a3 b4"),
         ({"threshold": 40}, [0, 4, 5], "b0 a1 a2 a3 b4"),
-        ({"route": "missing"}, [4, 5], "a0 a1 a2 a3 b4"),
+        ({"route": "missing", "metric": "gauge"}, [4, 5], "a0 a1 a2 a3 b4"),
     ],
 )
 def test_the_fallback_is_asked_only_where_needed_and_kept_only_if_better(options, routed, expected):
     how = {"engine": Listed("a"), "fallback": (second := Listed("b")), "metric": ByTable(SCORES)}
-    done = mtgauge.translate(list("012345"), pair="en-de", **how, **options)
+    done = mtgauge.translate(list("012345"), pair="en-de", **how | options)
     assert done.texts == [*expected.split(), None]
     assert second.asked == routed == [n for n, one in enumerate(done) if one.routed]
     assert done[5].reason == "No a. No b."

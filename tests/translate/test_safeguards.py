@@ -50,7 +50,8 @@ def test_a_reply_that_skips_paragraphs_fails():
     with ScriptedServer(lambda _: lines[0]) as server:
         assert through(server, [source]).texts == [None]
         server.script = lambda _: " ".join(lines)
-        assert through(server, [source]).texts == [" ".join(lines)]
+        (joined,) = through(server, [source])
+        assert (joined.text, [flag.name for flag in joined.flags]) == (" ".join(lines), ["layout"])
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,7 @@ def test_only_a_list_item_gets_its_number_back(source, reply, expected):
 def test_the_first_services_key_does_not_go_to_the_fallback(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "first-secret")
     with ScriptedServer(lambda _: "") as first, ScriptedServer(lambda _: "b") as second:
+        monkeypatch.setenv("OPENAI_BASE_URL", first.url)
         through(first, ["x"], fallback="openai:m", route="missing", fallback_base_url=second.url)
     keys = [server.headers[0]["authorization"] for server in (first, second)]
     assert keys == ["Bearer first-secret", "Bearer none"]

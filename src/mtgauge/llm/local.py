@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mtgauge.cores import is_forked
 from mtgauge.errors import needs_extra
 from mtgauge.llm.options import LLMOptions
 from mtgauge.llm.spec import Running
@@ -37,8 +38,16 @@ class LocalLLM(StoredLLM):
         precision = str(number_format(self.running)).removeprefix("torch.")
         return f"hf:{label}@{self.weights.digest}|{precision}"
 
-    @cached_property
+    @property
     def network(self) -> "ChatNetwork":
+        if is_forked():  # torch would wait for the threads of the parent's pool.
+            with needs_extra("torch", "An LLM that runs here"):
+                import torch
+            torch.set_num_threads(1)
+        return self._network
+
+    @cached_property
+    def _network(self) -> "ChatNetwork":
         with needs_extra("torch", "An LLM that runs here"):
             from mtgauge.llm.network import ChatNetwork
 

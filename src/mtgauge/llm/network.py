@@ -11,6 +11,7 @@ import transformers
 from jinja2 import TemplateError
 from torch import Tensor
 
+from mtgauge.cores import is_forked
 from mtgauge.encoder.devices import torch_device
 from mtgauge.encoder.network import quiet_transformers
 from mtgauge.errors import InputError, ModelError
@@ -25,7 +26,7 @@ class ChatNetwork:
 
     def __init__(self, weights: Weights, running: Running) -> None:
         self.device, self.dtype = torch_device(running.device), number_format(running)
-        if running.threads:
+        if running.threads and not is_forked():
             torch.set_num_threads(running.threads)
         base = (weights.base or weights).folder
         try:

@@ -6,7 +6,6 @@ import os
 import re
 from base64 import b64encode
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urljoin, urlsplit
 
@@ -127,6 +126,7 @@ class Service:
         """Empty where no key is to be sent."""
         self._key = os.environ.get(self._variable, "").strip()
         self._options = options
+        self._clients: dict[int, openai.OpenAI] = {}
 
         user, password = unquote(parts.username or ""), unquote(parts.password or "")
         login = f"{user}:{password}".encode(errors="replace")
@@ -137,8 +137,14 @@ class Service:
         spellings = {s for one in secrets for s in (one, quote(one, ""), quote_plus(one))}
         self._secrets = sorted(spellings, key=len, reverse=True)
 
-    @cached_property
+    @property
     def client(self) -> "openai.OpenAI":
+        """Each process has its own: a fork that shared connections would read others' replies."""
+        if (process := os.getpid()) not in self._clients:
+            self._clients[process] = self._make_client()
+        return self._clients[process]
+
+    def _make_client(self) -> "openai.OpenAI":
         """The official client, with its own retries off: it would retry a spent quota."""
         import openai
 

@@ -13,8 +13,8 @@ from mtgauge.errors import InputError
 from mtgauge.files import PathLike
 from mtgauge.formats.inputs import Input
 from mtgauge.llm.usage import Usage
+from mtgauge.scorers.custom import MetricLike
 from mtgauge.scorers.options import ReferenceFreeOptions
-from mtgauge.scorers.protocol import Scorer
 from mtgauge.segments import Progress, Segment
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 from mtgauge.translators.protocol import Translation, Translator
@@ -55,7 +55,7 @@ def translate(
     engine: str | Translator,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
-    metric: str | Scorer = "gauge",
+    metric: MetricLike = "gauge",
     skip_check: Sequence[str] = (),
     output: PathLike | None = None,
     format: str | None = None,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
-from typing import Any, cast
+from typing import Any
 
 from mtgauge.api.arguments import take
 from mtgauge.api.translate import unused
@@ -14,14 +14,12 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation.segment import UnitSegment
-from mtgauge.llm.stored import StoredLLM
 from mtgauge.llm.usage import Usage
-from mtgauge.scorers.judge.base import Judge
+from mtgauge.scorers.custom import MetricLike, as_scorer
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import Scorer, innermost
+from mtgauge.scorers.protocol import Scorer
 from mtgauge.scorers.registry import make_scorer
-from mtgauge.segments import Progress, Segment, chunked
-from mtgauge.store import Store
+from mtgauge.segments import Progress, Segment
 from mtgauge.translators.checked import Checked
 from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
 from mtgauge.translators.protocol import Source, Translation, Translator
@@ -32,7 +30,7 @@ class Run:
     """Making one checks the input and the options; nothing is translated until `stream`."""
 
     def __init__(
-        self, segments: Input, engine: str | Translator, metric: str | Scorer, **options: Any
+        self, segments: Input, engine: str | Translator, metric: MetricLike, **options: Any
     ) -> None:
         prompting, own = take(PromptOptions, options), take(EngineOptions, options)
         self.routing = routing = take(RouteOptions, options)
@@ -59,11 +57,9 @@ class Run:
         self.asks_llm = any(hasattr(one, "estimate") for one in self._first + self._second)
 
         chooses = routing.best_of > 1 or (routing.fallback and routing.route != "missing")
-        self.scorer = _chooser(metric, running, engines.store) if chooses else None
-        inner = innermost(self.scorer) if self.scorer and isinstance(metric, str) else None
-        self._judge = inner if isinstance(inner, Judge) else None
-        if self._judge and isinstance(self._judge.llm, StoredLLM):
-            self._judge.llm.meter, self.asks_llm = engines.meter, True  # A run has one budget.
+        self.scorer = _chooser(metric, running, checking, engines) if chooses else None
+        self._judge = self.scorer if self.scorer and self.scorer.usage is not None else None
+        self.asks_llm |= self._judge is not None
         given = unused.changed(prompting, own, routing, running)
         if metric != "gauge":
             given.add("metric")
@@ -92,19 +88,15 @@ class Run:
 
     def plan(self) -> dict[str, int]:
         """What a run would ask of LLMs, with every segment routed and no reply faulty."""
-        usage = self._plan_judging(self._judge) if self._judge else Usage()
+        usage = Usage()
+        # For a judge, each source stands in for its translations, which do not exist yet.
+        if self._judge:
+            judging = self._judge.estimate(s.with_translation(s.text) for s in self._sources())
+            usage = sum([judging] * len(self._first + self._second), usage)
         for translator in self._first + self._second:
             if estimate := getattr(translator, "estimate", None):
                 usage += estimate(self._sources())
         return {"segments": len(self.segments), **usage.as_plan()}
-
-    def _plan_judging(self, judge: Judge) -> Usage:
-        """Each source stands in for its translations, which do not exist yet."""
-        judge.planned = Usage()
-        for chunk in chunked(self._sources(), judge.metric.chunk_size):
-            for _ in self._first + self._second:
-                judge.score([source.with_translation(source.text) for source in chunk])
-        return judge.planned
 
     def _parts(self, engine: object, metric: object, running: MetricOptions) -> set[str]:
         """What reads options besides the engines themselves, as `unused` names it."""
@@ -164,9 +156,14 @@ def _fallback_service(routing: RouteOptions, running: MetricOptions) -> MetricOp
     return replace(running, base_url=address, api_key_env=key)
 
 
-def _chooser(metric: str | Scorer, options: MetricOptions, store: Store | None) -> Scorer:
-    named = isinstance(metric, str | PathLike)
-    scorer = make_scorer(str(metric), options, store) if named else cast(Scorer, metric)
+def _chooser(
+    metric: MetricLike, options: MetricOptions, checking: CheckOptions, engines: Engines
+) -> Scorer:
+    """A judge shares the engines' budget."""
+    if isinstance(metric, str | PathLike):
+        scorer = make_scorer(str(metric), options, engines.store, checking.skipped, engines.meter)
+    else:
+        scorer = as_scorer(metric)
     if scorer.metric.needs - {"source", "translation"} or not scorer.metric.higher_is_better:
         raise InputError(
             f"{scorer.metric.name} cannot choose a translation. That takes a metric of single "

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from copy import copy
 
 from mtgauge.llm.local import LocalLLM
 from mtgauge.llm.protocol import LLM
@@ -15,11 +14,10 @@ from mtgauge.segments import Metric, Score, Segment, chunked
 
 READING_VERSION = 1
 """Part of the signature: raise it with any change to how a reply becomes a score."""
-NOT_ASKED = Score(None, "This is a dry run.", skipped=True)
 
 
 class Judge(Scorer):
-    """What both styles share. Once `planned` is set, `score` only adds to it, and sends nothing."""
+    """What both styles share."""
 
     def __init__(
         self, llm: LLM, options: MetricOptions, prompts: Prompts, details: tuple[str, ...]
@@ -27,7 +25,6 @@ class Judge(Scorer):
         self.llm, self._options, self._prompts = llm, options, prompts
         chunk_size = 64 if isinstance(llm, LocalLLM) else max(256, 16 * options.concurrency)
         self.metric = Metric("judge", prompts.needs, details=details, chunk_size=chunk_size)
-        self.planned: Usage | None = None
 
     @property
     def usage(self) -> Usage:
@@ -51,10 +48,6 @@ class Judge(Scorer):
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         usable = list(map(self._is_usable, segments))
         asked = [segment for segment, use in zip(segments, usable, strict=True) if use]
-        if self.planned is not None:
-            more = self._estimate(asked)
-            self.planned += more
-            return [NOT_ASKED] * len(segments)
         scores = iter(self._score(asked))
         return [next(scores) if use else Score(None, "The reference is blank.") for use in usable]
 
@@ -64,11 +57,7 @@ class Judge(Scorer):
         return self
 
     def estimate(self, segments: Iterable[Segment]) -> Usage:
-        planner = copy(self)
-        planner.planned = Usage()
-        for chunk in chunked(segments, self.metric.chunk_size):
-            planner.score(chunk)
-        return planner.planned
+        return self._estimate(chunked(filter(self._is_usable, segments), self.metric.chunk_size))
 
     def footprint(self) -> tuple[int, int] | None:
         """A service does not tell the size of its model."""
@@ -94,7 +83,7 @@ class Judge(Scorer):
     def _score(self, segments: Sequence[Segment]) -> list[Score]: ...
 
     @abstractmethod
-    def _estimate(self, segments: Sequence[Segment]) -> Usage: ...
+    def _estimate(self, chunks: Iterable[Sequence[Segment]]) -> Usage: ...
 
 
 class _WithoutReferences(Wrapper):

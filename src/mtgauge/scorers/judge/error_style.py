@@ -1,6 +1,6 @@
 """The judge that asks for a list of errors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mtgauge.llm.protocol import LLM, Reply, Request
 from mtgauge.llm.usage import Usage
@@ -29,8 +29,8 @@ class ErrorJudge(Judge):
     def _score(self, segments: Sequence[Segment]) -> list[Score]:
         return list(map(_listed, self.llm.complete(self._requests(segments)), segments))
 
-    def _estimate(self, segments: Sequence[Segment]) -> Usage:
-        return self.llm.estimate(self._requests(segments))
+    def _estimate(self, chunks: Iterable[Sequence[Segment]]) -> Usage:
+        return sum((self.llm.estimate(self._requests(chunk)) for chunk in chunks), Usage())
 
 
 def _listed(reply: Reply, segment: Segment) -> Score:

@@ -1,7 +1,7 @@
 """The judge that asks for a number."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -42,24 +42,11 @@ class ScoreJudge(Judge):
     def prompts(self) -> Prompts:
         if not self._options.auto_cot:
             return self._prompts
-        if self.planned is not None and (cost := self.llm.estimate([STEPS_REQUEST])).requests:
-            self.planned += cost
-            return self._prompts
         return replace(self._prompts, steps=_steps(*self.llm.complete([STEPS_REQUEST])))
 
     @cached_property
     def _reader(self) -> Reader:
-        if self.planned is None:
-            return choose_reader(self.llm, self._options)
-        reader, trial = guess_reader(self.llm, self._options)
-        if trial:
-            self.planned += trial
-            log.info(
-                "The method depends on what the service supports, so the estimate assumes %s. "
-                "Score one segment first, or name a --method, for a closer one.",
-                reader.signature,
-            )
-        return reader
+        return choose_reader(self.llm, self._options)
 
     def readings(self, segments: Sequence[Segment]) -> list[Reading]:
         """The values behind each score, with their probabilities or counts."""
@@ -68,8 +55,20 @@ class ScoreJudge(Judge):
     def _score(self, segments: Sequence[Segment]) -> list[Score]:
         return [reading.score(self._options.least_share) for reading in self.readings(segments)]
 
-    def _estimate(self, segments: Sequence[Segment]) -> Usage:
-        return self._reader.estimate([self.prompts.ask(segment) for segment in segments])
+    def _estimate(self, chunks: Iterable[Sequence[Segment]]) -> Usage:
+        reader, trial = guess_reader(self.llm, self._options)
+        if trial:
+            log.info(
+                "The method depends on what the service supports, so the estimate assumes %s. "
+                "Score one segment first, or name a --method, for a closer one.",
+                reader.signature,
+            )
+        usage, prompts = trial or Usage(), self._prompts
+        if self._options.auto_cot and (steps := self.llm.estimate([STEPS_REQUEST])).requests:
+            usage += steps
+        else:
+            prompts = self.prompts
+        return sum((reader.estimate(list(map(prompts.ask, chunk))) for chunk in chunks), usage)
 
 
 def _steps(reply: Reply) -> str:

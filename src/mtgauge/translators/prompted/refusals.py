@@ -31,7 +31,8 @@ ABOUT_THE_TASK = re.compile(
     r"translat|request|content|guideline|polic(?:y|ies)|\ban ai\b|with th(?:at|is)\b", re.IGNORECASE
 )
 CANNOT = re.compile(
-    r"can(?:'t|not)|unable|kann\b.{0,40}\b(?:nicht|kein)|ne (?:peux|suis) pas|no puedo|n[ãa]o posso"
+    r"can(?:'t|not)|unable|kann\b.{0,40}\b(?:nicht|kein)|ne (?:peux|suis) pas"
+    r"|no puedo|n[ãa]o posso"
     r"|non posso|kan\b.{0,40}\b(?:niet|inte|ikke)|nie mogę|nem[oů][hž]u|nu (?:vă |te )?pot|nem tudok"
     r"|en voi|не (?:могу|можу|мога)|δεν μπορώ|[ae]m[ae]m\b|mıyorum|miyorum|tidak (?:bisa|dapat)"
     r"|không thể|لا (?:يمكنني|أستطيع)|نمی.?توانم|(?:לא|איני) יכול|नहीं (?:\S+ )?सकत|ไม่สามารถ"

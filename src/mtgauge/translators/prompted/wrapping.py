@@ -60,9 +60,9 @@ def has_note(text: str, source: str) -> bool:
     language: a bracket or a colon that the source lacks, set apart from the sentences."""
     more_colons = len(COLON.findall(text)) > len(COLON.findall(source))
     more_brackets = len(BRACKET.findall(text)) > len(BRACKET.findall(source))
-    if more_brackets and (last := LAST_BRACKET.search(text[-1000:])):
-        if last[1] or (more_colons and FIRST_LABEL.match(last[2])):
-            return True
+    last = LAST_BRACKET.search(text[-1000:]) if more_brackets else None
+    if last and (last[1] or (more_colons and FIRST_LABEL.match(last[2]))):
+        return True
     if not more_colons:
         return False
     label = FIRST_LABEL.match(text)

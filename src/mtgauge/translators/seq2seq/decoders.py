@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from mtgauge.cores import usable_cores
+from mtgauge.cores import is_forked, usable_cores
 from mtgauge.errors import InputError, ModelError
 from mtgauge.scorers.model_options import ModelOptions
 from mtgauge.segments import chunked
@@ -93,8 +93,8 @@ class TorchDecoder:
 
         from mtgauge.encoder.devices import torch_device
 
-        if options.threads:
-            torch.set_num_threads(options.threads)
+        if threads := 1 if is_forked() else options.threads:
+            torch.set_num_threads(threads)
         self._model = model.to(torch_device(options.device), torch.float32).eval()
         self._checkpoint, self._tokenizer = checkpoint, words.full
         self._batch_size = options.batch_size or 16
