@@ -106,14 +106,19 @@ def test_a_note_in_any_language_is_never_handed_over(source, reply):
 @pytest.mark.parametrize(
     ("source", "wrong", "right", "name"),
     [
-        ("See https://a.example/spring", "Siehe https://a.example/lenz", "Siehe https://a.example/spring", "url"),
+        (
+            "See https://a.example/spring",
+            "Siehe https://a.example/lenz",
+            "Siehe https://a.example/spring",
+            "url",
+        ),
         ("Order 25 copies.", "Bestelle 52 Stück.", "Bestelle 25 Stück.", "number"),
         ("Name:\t%s\nSize:\t%d", "Name: %s Größe: %d", "Name:\t%s\nGröße:\t%d", "layout"),
         ("Usage: go\n  -q  quiet", "Aufruf: go -q still", "Aufruf: go\n  -q  still", "layout"),
         ("It comes.", "Sie \x1b[Jkommt.", "Sie kommt.", "control"),
         (SOURCES[0], "Le bateau part à sept heures tous les matins.", TARGETS[0], "wrong-language"),
     ],
-)  # fmt: skip
+)
 def test_a_flagged_reply_gets_a_second_try_and_then_a_mark(source, wrong, right, name):
     with ScriptedServer(lambda _: wrong) as server:
         for _ in range(2):  # The second run pays for nothing.
@@ -128,11 +133,14 @@ def test_a_flagged_reply_gets_a_second_try_and_then_a_mark(source, wrong, right,
     ("source", "reply"),
     [
         ("Use <translation>x</translation> here", "Nimm hier <translation>x</translation>"),
-        ("The ferry leaves the harbour every morning at seven\nsharp.", "Die Fähre legt jeden Morgen pünktlich um sieben ab."),
+        (
+            "The ferry leaves the harbour every morning at seven\nsharp.",
+            "Die Fähre legt jeden Morgen pünktlich um sieben ab.",
+        ),
         ("I can't help you with that.", "Dabei kann ich dir nicht helfen."),
         ('He left. She said "no".', "Er ging weg. Sie sagte: „Nein“."),
     ],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("wrap", [str, framed])
 def test_a_right_reply_is_kept_at_once(source, reply, wrap):
     with ScriptedServer(lambda _: wrap(reply)) as server:
@@ -188,8 +196,13 @@ def test_the_prompt_names_the_variety(tmp_path):
 @pytest.mark.parametrize("form", ["tmx", "xlf", "po", "lp", "columns"])
 @pytest.mark.parametrize(
     ("held", "asked", "serves"),
-    [("zh-TW", "zh-CN", False), ("zh-TW", "zh", False), ("pt-PT", "pt-BR", False), ("zh-CN", "zh-Hans", True)],
-)  # fmt: skip
+    [
+        ("zh-TW", "zh-CN", False),
+        ("zh-TW", "zh", False),
+        ("pt-PT", "pt-BR", False),
+        ("zh-CN", "zh-Hans", True),
+    ],
+)
 def test_a_memory_serves_only_its_own_variety(tmp_path, form, held, asked, serves):
     text = {
         "tmx": FILES["tmx"].replace("<seg></", "<seg>X</").replace('"de"', f'"{held}"'),

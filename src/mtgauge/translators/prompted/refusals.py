@@ -33,7 +33,8 @@ ABOUT_THE_TASK = re.compile(
 CANNOT = re.compile(
     r"can(?:'t|not)|unable|kann\b.{0,40}\b(?:nicht|kein)|ne (?:peux|suis) pas"
     r"|no puedo|n[ãa]o posso"
-    r"|non posso|kan\b.{0,40}\b(?:niet|inte|ikke)|nie mogę|nem[oů][hž]u|nu (?:vă |te )?pot|nem tudok"
+    r"|non posso|kan\b.{0,40}\b(?:niet|inte|ikke)|nie mogę|nem[oů][hž]u"
+    r"|nu (?:vă |te )?pot|nem tudok"
     r"|en voi|не (?:могу|можу|мога)|δεν μπορώ|[ae]m[ae]m\b|mıyorum|miyorum|tidak (?:bisa|dapat)"
     r"|không thể|لا (?:يمكنني|أستطيع)|نمی.?توانم|(?:לא|איני) יכול|नहीं (?:\S+ )?सकत|ไม่สามารถ"
     r"|[无無]法|不能|できません|できかね|수 없",
@@ -65,11 +66,13 @@ class Habits:
         """The words of the first source that got each recent reply, by the reply's hash."""
         self._stock: set[int] = set()
 
-    def add(self, source: Source, text: str, framed: bool) -> None:
+    def count_frame(self, framed: bool) -> None:
         if framed:
             self._framed += 1
         else:
             self._unframed += 1
+
+    def add(self, source: Source, text: str) -> None:
         words = frozenset(terms(source.text))
         # "Close" and "Shut" may share a translation, but sentences with few common words do not.
         if len(words) < 4 or len(terms(text)) < 3:
@@ -81,8 +84,10 @@ class Habits:
             del self._sources[next(iter(self._sources))]
 
     def is_suspect(self, text: str, framed: bool) -> bool:
-        """Whether a reply lacks the frame that most have, or was given for unlike texts."""
-        return hash(text) in self._stock or (not framed and self._framed >= self._unframed)
+        """Whether a reply lacks the frame that the model can keep to, or was given for unlike
+        texts. A weak model, which seldom keeps to the frame, says nothing by leaving it out."""
+        keeps_frame = self._framed > 0 and 3 * self._framed >= self._unframed
+        return hash(text) in self._stock or (keeps_frame and not framed)
 
 
 def question(source: Source, text: str) -> Request:

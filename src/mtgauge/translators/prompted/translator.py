@@ -132,14 +132,16 @@ class Prompted:
 
     def _read(self, asks: list[Ask], replies: list[Reply]) -> Results:
         """All the replies are seen before any is trusted, as one may give another away."""
-        found = [
-            both
-            for ask, reply in zip(asks, replies, strict=True)
-            for both in zip(ask.window, read_reply(reply, ask, self._skipped), strict=True)
-        ]
-        for source, result in found:
-            if isinstance(result, Draft):
-                self._habits.add(source, result.text, result.framed)
+        found: list[tuple[Source, Draft | Fault]] = []
+        for ask, reply in zip(asks, replies, strict=True):
+            for source, result in zip(
+                ask.window, read_reply(reply, ask, self._skipped), strict=True
+            ):
+                found.append((source, result))
+                if isinstance(result, Draft):
+                    self._habits.add(source, result.text)
+                    if not (ask.numbered or ask.last):
+                        self._habits.count_frame(result.framed)
         read: Results = {}
         for source, result in found:
             if isinstance(result, Fault):
