@@ -41,9 +41,9 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
     sqlite3.connect(newer).execute("PRAGMA user_version = 99").connection.close()
     damaged.write_text("not a database, but somebody's notes " * 9)
     with pytest.raises(MtgaugeError, match="newer mtgauge"):
-        Store(newer)
+        Store(newer).get([b"key"])
     with pytest.raises(MtgaugeError, match="--no-cache"):
-        Store(damaged)
+        Store(damaged).get([b"key"])
     assert damaged.read_text().startswith("not a database")
 
 

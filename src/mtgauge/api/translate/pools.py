@@ -14,7 +14,7 @@ from mtgauge.formats.columns import ColumnError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation.segment import UnitSegment
 from mtgauge.formats.text import InputFile
-from mtgauge.languages import Pair, best_tags, language_of
+from mtgauge.languages import Pair, best_tags, language_of, standard_tag
 from mtgauge.retrieval.pool import Entry, Example, Pool
 from mtgauge.segments import Role
 
@@ -63,12 +63,17 @@ class PoolFiles:
         try:
             segments = opened(first, needs=SOURCE, pair=str(pair))
         except ColumnError as error:
-            if next(self._files[0].lines(), "").count("\t") != 1:
+            cells = next(self._files[0].lines(), "").split("\t")
+            if len(cells) != 2 or _are_language_tags(cells, pair):
                 raise self._no_sides(pair) from error
             # A parallel corpus usually has two columns and no header.
             return opened(first, header=False, source_column="1", translation_column="2")
         if not segments.roles & {"translation", "reference"}:
             raise self._no_sides(pair)
+        # A reader lets a user's zh pick a column zh-TW, which is no reason to answer from it.
+        tagged = [c for c in segments.columns if language_of(c) == language_of(pair.target)]
+        if tagged and not segments.native and not best_tags(pair.target, tagged):
+            raise InputError(f"{segments.name} holds {', '.join(tagged)}, not {pair.target}.")
         return segments
 
     def _no_sides(self, pair: Pair) -> InputError:
@@ -76,6 +81,13 @@ class PoolFiles:
             f"Cannot tell the sources and translations in {self._files[0].name}. Head their "
             f"columns source and target, or {pair.source} and {pair.target}."
         )
+
+
+def _are_language_tags(cells: Sequence[str], pair: Pair) -> bool:
+    """Whether a first row names its languages, as `en, fr` does and `Yes, Ja` does not."""
+    tags = [cell.strip() for cell in cells]
+    named = {language_of(tag) for tag in tags if not tag.istitle()}
+    return all(map(standard_tag, tags)) and not named.isdisjoint(map(language_of, pair))
 
 
 def _directions(segments: Input, pair: Pair) -> dict[Pair | None, bool]:
