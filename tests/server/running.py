@@ -11,11 +11,14 @@ import httpx2
 
 
 class Running:
-    """Use as `with Running("-m", "chrf") as server`. `env` adds to the environment."""
+    """Use as `with Running("-m", "chrf") as server`. `env` adds to the environment, and
+    `descriptors` limits the open files."""
 
-    def __init__(self, *arguments, env=None, verify=False):
+    def __init__(self, *arguments, env=None, verify=False, descriptors=None):
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
         command = [sys.executable, "-m", "mtgauge", "serve", "--port", "0", *map(str, arguments)]
+        if descriptors:
+            command = ["sh", "-c", f'ulimit -n {descriptors} && exec "$@"', "sh", *command]
         inherited = {name: value for name, value in os.environ.items() if name != "MTGAUGE_TOKEN"}
         self.process = subprocess.Popen(
             command, stdout=self._log, stderr=self._log, env=inherited | (env or {})

@@ -40,7 +40,7 @@ class ServeOptions:
     max_requests: int = 256
     """The most requests under way at once. Any more get 429."""
     body_timeout: float = 60
-    """How many seconds a request's body may take to arrive."""
+    """How many seconds a client may take to send a header or a body, or to read on."""
 
     def __post_init__(self) -> None:
         ranges = {
