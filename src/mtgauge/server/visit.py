@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
+from mtgauge.server.memory import returning_memory
 from mtgauge.server.refusals import Refusal
 
 MOST_WARNINGS = 20
@@ -58,6 +59,7 @@ async def attend(request: Request, threads: Executor, work: Callable[[Visit], T]
     """The request's body must have been read, so that its next message can only be its end."""
     visit, context = Visit(), Context()
     context.run(_current.set, visit)
+    work = returning_memory()(work)
     leaving = asyncio.ensure_future(request.receive())
     leaving.add_done_callback(lambda _: visit.gone.set())
     try:
