@@ -1,9 +1,12 @@
-"""Opens pages in the system's Chromium, headless."""
+"""Opens pages in the system's Chromium and Firefox, headless."""
 
 import os
 import shutil
 
 import pytest
+
+from tests.report.firefox import Firefox
+from tests.report.sight import LAPTOP
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -20,10 +23,19 @@ def browser():
         launched.close()
 
 
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("Firefox is not on PATH.")
+    started = Firefox(program, tmp_path_factory.mktemp("firefox"))
+    yield started
+    started.close()
+
+
 @pytest.fixture
 def open_page(browser):
     """Gives a file's Playwright page. A script error, a dialog or a request fails the test."""
-    context = browser.new_context(viewport={"width": 1200, "height": 900}, offline=True)
+    context = browser.new_context(viewport=LAPTOP, offline=True)
     faults = []
 
     def open_file(path):
@@ -31,7 +43,7 @@ def open_page(browser):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url != path.as_uri() and faults.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))
         page.goto(path.as_uri())
         return page
 

@@ -1,7 +1,10 @@
 import pytest
+import sacrebleu
 
 import mtgauge
+from mtgauge.formats.corpus import Corpus
 from tests.compare import made
+from tests.report.sight import CONTRAST, CUT_OFF, IN_VIEW
 
 MARKUP = '</script><img src=x onerror="alert(1)"><!-- & {{ 7*7 }} \u2028'
 
@@ -72,3 +75,103 @@ def test_only_a_page_of_twenty_thousand_segments_is_drawn(page_of):
     assert page.inner_text(".status") == "26–50 of 20,000" and page.locator("*").count() < 2000
     page.fill("input[type=search]", "n19999.")
     assert "Segment 20,000" in page.inner_text(".items")
+
+
+def three_systems(page_of, **options):
+    references = made.references(80)
+    systems = {f"system-{n}": made.damaged(references, n / 10) for n in (3, 1, 5)}
+    pairs = ["de-en"] * 40 + ["fr-en"] * 40
+    return page_of(None, systems, references, pair=pairs, resamples=200, **options)
+
+
+def test_choices_outlast_another_pair_back_and_reload(page_of, tmp_path):
+    page = three_systems(page_of)
+    page.select_option("#first", "system-5")
+    page.select_option("#second", "system-1")
+    page.select_option("#order", "input")
+    page.click("#metrics button:text('chrf')")
+    page.click("#pairs button:text('fr-en')")
+    page.locator("button:text('Next')").last.click()
+    assert page.locator(".item").first.evaluate(IN_VIEW)
+    assert page.evaluate("document.activeElement.className") == "items"
+    seen = page.inner_text("main")
+    assert "26–40 of 40" in seen
+    (elsewhere := tmp_path / "elsewhere.html").write_text("<p>Elsewhere</p>")
+    page.goto(elsewhere.as_uri())
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        assert page.inner_text("main") == seen
+        chosen = [page.input_value(menu) for menu in ("#first", "#second", "#order")]
+        assert chosen == ["system-5", "system-1", "input"]
+    page.goto(page.url.partition("#")[0] + "#pair=xx&first=gone&page=99&order=constructor")
+    page.get_by_text("de-en, 40 segments").wait_for()
+    assert page.inner_text(".status") == "26–40 of 40"
+
+
+def test_search_reads_the_text_as_people_type_it_and_marks_it(page_of):
+    texts = ["كَتَبَ الوَلَدُ", "第１２番", "صفحة ٣٤", "the Client left"]
+    page = page_of(None, [texts], texts, metrics="chrf", documents=["client.1", "client.2"] * 2)
+    for typed, marked in {"كتب": "كَتَبَ", "12": "１２", "34": "٣٤", "client": "Client"}.items():
+        page.get_by_role("searchbox").fill(typed)
+        assert page.inner_text(".status") == "1–1 of 1"
+        assert page.locator("mark.hit:visible").all_inner_texts() == [marked] * 2
+    page.get_by_role("searchbox").fill("")
+    page.select_option("#document", "client.2")
+    assert page.inner_text(".status") == "1–2 of 2"
+
+
+def test_a_segments_score_is_rounded_once(page_of):
+    references = made.references(25)
+    system = made.damaged(references, 0.3)
+    page = page_of(None, [system], references, metrics="chrf", resamples=100)
+    page.select_option("#order", "input")
+    pairs = zip(system, references, strict=True)
+    expected = [f"{sacrebleu.sentence_chrf(own, [theirs]).score:.1f}" for own, theirs in pairs]
+    assert page.locator(".segment .number").all_inner_texts() == expected
+    halves = [n / 200 for n in range(2000)]
+    assert page.evaluate("all => all.map(n => fixed(n, 1))", halves) == [f"{n:.1f}" for n in halves]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "marks"),
+    [
+        ("Oui !", "Oui!", [" "]),
+        ("a  b", "a b", [" ", "  "]),
+        ("10\u00a0km", "10 km", [" ", "\u00a0"]),
+        ("end ", "end", [" "]),
+        ("a b c", "a c", ["b"]),
+    ],
+)
+def test_a_difference_in_spacing_is_marked(page_of, one, other, marks):
+    page = page_of(None, [[one], [other]], [one], metrics="chrf", resamples=100)
+    assert page.locator("mark:visible").all_text_contents() == marks
+
+
+def test_legends_name_their_own_test_their_pair_and_what_is_left_out(page_of, tmp_path):
+    page = three_systems(page_of, by={"domain": ["news", "talk"] * 40}, documents=[1, 2] * 40)
+    assert "draws of documents" in page.inner_text(".card:has(.results) .legend:visible")
+    breakdown = page.inner_text(".card:has(.breakdown) .legend:visible")
+    assert "draws of segments" in breakdown and "documents" not in breakdown
+    assert "chrf (de-en, fr-en): " in page.inner_text("footer")
+    whole = Corpus({"a": ["x"], "b": ["y"]}, references=[("x",)], refused={"c": "It lacks a line."})
+    assert "c is left out: It lacks a line." in page_of([whole]).inner_text(".left-out")
+
+
+def test_nothing_is_cut_off_at_any_width_or_on_paper(page_of):
+    page = three_systems(page_of, metrics=["bleu", "chrf", "ter"], by="length")
+    for media, width in [*(("screen", w) for w in (1280, 931, 720, 600, 390, 320)), ("print", 700)]:
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert not page.locator("html").evaluate(CUT_OFF), width
+        assert page.locator(".results .score:visible").count() == 9
+    # Browsers leave backgrounds off paper, and the plots are made of them.
+    kept = "dot => getComputedStyle(dot).printColorAdjust"
+    assert page.locator(".dot:visible").first.evaluate(kept) == "exact"
+
+
+def test_tags_are_legible_in_both_themes(page_of):
+    page = three_systems(page_of)
+    for theme in ("light", "dark"):
+        page.emulate_media(color_scheme=theme)
+        for tone in ("good", "bad"):
+            assert page.locator(f".tag.{tone}").first.evaluate(CONTRAST) >= 4.5

@@ -1,11 +1,17 @@
 """The review page, in Chromium."""
 
+import re
+from itertools import combinations
+
 import pytest
 
+import mtgauge
 from mtgauge.api.arguments import as_input
 from mtgauge.languages import parse_pair
 from mtgauge.report import review
+from mtgauge.report.codes import shown_sides
 from mtgauge.segments import Flag, Metric, Result, Score, Segment, Span
+from tests.report.sight import CUT_OFF, IN_VIEW, LEFT_TO_RIGHT, PHONE
 
 GAUGE = Metric("gauge", frozenset())
 
@@ -112,3 +118,104 @@ def test_the_commands_write_it(cli, example, open_page, tmp_path, command):
     assert "The translation is empty." in page.locator(".segment").first.inner_text()
     assert page.locator("#status").is_visible() == ("triage" in command)
     assert ("promises nothing" in page.inner_text("header")) == ("triage" in command)
+
+
+XLIFF = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file original="a" source-language="en" target-language="de" datatype="plaintext"><body>
+<trans-unit id="pages"><source>Page <ph id="1">{0}</ph> of <ph id="2">{1}</ph></source>
+<target>Seite <ph id="2">{1}</ph> von <ph id="1">{0}</ph></target></trans-unit>
+<trans-unit id="alike"><source><ph id="1">%s</ph> likes <ph id="2">%s</ph></source>
+<target>
+  🚢 <ph id="2">%s</ph>
+  mag <ph id="1">%s</ph> sehr
+</target></trans-unit>
+</body></file></xliff>"""
+
+
+def test_inline_codes_are_seen_in_their_places(shown, tmp_path):
+    (path := tmp_path / "job.xlf").write_text(XLIFF, "utf-8")
+    pages, alike = mtgauge.read(path)
+    start = alike.translation.index("sehr")
+    scores = [Score(1), Score(2, spans=(Span(start, start + 4),))]
+    page = shown(Result(s, {"gauge": own}) for s, own in zip((pages, alike), scores, strict=True))
+    assert page.locator(".source").first.evaluate(LEFT_TO_RIGHT) == "Page {0} of {1}"
+    assert listed(page) == ["Seite {1} von {0}", "🚢 %s mag %s sehr"]
+    assert page.locator("mark").all_inner_texts() == ["sehr"]
+    after = "all => all.map(code => getComputedStyle(code, '::after').content)"
+    assert page.locator(".translation .code").evaluate_all(after) == ["none", "none", '"2"', '"1"']
+
+
+def test_every_span_keeps_its_words_beside_codes(tmp_path):
+    (path := tmp_path / "job.xlf").write_text(XLIFF.replace("🚢", "Es"), "utf-8")
+    for segment in mtgauge.read(path):
+        _, side = shown_sides(segment)
+        for start, end in combinations(range(len(segment.translation) + 1), 2):
+            words = re.sub(r"%s|\{\d\}|\s", "", side.text[slice(*side.locate(start, end))])
+            assert words == segment.translation[start:end].replace(" ", "")
+
+
+@pytest.mark.parametrize("pair", ["en-he", None])
+def test_right_to_left_text_keeps_its_codes_readable(shown, pair):
+    drawn = {
+        "פתח %s": "%s חתפ",
+        "<b>שם</b>": "</b>םש<b>",
+        "Microsoft Outlook של": "לש Microsoft Outlook",
+        "%1$s מתוך %(all)d.": ".%(all)d ךותמ %1$s",
+        "${name} או &amp;": "&amp; וא ${name}",
+    }
+    languages = pair and parse_pair(pair)
+    page = shown(Result(Segment("a", t, pair=languages), {"gauge": Score(1)}) for t in drawn)
+    blocks = page.locator(".translation").all()
+    assert [block.evaluate(LEFT_TO_RIGHT) for block in blocks] == list(drawn.values())
+
+
+def test_filters_agree_with_what_is_shown_and_outlast_back_and_reload(shown, tmp_path):
+    number = Flag("number", "The translation lacks 18.")
+    page = shown(
+        [
+            result("eins", 38.54, flags=[number], decision="review"),
+            result("un", 38.56, pair="en-fr", flags=[number], decision="review"),
+            result("zwei", 90, decision="accept"),
+        ]
+    )
+    page.fill("#limit", "38.5")
+    assert listed(page) == ["eins"] and page.inner_text(".score") == "38.5"
+    page.fill("#limit", "")
+    page.select_option("#pair", "en → de")
+    counts = page.locator("#status option").all_inner_texts()
+    assert counts == ["All", "Review (1)", "Accept (1)"]
+    page.get_by_role("searchbox").press_sequentially("lacks 18")
+    (elsewhere := tmp_path / "elsewhere.html").write_text("<p>Elsewhere</p>")
+    page.goto(elsewhere.as_uri())
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        assert listed(page) == ["eins"] and page.inner_text("mark.hit") == "lacks 18"
+        assert page.input_value("#pair") == "en → de"
+        assert page.get_by_role("searchbox").input_value() == "lacks 18"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "place"),
+    [
+        ("a.tsv", "ID\tsource\ttranslation\nmenu.open\tOpen\tÖffnen\n", "menu.open · line 2"),
+        ("a.jsonl", '{"id": 0, "source": "Open", "translation": "Öffnen"}\n', "0 · line 1"),
+        ("a.po", 'msgctxt "verb"\nmsgid "Open"\nmsgstr "Öffnen"\n', "verb · line 1"),
+    ],
+)
+def test_a_row_says_where_it_stands(open_page, tmp_path, name, text, place):
+    (tmp_path / name).write_text(text, "utf-8")
+    segments = mtgauge.read(tmp_path / name)
+    with (tmp_path / "review.html").open("w", encoding="utf-8") as out:
+        results = (Result(segment, {"gauge": Score(1)}) for segment in segments)
+        review.write_review(results, segments, [GAUGE], {}, out)
+    assert open_page(tmp_path / "review.html").inner_text(".place") == place
+
+
+def test_on_a_phone_and_on_paper(shown):
+    page = shown([result(f"Satz {n} " + "lang" * 30, n, decision="review") for n in range(60)])
+    page.set_viewport_size(PHONE)
+    assert page.locator(".translation").first.evaluate(IN_VIEW)
+    assert not page.locator("html").evaluate(CUT_OFF)
+    page.evaluate("addEventListener('beforeprint', () => window.printed = document.body.innerText)")
+    page.pdf()
+    assert "Satz 59" in page.evaluate("printed") and len(listed(page)) == 50

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.llm.server import ScriptedServer, prompt_of
-from tests.report.conftest import browser  # noqa: F401
+from tests.report.conftest import browser, firefox  # noqa: F401
 from tests.server.running import Running
 
 TOKEN = "a-token-of-enough-length"

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from mtgauge.formats.corpus import Corpus
 from mtgauge.report import findings
-from mtgauge.report.findings import Table
-from mtgauge.report.page import render
+from mtgauge.report.findings import MEAN, Table
+from mtgauge.report.page import render, right_to_left
 from mtgauge.segments import Metric
+from mtgauge.stats.significance import TIE
 
 Floats = NDArray[np.float64]
 Scored = tuple[Corpus, Mapping[Metric, Floats]]
@@ -46,12 +47,17 @@ class Axis:
 
 
 def comparison_page(
-    tables: Sequence[Table], metrics: Sequence[Metric], scored: Sequence[Scored]
+    tables: Sequence[Table],
+    metrics: Sequence[Metric],
+    scored: Sequence[Scored],
+    warnings: Sequence[str] = (),
 ) -> str:
+    """`scored` has an item for each language pair, in the order of `tables`."""
     wholes = [table for table in tables if table.by is None]
     panels = [
         {
             "table": whole,
+            "left_out": _left_out(whole, wholes, scored[index][0] if index < len(scored) else None),
             "breakdowns": _breakdowns([t for t in tables if t.by and t.pair == whole.pair]),
             "plots": [
                 _plot(whole, metric, scored[index][1][metric] if index < len(scored) else None)
@@ -60,7 +66,11 @@ def comparison_page(
         }
         for index, whole in enumerate(wholes)
     ]
+    # A system that is left out is named beside its table.
+    refusals = tuple(reason for corpus, _ in scored for reason in corpus.refused.values())
     data = {
+        "tie": TIE,
+        "rightToLeft": right_to_left(corpus.pair for corpus, _ in scored),
         "metrics": [
             {"name": m.name, "sign": 1 if m.higher_is_better else -1, "digits": findings.digits(m)}
             for m in metrics
@@ -71,10 +81,22 @@ def comparison_page(
         "comparison.html",
         panels=panels,
         metrics=metrics,
-        legend=findings.legend(tables),
+        signatures=findings.signatures(tables),
+        warnings=[warning for warning in warnings if not warning.startswith(refusals)],
         findings=findings,
         data=data,
     )
+
+
+def _left_out(table: Table, wholes: Sequence[Table], corpus: Corpus | None) -> list[str]:
+    """A sentence for each system of the input that this table lacks."""
+    refused = corpus.refused if corpus is not None else {}
+    lacking = dict.fromkeys(n for whole in wholes for n in whole.cells if n not in table.cells)
+    why = "it lacks a language pair" if table.pair == MEAN else "it has no output for this pair"
+    return [
+        *(f"{name} is left out: {reason}" for name, reason in refused.items()),
+        *(f"{name} is left out: {why}." for name in lacking if name not in refused),
+    ]
 
 
 def _breakdowns(tables: Sequence[Table]) -> dict[str | None, list[Table]]:
@@ -97,7 +119,7 @@ def _plot(table: Table, metric: Metric, scores: Floats | None) -> dict[str, Any]
         gains = (scores - scores[0]) * (1 if metric.higher_is_better else -1)
         for row, own, gain in zip(rows, counts, gains, strict=True):
             row["bars"] = [(int(n), round(100 * n / max(1, counts.max()))) for n in own]
-            outcomes = (gain > 1e-9, np.abs(gain) <= 1e-9, gain < -1e-9)
+            outcomes = (gain > TIE, np.abs(gain) <= TIE, gain < -TIE)
             row["outcomes"] = [int(outcome.sum()) for outcome in outcomes]
     return {
         "metric": metric,
@@ -109,16 +131,17 @@ def _plot(table: Table, metric: Metric, scores: Floats | None) -> dict[str, Any]
 
 
 def _segments(corpus: Corpus, scores: Mapping[Metric, Floats], table: Table) -> dict[str, Any]:
-    def listed(values: Floats, metric: Metric) -> list[list[float | None]]:
-        rows = values.round(findings.digits(metric) + 1).tolist()
+    def listed(values: Floats) -> list[list[float | None]]:
+        rows = values.tolist()  # The page rounds them, and must be the only one to do so.
         return [[value if math.isfinite(value) else None for value in row] for row in rows]
 
     return {
         "languages": corpus.pair or ["", ""],
+        "names": list(table.cells),
         "systems": table.labels,
         "sources": corpus.sources,
         "references": corpus.references,
         "translations": list(corpus.systems.values()),
         "documents": corpus.documents,
-        "scores": [listed(values, metric) for metric, values in scores.items()],
+        "scores": [listed(values) for values in scores.values()],
     }

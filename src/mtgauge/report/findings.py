@@ -96,14 +96,38 @@ def is_best(cell: Cell, table: Table) -> bool:
 
 def legend(tables: Sequence[Table]) -> list[str]:
     """How to read the tables, and then each distinct signature."""
-    lines = ["± is half the width of the 95% interval."]
-    if methods := dict.fromkeys(t.method for t in tables if len(t.cells) > 1):
-        lines[0] += " The best is in bold. * differs from the baseline, the first, at p < 0.05"
-        lines[0] += f": {'; '.join(methods)}."
-    signatures = (
-        f"{name}: {cell.signature}"
-        for table in tables
-        for name, cell in next(iter(table.cells.values())).items()
-        if table.pair != MEAN or len(tables) == 1
+    return [guide(tables), *signatures(tables)]
+
+
+def guide(tables: Sequence[Table]) -> str:
+    """How to read the tables. Where their tests differ, it says which tables each is for."""
+    text = "± is half the width of the 95% interval."
+    tested = [table for table in tables if len(table.cells) > 1]
+    if not tested:
+        return text
+    several_pairs = len({table.pair for table in tested}) > 1
+    scopes: dict[str, dict[str, None]] = {}
+    for table in tested:
+        scope = f"by {table.by}" if table.by else "overall"
+        if several_pairs:
+            scope = f"{table.pair or 'no pair'} {scope}"
+        scopes.setdefault(table.method, {})[scope] = None
+    methods = list(scopes)
+    if len(scopes) > 1:
+        methods = [f"{method} ({', '.join(own)})" for method, own in scopes.items()]
+    return (
+        f"{text} The best is in bold. * differs from the baseline, the first, at p < 0.05: "
+        f"{'; '.join(methods)}."
     )
-    return [*lines, *dict.fromkeys(signatures)]
+
+
+def signatures(tables: Sequence[Table]) -> list[str]:
+    """Each distinct signature, with the language pairs that it is for if there are several."""
+    own = [table for table in tables if table.pair != MEAN] or tables
+    pairs: dict[tuple[str, str], dict[str, None]] = {}
+    for table in own:
+        for name, cell in next(iter(table.cells.values())).items():
+            pairs.setdefault((name, cell.signature), {})[table.pair or "no pair"] = None
+    if len({table.pair for table in own}) == 1:
+        return [f"{name}: {signature}" for name, signature in pairs]
+    return [f"{name} ({', '.join(of)}): {signature}" for (name, signature), of in pairs.items()]

@@ -2,12 +2,24 @@
 
 import json
 import secrets
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
+
+from mtgauge.languages import Pair, script_of
+
+RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
+"""The living scripts that run from right to left."""
+
+
+def right_to_left(pairs: Iterable[Pair | None]) -> list[str]:
+    """The languages of these pairs that are written from right to left."""
+    tags = {tag for pair in pairs for tag in pair or ()}
+    return sorted(tag for tag in tags if script_of(tag) in RIGHT_TO_LEFT)
 
 
 def embed(value: Any) -> Markup:

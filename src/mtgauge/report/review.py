@@ -3,22 +3,29 @@
 import heapq
 import logging
 import math
+import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
 from pathlib import PurePath
 from typing import Any, TextIO
 
 import numpy as np
 
 from mtgauge.checks.words import word_count
+from mtgauge.formats.columns import plain
 from mtgauge.formats.inputs import Input
-from mtgauge.report.page import render
-from mtgauge.segments import Metric, Result
+from mtgauge.report.codes import shown_sides
+from mtgauge.report.page import render, right_to_left
+from mtgauge.segments import Metric, Result, Segment
 
 MOST_ROWS = 50_000
 BINS = 20
+LABEL = re.compile(
+    r"(seg|segment|string|unit|resource|message|text|) ?(id|key)"
+    r"|context|msgctxt|resname|form|system"
+)
+"""The columns that name a segment, as `plain` spells them."""
 log = logging.getLogger(__name__)
 
 
@@ -29,6 +36,7 @@ def write_review(
     signatures: Mapping[str, str],
     out: TextIO,
     statement: str = "",
+    warnings: Sequence[str] = (),
 ) -> None:
     """The figures count every segment, but only the worst `MOST_ROWS` are listed."""
     totals, sign = _Totals(), 1 if metrics[0].higher_is_better else -1
@@ -39,7 +47,9 @@ def write_review(
             value = -math.inf if result.score is None else sign * result.score
             yield (result.left_alone, result.decision == "accept", value, number), result
 
-    rows = [_row(key[-1], result) for key, result in heapq.nsmallest(MOST_ROWS, ranked())]
+    labels = [column for column in segments.columns if LABEL.fullmatch(plain(column))]
+    worst = heapq.nsmallest(MOST_ROWS, ranked())
+    rows = [_row(key[-1], result, segments.name, labels) for key, result in worst]
     if (count := totals.segments.total()) > MOST_ROWS:
         log.warning(
             "The page lists the worst %s of %s segments. A .tsv or .jsonl file holds them all.",
@@ -47,7 +57,12 @@ def write_review(
         )
     page = render(
         "review.html",
-        data={"rows": rows, "higherIsBetter": sign > 0},
+        data={
+            "rows": rows,
+            "higherIsBetter": sign > 0,
+            "rightToLeft": right_to_left({result.segment.pair for _, result in worst}),
+        },
+        warnings=warnings,
         name=PurePath(segments.name).name,
         metric=metrics[0],
         totals=totals,
@@ -95,21 +110,24 @@ class _Totals:
         }
 
 
-def _row(number: int, result: Result) -> dict[str, Any]:
+def _row(number: int, result: Result, name: str, labels: Sequence[str]) -> dict[str, Any]:
+    """`name` is the input's, and `labels` are its columns that tell a segment from the others."""
     segment, scores = result.segment, result.scores
+    source, translation = shown_sides(segment)
     spans = [span for score in scores.values() for span in score.spans]
-    # The browser counts UTF-16 units, of which a character past U+FFFF takes two.
-    units = [0, *accumulate(1 + (c > "\uffff") for c in segment.translation)] if spans else []
     row = {
         "number": number,
-        "id": str(segment.fields.get("id") or ""),
-        "system": str(segment.fields.get("system") or ""),
-        "source": segment.source,
-        "translation": segment.translation,
+        "names": [text for key in labels if (text := _label(segment, key))],
+        "place": segment.place.removeprefix(f"{name} "),
+        "system": next((_label(segment, key) for key in labels if plain(key) == "system"), ""),
+        "source": source.text,
+        "sourceCodes": source.codes,
+        "translation": translation.text,
+        "translationCodes": translation.codes,
         "references": segment.references,
         "pair": segment.pair,
         "scores": [(name, score.value) for name, score in scores.items()],
-        "spans": [(units[s.start], units[s.end], s.severity, s.category) for s in spans],
+        "spans": [(*translation.locate(s.start, s.end), s.severity, s.category) for s in spans],
         "flags": [(flag.name, flag.detail) for flag in result.flags],
         "notes": [score.reason for score in scores.values() if score.reason],
         "status": _status(result),
@@ -117,3 +135,9 @@ def _row(number: int, result: Result) -> dict[str, Any]:
         "reason": None if result.flags or result.score is None else result.reason,
     }
     return {key: value for key, value in row.items() if value}
+
+
+def _label(segment: Segment, column: str) -> str:
+    value = segment.fields.get(column)
+    text = "" if value is None else str(value)
+    return f"form {text}" if text and column == "form" else text

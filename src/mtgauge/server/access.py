@@ -27,6 +27,8 @@ class Access:
             right = hmac.compare_digest(given.strip().encode(), self._token.encode())
             if path in OPEN or (right and scheme.lower() == "bearer"):
                 return None
+            if given and scheme.lower() == "bearer":
+                return Refusal(401, "That is not this server's token.")
             return Refusal(401, "Send the server's token, as Authorization: Bearer TOKEN.")
         # Any web site can make a browser call loopback: outright, which Origin shows, or by
         # pointing its own name at this machine, which Host shows.

@@ -14,8 +14,9 @@ from mtgauge.report.page import render
 from mtgauge.server.access import OPEN, Access
 from mtgauge.server.admission import Admission
 from mtgauge.server.answers import Answers
-from mtgauge.server.messages import EXAMPLE, Health, Problem, messages
+from mtgauge.server.messages import EXAMPLE, Health, Label, Problem, Progress, messages
 from mtgauge.server.monitor import Counted, Monitor
+from mtgauge.server.page import READING
 from mtgauge.server.refusals import Refusal, handle_errors
 from mtgauge.server.uploads import MEDIA_TYPES, FileQuery
 from mtgauge.server.visit import attend
@@ -93,6 +94,11 @@ def _add_work(app: FastAPI, answers: Answers, threads: Executor) -> None:
             raise Refusal(499, "The client has left.") from None
         return await attend(request, threads, partial(answers.file, body, query))
 
+    @app.get("/v1/progress", responses=PROBLEMS)
+    async def progress(ticket: Label) -> Progress:
+        """How many segments are done, of the file that was sent with this ticket."""
+        return answers.progress.get(ticket, Progress())
+
 
 def _add_status(app: FastAPI, answers: Answers, monitor: Monitor, locked: bool) -> None:
     html = render(
@@ -103,6 +109,7 @@ def _add_status(app: FastAPI, answers: Answers, monitor: Monitor, locked: bool) 
         pair=answers.pair,
         limits=answers.options,
         locked=locked,
+        reading=READING,
     )
 
     @app.get("/", include_in_schema=False)

@@ -145,9 +145,7 @@ class Connections:
         return self._patience
 
 
-async def _speak(
-    connection: Connection, make_protocol: MakeProtocol
-) -> None:
+async def _speak(connection: Connection, make_protocol: MakeProtocol) -> None:
     try:
         connection.transport, _ = await asyncio.get_running_loop().connect_accepted_socket(
             lambda: make_protocol({"connection": connection}), connection.socket, ssl=connection.tls

@@ -40,6 +40,13 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
+class Progress(BaseModel):
+    """Both are 0 until the file is read, and once it is answered."""
+
+    done: int = 0
+    total: int = 0
+
+
 class Span(BaseModel):
     """An error at translation[start:end], counted in Unicode code points."""
 

@@ -19,6 +19,7 @@ from mtgauge.server.refusals import Refusal
 
 MEDIA_TYPES = {
     "html": "text/html",
+    "bundle": "application/json",
     "jsonl": "application/x-ndjson",
     "tsv": "text/tab-separated-values",
     "csv": "text/csv",
@@ -31,28 +32,35 @@ UNPACKED = 4
 """How many times the largest body a packed file may unpack to."""
 LINES = 100
 """How many lines a file may have for each segment that a request may have."""
-READING = {"encoding", "source_column", "translation_column", "sheet", "fuzzy"}
 
 
 class FileQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: Label = Field("the file", description="For the title, and its extension for the kind.")
-    format: Literal["html", "jsonl", "tsv", "csv", "xlsx", "xliff", "tmx", "po"] = "html"
+    format: Literal["html", "bundle", "jsonl", "tsv", "csv", "xlsx", "xliff", "tmx", "po"] = "html"
     threshold: Threshold | None = Field(None, description="In place of the server's policy.")
     pair: PairName | None = None
     encoding: Label | None = None
     source_column: Label | None = None
     translation_column: Label | None = None
+    reference_column: Label | None = None
+    document_column: Label | None = None
     sheet: Label | None = None
+    delimiter: Label | None = None
+    quoting: Literal["csv", "none"] | None = None
+    header: bool = True
     fuzzy: bool = False
+    ticket: Label | None = Field(None, description="Any text, by which to ask for its progress.")
 
 
 def read_upload(
     path: Path, query: FileQuery, needs: Collection[Role], pair: str | None, limits: ServeOptions
 ) -> Input:
     """`path` holds the body, and `pair` is the operator's."""
-    reading = ReadOptions(pair=query.pair or pair, **query.model_dump(include=READING))
+    given = query.model_dump(exclude={"name", "format", "threshold", "ticket"})
+    references = [query.reference_column] if query.reference_column else []
+    reading = ReadOptions(**given | {"pair": query.pair or pair, "reference_column": references})
     _check_bulk(_named(InputFile(path), query.name), limits)
     file = _named(InputFile(path, reading.encoding), query.name)
     segments = read_file(file, Wanted(needs, (), reading))

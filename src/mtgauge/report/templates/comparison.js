@@ -1,121 +1,172 @@
-const chosen = { pair: 0, metric: 0 };
-const [first, second, order] = ["first", "second", "order"].map((id) => document.getElementById(id));
 const wordSplitter = new Intl.Segmenter(undefined, { granularity: "word" });
 const LARGEST_DIFF = 1e6;
-let corpus;
+const ORDERS = {
+  gap: { label: "Largest disagreement first", compares: true, key: (index) => -Math.abs(gain(index)) },
+  gain: { label: "Largest gain first", compares: true, key: (index) => -gain(index) },
+  loss: { label: "Largest loss first", compares: true, key: gain },
+  worst: { label: "Worst first", key: (index) => (scoreOf(view.first, index) ?? 0) * data.metrics[view.metric].sign },
+  input: { label: "As in the input", key: (index) => index },
+};
+/** What is on show: the corpus, and the indices of the metric and of the first and second system. */
+let view;
 
-/** For each of two texts, the stretches of words outside their longest common subsequence. */
+/** For each of two texts, the stretches in which it differs from the other, in words or in spacing. */
 function differences(one, other) {
-  const [a, b] = [one, other].map((text) => [...wordSplitter.segment(text)].filter((word) => word.segment.trim()));
-  const [keptA, keptB] = [a, b].map((words) => new Uint8Array(words.length));
-  if (a.length * b.length > LARGEST_DIFF) {
-    // Too long to align: a word counts as shared if the other text has it anywhere.
-    for (const [words, kept, others] of [[a, keptA, b], [b, keptB, a]]) {
-      const known = new Set(others.map((word) => word.segment));
-      words.forEach((word, index) => (kept[index] = known.has(word.segment)));
-    }
-  } else {
-    const common = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
-    for (let i = a.length - 1; i >= 0; i--) {
-      for (let j = b.length - 1; j >= 0; j--) {
-        const same = a[i].segment === b[j].segment;
-        common[i][j] = same ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
-      }
-    }
-    for (let i = 0, j = 0; i < a.length && j < b.length; ) {
-      if (a[i].segment === b[j].segment) keptA[i++] = keptB[j++] = 1;
-      else if (common[i + 1][j] >= common[i][j + 1]) i++;
-      else j++;
-    }
-  }
-  return [[a, keptA], [b, keptB]].map(([words, kept]) => {
+  const texts = [one, other], words = texts.map(wordsOf), partners = align(...words);
+  return texts.map((text, side) => {
+    const [own, theirs, partner] = [words[side], words[1 - side], partners[side]];
+    const theirGaps = new Set(theirs.map((word) => word.gap));
     const stretches = [];
-    words.forEach((word, index) => {
-      if (kept[index]) return;
-      if (!index || kept[index - 1]) stretches.push({ start: word.index });
-      stretches.at(-1).end = word.index + word.segment.length;
+    const add = (start, end) => {
+      if (start === end) return;
+      if (stretches.at(-1)?.end === start) stretches.at(-1).end = end;
+      else stretches.push({ start, end });
+    };
+    own.forEach(({ segment, index, gap }, n) => {
+      const before = n ? partner[n - 1] : -1, changed = partner[n] === undefined;
+      const sameNeighbours = !changed && before === partner[n] - 1;
+      const odd = sameNeighbours ? gap !== theirs[partner[n]].gap : gap !== " " && !theirGaps.has(gap);
+      if (odd || (changed && before === undefined)) add(index - gap.length, index);
+      if (changed) add(index, index + segment.length);
     });
-    return stretches;
+    return stretches.map((stretch) => ({ ...stretch, blank: !text.slice(stretch.start, stretch.end).trim() }));
   });
 }
 
-const scoreOf = (system, index) => corpus.scores[chosen.metric][system][index];
+/** A text's words, each with the white space before it. An empty word at the end has the last. */
+function wordsOf(text) {
+  const words = [...wordSplitter.segment(text)].filter((word) => word.segment.trim());
+  let end = 0;
+  return [...words, { segment: "", index: text.length }].map(({ segment, index }) => {
+    const gap = text.slice(end, index);
+    end = index + segment.length;
+    return { segment, index, gap };
+  });
+}
+
+/** For each word of each list, the index of its partner in their longest common subsequence, if it has one. */
+function align(a, b) {
+  if (a.length * b.length > LARGEST_DIFF) {
+    // Too long to align: a word counts as shared if the other text has it anywhere.
+    return [[a, b], [b, a]].map(([words, others]) => {
+      const known = new Set(others.map((word) => word.segment));
+      return words.map((word) => (known.has(word.segment) ? NaN : undefined));
+    });
+  }
+  const common = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
+  for (let i = a.length - 1; i >= 0; i--) {
+    for (let j = b.length - 1; j >= 0; j--) {
+      const same = a[i].segment === b[j].segment;
+      common[i][j] = same ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
+    }
+  }
+  const [ofA, ofB] = [[], []];
+  for (let i = 0, j = 0; i < a.length && j < b.length; ) {
+    if (a[i].segment === b[j].segment) {
+      [ofA[i], ofB[j]] = [j, i];
+      i++;
+      j++;
+    } else if (common[i + 1][j] >= common[i][j + 1]) i++;
+    else j++;
+  }
+  return [ofA, ofB];
+}
+
+/** A number as the tables print it. They round an exact half to even, where toFixed rounds it up. */
+function fixed(value, digits) {
+  const isHalf = Math.abs((value * 2 ** (digits + 1)) % 2) === 1;
+  const how = { minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "halfEven", useGrouping: false };
+  return isHalf ? value.toLocaleString("en", how) : value.toFixed(digits);
+}
+
+const scoreOf = (system, index) => view.corpus.scores[view.metric][system][index];
 
 /** How much better the first system is than the second. Zero where either has no score. */
 function gain(index) {
-  const [own, other] = [scoreOf(first.value, index), scoreOf(second.value, index)];
-  return own === null || other === null ? 0 : (own - other) * data.metrics[chosen.metric].sign;
+  const own = scoreOf(view.first, index), other = scoreOf(view.second, index);
+  if (own === null || other === null || Math.abs(own - other) <= data.tie) return 0;
+  return (own - other) * data.metrics[view.metric].sign;
 }
 
 function renderSegment(index) {
-  const { name, sign, digits } = data.metrics[chosen.metric];
+  const { corpus } = view, { name, sign, digits } = data.metrics[view.metric];
   const [sourceLanguage, language] = corpus.languages;
+  const [fromRightToLeft, amongRightToLeft] = (corpus.mostlyRightToLeft ??= [corpus.sources, corpus.translations[0]].map(mostlyRightToLeft));
   const references = corpus.references[index] ?? [];
-  const systems = [...new Set([first.value, second.value])];
+  const systems = [...new Set([view.first, view.second])];
   const texts = systems.map((system) => corpus.translations[system][index]);
   const stretches = differences(texts[0], texts[1] ?? references[0] ?? texts[0]);
   const change = gain(index);
   const tones = change > 0 ? ["good", "bad"] : change < 0 ? ["bad", "good"] : ["warn", "warn"];
+  const marks = (n) => stretches[n].map((stretch) => (
+    stretch.blank ? { ...stretch, className: `${tones[n]} blank`, title: "The spacing differs" } : { ...stretch, className: tones[n] }
+  ));
   const row = (label, ...cells) => [element("bdi", "label", label), ...cells];
-  const place = [`Segment ${(index + 1).toLocaleString("en")}`, corpus.documents[index]].filter(Boolean);
-  const shown = `${name} ${change * sign > 0 ? "+" : "−"}${Math.abs(change).toFixed(digits)}`;
+  const place = [`Segment ${thousands(index + 1)}`, corpus.documents[index]].filter(Boolean);
+  const shown = `${name} ${change * sign > 0 ? "+" : "−"}${fixed(Math.abs(change), digits)}`;
   return element(
     "div",
     "segment",
     element("div", "heading", element("span", "muted", place.join(" · ")), change !== 0 && element("span", `tag ${tones[0]}`, shown)),
-    ...(corpus.sources.length ? row("Source", textBlock(corpus.sources[index], sourceLanguage)) : []),
-    ...references.flatMap((reference) => row("Reference", textBlock(reference, language))),
+    ...(corpus.sources.length ? row("Source", textBlock(corpus.sources[index], sourceLanguage, { amongRightToLeft: fromRightToLeft })) : []),
+    ...references.flatMap((reference) => row("Reference", textBlock(reference, language, { amongRightToLeft }))),
     ...systems.flatMap((system, n) =>
       row(
         corpus.systems[system],
-        textBlock(texts[n], language, stretches[n].map((stretch) => ({ ...stretch, className: tones[n] }))),
-        element("span", "number", scoreOf(system, index)?.toFixed(digits) ?? "no score"),
+        textBlock(texts[n], language, { marks: marks(n), amongRightToLeft }),
+        element("span", "number", scoreOf(system, index) === null ? "no score" : fixed(scoreOf(system, index), digits)),
       ),
     ),
   );
 }
 
-const show = pagedList(document.getElementById("list"), {
-  render: renderSegment,
-  searchText: (index) =>
-    [
-      corpus.documents[index],
-      corpus.sources[index],
-      ...(corpus.references[index] ?? []),
-      corpus.translations[first.value][index],
-      corpus.translations[second.value][index],
-    ].join("\n"),
-});
+const show = pagedList(control("list"), { render: renderSegment, pageSize: 25 });
+const foldedColumns = new Map();
 
-function listSegments() {
-  const key = {
-    gap: (index) => -Math.abs(gain(index)),
-    gain: (index) => -gain(index),
-    loss: gain,
-    worst: (index) => (scoreOf(first.value, index) ?? 0) * data.metrics[chosen.metric].sign,
-    input: (index) => index,
-  }[order.value];
-  const keys = corpus.translations[0].map((_, index) => key(index));
-  show([...keys.keys()].sort((a, b) => keys[a] - keys[b]));
+/** The segments in which the search finds something, among the texts that are on show. */
+function searched(indices) {
+  const { corpus } = view, wanted = query();
+  if (!wanted) return indices;
+  const columns = [corpus.sources, corpus.references, corpus.translations[view.first], corpus.translations[view.second]].map((column) => {
+    if (!foldedColumns.has(column)) foldedColumns.set(column, column.map((texts) => fold([texts].flat().join("\n"))));
+    return foldedColumns.get(column);
+  });
+  return indices.filter((index) => columns.some((column) => column[index]?.includes(wanted)));
 }
 
-function choose(kind, index) {
-  chosen[kind] = index;
-  document.querySelectorAll(`#${kind}s button`).forEach((tab, n) => (tab.ariaPressed = n === index));
+/** Shows the parts of the page that belong to the chosen pair or metric, and returns its index. */
+function drawTabs(kind) {
+  const tabs = [...control(`${kind}s`).children];
+  const index = Math.max(0, tabs.findIndex((tab) => tab.textContent === choices.get(kind)));
+  tabs.forEach((tab, n) => {
+    tab.ariaPressed = n === index;
+    tab.onclick = () => choose({ [kind]: tab.textContent });
+  });
   for (const part of document.querySelectorAll(`[data-${kind}]`)) part.hidden = +part.dataset[kind] !== index;
-  corpus = data.corpora[chosen.pair];
-  document.getElementById("segments").hidden = !corpus; // The mean over pairs has no segments.
-  if (!corpus) return;
-  if (kind === "pair") {
-    const several = corpus.systems.length > 1;
-    for (const select of [first, second]) select.replaceChildren(...corpus.systems.map((name, n) => new Option(name, n)));
-    [first.value, second.parentElement.hidden, order.value] = [+several, !several, several ? "gap" : "worst"];
-  }
-  listSegments();
+  return index;
 }
 
-for (const kind of ["pair", "metric"]) {
-  document.querySelectorAll(`#${kind}s button`).forEach((tab, index) => (tab.onclick = () => choose(kind, index)));
-  choose(kind, 0);
+function draw() {
+  const corpus = data.corpora[drawTabs("pair")], metric = drawTabs("metric");
+  control("segments").hidden = !corpus; // The mean over pairs has no segments.
+  if (!corpus) return;
+  // Systems are chosen by name, so that the choice holds in each pair that has them.
+  const { names } = corpus, several = names.length > 1;
+  const systems = names.map((name, n) => [name, corpus.systems[n]]);
+  const otherThan = (name, usual) => [usual, ...names].find((own) => own && own !== name) ?? name;
+  const first = fillMenu("first", systems, otherThan(choices.get("second"), names[1]));
+  const second = fillMenu("second", systems, choices.has("second") ? otherThan(first) : names[0]);
+  control("second").parentElement.hidden = !several;
+  view = { corpus, metric, first: names.indexOf(first), second: names.indexOf(second) };
+
+  const documents = [...new Set(corpus.documents)].filter(Boolean);
+  const only = fillMenu("document", [["", "All"], ...documents.map((name) => [name, name])]);
+  control("document").parentElement.hidden = documents.length < 2;
+  const orders = Object.entries(ORDERS).filter(([, { compares }]) => several || !compares);
+  const { key } = ORDERS[fillMenu("order", orders.map(([value, { label }]) => [value, label]))];
+  const keys = corpus.translations[0].map((_, index) => key(index));
+  const indices = [...keys.keys()].filter((index) => !only || corpus.documents[index] === only);
+  show(searched(indices).sort((a, b) => keys[a] - keys[b]));
 }
-first.onchange = second.onchange = order.onchange = listSegments;
+
+draw();
