@@ -54,13 +54,7 @@ def in_page_terms(message: str) -> str:
 
 def own_format(segments: Input) -> str:
     """The output format that is the input's own."""
-    if segments.native:
-        return segments.native.form
-    if segments.extend_workbook:
-        return "xlsx"
-    if segments.dialect:
-        return "tsv" if segments.dialect.delimiter == "\t" else "csv"
-    return "jsonl"
+    return segments.native.form if segments.native else segments.form or "jsonl"
 
 
 def scored_name(name: str, form: str) -> str:
