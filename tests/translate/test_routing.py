@@ -58,7 +58,7 @@ def test_gauge_routes_an_unrelated_line_to_an_llm(cli, tmp_path):
 
 def test_best_of_n_keeps_the_best_sample():
     with ScriptedServer(lambda body: f"b{len(server.requests) - 1}") as server:
-        done = through(server, ["x"], best_of=4, metric=ByTable(SCORES))
+        done = through(server, ["x"], best_of=4, metric=ByTable(SCORES), skip_check="number")
     assert (done[0].text, done[0].score) == ("b2", 99)
     assert [body["temperature"] for body in server.requests] == [0, 0.7, 0.7, 0.7]
     assert len({body["seed"] for body in server.requests}) == 4
