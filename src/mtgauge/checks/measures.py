@@ -1,48 +1,136 @@
-"""Measures that a translation converts between US and metric units."""
+"""Units of measure, and whether two amounts in different units are the same."""
 
-import re
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
-METRIC = re.compile(
-    r"(?<![^\W\d])(?:[kcm]?m|kg|g|m?l|ha|[ксм]?м|кг|г|л|га)\b|[°º℃]|m[eè]t(?:er|r)|kilo|gram|lit(?:er|r)"
-    r"|cent[ií]m|grad|degr|hect|hekt|метр|кило|градус|литр|米|公里|公斤|千克|度|升|メートル|キロ|センチ"
-    r"|미터|킬로|मीटर|किलो|किमी|متر|كيلو|درج",
-    re.IGNORECASE,
-)
-FACTORS = {
-    r"miles?|mph|mi": (1.609,),
-    r"square|sq": (2.59, 0.0929),
-    r"feet|foot|ft": (0.3048, 30.48),
-    r"inch|inches": (2.54, 25.4),
-    r"yards?|yds?": (0.9144,),
-    r"pounds?|lbs?": (0.4536, 453.6),
-    r"stone": (6.35,),
-    r"ounces?|oz": (28.35, 29.57),
-    r"gallons?|gal": (3.785, 4.546),
-    r"acres?": (0.4047, 4047),
-    r"knots?": (1.852,),
-    r"degrees?|fahrenheit|f": (5 / 9,),
-}
-UNITS = {re.compile(rf"(?<![^\W\d])(?:{names})\b", re.I): f for names, f in FACTORS.items()}
-FAHRENHEIT = list(UNITS)[-1]
 TOLERANCE = 0.07
+"""How far a translator may round when converting between US and metric units."""
 
 
-def conversions(customary: str, metric: str) -> list[Callable[[float], float]]:
-    """One for each US unit that the first text names, if the second names a metric one."""
-    if not METRIC.search(metric):
-        return []
-    found: list[Callable[[float], float]] = [
-        float(factor).__mul__ for unit in UNITS if unit.search(customary) for factor in UNITS[unit]
-    ]
-    return found + [lambda degrees: (degrees - 32) * 5 / 9] * bool(FAHRENHEIT.search(customary))
+class Unit(NamedTuple):
+    dimension: str
+    """What it measures. Each currency is a dimension of its own, named by its ISO code."""
+    size: float = 1.0
+    zero: float = 0.0
+    """The reading at the dimension's zero: 32 for Fahrenheit."""
+    is_customary: bool = False
 
 
-def is_converted(
-    customary: Iterable[float], metric: Iterable[float], ways: list[Callable[[float], float]]
-) -> bool:
-    """Allows for rounding."""
-    exact = [abs(way(value)) for value in customary for way in ways]
-    return any(
-        abs(e - value) <= max(TOLERANCE * e, 0.5 * (e > 2)) for value in metric for e in exact
+# Babel has CLDR's names for units but not their sizes. The keys are CLDR's identifiers.
+PREFIXES = {
+    **{"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "centi": 0.01, "deci": 0.1, "": 1.0},
+    **{"hecto": 100.0, "kilo": 1e3, "mega": 1e6, "giga": 1e9, "tera": 1e12},
+}
+PREFIXED = {
+    "length-meter": (1, "nano micro milli centi deci kilo"),
+    "mass-gram": (1, "micro milli kilo"),
+    "volume-liter": (1, "milli centi deci hecto"),
+    "duration-second": (1, "nano micro milli"),
+    "digital-byte": (8, "kilo mega giga tera"),
+    "digital-bit": (1, "kilo mega giga tera"),
+    "power-watt": (1, "milli kilo mega giga"),
+    "frequency-hertz": (1, "kilo mega giga"),
+    "energy-joule": (1, "kilo"),
+    "energy-calorie": (4.184, "kilo"),
+    "pressure-pascal": (1, "hecto kilo mega"),
+    "pressure-bar": (1e5, "milli"),
+    "electric-ampere": (1, "milli"),
+}
+DAY = 86400
+SIZES = {
+    "mass-tonne": 1e6,
+    "area-square-centimeter": 1e-4,
+    "area-square-meter": 1,
+    "area-hectare": 1e4,
+    "area-square-kilometer": 1e6,
+    "volume-cubic-centimeter": 1e-3,
+    "volume-cubic-meter": 1e3,
+    "duration-minute": 60,
+    "duration-hour": 3600,
+    "duration-day": DAY,
+    "duration-week": 7 * DAY,
+    "duration-month": 30 * DAY,
+    "duration-year": 360 * DAY,
+    "energy-kilowatt-hour": 3.6e6,
+    "concentr-percent": 0.01,
+    "concentr-permille": 0.001,
+}
+CUSTOMARY_SIZES = {
+    "length-inch": [0.0254],
+    "length-foot": [0.3048],
+    "length-yard": [0.9144],
+    "length-mile": [1609.344],
+    "length-nautical-mile": [1852],
+    "mass-ounce": [28.35],
+    "mass-pound": [453.6],
+    "mass-stone": [6350],
+    "mass-ton": [907_185],
+    "area-square-foot": [0.0929],
+    "area-acre": [4047],
+    "area-square-mile": [2.59e6],
+    "volume-fluid-ounce": [0.02957],
+    "volume-pint": [0.473, 0.568],
+    "volume-gallon": [3.785, 4.546],
+    "power-horsepower": [745.7],
+    "pressure-pound-force-per-square-inch": [6895],
+}
+CELSIUS, FAHRENHEIT = Unit("temperature"), Unit("temperature", 5 / 9, 32, True)
+DEGREES = (CELSIUS, FAHRENHEIT)
+
+
+def _units() -> dict[str, tuple[Unit, ...]]:
+    sizes = dict(SIZES)
+    for name, (size, prefixes) in PREFIXED.items():
+        for prefix in ("", *prefixes.split()):
+            sizes[name.replace("-", f"-{prefix}")] = size * PREFIXES[prefix]
+    units: dict[str, tuple[Unit, ...]] = {
+        name: (Unit(name.split("-")[0], size),) for name, size in sizes.items()
+    }
+    for name, choices in CUSTOMARY_SIZES.items():
+        units[name] = tuple(Unit(name.split("-")[0], size, is_customary=True) for size in choices)
+    units["mass-ton"] += units["mass-tonne"]
+    units["mass-ounce"] += units["volume-fluid-ounce"]
+    units["energy-calorie"] += units["energy-kilocalorie"]
+    return units | {
+        # A speed counts as its distance, since "per hour" may stand anywhere in a sentence.
+        "speed-kilometer-per-hour": units["length-kilometer"],
+        "speed-mile-per-hour": units["length-mile"],
+        "speed-knot": units["length-nautical-mile"],
+        "electric-volt": (Unit("voltage"),),
+        "temperature-celsius": (CELSIUS,),
+        "temperature-fahrenheit": (FAHRENHEIT,),
+        "temperature-generic": DEGREES,
+        "angle-degree": DEGREES,
+    }
+
+
+UNITS = _units()
+"""What each of CLDR's units may mean. A gallon, for one, has two sizes."""
+METRIC = frozenset(
+    UNITS[name][0]
+    for name in (
+        *("length-millimeter", "length-centimeter", "length-meter", "length-kilometer"),
+        *("mass-gram", "mass-kilogram", "volume-milliliter", "volume-liter"),
+        *("area-square-meter", "area-hectare", "area-square-kilometer", "temperature-celsius"),
     )
+)
+"""The units that a US measure is commonly converted to."""
+
+
+def conversions(
+    amounts: Iterable[float], units: Iterable[Unit], targets: Iterable[Unit]
+) -> list[tuple[float, float]]:
+    """Returns each amount in each other unit of its dimension, with the error that may pass."""
+    results = []
+    pairs = [(a, b) for a in units for b in targets if a.dimension == b.dimension and a != b]
+    for amount in amounts:
+        for unit, target in pairs:
+            exact = (amount - unit.zero) * unit.size / target.size + target.zero
+            error = 1e-6 * abs(exact)
+            if unit.is_customary != target.is_customary:
+                error = max(TOLERANCE * abs(exact), 0.5 if abs(exact) > 2 or unit.zero else 0)
+            elif unit.dimension == "digital" and not math.isclose(unit.size, target.size):
+                error = 0.05 * abs(exact)  # A megabyte is 1,000 or 1,024 kilobytes.
+            results.append((exact, error))
+    return results

@@ -1,97 +1,147 @@
-"""Numbers that a translation changed, lost or made up."""
+"""Numbers that a translation changed, lost or made up, and changed signs, units and currencies."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
 
-from mtgauge.checks import spelled
+from mtgauge.checks import lexicon, spelled
 from mtgauge.checks.differences import difference
-from mtgauge.checks.measures import conversions, is_converted
-from mtgauge.checks.numerals import Number, find_numbers
+from mtgauge.checks.language import likeliest
+from mtgauge.checks.measures import METRIC, Unit, conversions
+from mtgauge.checks.numerals import AMBIGUOUS, Number, find_numbers
 from mtgauge.checks.placeholders import without_placeholders
+from mtgauge.languages import language_of
 from mtgauge.segments import Flag, Segment
 
 DIGIT = re.compile(r"\d")
 ENTITY = re.compile(r"&#\w{1,7};")
 CLOCK = re.compile(
-    r"\d ?(?:[ap]\.? ?m\b|h\b|h\d|uhr|o.clock|時|点|點|시)|\d:\d\d\b|बजे|مساء|вечера|午後|下午",
+    r"\d ?(?:[ap]\.? ?m\b|h\b|h\d|uhr|o.clock|時|时|点|點|시)|\d[:∶]\d\d\b|बजे|مساء|вечера|午後|下午",
     re.IGNORECASE,
 )
-DECADE = re.compile(r"(?:1\d|20)?\d0(?='?s\b|er\b|-?[ех]\b| ?年代)")
+DECADE = re.compile(r"(?:1\d|20)?\d0(?=['’]?s\b|er|-?[ех]\b| ?年代)")
+LABEL = re.compile(r"(?:\b(?:v|versi\w+|release|build|section|rule|no|nr)\.?|[§#]) ?$", re.I)
+LARGE = re.compile(r"il+[ijyh]?[oóõaá]|ил+[иь]|іль", re.IGNORECASE)
+"""Part of million, billion or milliard in most languages that have those words."""
 MOST_WORDED = 20
 """Up to here, a number may be in words that we do not know."""
 MOST_DOUBTS = 50
 """With more numbers astray than this, no excuse is looked for."""
+WITH_ARTICLES = frozenset("ca da de en es fr gl it nb nl nn no pt ro sv".split())
+"""Languages that cannot say "1 tablet" without a word for one."""
 
 
-class _Side(NamedTuple):
-    text: str
-    language: str | None
-    numbers: list[Number]
+class _Side:
+    """The source or the translation, with what the comparison looks up in it."""
+
+    def __init__(self, text: str, language: str | None) -> None:
+        self.text = text
+        self.prose = ENTITY.sub(" ", without_placeholders(text))
+        self.language = language or likeliest(text)
+        self.numbers = find_numbers(self.prose, self.language)
+        if language is None:  # A guess is good enough to look up words, but not to read 1,250.
+            for number, unsure in zip(self.numbers, find_numbers(self.prose), strict=True):
+                number.bare = unsure.bare
+        # A number inside a placeholder or an address is not asked for, but it can answer.
+        hidden = find_numbers(text, language) if self.prose != text else []
+        self.answers = self.numbers + hidden
+
+    @cached_property
+    def values(self) -> set[float]:
+        return {value for number in self.answers for value in number.values}
+
+    @cached_property
+    def decades(self) -> set[str]:
+        return set(DECADE.findall(self.text))
+
+    @cached_property
+    def units(self) -> set[Unit]:
+        """Every unit that the text names, beside a number or not."""
+        names = lexicon.units(self.language)[0].anywhere(lexicon.normalized(self.prose))
+        return {unit for _, _, units in names for unit in units}
+
+    @cached_property
+    def magnitudes(self) -> list[tuple[str, str, frozenset[int]]]:
+        """Each word such as million that follows a word: that word, itself, and its factors."""
+        text = lexicon.normalized(self.prose)
+        return [
+            (words[-1], text[start:end], factors)
+            for start, end, factors in lexicon.magnitudes(self.language)[0].anywhere(text)
+            if end - start > 3
+            and (words := text[max(0, start - 30) : start].split())
+            and not DIGIT.search(words[-1])
+        ]
+
+    def has_in_words(self, value: float) -> bool:
+        return spelled.is_spelled(value, self.text, self.language)
 
 
 def numbers(segment: Segment) -> Flag | None:
     texts = segment.source, segment.translation
-    if not DIGIT.search("".join(texts)):
+    has_large = all(map(LARGE.search, texts))
+    if not has_large and not any(map(DIGIT.search, texts)):
         return None
-    languages = segment.pair or (None, None)
-    source, translation = map(_Side, texts, languages, map(find_numbers, texts))
-    if [number.text for number in source.numbers] == [n.text for n in translation.numbers]:
-        return None
+    source, translation = map(_Side, texts, segment.pair or (None, None))
     lost, added = _unmatched(source, translation), _unmatched(translation, source)
     if not (lost and added):
-        lost = [number for number in lost if not _may_be_worded(number, source, translation)]
+        lost = [n for n in lost if _is_lost_one(n, translation) or not _may_be_worded(n, source, translation)]
         added = [number for number in added if not _may_be_worded(number, translation, source)]
-    return difference("number", [n.text for n in lost], [n.text for n in added])
-
-
-def _unmatched(own: _Side, other: _Side) -> list[Number]:
-    """The numbers of one side that the other has in no form."""
-    values = {value for number in other.numbers for value in number.values}
-    scaled = {_digits(v) for number in other.numbers if number.scaled for v in number.values}
-    every = set(map(_digits, values))
-    # 1.5 million is 150万 and 15 lakh.
-    doubts = [
-        number
-        for number in find_numbers(ENTITY.sub(" ", without_placeholders(own.text)))
-        if not number.values & values
-        and not set(map(_digits, number.values)) & (every if number.scaled else scaled)
+    changes = [
+        (old.shown(with_unit=True), new.shown(with_unit=True))
+        for old, new in _changed_meanings(source, translation)
     ]
+    if has_large:
+        changes += _changed_worded_magnitudes(source, translation)
+    return difference(
+        "number",
+        [number.shown() for number in lost] + [old for old, _ in changes],
+        [number.shown() for number in added] + [new for _, new in changes],
+    )
+
+
+def _unmatched(side: _Side, other: _Side) -> list[Number]:
+    """Returns the numbers of one side that the other has in no form."""
+    doubts = [number for number in side.numbers if not number.values & other.values]
     if not doubts:
         return []
-    clock = CLOCK.search(f"{own.text} {other.text}") is not None
-    parts = {part for number in other.numbers for part in number.parts}
+    clock = CLOCK.search(f"{side.text} {other.text}") is not None
+    plain = [number for number in other.answers if _is_plain(number)]
+    parts = {part for number in plain for part in number.parts}
     # 1.5 is not 5.1, though it may be 1:5.
-    apart = {p for number in other.numbers if clock or len(number.parts) != 2 for p in number.parts}
+    apart = {part for number in plain if clock or len(number.parts) != 2 for part in number.parts}
+    written = {number.text for number in other.answers}
+    labels = {n.text for text in (side, other) for n in text.numbers if LABEL.search(n.before)}
+    labels &= written
     doubts = [
         number
         for number in doubts
-        if not all(_has(p, apart if len(number.parts) == 2 else parts, clock) for p in number.parts)
+        if number.text not in labels
+        and not (
+            _is_plain(number)
+            and all(_has(p, apart if len(number.parts) == 2 else parts, clock) for p in number.parts)
+        )
     ]
-    if not doubts or len(doubts) > MOST_DOUBTS:
+    if len(doubts) > MOST_DOUBTS:
         return doubts
-
-    def worded(value: float) -> bool:
-        return spelled.is_spelled(value, other.text, other.language)
-
-    outward, inward = conversions(own.text, other.text), conversions(other.text, own.text)
     return [
         number
         for number in doubts
-        if not any(map(worded, number.values))
-        and not (_is_date(number) and _has_month_in_words(number, parts, worded))
-        and not is_converted(number.values, values, outward)
-        and not any(worded(round(way(v))) for way in outward for v in number.values if way(v) > 1)
-        and not is_converted({*values, 0.5, 1}, number.values, inward)
+        if not _is_in_words(number, other)
+        and not (_is_date(number) and _has_month_in_words(number, parts, other))
+        and not _has_unknown_magnitude(number, other)
+        and not _is_converted(number, other)
     ]
 
 
-def _digits(value: float) -> str:
-    return f"{value:f}".replace(".", "").strip("0")
+def _is_plain(number: Number) -> bool:
+    """Tells whether its runs of digits may be a date's, a time's or a list's."""
+    is_amount = AMBIGUOUS.fullmatch(number.text) or not number.text[-1].isdigit()
+    return 1 in number.factors and not is_amount
 
 
 def _has(part: float, parts: set[float], clock: bool) -> bool:
-    """Also on the other clock, and as a year with or without its century."""
+    """Looks on the other clock too, and for a year with or without its century."""
     same = {part}
     if clock and part <= 24:
         same |= {part - 12, part + 12}
@@ -103,21 +153,172 @@ def _has(part: float, parts: set[float], clock: bool) -> bool:
 
 
 def _is_date(number: Number) -> bool:
-    return len(number.parts) > 1 and min(number.parts) <= 12
+    return len(number.parts) > 1 and min(number.parts) <= 12 and _is_plain(number)
 
 
-def _has_month_in_words(date: Number, parts: set[float], worded: Callable[[float], bool]) -> bool:
+def _has_month_in_words(date: Number, parts: set[float], other: _Side) -> bool:
     absent = [part for part in date.parts if not _has(part, parts, clock=False)]
-    return len(absent) == 1 and worded(absent[0])
+    return len(absent) == 1 and other.has_in_words(absent[0])
 
 
-def _may_be_worded(number: Number, own: _Side, other: _Side) -> bool:
+def _is_in_words(number: Number, other: _Side) -> bool:
+    if any(map(other.has_in_words, number.values)):
+        return True
+    if 1 in number.factors and number.text[-1].isdigit():
+        return False
+    # "A million", "half a billion", or a count in a case that CLDR does not spell.
+    factors = {factor for _, _, factors in other.magnitudes for factor in factors}
+    counts = {value / factor for value in number.values for factor in factors}
+    if not factors:
+        return any(value <= 2 or other.has_in_words(value) for value in number.bare)
+    return any(count in (0.25, 0.5, 1, 1.5, 2) or other.has_in_words(count) for count in counts)
+
+
+def _has_unknown_magnitude(number: Number, other: _Side) -> bool:
+    """Lets the digits alone decide, where we lack one side's word for million."""
+    for candidate in other.numbers:
+        for scaled, unread in ((number, candidate), (candidate, number)):
+            if scaled.values != scaled.bare and unread.factors == {1} and scaled.bare & unread.bare:
+                word = unread.after.strip().partition(" ")[0]
+                if word and (not lexicon.locale_of(unread.language) or LARGE.search(word)):
+                    return True
+    return False
+
+
+def _is_converted(number: Number, other: _Side) -> bool:
+    """Tells whether the other side has the same amount in another unit."""
+    for candidate in other.numbers:
+        for old, new in ((number, candidate), (candidate, number)):
+            # A metric unit may have a local name that CLDR lacks.
+            targets = new.units or (METRIC if any(u.is_customary for u in old.units) else ())
+            amounts = new.amounts
+            if any(
+                abs(exact - amount) <= error
+                for exact, error in conversions(old.amounts, old.units, targets)
+                for amount in amounts
+            ):
+                return True
+    if not number.units:
+        return False
+    return any(
+        abs(exact - count) <= max(error, 0.1 * exact if error > 0.01 * exact else 0)
+        and (count <= 1 or other.has_in_words(count))
+        for exact, error in conversions(number.values, number.units, other.units)
+        for count in (0.5, max(1, round(exact)))
+    )
+
+
+def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
     """One hides in `a`, `first` and `daily`; a decade has many names."""
     most = 1 if spelled.knows(other.language) else MOST_WORDED
-    if all(part <= most for part in number.parts) and len(number.parts) == 1:
+    if len(number.parts) == 1 and min(number.values) <= most:
         return True
     if most > 1 and len(number.parts) == 3 and _is_date(number):
         return True
-    return number.text in DECADE.findall(own.text) or (
-        number.text in ("19", "20", "21") and DECADE.search(other.text) is not None
+    return number.text in side.decades or (number.text in ("19", "20", "21") and bool(other.decades))
+
+
+def _is_lost_one(number: Number, translation: _Side) -> bool:
+    """Tells whether a 1 that counts something is gone, where the translation needs a word for it."""
+    if number.text != "1" or number.before[-1:].strip() or not re.match(r" [^\W\d]", number.after):
+        return False
+    language = translation.language
+    if not language or not spelled.knows(language) or translation.prose != translation.text:
+        return False  # A placeholder may hold the count.
+    if any(unit.dimension == "duration" for unit in number.units):
+        return False  # "Every 1 day" is "daily".
+    needs_word = bool(number.units) or language_of(language) in WITH_ARTICLES
+    return needs_word and not spelled.has_article(translation.text, language)
+
+
+def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Number, Number]]:
+    """Yields the numbers that both sides have, but with another sign, unit or currency."""
+    groups: dict[float, tuple[list[Number], list[Number]]] = defaultdict(lambda: ([], []))
+    for index, side in enumerate((source, translation)):
+        for number in side.numbers:
+            for value in number.values:
+                groups[value][index].append(number)
+    pairs = [
+        pair
+        for value, (olds, news) in groups.items()
+        if value
+        for pair in _paired(olds[:MOST_DOUBTS], news[:MOST_DOUBTS])
+    ]
+    yield from (pair for pair in pairs if _signs_differ(*pair) or _units_differ(*pair))
+    # In "2 tablets every 8 hours" and "8 tablets every 2 hours", the unit went to another number.
+    lone = [pair for pair in pairs if _is_plain(pair[0]) and not _same_surroundings(*pair)]
+    if len(lone) > 1:
+        gained = {new.units: new for old, new in lone if new.units and not old.units}
+        for old, new in lone:
+            if old.units and not new.units:
+                moved = (n for units, n in gained.items() if units & old.units and _is_count(n))
+                if _is_count(old) and (taker := next(moved, None)):
+                    yield old, taker
+
+
+def _is_count(number: Number) -> bool:
+    """Tells whether it stands alone before its unit, unlike the parts of a date or a range."""
+    in_row = (number.previous and len(number.before) < 3) or (number.next and len(number.after) < 5)
+    return not in_row and not 1900 <= number.parts[0] < 2100 and number.after[:1] not in "月日年時时点"
+
+
+def _paired(olds: list[Number], news: list[Number]) -> Iterator[tuple[Number, Number]]:
+    """Pairs off numbers of one value, the most alike first."""
+    if len(olds) == len(news) == 1:
+        yield olds[0], news[0]
+        return
+    candidates = sorted(((old, new) for old in olds for new in news), key=_unlikeness)
+    taken: set[Number] = set()
+    for pair in candidates:
+        if taken.isdisjoint(pair):
+            taken.update(pair)
+            yield pair
+
+
+def _unlikeness(pair: tuple[Number, Number]) -> tuple[bool, bool, bool]:
+    old, new = pair
+    is_alike = _same_surroundings(old, new) or old.units & new.units or old.units == new.units
+    return not old.signs & new.signs, not is_alike, _units_differ(old, new)
+
+
+def _same_surroundings(old: Number, new: Number) -> bool:
+    """Spares the loading of a language's units where nothing beside the number has changed."""
+    return old.after == new.after and old.before[-4:] == new.before[-4:]
+
+
+def _signs_differ(old: Number, new: Number) -> bool:
+    if old.signs & new.signs:
+        return False
+    return not (old if 1 in old.signs else new).is_worded_negative
+
+
+def _units_differ(old: Number, new: Number) -> bool:
+    if _same_surroundings(old, new) or not old.units or not new.units or old.units & new.units:
+        return False
+    dimensions = [{unit.dimension for unit in number.units} for number in (old, new)]
+    if dimensions[0].isdisjoint(dimensions[1]) and "duration" in dimensions[0] | dimensions[1]:
+        return False  # The signs for year, day and hour also end dates and times.
+    return not any(  # -40 °C is -40 °F.
+        abs(exact - amount) < 1e-6
+        for exact, _ in conversions(old.amounts, old.units, new.units)
+        for amount in new.amounts
     )
+
+
+def _changed_worded_magnitudes(source: _Side, translation: _Side) -> list[tuple[str, str]]:
+    """Finds "five million" turned into "fünf Milliarden"."""
+    olds, news = (
+        [
+            (count, {count * factor for factor in factors}, f"{word} {name}")
+            for word, name, factors in side.magnitudes[:MOST_DOUBTS]
+            for count in spelled.counts(word, side.language)
+        ]
+        for side in (source, translation)
+    )
+    kept = {value for _, values, _ in news for value in values} | translation.values
+    return [
+        (old, new)
+        for count, values, old in olds
+        for new_count, _, new in news
+        if count == new_count and not values & kept
+    ]

@@ -18,17 +18,29 @@ LATIN_OR_CYRILLIC = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]")
 ROMAN = regex.compile(r"\b([IVXLC]{1,8})(?:e|er|ème|th)?\b|\b([ivx]{2,6})e?\b")
 ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 ENGLISH = {
-    2: "both couple double duo pair twice twin",
+    0: "none freezing midnight",
+    2: "binary both couple double dual duo half pair twice twin",
     3: "thrice trio triple",
-    10: "decade teen",
-    12: "dozen noon",
-    15: "quarter",
+    4: "quad quarter",
+    6: "semiannual",
+    7: "week",
+    8: "octal octet",
+    10: "decade decimal teen",
+    12: "dozen midday midnight noon",
+    14: "fortnight",
+    15: "fortnight quarter",
+    16: "hex hexadecimal hexdump",
+    24: "midnight",
     30: "half",
     50: "half",
     100: "century",
 }
 """Words that other languages often turn into digits."""
 LARGEST = 10**12
+COUNTS = (*range(1, 21), *range(30, 100, 10))
+"""The numbers that most languages write as one word."""
+ARTICLES = {"en": "a an each every per single once", "it": "un", "nl": "een", "ro": "o un"}
+"""Words for one that CLDR does not spell."""
 
 
 @cache
@@ -50,13 +62,19 @@ def _folded(text: str) -> str:
     return f" {BREAKS.sub(' ', plain).strip()} "
 
 
-def _words(number: int, language: str) -> set[str]:
-    """Its cardinals and ordinals in each gender and case."""
+def _spellings(number: int, language: str) -> set[str]:
+    """Returns its cardinals and ordinals in each gender and case."""
     engine, words = _engine(language), set()
     for name, rules in engine.rulesets.items() if engine else ():
         if not rules.is_private and name.startswith("spellout"):
             with suppress(Exception):  # Some rules ask for more than the library implements.
                 words.add("".join(engine.iter_format_number(number, ruleset_name=name)))
+    return words
+
+
+def _words(number: int, language: str) -> set[str]:
+    """Returns its spellings, and the other words that stand for it."""
+    words = _spellings(number, language)
     if language == "en":
         words.update(ENGLISH.get(number, "").split())
     if number in (100, 1000):  # A hundred, as well as one hundred.
@@ -93,7 +111,42 @@ def _romans(text: str) -> set[int]:
 
 
 def is_spelled(number: float, text: str, tag: str | None) -> bool:
-    if number > LARGEST or number != int(number):
+    if not 0 <= number <= LARGEST or number != int(number):
         return False
     stems = _stems(int(number), language_of(tag)) if tag else ()
     return number in _romans(text) or any(stem in _folded(text) for stem in stems)
+
+
+def counts(word: str, tag: str | None) -> list[int]:
+    """Returns the numbers of `COUNTS` that this one word spells."""
+    if not tag:
+        return []
+    return [count for count in COUNTS if _folded(word) in _cardinals(count, language_of(tag))]
+
+
+@lru_cache(maxsize=4096)
+def _cardinals(number: int, language: str) -> frozenset[str]:
+    return frozenset(map(_folded, _spellings(number, language)))
+
+
+def has_article(text: str, tag: str) -> bool:
+    """Tells whether the text has an indefinite article that is not spelled like the number one."""
+    return any(f" {word} " in _folded(text) for word in ARTICLES.get(language_of(tag), "").split())
+
+
+def ends_in_minus(text: str, tag: str | None) -> bool:
+    """Tells whether the text ends in its language's word for the minus sign."""
+    words = _minus_words(language_of(tag)) if tag else frozenset()
+    return _folded(text).rstrip().endswith(("minus", *words))
+
+
+@cache
+def _minus_words(language: str) -> frozenset[str]:
+    sevens = [_folded(word).strip() for word in _spellings(7, language)]
+    negatives = {_folded(word).strip() for word in _spellings(-7, language)}
+    return frozenset(
+        minus
+        for negative in negatives
+        for seven in sevens
+        if negative.endswith(seven) and (minus := negative.removesuffix(seven).strip())
+    )

@@ -1,0 +1,278 @@
+"""The words that stand beside numbers in a language: magnitudes, units and currencies.
+
+They come from the Unicode CLDR, through Babel. The few lists here hold what CLDR lacks.
+"""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import regex
+
+from mtgauge.checks.measures import DEGREES, UNITS, Unit
+from mtgauge.languages import UNSPACED_SCRIPTS, language_of, script_of
+
+if TYPE_CHECKING:
+    from babel import Locale
+
+T = TypeVar("T", bound=Hashable)
+
+LONGEST_NAME = 40
+LONGEST_ENDING = 4
+"""How many letters an inflection may add to a stem."""
+_GLUED = rf"{UNSPACED_SCRIPTS}\p{{Hangul}}ー"
+GLUED = regex.compile(f"[{_GLUED}]")
+"""A letter of a script in which the next word may follow without a space."""
+LETTERS = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{_GLUED}]]*", regex.V1)
+WORD_START = regex.compile(rf"(?<![\p{{L}}\p{{M}}])\p{{L}}|{GLUED.pattern}")
+UNSPOKEN = regex.compile(r"[\p{Cf}\u064b-\u065f\u093c]")
+SPACES = regex.compile(r"[\s\-‐‑.॰]+")
+
+# Newspapers' abbreviations, and loanwords that stand beside a language's own system.
+OTHER_MAGNITUDES = {
+    10**2: "hundred सौ",
+    10**3: "k K тыс tsd الف الاف mila",
+    10**5: "lakh lac",
+    10**6: "m M mn mln mio mill Mill मिलियन মিলিয়ন ملین ملايين",
+    10**7: "crore cr",
+    10**9: "b bn bln mrd Mds Mia बिलियन বিলিয়ন بلین بليون بلايين مليارات",
+    10**12: "tn trn ट्रिलियन ট্রিলিয়ন تريليون",
+}
+OTHER_UNITS = {
+    "mass-microgram": "mcg ug",
+    "mass-pound": "lbs",
+    "mass-kilogram": "kilo kilos キロ 公斤",
+    "length-kilometer": "kms キロ 千米",
+    "volume-milliliter": "ml cc",
+    "volume-liter": "l",
+    "duration-hour": "hrs",
+    "duration-minute": "mins",
+    "digital-kilobyte": "KB KiB",
+    "digital-megabyte": "MiB",
+    "digital-gigabyte": "GiB",
+    "digital-terabyte": "TiB",
+}
+CURRENCY_SIGNS = {"$": "dollar|peso|real", "£": "pound", "¥": "yen|yuan"}
+"""A bare sign stands for any currency with one of these words in its English name."""
+
+
+def normalized(text: str) -> str:
+    """Returns the text without the differences in spacing and marks that do not change a name."""
+    return SPACES.sub(" ", UNSPOKEN.sub("", unicodedata.normalize("NFKC", text.replace("º", "°"))))
+
+
+class Names(Generic[T]):
+    """Finds the longest known name at the start or the end of a text.
+
+    A symbol must stand whole and in its own letter case. A word may take an ending.
+    """
+
+    def __init__(self) -> None:
+        self._symbols: dict[str, set[T]] = defaultdict(set)
+        self._words: dict[str, set[T]] = defaultdict(set)
+        self._stems: dict[str, set[T]] = defaultdict(set)
+
+    def add(self, name: str, *meanings: T, is_word: bool = False) -> None:
+        if not (name := normalized(name).strip()):
+            return
+        self._symbols[name].update(meanings)
+        if is_word or len(name) > 1:
+            self._words[name.lower()].update(meanings)
+        if is_word and len(name) > 3:
+            self._stems[name.lower()].update(meanings)
+            if len(name) > 5:
+                self._stems[name.lower()[:-1]].update(meanings)
+
+    def at_start(self, text: str) -> tuple[frozenset[T], int]:
+        """Returns the meanings of the name that a normalized text starts with, and its length."""
+        for size in range(min(len(text), LONGEST_NAME), 0, -1):
+            name = text[:size]
+            lower = name.lower()
+            whole = self._symbols.get(name) or self._words.get(lower)
+            if not whole and lower not in self._stems:
+                continue
+            ending = _letters(text, size) if name[-1].isalpha() or size > 1 else 0
+            if GLUED.match(name[-1]):
+                ending = 0
+            if whole and not ending and not (size == 1 and text[1:2] in ("'", "’")):
+                return frozenset(whole), size
+            if lower in self._stems and ending <= LONGEST_ENDING:
+                return frozenset(self._stems[lower]), size + ending
+        return frozenset(), 0
+
+    def at_end(self, text: str) -> frozenset[T]:
+        """Returns the meanings of the name that a normalized text ends with."""
+        for start in range(max(0, len(text) - LONGEST_NAME), len(text)):
+            inside_word = start and _letters(text, start - 1) > 1
+            if not inside_word and (meanings := self._symbols.get(text[start:])):
+                return frozenset(meanings)
+        return frozenset()
+
+    def anywhere(self, text: str) -> Iterator[tuple[int, int, frozenset[T]]]:
+        """Yields the start, the end and the meanings of each name in a normalized text."""
+        end = 0
+        for word in WORD_START.finditer(text):
+            if (start := word.start()) >= end:
+                meanings, size = self.at_start(text[start : start + LONGEST_NAME])
+                if meanings:
+                    end = start + size
+                    yield start, end, meanings
+
+
+def _letters(text: str, start: int) -> int:
+    run = LETTERS.match(text, start)
+    return len(run[0]) if run else 0
+
+
+@lru_cache(maxsize=512)
+def locale_of(tag: str | None) -> "Locale | None":
+    """Returns the closest locale that CLDR has for a tag's language, if it has any."""
+    from babel import Locale, localedata
+
+    if tag is None:
+        return None
+    language, script = language_of(tag), script_of(tag)
+    regions = [part for part in tag.split("-")[1:] if part.isupper() or part.isdigit()]
+    names = [f"{base}_{r}" for r in regions for base in (f"{language}_{script}", language)]
+    names += [f"{language}_{script}", language]
+    return next((Locale.parse(name) for name in names if localedata.exists(name)), None)
+
+
+def _locales(tag: str | None) -> list["Locale"]:
+    """English names and symbols are at home in any text."""
+    return [locale for locale in dict.fromkeys(map(locale_of, (tag, "en"))) if locale]
+
+
+@lru_cache(maxsize=512)
+def marks(tag: str | None) -> tuple[frozenset[str], frozenset[str]]:
+    """Returns a language's decimal marks and its group separators. Both are empty if unknown."""
+    from babel.numbers import get_decimal_symbol, get_group_symbol
+
+    # A bare `es` may be Latin America's Spanish, which has the marks the other way round.
+    tags = [tag, "es-419"] if tag == "es" else [tag]
+    locales = [locale for locale in map(locale_of, tags) if locale]
+    return frozenset(map(get_decimal_symbol, locales)), frozenset(map(get_group_symbol, locales))
+
+
+@lru_cache(maxsize=512)
+def magnitudes(tag: str | None) -> tuple[Names[int], Names[int]]:
+    """Returns the words such as million that follow a number, and those that go before one."""
+    after, before = Names[int](), Names[int]()
+    taken = set()
+    for locale in _locales(tag):
+        names = list(_compact_names(locale))
+        for name, factor, is_long, leads in names:
+            if name.lower() not in taken:  # A French billion is not an English one.
+                (before if leads else after).add(name, factor, is_word=is_long)
+        taken |= {name.lower() for name, *_ in names}
+    for factor, others in OTHER_MAGNITUDES.items():
+        for name in others.split():
+            if len(name) == 1 or name.lower() not in taken:
+                after.add(name, factor, is_word=len(name) > 3 and name.lower() != "mill")
+    return after, before
+
+
+def _compact_names(locale: "Locale") -> Iterator[tuple[str, int, bool, bool]]:
+    for length, plurals in locale.compact_decimal_formats.items():
+        for patterns in plurals.values():
+            for size, pattern in patterns.items():
+                parts = re.fullmatch(r"([^0]*)(0+)([^0;]*).*", pattern.pattern.replace("'", ""))
+                if parts and (name := normalized(parts[1] + parts[3]).strip()):
+                    factor = int(size) // 10 ** (len(parts[2]) - 1)
+                    yield name, factor, length == "long", not parts[3].strip()
+
+
+@lru_cache(maxsize=512)
+def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
+    """Returns the units and currencies that follow a number, and those that go before one."""
+    after, before = Names[Unit](), Names[Unit]()
+    for locale in _locales(tag):
+        for name, meanings, is_word in _unit_names(locale):
+            after.add(name, *meanings, is_word=is_word)
+        for name, codes, is_word in _currency_names(locale):
+            currencies = [Unit(code) for code in codes]
+            after.add(name, *currencies, is_word=is_word)
+            if not is_word:
+                before.add(name, *currencies)
+    for unit, names in OTHER_UNITS.items():
+        for name in names.split():
+            after.add(name, *UNITS[unit])
+    if tag and script_of(tag) == "Hans":
+        after.add("元", Unit("CNY"))
+    before.add("%", *UNITS["concentr-percent"])
+    return after, before
+
+
+@cache
+def _unit_names(locale: "Locale") -> list[tuple[str, tuple[Unit, ...], bool]]:
+    from babel.units import UnknownUnitError, format_unit
+
+    counts = {locale.plural_form(count): count for count in (1.5, 100, 11, 5, 3, 2, 1)}.values()
+    names = []
+    for unit, meanings in UNITS.items():
+        for length in ("long", "short", "narrow"):
+            try:
+                texts = {format_unit(n, unit, length, locale=locale) for n in counts}
+            except UnknownUnitError:
+                continue
+            for text in texts:
+                if parts := re.fullmatch(r"(\D*)\d[\d.,]*(.+)", text):
+                    # In 摄氏20度, what follows the number is only "degrees".
+                    is_split = parts[1].strip() and meanings[0].dimension == "temperature"
+                    names.append((parts[2], DEGREES if is_split else meanings, length == "long"))
+    return [name for name in names if name[0].strip() not in ("'", '"', "′", "″")]
+
+
+@cache
+def _current_currencies() -> dict[str, str]:
+    """Maps the code of each currency in use to its English name."""
+    from babel import Locale
+    from babel.core import get_global
+
+    english = Locale("en").currencies
+    histories = get_global("territory_currencies").values()
+    return {
+        code: english.get(code, code)
+        for history in histories
+        for code, _, end, is_tender in history
+        if is_tender and end is None
+    }
+
+
+@cache
+def _currency_names(locale: "Locale") -> list[tuple[str, list[str], bool]]:
+    from babel.numbers import get_currency_name
+
+    current = _current_currencies()
+    names = [
+        (sign, [code for code in current if re.search(words, current[code], re.I)], False)
+        for sign, words in CURRENCY_SIGNS.items()
+    ]
+    # A name without its country, as in "5 dollars", stands for each currency that is called so.
+    places = {
+        word[:4] for name in locale.territories.values() for word in normalized(name).lower().split()
+    }
+    endings: dict[str, list[str]] = defaultdict(list)
+    for code in current:
+        names += [(code, [code], False), (locale.currency_symbols.get(code, code), [code], False)]
+        forms = {get_currency_name(code, count, locale) for count in (None, 1, 2, 5)} - {code}
+        for form in map(normalized, forms):
+            names.append((form, [code], True))
+            words = form.lower().split()
+            nouns = [word for word in words if word[:4] not in places and word.isalpha()]
+            if len(words) > 1:
+                nouns = nouns or [word for word in words if _is_shared_name(word, current[code])]
+                names += [(noun, [code], True) for noun in nouns if len(noun) > 1]
+            elif GLUED.match(form):
+                for start in range(1, len(form) - 1):
+                    endings[form[start:]].append(code)
+    shared = Counter({ending: len(set(codes)) for ending, codes in endings.items()})
+    return names + [(ending, endings[ending], True) for ending in shared if shared[ending] > 1]
+
+
+def _is_shared_name(word: str, english: str) -> bool:
+    """Tells whether a word that starts like a country's name is the currency's, as franc is."""
+    return word[:4] == english.lower().split()[-1][:4]
