@@ -6,6 +6,23 @@ from mtgauge.segments import Segment
 
 SENTENCE = "Please water the plants on the balcony twice a week."
 REFRAIN = "Row on, row on, do row on, oh row on!"
+CODE = (
+    "git commit --amend --no-edit",
+    "sudo apt install build-essential",
+    'git commit -m "fix the bug in the parser"',
+    "$ frobnicate list remote items",
+    "rclone sync source dest --dry-run",
+    "SELECT name FROM users WHERE id = 1",
+    "from os import path",
+    "type [-afptP] name [name ...]",
+)
+MESSAGES = (
+    "git is not installed on this machine",
+    "Use the --force option to overwrite files",
+    "make sure that you save your work",
+    "invalid file name",
+    "Allow overlay scrolling",
+)
 
 
 def flags(source, translation, pair):
@@ -21,6 +38,17 @@ def flags(source, translation, pair):
             (text, text, "en-ja")
             for text in ("https://example.org/a/long/path", "iPhone 15 Pro Max")
         ),
+        *((text, text, "en-de") for text in CODE),
+        ("USB audio adapter", "USB-Audio-Adapter", "en-de"),
+        ("Online video editor", "Online-Video-Editor", "en-de"),
+        ("Server backup status", "Server Backup-Status", "en-de"),
+        ("Header font size", "Размер шрифта шапки", "en-ru"),
+        ("Default font", "Стандартен шрифт", "en-bg"),
+        ("Name of the group", "Nazva aperacyjnaj hrupy ŭ vaknie", "en:be-Latn"),
+        *(("Open the file", "Otvori datoteku", pair) for pair in ("en-sr", "en:sr-Latn")),
+        *(("Open the file", "開啟檔案", pair) for pair in ("en-zh", "en:zh-TW", "en:zh-Hant")),
+        ("Control", "Ctrl", "en:sr-Cyrl"),
+        (",", "\u00a0", "en-bg"),
         (SENTENCE, SENTENCE, "en-GB:en-US"),
         (SENTENCE, SENTENCE, "de-en"),
         ("No, no, no, no, no!", "Nein, nein, nein, nein, nein!", "en-de"),
@@ -54,6 +82,15 @@ def test_good_work_passes(source, translation, pair):
         (SENTENCE, "Bitte gießen Sie die " + "Pflanzen " * 4 + "oft.", None, "repetition"),
         (SENTENCE, "请每周给阳台上的植物" + "浇水" * 9, None, "repetition"),
         (SENTENCE, "Bitte gießen Sie die Pflan" + "la" * 20, None, "repetition"),
+        *((text, text, "en-de", "copied") for text in MESSAGES),
+        ("Open the file", "開啟檔案", "en:zh-CN", "wrong-language"),
+        ("Open the file", "打开文件", "en:zh-TW", "wrong-language"),
+        ("Open", "_Отвори", "en:sr-Latn", "wrong-language"),
+        ("Open the old file", "Otvori staru datoteku", "en:sr-Cyrl", "wrong-language"),
+        ("Yes", "Да", "en-de", "wrong-language"),
+        ("Could not open the file", "Не вдалося відкрити файл", "en-ru", "wrong-language"),
+        ("Yes", "\u00a0", "en-bg", "empty"),
+        (",", "", "en-bg", "empty"),
         ("", "Hallo", None, "no-source"),
         ("Hello", "Hallo! Gern übersetze ich noch mehr Sätze für Sie.", None, "too-long"),
     ],

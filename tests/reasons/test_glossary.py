@@ -33,6 +33,9 @@ def glossary(tmp_path):
         "id,fr,de-DE,EN\n1,bac,Fähre,ferry\n",
         "French,German,English\nbac,Fähre,ferry\n",
         TBX,
+        "# Glossary in tab-separated format -*- coding: utf-8 -*-\nferry\tFähre\tnot Boot\na\tb\n",
+        '# Terms, by Ann\nquay\tKai\n#two\tzwei\nferry\tFähre\tsay "it\nboat\n',
+        "quay\tKai\nferry\tFähre\ta boat\n",
     ],
 )
 def test_each_form_of_glossary(glossary, text):
@@ -95,3 +98,39 @@ def test_the_command_and_the_signature(cli, tmp_path):
     before = mtgauge.Evaluator("chrf", glossary=terms).checks_signature
     terms.write_text("ferry,Boot\n")
     assert mtgauge.Evaluator("chrf", glossary=terms).checks_signature != before
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "language", "is_missed"),
+    [
+        ("Share a folder", "Einen O_rdner teilen", "de", False),
+        ("Share a &folder", "Einen Or&dner teilen", "de", False),
+        ("Share a f_older", "Ein _Verzeichnis teilen", "de", True),
+        ("Share a folder", "Eine Ordnung teilen", "de", True),
+        ("Lock the screen", "Bildschirm entsperren", "de", True),
+        ("Enable sound", "Ton deaktivieren", "de", True),
+        ("Lock the screen", "Der Bildschirm wird gesperrt", "de", False),
+        ("Lock the screen", "Bildschirmsperre", "de", False),
+        ("A cable", "Kabellos", "de", True),
+        ("It is valid", "Es ist ungültig", "de", True),
+        ("It is not valid", "Es ist ungültig", "de", False),
+        ("Enable sound", "Désactiver le son", "fr", True),
+        ("Lock the screen", "Разблокировать экран", "ru", True),
+        ("Lock the screen", "Заблокировать экран", "ru", False),
+        ("Lock the screen", "画面のロック解除", "ja", True),
+        ("Lock the screen", "画面をロック(_L)", "ja", False),
+        ("Enable sound", "소리 비활성화", "ko", True),
+        ("Enable sound", "장비 활성화", "ko", False),
+    ],
+)
+def test_access_keys_and_opposites(glossary, source, translation, language, is_missed):
+    terms = glossary(
+        "folder,Ordner\nlock,sperren|блокировать|ロック\nenable,aktivieren|activer|활성화\n"
+        "valid,gültig\ncable,Kabel\n"
+    )
+    assert bool(terms.check(Segment(source, translation, pair=Pair("en", language)))) == is_missed
+
+
+def test_spellings_of_a_pair_share_one_index(glossary):
+    terms = glossary("en,de\nferry,Fähre\n")
+    assert terms.index(EN_DE) is terms.index(Pair("en-US", "de-AT"))

@@ -2,13 +2,16 @@
 
 import regex
 
+from mtgauge.checks.code import is_code, without_code
+from mtgauge.checks.language import UNSPACED as UNSPACED
 from mtgauge.checks.language import is_language, prose_words
-from mtgauge.languages import UNSPACED_SCRIPTS, language_of
+from mtgauge.languages import language_of
 from mtgauge.segments import Flag, Segment
 
 VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
 LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
-UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
+PUNCTUATION = regex.compile(r"[\p{P}\p{Z}]+")
+HYPHEN = regex.compile(r"(?<=\p{L})[-‐‑](?=\p{L})")
 TOKEN = regex.compile(rf"{UNSPACED.pattern}|\w+")
 # How many Latin letters one character of these scripts is worth.
 DENSE = {
@@ -23,10 +26,18 @@ def is_blank(text: str) -> bool:
     return not VISIBLE.search(text)
 
 
+def is_separator(segment: Segment) -> bool:
+    """Tells whether both sides are only punctuation or spaces, as a thousands separator is."""
+    sides = segment.source, segment.translation
+    return not is_blank(segment.source) and all(map(PUNCTUATION.fullmatch, sides))
+
+
 def empty(segment: Segment) -> Flag | None:
     """Nothing visible, or nothing but marks for a source that has words."""
     source, translation = segment.source, segment.translation
     if LETTER_OR_DIGIT.search(translation) or is_blank(source + "".join(segment.references)):
+        return None
+    if is_separator(segment):
         return None
     if is_blank(translation) or len(prose_words(source)) > 2:
         return Flag("empty", "The translation is empty.")
@@ -44,15 +55,21 @@ def copied(segment: Segment) -> Flag | None:
     source, pair = segment.source, segment.pair
     if TOKEN.findall(source.casefold()) != TOKEN.findall(segment.translation.casefold()):
         return None
-    words = prose_words(source)
-    common = sum(len(word) > 1 and word == word.lower() for word in words)
-    if not (len(words) > 5 or (len(words) > 2 and common > 1) or len(UNSPACED.findall(source)) > 7):
+    # The words are counted on both sides, since USB-Audio-Adapter is German for "USB audio adapter".
+    if not _is_phrase(source) or not _is_phrase(segment.translation) or is_code(source):
         return None
     if pair and language_of(pair.source) == language_of(pair.target):
         return None
     if pair and is_language(source, pair.target) and not is_language(source, pair.source):
         return None  # The source was in the target language already.
     return Flag("copied", "The translation is a copy of the source.")
+
+
+def _is_phrase(text: str) -> bool:
+    """Tells whether the text is more than a name or a term. A compound counts as one word."""
+    words = prose_words(HYPHEN.sub("", without_code(text)))
+    common = sum(len(word) > 1 and word == word.lower() for word in words)
+    return len(words) > 5 or (len(words) > 2 and common > 1) or len(UNSPACED.findall(text)) > 7
 
 
 def _size(text: str) -> float:

@@ -4,11 +4,14 @@ import hashlib
 import json
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
 from mtgauge.checks.differences import listed
+from mtgauge.checks.language import without_access_keys
 from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.errors import InputError
 from mtgauge.files import PathLike
@@ -22,6 +25,31 @@ WORD = regex.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
 UNSPACED = regex.compile(rf"[{_UNSPACED}\p{{Hangul}}]")
 ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
 MAX_WORDS = 40
+
+OPPOSITE_PREFIXES = {
+    "de": "un ent de des dis in im il ir miss nicht anti gegen ab",
+    "en": "un de dis in im il ir mis non anti",
+    "nl": "on ont de des in mis niet anti",
+    "da nb nn no sv": "o u av af de in miss mis ikke icke",
+    "ca es fr gl pt ro": "de des dez dis in im il ir i non ne anti contra",
+    "it": "s de dis in im il ir non anti",
+    "be bg mk ru uk": "не раз рас роз без бес де дез анти от",
+    "bs cs hr pl sk sl sr": "ne nie od ot roz raz bez de dez anti не од де",
+    "el": "α αν απ απο ξε αντι",
+    "et fi": "epa eba de mitte",
+    "bn hi mr ne": "अ अन निर गैर অ",
+    "ja zh": "非 不 未 无 無 反 解 解除 取消 アン",
+    "ko": "비 불 미 무",
+}
+"""What turns a word into its opposite. Any other start is an inflection or part of a compound."""
+OPPOSITE_SUFFIXES = ("less", "free", "los", "frei", "loos", "vrij", "解除", "해제")
+NEGATION = regex.compile(
+    r"\b(?:not?|non|never|cannot|without|nicht|kein\w*|ohne|pas|sans|sin|sem|senza|não|niet|не|без)\b"
+    r"|n['’]t\b|[不没未无]|ない|ません",
+    regex.IGNORECASE,
+)
+ENDINGS = {"de": regex.compile(r"(?:e?n|e)$"), "en": regex.compile(r"[ey]$")}
+"""What inflection can take off a word. In other languages it is the last two letters."""
 
 
 class Term(NamedTuple):
@@ -39,12 +67,12 @@ class Glossary:
     def __init__(self, name: str, terms: Terms, pair: Pair | None = None) -> None:
         self.digest = hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
         self._name, self._terms, self._pair = name, terms, pair
-        self._indexes: dict[Pair | None, _Index] = {}
+        self._indexes: dict[tuple[tuple[str, ...], ...], _Index] = {}
 
     def terms_in(self, source: str, pair: Pair | None = None) -> list[Term]:
         """In order. Of two that overlap, the first and then the longer counts."""
         pair = pair or self._pair
-        index, words = self.index(pair), _words(without_placeholders(source))
+        index, words = self.index(pair), _words(without_placeholders(without_access_keys(source)))
         english = pair is None or language_of(pair.source) == "en"
         found, at = [], 0
         while at < len(words):
@@ -56,8 +84,11 @@ class Glossary:
 
     def check(self, segment: Segment) -> Flag | None:
         terms = self.terms_in(segment.source, segment.pair)
-        text = f" {' '.join(_words(_folded(segment.translation)))} " if terms else ""
-        missed = [t for t in terms if not any(_uses(text, target) for target in t.targets)]
+        if not terms:
+            return None
+        pair = segment.pair or self._pair
+        translation = _Translation(segment, language_of(pair.target) if pair else None)
+        missed = [term for term in terms if not any(map(translation.uses, term.targets))]
         if not missed:
             return None
         wanted = (f"“{'” or “'.join(term.targets)}” for “{term.source}”" for term in missed)
@@ -65,8 +96,9 @@ class Glossary:
 
     def index(self, pair: Pair | None) -> _Index:
         """Refuses a pair that the glossary has no languages for."""
-        if pair not in self._indexes:
-            sources, targets = self._sides(pair)
+        sources, targets = self._sides(pair)
+        sides = tuple(sources), tuple(targets)
+        if sides not in self._indexes:
             terms: dict[tuple[str, ...], Term] = {}
             for concept in self._terms.concepts:
                 wanted = [term for side in targets for term in concept.get(side, ())]
@@ -77,8 +109,8 @@ class Glossary:
                         earlier.source, (*dict.fromkeys([*earlier.targets, *wanted]),)
                     )
             beginnings = {key[:size] for key in terms for size in range(1, len(key[:MAX_WORDS]))}
-            self._indexes[pair] = _Index(terms, beginnings)
-        return self._indexes[pair]
+            self._indexes[sides] = _Index(terms, beginnings)
+        return self._indexes[sides]
 
     def _sides(self, pair: Pair | None) -> tuple[list[str], list[str]]:
         sides = self._terms.sides
@@ -89,7 +121,7 @@ class Glossary:
                 f"The glossary {self._name} is in {', '.join(sides)}. Say which way to use it, "
                 "as in -l en-de."
             )
-        sources, targets = best_tags(pair.source, sides), best_tags(pair.target, sides)
+        sources, targets = (best_tags(tag, sides, any_script=True) for tag in pair)
         if not sources or not targets:
             raise InputError(f"The glossary {self._name} has no {pair}, only {', '.join(sides)}.")
         return sources, targets
@@ -143,10 +175,58 @@ def _folded(text: str) -> str:
     return ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
-def _uses(text: str, target: str) -> bool:
-    """Whether the text has each word of the term, inflected or as part of a compound."""
-    words = _words(_folded(target))
-    if UNSPACED.search(target):
-        return "".join(words) in text.replace(" ", "")
-    stems = (word[: max(4, len(word) - 2)] for word in words)
-    return all(stem in text if len(stem) > 3 else f" {stem}" in text for stem in stems)
+@cache
+def _opposite_prefixes(language: str | None) -> frozenset[str]:
+    """Returns those of every language where the language is unknown."""
+    return frozenset(
+        prefix
+        for languages, prefixes in OPPOSITE_PREFIXES.items()
+        if language is None or language in languages.split()
+        for prefix in _folded(prefixes).split()
+        if language or len(prefix) > 1 or not prefix.isascii()
+    )
+
+
+class _Translation:
+    """A translation's words, in which to look for a term's."""
+
+    def __init__(self, segment: Segment, language: str | None) -> None:
+        self._words = _words(_folded(without_access_keys(segment.translation, segment.source)))
+        self._language = language
+        self._prefixes = _opposite_prefixes(language)
+        self._suffixes = tuple(map(_folded, OPPOSITE_SUFFIXES))
+        if NEGATION.search(segment.source):  # "Not valid" is rightly "ungültig".
+            self._prefixes, self._suffixes = frozenset(), ()
+
+    def uses(self, target: str) -> bool:
+        """Tells whether it has each word of a term, inflected or in a compound but not negated."""
+        words = _words(_folded(target))
+        if UNSPACED.search(target):
+            return self._has_unspaced("".join(words))
+        return all(map(self._has_word, words))
+
+    def _has_unspaced(self, term: str) -> bool:
+        pieces = "".join(self._words).split(term)
+        prefixes = tuple(prefix for prefix in self._prefixes if UNSPACED.match(prefix))
+        if self._language == "ko":  # Its prefixes are common last syllables too.
+            prefixes = tuple(
+                p for p in prefixes if any(w.startswith(p + term) for w in self._words)
+            )
+        return any(
+            not before.endswith(prefixes) and not after.startswith(self._suffixes)
+            for before, after in pairwise(pieces)
+        )
+
+    def _has_word(self, term: str) -> bool:
+        ending = ENDINGS.get(self._language or "") if term.isascii() else None
+        stem = term[: max(4, len(ending.sub("", term)) if ending else len(term) - 2)]
+        for word in self._words:
+            before, found, after = word.partition(stem)
+            if not found or (before and len(stem) < 4):
+                continue
+            # A participle's "ge" stands between the prefix and the stem: ungesperrt.
+            has_prefix = not self._prefixes.isdisjoint((before, before.removesuffix("ge")))
+            rest = after.removeprefix(term[len(stem) :])
+            if not has_prefix and not rest.removeprefix("s").startswith(self._suffixes):
+                return True
+        return False

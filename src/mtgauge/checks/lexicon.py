@@ -5,7 +5,7 @@ They come from the Unicode CLDR, through Babel. The few lists here hold what CLD
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -45,7 +45,7 @@ OTHER_UNITS = {
     "mass-microgram": "mcg ug",
     "mass-pound": "lbs",
     "mass-kilogram": "kilo kilos キロ 公斤",
-    "length-kilometer": "kms キロ 千米",
+    "length-kilometer": "kms kph kmh キロ 千米",
     "volume-milliliter": "ml cc",
     "volume-liter": "l",
     "duration-hour": "hrs",
@@ -67,11 +67,12 @@ def normalized(text: str) -> str:
 class Names(Generic[T]):
     """Finds the longest known name at the start or the end of a text.
 
-    A symbol must stand whole and in its own letter case. A word may take an ending.
+    A symbol must stand whole, and its own letter case comes first. A word may take an ending.
     """
 
     def __init__(self) -> None:
         self._symbols: dict[str, set[T]] = defaultdict(set)
+        self._caseless: dict[str, set[T]] = defaultdict(set)
         self._words: dict[str, set[T]] = defaultdict(set)
         self._stems: dict[str, set[T]] = defaultdict(set)
 
@@ -79,8 +80,10 @@ class Names(Generic[T]):
         if not (name := normalized(name).strip()):
             return
         self._symbols[name].update(meanings)
-        if is_word or len(name) > 1:
+        if is_word:
             self._words[name.lower()].update(meanings)
+        elif len(name) > 1 and not (len(name) == 3 and name.isupper()):  # ALL is a currency.
+            self._caseless[name.lower()].update(meanings)
         if is_word and len(name) > 3:
             self._stems[name.lower()].update(meanings)
             if len(name) > 5:
@@ -91,7 +94,9 @@ class Names(Generic[T]):
         for size in range(min(len(text), LONGEST_NAME), 0, -1):
             name = text[:size]
             lower = name.lower()
-            whole = self._symbols.get(name) or self._words.get(lower)
+            whole = self._symbols.get(name) or self._caseless.get(lower)
+            if lower in self._words:
+                whole = self._words[lower].union(whole or ())
             if not whole and lower not in self._stems:
                 continue
             ending = _letters(text, size) if name[-1].isalpha() or size > 1 else 0
@@ -142,8 +147,9 @@ def locale_of(tag: str | None) -> "Locale | None":
 
 
 def _locales(tag: str | None) -> list["Locale"]:
-    """English names and symbols are at home in any text."""
-    return [locale for locale in dict.fromkeys(map(locale_of, (tag, "en"))) if locale]
+    """English names and symbols are at home in any text. English has two spellings."""
+    tags = [tag, "en", "en-GB"] if language_of(tag or "en") == "en" else [tag, "en"]
+    return [locale for locale in dict.fromkeys(map(locale_of, tags)) if locale]
 
 
 @lru_cache(maxsize=512)
@@ -190,8 +196,10 @@ def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
     """Returns the units and currencies that follow a number, and those that go before one."""
     after, before = Names[Unit](), Names[Unit]()
     for locale in _locales(tag):
-        for name, meanings, is_word in _unit_names(locale):
-            after.add(name, *meanings, is_word=is_word)
+        is_foreign = locale.language != language_of(tag or "en")
+        for name, meanings, length in _unit_names(locale):
+            if not (is_foreign and length == "narrow"):  # "2 y" is years only in English.
+                after.add(name, *meanings, is_word=length == "long")
         for name, codes, is_word in _currency_names(locale):
             currencies = [Unit(code) for code in codes]
             after.add(name, *currencies, is_word=is_word)
@@ -207,7 +215,7 @@ def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
 
 
 @cache
-def _unit_names(locale: "Locale") -> list[tuple[str, tuple[Unit, ...], bool]]:
+def _unit_names(locale: "Locale") -> list[tuple[str, tuple[Unit, ...], str]]:
     from babel.units import UnknownUnitError, format_unit
 
     counts = {locale.plural_form(count): count for count in (1.5, 100, 11, 5, 3, 2, 1)}.values()
@@ -222,7 +230,7 @@ def _unit_names(locale: "Locale") -> list[tuple[str, tuple[Unit, ...], bool]]:
                 if parts := re.fullmatch(r"(\D*)\d[\d.,]*(.+)", text):
                     # In 摄氏20度, what follows the number is only "degrees".
                     is_split = parts[1].strip() and meanings[0].dimension == "temperature"
-                    names.append((parts[2], DEGREES if is_split else meanings, length == "long"))
+                    names.append((parts[2], DEGREES if is_split else meanings, length))
     return [name for name in names if name[0].strip() not in ("'", '"', "′", "″")]
 
 
@@ -253,7 +261,9 @@ def _currency_names(locale: "Locale") -> list[tuple[str, list[str], bool]]:
     ]
     # A name without its country, as in "5 dollars", stands for each currency that is called so.
     places = {
-        word[:4] for name in locale.territories.values() for word in normalized(name).lower().split()
+        word[:4]
+        for name in locale.territories.values()
+        for word in normalized(name).lower().split()
     }
     endings: dict[str, list[str]] = defaultdict(list)
     for code in current:
@@ -269,8 +279,7 @@ def _currency_names(locale: "Locale") -> list[tuple[str, list[str], bool]]:
             elif GLUED.match(form):
                 for start in range(1, len(form) - 1):
                     endings[form[start:]].append(code)
-    shared = Counter({ending: len(set(codes)) for ending, codes in endings.items()})
-    return names + [(ending, endings[ending], True) for ending in shared if shared[ending] > 1]
+    return names + [(end, codes, True) for end, codes in endings.items() if len(set(codes)) > 1]
 
 
 def _is_shared_name(word: str, english: str) -> bool:

@@ -1,6 +1,5 @@
 """Units of measure, and whether two amounts in different units are the same."""
 
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -128,9 +127,11 @@ def conversions(
         for unit, target in pairs:
             exact = (amount - unit.zero) * unit.size / target.size + target.zero
             error = 1e-6 * abs(exact)
+            if unit.zero != target.zero:  # It may be a difference in temperature.
+                results.append((amount * unit.size / target.size, 1.0))
             if unit.is_customary != target.is_customary:
-                error = max(TOLERANCE * abs(exact), 0.5 if abs(exact) > 2 or unit.zero else 0)
-            elif unit.dimension == "digital" and not math.isclose(unit.size, target.size):
+                error = max(TOLERANCE * abs(exact), 0.6 if abs(exact) > 2 or unit.zero else 0)
+            elif unit.dimension == "digital":
                 error = 0.05 * abs(exact)  # A megabyte is 1,000 or 1,024 kilobytes.
             results.append((exact, error))
     return results

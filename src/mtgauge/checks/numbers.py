@@ -1,5 +1,6 @@
 """Numbers that a translation changed, lost or made up, and changed signs, units and currencies."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from functools import cached_property
 from mtgauge.checks import lexicon, spelled
 from mtgauge.checks.differences import difference
 from mtgauge.checks.language import likeliest
-from mtgauge.checks.measures import METRIC, Unit, conversions
+from mtgauge.checks.measures import DEGREES, METRIC, Unit, conversions
 from mtgauge.checks.numerals import AMBIGUOUS, Number, find_numbers
 from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.languages import language_of
@@ -28,7 +29,9 @@ MOST_WORDED = 20
 """Up to here, a number may be in words that we do not know."""
 MOST_DOUBTS = 50
 """With more numbers astray than this, no excuse is looked for."""
-WITH_ARTICLES = frozenset("ca da de en es fr gl it nb nl nn no pt ro sv".split())
+WITH_ARTICLES = frozenset(
+    ["ca", "da", "de", "en", "es", "fr", "gl", "it", "nb", "nl", "nn", "no", "pt", "ro", "sv"]
+)
 """Languages that cannot say "1 tablet" without a word for one."""
 
 
@@ -85,7 +88,11 @@ def numbers(segment: Segment) -> Flag | None:
     source, translation = map(_Side, texts, segment.pair or (None, None))
     lost, added = _unmatched(source, translation), _unmatched(translation, source)
     if not (lost and added):
-        lost = [n for n in lost if _is_lost_one(n, translation) or not _may_be_worded(n, source, translation)]
+        lost = [
+            n
+            for n in lost
+            if _is_lost_one(n, translation) or not _may_be_worded(n, source, translation)
+        ]
         added = [number for number in added if not _may_be_worded(number, translation, source)]
     changes = [
         (old.shown(with_unit=True), new.shown(with_unit=True))
@@ -93,11 +100,27 @@ def numbers(segment: Segment) -> Flag | None:
     ]
     if has_large:
         changes += _changed_worded_magnitudes(source, translation)
+    if (kept := _misread(lost, added)) and not changes:
+        return kept
     return difference(
         "number",
         [number.shown() for number in lost] + [old for old, _ in changes],
         [number.shown() for number in added] + [new for _, new in changes],
     )
+
+
+def _misread(lost: list[Number], added: list[Number]) -> Flag | None:
+    """Explains a number that was copied into a language where its mark means something else."""
+    if not lost or [number.shown() for number in lost] != [number.shown() for number in added]:
+        return None
+    old, new = lost[0], added[0]
+    if old.bare == new.bare:
+        change = f"is {max(old.values):,.0f} in the source's language but {max(new.values):,.0f}"
+    elif min(old.bare) < min(new.bare):
+        change = "has a decimal mark in the source's language but a thousands separator"
+    else:
+        change = "has a thousands separator in the source's language but a decimal mark"
+    return Flag("number", f"The translation keeps {new.shown()}, which {change} in its own.")
 
 
 def _unmatched(side: _Side, other: _Side) -> list[Number]:
@@ -119,7 +142,9 @@ def _unmatched(side: _Side, other: _Side) -> list[Number]:
         if number.text not in labels
         and not (
             _is_plain(number)
-            and all(_has(p, apart if len(number.parts) == 2 else parts, clock) for p in number.parts)
+            and all(
+                _has(p, apart if len(number.parts) == 2 else parts, clock) for p in number.parts
+            )
         )
     ]
     if len(doubts) > MOST_DOUBTS:
@@ -187,14 +212,16 @@ def _has_unknown_magnitude(number: Number, other: _Side) -> bool:
 
 def _is_converted(number: Number, other: _Side) -> bool:
     """Tells whether the other side has the same amount in another unit."""
-    for candidate in other.numbers:
+    for candidate in other.numbers[: 4 * MOST_DOUBTS]:
         for old, new in ((number, candidate), (candidate, number)):
             # A metric unit may have a local name that CLDR lacks.
             targets = new.units or (METRIC if any(u.is_customary for u in old.units) else ())
-            amounts = new.amounts
+            amounts, units = new.amounts, old.units
+            if not units and old.after.startswith("s"):
+                units = frozenset(DEGREES)  # Temperatures in the 80s.
             if any(
                 abs(exact - amount) <= error
-                for exact, error in conversions(old.amounts, old.units, targets)
+                for exact, error in conversions(old.amounts, units, targets)
                 for amount in amounts
             ):
                 return True
@@ -204,7 +231,7 @@ def _is_converted(number: Number, other: _Side) -> bool:
         abs(exact - count) <= max(error, 0.1 * exact if error > 0.01 * exact else 0)
         and (count <= 1 or other.has_in_words(count))
         for exact, error in conversions(number.values, number.units, other.units)
-        for count in (0.5, max(1, round(exact)))
+        for count in (0.5, max(1, math.floor(exact)), math.ceil(exact))
     )
 
 
@@ -215,7 +242,9 @@ def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
         return True
     if most > 1 and len(number.parts) == 3 and _is_date(number):
         return True
-    return number.text in side.decades or (number.text in ("19", "20", "21") and bool(other.decades))
+    return number.text in side.decades or (
+        number.text in ("19", "20", "21") and bool(other.decades)
+    )
 
 
 def _is_lost_one(number: Number, translation: _Side) -> bool:
@@ -241,10 +270,18 @@ def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numbe
     pairs = [
         pair
         for value, (olds, news) in groups.items()
-        if value
-        for pair in _paired(olds[:MOST_DOUBTS], news[:MOST_DOUBTS])
+        if value and len(olds) + len(news) <= MOST_DOUBTS
+        for pair in _paired(olds, news)
     ]
-    yield from (pair for pair in pairs if _signs_differ(*pair) or _units_differ(*pair))
+    changed = [pair for pair in pairs if _signs_differ(*pair) or _units_differ(*pair)]
+    for old, new in changed:
+        # In "1 to 2 inches" and "2 to 5 cm", the two 2s are not each other's.
+        if (
+            len(changed) > MOST_DOUBTS
+            or _signs_differ(old, new)
+            or not (_is_converted(old, translation) and _is_converted(new, source))
+        ):
+            yield old, new
     # In "2 tablets every 8 hours" and "8 tablets every 2 hours", the unit went to another number.
     lone = [pair for pair in pairs if _is_plain(pair[0]) and not _same_surroundings(*pair)]
     if len(lone) > 1:
@@ -259,7 +296,9 @@ def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numbe
 def _is_count(number: Number) -> bool:
     """Tells whether it stands alone before its unit, unlike the parts of a date or a range."""
     in_row = (number.previous and len(number.before) < 3) or (number.next and len(number.after) < 5)
-    return not in_row and not 1900 <= number.parts[0] < 2100 and number.after[:1] not in "月日年時时点"
+    return (
+        not in_row and not 1900 <= number.parts[0] < 2100 and number.after[:1] not in "月日年時时点"
+    )
 
 
 def _paired(olds: list[Number], news: list[Number]) -> Iterator[tuple[Number, Number]]:
@@ -298,8 +337,8 @@ def _units_differ(old: Number, new: Number) -> bool:
     dimensions = [{unit.dimension for unit in number.units} for number in (old, new)]
     if dimensions[0].isdisjoint(dimensions[1]) and "duration" in dimensions[0] | dimensions[1]:
         return False  # The signs for year, day and hour also end dates and times.
-    return not any(  # -40 °C is -40 °F.
-        abs(exact - amount) < 1e-6
+    return not any(  # About 30 yards are about 30 metres, and -40 °C is -40 °F.
+        abs(exact - amount) < 0.1 * abs(amount)
         for exact, _ in conversions(old.amounts, old.units, new.units)
         for amount in new.amounts
     )

@@ -154,10 +154,12 @@ class Number:
             rest += self.next.text
         if self.after[:2] in (". ", ".\n"):  # A sentence has ended, or it is an ordinal.
             return frozenset(), ""
+        if self.text.endswith("0") and re.match(r"['’]?s\b", self.after):
+            return frozenset(), ""  # The 1980s.
         start = _link(rest)
         units, size = following.at_start(rest[start:])
         name = rest[: start + size]
-        if name.strip() in ("in", "a", "A") and re.match(r" \w", rest[start + size :]):
+        if name.strip() in ("in", "a", "A", "с") and re.match(r" \w", rest[start + size :]):
             return frozenset(), ""  # A preposition or an article.
         return units, name if units else ""
 
@@ -165,6 +167,8 @@ class Number:
     def units(self) -> frozenset[Unit]:
         """The units or currencies that it may have. It is empty where none is known."""
         units = self._unit[0]
+        if not units and self.previous and FOOT in self.previous._unit[0] and len(self.before) < 7:
+            return frozenset(UNITS["length-inch"])  # 6-foot-6
         return units | self._partner._unit[0] if self._partner else units
 
     @property

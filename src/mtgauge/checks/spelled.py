@@ -37,6 +37,7 @@ ENGLISH = {
 }
 """Words that other languages often turn into digits."""
 LARGEST = 10**12
+HALVES = (" half ", " halb", " demi", " medi", " mei", " mezz", " полов", "半", "نصف")
 COUNTS = (*range(1, 21), *range(30, 100, 10))
 """The numbers that most languages write as one word."""
 ARTICLES = {"en": "a an each every per single once", "it": "un", "nl": "een", "ro": "o un"}
@@ -78,7 +79,7 @@ def _words(number: int, language: str) -> set[str]:
     if language == "en":
         words.update(ENGLISH.get(number, "").split())
     if number in (100, 1000):  # A hundred, as well as one hundred.
-        words |= {word.split()[-1] for word in words if word.strip()}
+        words |= {word.split()[-1].removeprefix("一") for word in words if word.strip()}
     if 1 <= number <= 12:
         from babel import UnknownLocaleError
         from babel.dates import get_month_names
@@ -111,6 +112,8 @@ def _romans(text: str) -> set[int]:
 
 
 def is_spelled(number: float, text: str, tag: str | None) -> bool:
+    if number == 0.5:
+        return any(half in _folded(text) for half in HALVES)
     if not 0 <= number <= LARGEST or number != int(number):
         return False
     stems = _stems(int(number), language_of(tag)) if tag else ()

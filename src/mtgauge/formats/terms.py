@@ -20,6 +20,8 @@ DELIMITERS = "\t,;"
 """A bar stands between a term's translations."""
 LANGUAGE = re.compile(r"[a-z]{2}([-_]\w+)*|[a-z]{3}([-_]\w+)+", re.IGNORECASE)
 BARRED = re.compile(r"deprecated|superseded|forbidden|notRecommended|obsolete", re.IGNORECASE)
+BINARY = (b"PK\x03\x04", b"PAR1")
+"""How a workbook and a Parquet file start."""
 log = logging.getLogger(__name__)
 
 
@@ -64,8 +66,24 @@ def _rows(file: InputFile) -> list[list[str]]:
     return above + [[cell_text(cell).strip() for cell in row.fields.values()] for row in table]
 
 
+def _omegat_rows(file: InputFile) -> list[list[str]]:
+    """Reads OmegaT's form: a term, its translation and perhaps a comment, with tabs between them.
+
+    Returns no rows for a file of another form.
+    """
+    if file.head().startswith(BINARY):
+        return []
+    lines = (line for line in file.lines() if not line.startswith("#"))
+    rows = [[cell.strip() for cell in line.rstrip().split("\t")] for line in lines]
+    return rows if max(map(len, rows), default=0) in (2, 3) else []
+
+
 def _table_concepts(file: InputFile) -> Iterator[dict[str, list[str]]]:
-    rows = _rows(file)
+    try:
+        rows = _rows(file)
+    except InputError:
+        if not (rows := _omegat_rows(file)):
+            raise
     headers = ((index, _sides(row)) for index, row in enumerate(rows[:HEADER_ROWS]))
     # Below the first row, two short words are more likely a term than two languages.
     above, sides = next(
@@ -73,12 +91,18 @@ def _table_concepts(file: InputFile) -> Iterator[dict[str, list[str]]]:
         (-1, {}),
     )
     if not sides:
-        if any(any(row[2:]) for row in rows):
+        is_wide = any(any(row[2:]) for row in rows)
+        has_comments = any(row and row[0].startswith("#") for row in rows)
+        if (is_wide or has_comments) and (omegat := _omegat_rows(file)):
+            log.info("The glossary %s is read as OmegaT's: term, translation, comment.", file.name)
+            rows = omegat
+        elif is_wide:
             raise InputError(
                 f"The glossary {file.name} has more than two columns. Head those of the terms with "
                 "source and target, or with languages such as en and de-CH."
             )
-        log.info("The glossary %s has no header, so its first row is a term.", file.name)
+        else:
+            log.info("The glossary %s has no header, so its first row is a term.", file.name)
         sides = {0: SOURCE, 1: TARGET}
     for row in rows[above + 1 :]:
         concept: dict[str, list[str]] = {}
