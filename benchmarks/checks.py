@@ -1,16 +1,24 @@
-"""How often the checks flag good human translations, and how often they catch a changed number.
+"""How often the checks flag good human translations, and how often they catch a changed fact.
 
-python -m benchmarks.checks
+python -m benchmarks.checks references
+python -m benchmarks.checks planted
+python -m benchmarks.checks catalogues FOLDER... [--strings 50000] [--show]
 """
 
+import argparse
 import random
 import re
+import subprocess
+import tempfile
 from collections import Counter
+from pathlib import Path
 
+import mtgauge
 from mtgauge.api.arguments import as_input
 from mtgauge.checks.numbers import numbers
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.rules import Checks
+from mtgauge.languages import parse_pair
 from mtgauge.segments import Segment
 from recipes.datasets import DATA, lines, ntrex
 
@@ -60,7 +68,7 @@ def caught(segments):
     return sum(changed) / len(changed), sum(dropped) / len(dropped)
 
 
-def main():
+def references():
     print("| Set | Pair | Flagged | By | Changed digit caught | Dropped number caught |")
     print("|---|---|---|---|---|---|")
     for name, sets in (("NTREX", ntrex_sets()), ("WMT22", wmt22_sets())):
@@ -70,6 +78,119 @@ def main():
             changed, dropped = caught(segments)
             pair = next(iter(segments)).pair
             print(f"| {name} | {pair} | {share:.2%} | {by} | {changed:.1%} | {dropped:.1%} |")
+
+
+# Each change is made in the English side of a human translation, so the other side's wording is a
+# translator's own. The changed pair is then checked in both directions.
+AMOUNT = r"(?<![\w.,-])\d[\d.,]*(?<=\d)"
+SWAPS = {
+    "unit": {
+        "miles?": "kilometres",
+        "km|kilomet(?:er|re)s?": "miles",
+        "met(?:er|re)s?": "centimetres",
+        "feet|foot": "metres",
+        "kg|kilograms?|tonnes?|tons?": "grams",
+        "minutes?": "hours",
+        "hours?": "minutes",
+        "days?": "weeks",
+        "weeks?": "months",
+        "months?": "years",
+        "years?": "months",
+    },
+    "magnitude": {"millions?": "billion", "billions?|bn": "million", "trillion": "billion"},
+}
+CURRENCIES = {"$": "€", "£": "$", "€": "£"}
+
+
+def changes(english, other):
+    """Yields each kind of change that the English allows, and the changed English."""
+    for kind, swaps in SWAPS.items():
+        for old, new in swaps.items():
+            match = re.search(rf"({AMOUNT})([ -]?)(?:{old})\b", english)
+            if match and re.search(r"\d", other):
+                yield kind, english.replace(match[0], f"{match[1]}{match[2] or ' '}{new}", 1)
+    if not re.search(r"\d", other):
+        return
+    if match := re.search(r"[$£€](?=\d)", english):
+        yield "currency", english.replace(match[0], CURRENCIES[match[0]], 1)
+    if match := re.search(rf"(?<= ){AMOUNT}(?=%| per ?cent| degrees| points)", english):
+        yield "sign", f"{english[: match.start()]}-{english[match.start() :]}"
+
+
+def planted(first=1000, show=False):
+    """NTREX's lines from `first` on. The rules were developed on those before."""
+    kinds = ("sign", "unit", "currency", "magnitude")
+    print("| Language |", " | ".join(kinds), "| all |")
+    english = ntrex(DATA, "eng")[first:]
+    for language in NTREX:
+        outward, inward = parse_pair(f"en:{language}"), parse_pair(f"{language}:en")
+        tried, flags = Counter(), Counter()
+        for right, other in zip(english, ntrex(DATA, language)[first:], strict=True):
+            for kind, wrong in changes(right, other):
+                if numbers(Segment(right, other, pair=outward)):
+                    continue
+                both = Segment(wrong, other, pair=outward), Segment(other, wrong, pair=inward)
+                count = sum(bool(numbers(segment)) for segment in both)
+                tried.update({kind: 2, "all": 2})
+                flags.update({kind: count, "all": count})
+                if show and count < 2:
+                    print("Missed:", kind, wrong, other, sep="\t")
+        cells = (f"{flags[kind]}/{tried[kind]}" for kind in (*kinds, "all"))
+        print(f"| {language} |", " | ".join(cells), f"= {flags['all'] / tried['all']:.1%} |")
+
+
+def read_catalogue(path, scratch):
+    """Reads LANGUAGE/LC_MESSAGES/NAME.po, or NAME.mo through gettext's msgunfmt."""
+    pair = f"en:{path.parts[-3]}"
+    if path.suffix == ".mo":
+        subprocess.run(["msgunfmt", path, "-o", scratch], check=True, capture_output=True)
+        path = scratch
+    return mtgauge.read(path, pair=pair)
+
+
+def catalogues(folders, strings, show, most=100):
+    """Draws files at random, and up to `most` translated strings from each."""
+    chance, checks = random.Random(0), Checks(CheckOptions())
+    paths = sorted(path for folder in folders for path in folder.rglob("LC_MESSAGES/*.[mp]o"))
+    chance.shuffle(paths)
+    counts, languages, total, any_flag, files, refused = Counter(), set(), 0, 0, 0, 0
+    with tempfile.TemporaryDirectory() as folder:
+        for index, path in enumerate(paths):
+            try:
+                catalogue = read_catalogue(path, Path(folder, f"{index}.po"))
+                segments = [segment for segment in catalogue if not segment.skipped]
+            except mtgauge.InputError:
+                refused += 1
+                continue
+            flags_of = checks.for_input(catalogue)
+            files += bool(segments)
+            for segment in chance.sample(segments, min(most, len(segments), strings - total)):
+                flags = flags_of(segment)
+                total, any_flag = total + 1, any_flag + bool(flags)
+                counts.update({flag.name for flag in flags})
+                languages.add(segment.pair.target)
+                for flag in flags if show else ():
+                    sides = repr(segment.source), repr(segment.translation)
+                    print(flag.name, segment.pair.target, path.stem, *sides, flag.detail, sep="\t")
+            if total == strings:
+                break
+    print(f"{total:,} strings of {files} files in {len(languages)} languages; {refused} not read")
+    print(f"Any flag: {any_flag} ({any_flag / total:.2%})", dict(counts.most_common()))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=("references", "planted", "catalogues"))
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--strings", type=int, default=50_000)
+    parser.add_argument("--show", action="store_true", help="print each flag, or each miss")
+    arguments = parser.parse_args()
+    if arguments.what == "catalogues":
+        catalogues(arguments.folders, arguments.strings, arguments.show)
+    elif arguments.what == "planted":
+        planted(show=arguments.show)
+    else:
+        references()
 
 
 if __name__ == "__main__":

@@ -4,81 +4,20 @@ import regex
 
 MARKED = regex.compile(r"`[^`'\n]{1,500}`|<(code|kbd|tt|pre)>[^<]{0,500}</\1>")
 QUOTED = regex.compile(r"\"[^\"\n]{0,500}\"|(?<!\w)['`][^'\n]{0,500}'")
-FUNCTION_WORDS = frozenset(
-    [
-        "an",
-        "and",
-        "are",
-        "at",
-        "be",
-        "been",
-        "but",
-        "by",
-        "can",
-        "cannot",
-        "could",
-        "does",
-        "for",
-        "from",
-        "has",
-        "have",
-        "if",
-        "in",
-        "into",
-        "is",
-        "it",
-        "its",
-        "may",
-        "must",
-        "no",
-        "not",
-        "of",
-        "on",
-        "or",
-        "should",
-        "than",
-        "that",
-        "the",
-        "this",
-        "to",
-        "was",
-        "were",
-        "when",
-        "while",
-        "will",
-        "with",
-        "without",
-        "you",
-        "your",
-        "der",
-        "die",
-        "das",
-        "und",
-        "ist",
-        "nicht",
-        "mit",
-        "le",
-        "la",
-        "les",
-        "des",
-        "est",
-        "et",
-        "pas",
-        "el",
-        "los",
-        "que",
-        "una",
-        "il",
-        "di",
-    ]
+FUNCTION_WORD = regex.compile(
+    """an|and|are|at|be|been|but|by|can|cannot|could|does|for|from|has|have|if|in|into|is|it|its|may
+    |must|no|not|of|on|or|should|than|that|the|this|to|was|were|when|while|will|with|without|you
+    |your|der|die|das|und|ist|nicht|mit|le|la|les|des|est|et|pas|el|los|que|una|il|di""",
+    regex.VERBOSE,
 )
-"""Words that join a sentence, and that a command has only inside quotes."""
+"""A word that joins a sentence, and that a command has only inside quotes."""
 COMMAND = regex.compile(
     r"""(?:[$>] \s | [A-Z]:\\\S*> | \.{1,2}/ | (?:
-    sudo|apt|apt-get|dnf|yum|pacman|zypper|apk|brew|snap|flatpak|winget|choco|git|hg|svn|gh|pip3?|pipx
-    |uv|conda|poetry|python3?|npm|npx|pnpm|yarn|cargo|rustup|gem|mvn|gradle|dotnet|cmake|docker|podman
-    |kubectl|helm|terraform|ansible|aws|az|gcloud|systemctl|journalctl|ssh|scp|rsync|curl|wget|chmod
-    |chown|mkdir|cd|ls|cp|mv|rm|grep|sed|awk|adb|php|ffmpeg|openssl|gpg|ufw|nmcli|virsh) \s
+    sudo|apt|apt-get|dnf|yum|pacman|zypper|apk|brew|snap|flatpak|winget|choco|git|hg|svn|gh|pip3?
+    |pipx|uv|conda|poetry|python3?|npm|npx|pnpm|yarn|cargo|rustup|gem|mvn|gradle|dotnet|cmake
+    |docker|podman|kubectl|helm|terraform|ansible|aws|az|gcloud|systemctl|journalctl|ssh|scp|rsync
+    |curl|wget|chmod|chown|mkdir|cd|ls|cp|mv|rm|grep|sed|awk|adb|php|ffmpeg|openssl|gpg|ufw
+    |nmcli|virsh) \s
     | (?:make|go|bundle|composer|flutter|rails|ng)\s(?:install|clean|build|run|test|mod|get|exec|new
     |generate|require|create|pub)\b)""",
     regex.VERBOSE,
@@ -86,12 +25,15 @@ COMMAND = regex.compile(
 """A prompt, or a well-known program whose arguments may all be plain words."""
 STATEMENT = regex.compile(
     r"""import\s[\w.]+\sas\s\w+$ | from\s[\w.]+\simport\s | import\s.{1,200}\sfrom\s['"]
-    | (?:SELECT|UPDATE|DELETE|INSERT|CREATE|ALTER|DROP|GRANT)\s.{0,500}\b(?:FROM|SET|INTO|TABLE|ON)\s
-    | (?:for|if|while|def|with)\s.{0,200}(?:\w\(.{0,200}\)(?:\sas\s\w+)?:|[{}]$|;\s*(?:do|then)\b)""",
+    | (?:SELECT|UPDATE|DELETE|INSERT|CREATE|ALTER|DROP|GRANT)\s.{0,500}
+      \b(?:FROM|SET|INTO|TABLE|ON)\s
+    | (?:for|if|while|def|with)\s.{0,200}
+      (?:\w\(.{0,200}\)(?:\sas\s\w+)?:|[{}]$|;\s*(?:do|then)\b)""",
     regex.VERBOSE,
 )
 SYNTAX = regex.compile(
-    r"^\[?--?\p{L}|^\[|^~?/\w|^\$[\w({]|^[|&<>]{1,2}$|=|\w\((?!s\))|::|->|^[{}]$|\);$"
+    r"^\[?--?\p{L}|^\[|^~?/\w|^\$[\w({]|^[|&<>]{1,2}$|="
+    r"|\w\((?!s\))|::|->|^[{}]$|\);$"
 )
 """Marks a token as an option, a path, a variable, an operator or a call."""
 
@@ -110,7 +52,7 @@ def _is_code_line(line: str) -> bool:
     if STATEMENT.match(line):
         return True
     tokens = QUOTED.sub(" ", line).split()
-    if not FUNCTION_WORDS.isdisjoint(tokens) or not all(map(str.isascii, tokens)):
+    if any(map(FUNCTION_WORD.fullmatch, tokens)) or not all(map(str.isascii, tokens)):
         return False
     if COMMAND.match(line):
         return True

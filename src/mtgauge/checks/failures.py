@@ -55,7 +55,7 @@ def copied(segment: Segment) -> Flag | None:
     source, pair = segment.source, segment.pair
     if TOKEN.findall(source.casefold()) != TOKEN.findall(segment.translation.casefold()):
         return None
-    # The words are counted on both sides, since USB-Audio-Adapter is German for "USB audio adapter".
+    # Both sides are counted, since USB-Audio-Adapter is German for "USB audio adapter".
     if not _is_phrase(source) or not _is_phrase(segment.translation) or is_code(source):
         return None
     if pair and language_of(pair.source) == language_of(pair.target):

@@ -175,6 +175,10 @@ def _folded(text: str) -> str:
     return ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
+def _joined(affix: str) -> str:
+    return "".join(_words(_folded(affix)))
+
+
 @cache
 def _opposite_prefixes(language: str | None) -> frozenset[str]:
     """Returns those of every language where the language is unknown."""
@@ -182,7 +186,7 @@ def _opposite_prefixes(language: str | None) -> frozenset[str]:
         prefix
         for languages, prefixes in OPPOSITE_PREFIXES.items()
         if language is None or language in languages.split()
-        for prefix in _folded(prefixes).split()
+        for prefix in map(_joined, prefixes.split())
         if language or len(prefix) > 1 or not prefix.isascii()
     )
 
@@ -194,7 +198,7 @@ class _Translation:
         self._words = _words(_folded(without_access_keys(segment.translation, segment.source)))
         self._language = language
         self._prefixes = _opposite_prefixes(language)
-        self._suffixes = tuple(map(_folded, OPPOSITE_SUFFIXES))
+        self._suffixes = tuple(map(_joined, OPPOSITE_SUFFIXES))
         if NEGATION.search(segment.source):  # "Not valid" is rightly "ungültig".
             self._prefixes, self._suffixes = frozenset(), ()
 

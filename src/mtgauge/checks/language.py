@@ -117,9 +117,9 @@ def _letters_of(tag: str) -> "regex.Pattern[str] | None":
 
 def _foreign_script(prose: str, tag: str) -> str | None:
     """Names the script that the text is in, where that is not the tag's."""
-    if script_of(tag) in ("Hans", "Hant") and tag != language_of(tag):
-        if kind := _other_chinese(prose, is_simplified=script_of(tag) == "Hans"):
-            return kind
+    names_chinese = script_of(tag) in ("Hans", "Hant") and tag != language_of(tag)
+    if names_chinese and (kind := _other_chinese(prose, is_simplified=script_of(tag) == "Hans")):
+        return kind
     if (native := _letters_of(tag)) is None:
         return None
     foreign = LETTER.findall(native.sub("", prose))

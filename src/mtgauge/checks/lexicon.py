@@ -48,13 +48,18 @@ OTHER_UNITS = {
     "length-kilometer": "kms kph kmh キロ 千米",
     "volume-milliliter": "ml cc",
     "volume-liter": "l",
-    "duration-hour": "hrs",
+    "duration-year": "yrs jährig летн عاما عام أعوام سنوات साल 歳 才 岁 歲",
+    "duration-month": "monatig месячн شهرا महीने ヶ月 カ月 ヵ月 ケ月",
+    "duration-week": "wöchig недельн हफ्ते",
+    "duration-day": "tägig дневн",
+    "duration-hour": "hrs stündig",
     "duration-minute": "mins",
     "digital-kilobyte": "KB KiB",
     "digital-megabyte": "MiB",
     "digital-gigabyte": "GiB",
     "digital-terabyte": "TiB",
 }
+OTHER_CURRENCIES = {"USD": "долл", "RUB": "руб"}
 CURRENCY_SIGNS = {"$": "dollar|peso|real", "£": "pound", "¥": "yen|yuan"}
 """A bare sign stands for any currency with one of these words in its English name."""
 
@@ -207,7 +212,9 @@ def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
                 before.add(name, *currencies)
     for unit, names in OTHER_UNITS.items():
         for name in names.split():
-            after.add(name, *UNITS[unit])
+            after.add(name, *UNITS[unit], is_word=len(name) > 3 and not name.isascii())
+    for code, name in OTHER_CURRENCIES.items():
+        after.add(name, Unit(code))
     if tag and script_of(tag) == "Hans":
         after.add("元", Unit("CNY"))
     before.add("%", *UNITS["concentr-percent"])
@@ -272,7 +279,11 @@ def _currency_names(locale: "Locale") -> list[tuple[str, list[str], bool]]:
         for form in map(normalized, forms):
             names.append((form, [code], True))
             words = form.lower().split()
-            nouns = [word for word in words if word[:4] not in places and word.isalpha()]
+            nouns = [
+                word
+                for word in words
+                if word[:4] not in places and regex.fullmatch(r"[\p{L}\p{M}]+", word)
+            ]
             if len(words) > 1:
                 nouns = nouns or [word for word in words if _is_shared_name(word, current[code])]
                 names += [(noun, [code], True) for noun in nouns if len(noun) > 1]

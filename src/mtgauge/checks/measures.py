@@ -15,6 +15,10 @@ class Unit(NamedTuple):
     """The reading at the dimension's zero: 32 for Fahrenheit."""
     is_customary: bool = False
 
+    @property
+    def is_currency(self) -> bool:
+        return self.dimension.isupper()
+
 
 # Babel has CLDR's names for units but not their sizes. The keys are CLDR's identifiers.
 PREFIXES = {

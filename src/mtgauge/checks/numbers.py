@@ -18,7 +18,8 @@ from mtgauge.segments import Flag, Segment
 DIGIT = re.compile(r"\d")
 ENTITY = re.compile(r"&#\w{1,7};")
 CLOCK = re.compile(
-    r"\d ?(?:[ap]\.? ?m\b|h\b|h\d|uhr|o.clock|時|时|点|點|시)|\d[:∶]\d\d\b|बजे|مساء|вечера|午後|下午",
+    r"\d ?(?:[ap]\.? ?m\b|h\b|h\d|uhr|o.clock|時|时|点|點|시)|\d[:∶]\d\d\b"
+    r"|बजे|مساء|вечера|午後|下午",
     re.IGNORECASE,
 )
 DECADE = re.compile(r"(?:1\d|20)?\d0(?=['’]?s\b|er|-?[ех]\b| ?年代)")
@@ -29,9 +30,7 @@ MOST_WORDED = 20
 """Up to here, a number may be in words that we do not know."""
 MOST_DOUBTS = 50
 """With more numbers astray than this, no excuse is looked for."""
-WITH_ARTICLES = frozenset(
-    ["ca", "da", "de", "en", "es", "fr", "gl", "it", "nb", "nl", "nn", "no", "pt", "ro", "sv"]
-)
+WITH_ARTICLES = {"ca", "es", "fr", "gl", "it", "pt", "ro", "da", "de", "en", "nb", "nl", "sv"}
 """Languages that cannot say "1 tablet" without a word for one."""
 
 
@@ -189,6 +188,8 @@ def _has_month_in_words(date: Number, parts: set[float], other: _Side) -> bool:
 def _is_in_words(number: Number, other: _Side) -> bool:
     if any(map(other.has_in_words, number.values)):
         return True
+    if any(candidate.bare & number.bare for candidate in other.numbers):
+        return False  # It is there in digits, with another magnitude.
     if 1 in number.factors and number.text[-1].isdigit():
         return False
     # "A million", "half a billion", or a count in a case that CLDR does not spell.
@@ -248,7 +249,7 @@ def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
 
 
 def _is_lost_one(number: Number, translation: _Side) -> bool:
-    """Tells whether a 1 that counts something is gone, where the translation needs a word for it."""
+    """Tells whether a 1 that counts something is gone, though it needs a word there."""
     if number.text != "1" or number.before[-1:].strip() or not re.match(r" [^\W\d]", number.after):
         return False
     language = translation.language

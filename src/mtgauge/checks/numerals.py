@@ -28,7 +28,8 @@ SEPARATORS = str.maketrans("٫٬’．\u00a0\u2009\u202f", ".,'.   ")
 
 DASHES = "-−–‐‑—－﹣"
 MINUS = regex.compile(
-    rf"(?:^|[\s(\[=:~≈<>/\"“„«'（：，、。]|{GLUED.pattern})\p{{Cf}}*(?:[-−–‑－﹣]|− )(?:[A-Z]{{0,2}}\p{{Sc}} ?)?$"
+    rf"(?:^|[\s(\[=:~≈<>/\"“„«'（：，、。]|{GLUED.pattern})\p{{Cf}}*"
+    r"(?:[-−–‑－﹣]|− )(?:[A-Z]{0,2}\p{Sc} ?)?$"
 )
 ANY_DASH = regex.compile(rf"[{DASHES}▲△][\s\p{{Cf}}]*(?:[A-Z]{{0,3}}\p{{Sc}}? ?)$")
 BELOW_ZERO = re.compile(r"(?:零下|氷点下|영하) ?(?:摄氏|攝氏)?$")
@@ -158,6 +159,11 @@ class Number:
             return frozenset(), ""  # The 1980s.
         start = _link(rest)
         units, size = following.at_start(rest[start:])
+        if not units and (adjective := re.match(r"\w{6,} ", rest[start:])):
+            # "5 britischen Pfund" has an ending that CLDR's name lacks.
+            units, size = following.at_start(rest[start + adjective.end() :])
+            units = frozenset(unit for unit in units if unit.is_currency and size > 3)
+            size += adjective.end()
         name = rest[: start + size]
         if name.strip() in ("in", "a", "A", "с") and re.match(r" \w", rest[start + size :]):
             return frozenset(), ""  # A preposition or an article.
