@@ -71,7 +71,8 @@ class Number:
         for _ in range(2):  # 5 mil millones
             start = _link(rest)
             more, size = following.at_start(rest[start:])
-            if not more or (factors and size == 1):
+            is_area = rest[start + size : start + size + 1].isdigit()  # 50 m²
+            if not more or (factors and size == 1) or is_area:
                 break
             factors = frozenset(a * b for a in factors or {1} for b in more)
             name, rest = rest[start : start + size], rest[start + size :]
