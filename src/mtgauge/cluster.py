@@ -17,6 +17,9 @@ with needs_extra("ray", "Scoring on a cluster"):
     import ray
     import ray.data
 
+RETRIES = 10
+"""Ray Data's own default is no limit, so a shard that kills its worker would never end a run."""
+
 
 @dataclass(frozen=True)
 class Cluster:
@@ -50,7 +53,9 @@ class Cluster:
             context.execution_no_progress_timeout_s = -1  # A slow metric is not a stuck one.
             # Tasks, unlike actors, move to another node when theirs is lost. With no limit on
             # calls, Ray keeps a worker's process, and so its models, from one to the next.
-            done = dataset.map_batches(answer, num_cpus=self.cores, num_gpus=self.gpus, max_calls=0)
+            done = dataset.map_batches(
+                answer, num_cpus=self.cores, num_gpus=self.gpus, max_calls=0, max_retries=RETRIES
+            )
             for batch in done.iter_batches(batch_size=None, prefetch_batches=0):
                 yield from zip(batch["item"].tolist(), batch["answer"].tolist(), strict=True)
 

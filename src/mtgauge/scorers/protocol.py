@@ -124,10 +124,3 @@ class Wrapper(Scorer):
 
     def footprint(self) -> tuple[int, int] | None:
         return self.inner.footprint()
-
-
-def innermost(scorer: Scorer) -> Scorer:
-    """The scorer below any wrappers."""
-    if isinstance(scorer, _Completed):
-        return scorer._given  # type: ignore[return-value]
-    return innermost(scorer.inner) if isinstance(scorer, Wrapper) else scorer

@@ -79,7 +79,7 @@ class Comparison(list[dict[str, Any]]):
                 (corpus, {metric: own.segment_scores() for metric, own in tallies.items()})
                 for corpus, tallies in self._tallied
             ]
-            return comparison_page(self.tables, self.metrics, scored)
+            return comparison_page(self.tables, self.metrics, scored, self.warnings)
         if format == "json":
             return json.dumps(self, indent=2, ensure_ascii=False) + "\n"
         if format not in ("markdown", "latex"):
@@ -162,7 +162,8 @@ def compare(
         tallied = _tally(corpora, evaluator, progress)
         tables = make_tables(tallied, testing)
     read = sources if isinstance(sources, Input) else as_input(None)
-    files = evaluator.with_files(read, sources, *labels).files
+    paths = (path for corpus in corpora for path in corpus.files)
+    files = evaluator.with_files(read, sources, *labels, *paths).files
     return Comparison(tables, evaluator, tallied, files, warnings)
 
 
