@@ -72,6 +72,16 @@ def _without_posix_parts(tag: str) -> str:
     return "-".join(filter(None, [found["language"], *scripts, rest, *variants]))
 
 
+def posix_locale(tag: str) -> str:
+    """A standard tag as gettext spells it: sr_RS@latin for sr-Latn-RS."""
+    language, *rest = tag.split("-")
+    for modifier, subtag in MODIFIERS.items():
+        if subtag in rest:
+            rest.remove(subtag)
+            return f"{'_'.join([language, *rest])}@{modifier}"
+    return "_".join([language, *rest])
+
+
 def language_of(tag: str) -> str:
     """The bare language of a tag: `zh` for `zho_Hans`, `zh-CN` and `cmn`."""
     return (standard_tag(tag) or tag.lower()).split("-")[0]

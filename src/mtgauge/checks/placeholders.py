@@ -2,33 +2,50 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
+from mtgauge.checks import icu, message_formats, printf
+from mtgauge.checks.arguments import COUNT, Argument, Parsed, changes, verdict
 from mtgauge.checks.braces import brace_fields
 from mtgauge.checks.differences import difference, listed
-from mtgauge.checks.tags import find_tags
+from mtgauge.checks.tags import find_tags, fixed_attributes
 from mtgauge.checks.urls import find_addresses
 from mtgauge.formats.localisation.content import has_plural
+from mtgauge.formats.localisation.plurals import MANY_COUNTS
 from mtgauge.formats.localisation.segment import UnitSegment
 from mtgauge.languages import language_of
 from mtgauge.segments import Flag, Segment
 
+SYNTAXES: dict[str, Callable[[str], Parsed]] = {
+    "c": printf.c_format,
+    "objc": printf.c_format,
+    "python": printf.python_format,
+    "java-printf": printf.java_printf_format,
+    "qt": partial(printf.numbered_format, "qt"),
+    "qt-plural": partial(printf.numbered_format, "qt-plural"),
+    "kde": partial(printf.numbered_format, "kde"),
+    "kde-kuit": partial(printf.numbered_format, "kde"),
+    "python-brace": message_formats.python_brace_format,
+    "java": message_formats.java_format,
+    "csharp": message_formats.net_format,
+    "c-sharp": message_formats.net_format,
+    "perl-brace": partial(message_formats.simple_format, "perl-brace"),
+    "sh": partial(message_formats.simple_format, "sh"),
+}
+"""By the name of a PO entry's format flag."""
+
 # After a digit, % is a percent sign: 100%ig, 50%-os.
-PERCENT = re.compile(
-    r"""%%
-    | (?<!\d) (?: %[A-Z][A-Z_\d]+% | %[a-z][a-z_]{3,}%(?![a-z]) | %\#@\w+@ )
-    | (?: (?<!\d)% | %(?=\d+\$|\(\w+\)) )
-      (?: (?P<index>\d{1,3})\$ | \((?P<name>[\w.-]+)\) | <(?P<angled>\w+)> )?
-      [-+\#0'I]{0,4} (?:\d{1,3}|\*)? (?:\.(?:\d{1,3}|\*))?
-      (?P<type> (?:hh|h|ll|l|z|j|t|L|q)? (?: [sdfu@] | [ioxXeEgGcprS](?![A-Za-z]) ) )
-    | %(?P<numbered>L?[1-9])(?!\d)""",
-    re.VERBOSE | re.ASCII,
+NAMED = re.compile(r"(?<!\d)(?:%[A-Z][A-Z_\d]+%|%[a-z][a-z_]{3,}%(?![a-z]))", re.ASCII)
+QT = re.compile(r"%L?(?:[1-9](?!\d|\$[^\W\d])|n(?![A-Za-z]))")
+DATE_FORMAT = re.compile(
+    r"(?<![\d%])%[-_OE0^]?[YyBbHMaA](?![A-Za-z\d])|%-?m\W{1,2}%-?[de]|%-?[de][-./]\s?%-?m"
+    r"|%-?[Ilk]\W{0,2}%[pP]\b"
 )
-FORMAT = re.compile(r"%%|%(?:\d+\$|\(\w+\))?[-+#0'I]{0,4}[\d.*]{0,7}[hlzjt]{0,2}[sdiufgxXcp@]")
-COUNT = re.compile(r"%.*[diu]$|count|num|total|\bn\b")
-DATE_FORMAT = re.compile(r"(?<!\d)%[-_O]?[YyBbHMmaA](?![A-Za-z\d])")
 ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+JAVA_MESSAGE = re.compile(r"\{\d+,\s*choice\s*,|''\{\d+\}''")
+LINE_BREAKS = ("<br/>", "<nl/>")
 PERCENT_FIRST = {"tr", "eu", "ku"}
 """Languages that write five percent as %5."""
 
@@ -39,37 +56,38 @@ class Placeholder(NamedTuple):
     text: str
 
 
-class _Field(NamedTuple):
-    start: int
-    end: int
-    key: str
-    """What the other side must have too. Empty for a part that each language sets for itself."""
-
-
-def _percent_fields(text: str) -> Iterator[_Field]:
-    """An unnumbered field gets its number, so that `%s %d` equals `%2$d %1$s`."""
+def _percent_fields(text: str) -> Iterator[re.Match[str]]:
+    """The fields that are unlikely to be prose, in a text whose syntax nobody has named."""
     if "%" not in text:
         return
     escapes = {e.start() for place in find_addresses(text) for e in ESCAPE.finditer(text, *place)}
-    position = 0
-    for found in PERCENT.finditer(text):
-        if found[0] == "%%" or found.start() in escapes:
-            continue
-        key = found[0]
-        if kind := found["type"]:
-            name = found["index"] or found["name"] or found["angled"]
-            position += not name
-            key = f"%{name or position}${kind.replace('i', 'd')}"
-        yield _Field(*found.span(), key)
+    at = 0
+    while (start := text.find("%", at)) >= 0:
+        at = start + 1
+        if text.startswith("%", at):
+            at += 1
+        elif start not in escapes and (
+            found := NAMED.match(text, start) or _sure_printf(text, start) or QT.match(text, start)
+        ):
+            at = found.end()
+            yield found
 
 
-def _fields(text: str) -> list[_Field]:
-    return [*_percent_fields(text), *(_Field(*field) for field in brace_fields(text))]
+def _sure_printf(text: str, start: int) -> re.Match[str] | None:
+    found = printf.ANY.match(text, start)
+    if not found or found["type"] in ("%", "m"):
+        return None
+    if text[start - 1 : start].isdigit() and not (found["index"] or found["name"]):
+        return None
+    following = text[found.end() : found.end() + 1]
+    in_word = following.isascii() and following.isalpha()
+    return None if in_word and (found["type"] or "s") not in "sdfu@" else found
 
 
 def find_placeholders(text: str) -> list[Placeholder]:
     """In order. One that stands inside another, as in `<a href="%s">`, is not listed."""
-    places = [found[:2] for found in (*_fields(text), *find_tags(text))]
+    places = [found[:2] for found in (*brace_fields(text), *find_tags(text))]
+    places += [found.span() for found in _percent_fields(text)]
     placeholders: list[Placeholder] = []
     for start, end in sorted(places, key=lambda place: (place[0], -place[1])):
         if not placeholders or start >= placeholders[-1].end:
@@ -86,45 +104,167 @@ def without_placeholders(text: str) -> str:
     return " ".join([*pieces, text[at:]])
 
 
-def _by_key(text: str, numbered: bool, dates: bool = False) -> dict[str, str]:
-    """With `dates`, % begins a pattern for strftime, and each language has its own."""
-    fields = (f for f in _fields(text) if f.key and not (dates and f.key[0] == "%"))
-    return {key: text[a:b] for a, b, key in fields if numbered or not key.lstrip("%L").isdigit()}
-
-
 def placeholders(segment: Segment) -> Flag | None:
     """Fields and tags alike."""
     return fields(segment) or tags(segment)
 
 
 def fields(segment: Segment) -> Flag | None:
-    """A plural form that stands for one count, as `one file` does, may write it out."""
-    both = segment.source + segment.translation
-    if "%" not in both and "{" not in both:
+    """A PO entry's format flags say which syntax holds. Otherwise the source shows it."""
+    formats = segment.formats if isinstance(segment, UnitSegment) else ()
+    stated = [name.removeprefix("possible-") for name in formats if not name.startswith("no-")]
+    if stated and all(name in SYNTAXES for name in stated):
+        return next(filter(None, (_by_syntax(segment, name) for name in stated)), None)
+    if "%" not in (both := segment.source + segment.translation) and "{" not in both:
         return None
-    dates = DATE_FORMAT.search(segment.source) is not None and "%s" not in segment.source
-    numbered = not (segment.pair and PERCENT_FIRST & set(map(language_of, segment.pair)))
-    source = _by_key(segment.source, numbered, dates)
-    translation = _by_key(segment.translation, numbered and bool(source), dates)
-    lost = [text for key, text in source.items() if key not in translation]
-    added = [text for key, text in translation.items() if key not in source]
-    if isinstance(segment, UnitSegment) and segment.plural is not None:
-        allowed = source | _by_key(segment.plural, numbered)
-        added = [text for key, text in translation.items() if key not in allowed]
-        if len(lost) == 1 and (len(source) == 1 or COUNT.search(lost[0])):
-            lost = []
-    if not lost and not added and _breaks_printf(segment.source, segment.translation):
-        return Flag("placeholder", "The translation has a bare %, which must be written %%.")
-    if lost and Counter(lost) == Counter(added):
-        return Flag("placeholder", f"{listed(lost)} stand in another order, and have no numbers.")
-    missing, extra = Counter(lost) - Counter(added), Counter(added) - Counter(lost)
-    return difference("placeholder", missing, extra)
+    denied = {name.removeprefix("no-") for name in formats if not stated}
+    percent = None if denied & {"c", "python", "php"} else _by_percent_signs(segment)
+    return percent or (None if "python-brace" in denied else _by_braces(segment))
 
 
-def _breaks_printf(source: str, translation: str) -> bool:
-    if "%" not in source or "%" in FORMAT.sub("", source):
-        return False
-    return "%" in FORMAT.sub("", translation)
+def _plural_of(segment: Segment) -> str | None:
+    return segment.plural if isinstance(segment, UnitSegment) else None
+
+
+def _serves_few(segment: Segment) -> bool:
+    """Whether it is a plural form that may spell its count out, as "one file" does."""
+    return isinstance(segment, UnitSegment) and 0 < len(segment.counts) < MANY_COUNTS
+
+
+def _by_syntax(segment: Segment, name: str) -> Flag | None:
+    """As in msgfmt, each form of a plural is held against the plural source."""
+    parse = SYNTAXES[name]
+    source, translation = parse(_plural_of(segment) or segment.source), parse(segment.translation)
+    if source.fault:
+        return None  # The flag is wrong: the program cannot be formatting this message.
+    lost, added = changes(source, translation)
+    # Python's % raises an error when a value of its tuple is left over.
+    # Qt puts a value whose field is missing into the next field.
+    takes_all = name == "qt" or (name == "python" and "unnumbered" in source.styles)
+    if _serves_few(segment) and not takes_all and not added:
+        lost = _beyond_the_count(lost, changes(parse(segment.source), translation)[0], source)
+    if name == "java" and (hidden := [text for text in lost if text in segment.translation]):
+        return _quoted_away(hidden)
+    return verdict(lost, added, translation.fault)
+
+
+def _beyond_the_count(lost: list[str], of_singular: list[str], source: Parsed) -> list[str]:
+    """What a form for few counts has lost, if that is more than its count."""
+    singular = set(of_singular)
+    lost = [text for text in lost if text in singular]
+    only_field = len(source.fields) == 1
+    return (
+        [] if len(lost) == 1 and (only_field or COUNT.search(lost[0]) or "0" in lost[0]) else lost
+    )
+
+
+def _quoted_away(hidden: list[str]) -> Flag:
+    detail = f"An apostrophe turns {listed(hidden)} into plain text. Write it as ''."
+    return Flag("placeholder", detail)
+
+
+def _guessed_changes(
+    segment: Segment, parse: Callable[[str], Parsed], source: str, translation: str
+) -> tuple[list[str], list[str]]:
+    before, after = parse(source), parse(translation)
+    lost, added = changes(before, after)
+    if (plural := _plural_of(segment)) is not None:
+        many = parse(plural)
+        unknown = set(changes(many, after)[1])
+        added = [text for text in added if text in unknown]
+        if not lost and not many.arguments and len(added) == 1 and COUNT.search(added[0]):
+            added = []  # The source is "One file", in a file that does not give its plural.
+        if not any(changes(many, after)):
+            return [], []
+        if _serves_few(segment):
+            lost = _beyond_the_count(lost, lost, before)
+    return lost, added
+
+
+def _by_percent_signs(segment: Segment) -> Flag | None:
+    source, translation = segment.source, segment.translation
+    if "%" not in source and "%" not in translation:
+        return None
+    if DATE_FORMAT.search(source) and "%s" not in source:
+        return None  # This is a pattern for strftime, and each language has its own.
+    known = list(_percent_fields(f"{source} {_plural_of(segment) or ''}"))
+    languages = [language_of(tag) for tag in segment.pair or ("", "")]
+    if _is_qt(source, known) and not (languages[0] in PERCENT_FIRST and _has_number(translation)):
+        lost, added = _guessed_changes(segment, _qt_fields, source, translation)
+        if languages[1] in PERCENT_FIRST:
+            added = [text for text in added if not re.search(rf"{text[1:]}\s?%", source)]
+        return verdict(lost, added, None)
+    if known and all(found.re is printf.ANY for found in known) and not _printf(source).fault:
+        # All its percent signs are directives, so the program formats the translation too.
+        lost, added = _guessed_changes(segment, _printf, source, translation)
+        return verdict(lost, added, _printf(translation).fault)
+    numbered = bool(known) and not PERCENT_FIRST.intersection(languages)
+    parse = partial(_among_prose, numbered=numbered)
+    return verdict(*_guessed_changes(segment, parse, source, translation), None)
+
+
+def _has_number(text: str) -> bool:
+    """Whether a number stands outside any field, as where %1 was one percent."""
+    return re.search(r"(?<![%\d])\d", text) is not None
+
+
+def _is_qt(source: str, known: list[re.Match[str]]) -> bool:
+    """`%1s` is Qt's %1 before a letter, since printf has no use for a width of 1."""
+    numbered = [found for found in known if re.fullmatch(r"%L?[1-9n]|%[1-9][a-z]", found[0])]
+    sure = any(found.re is QT or found[0][1] == "1" for found in numbered)
+    return sure and len(numbered) == len(known) and "%%" not in source
+
+
+def _qt_fields(text: str) -> Parsed:
+    found = re.finditer(r"%L?([1-9](?!\d)|n)", text)
+    return Parsed([Argument(field[1], "", field[0]) for field in found])
+
+
+def _printf(text: str) -> Parsed:
+    found = [directive for _, directive in printf.directives(text, printf.ANY)]
+    return printf.read(found, printf.ANY_TYPES)
+
+
+def _among_prose(text: str, numbered: bool) -> Parsed:
+    found = list(_percent_fields(text))
+    directives = printf.read([f for f in found if f.re is printf.ANY], printf.ANY_TYPES)
+    named = [Argument(f[0], "", f[0]) for f in found if f.re is NAMED]
+    counted = [Argument(f[0][-1], "", f[0]) for f in found if f.re is QT and numbered]
+    return Parsed([*directives.arguments, *named, *counted])
+
+
+def _by_braces(segment: Segment) -> Flag | None:
+    if "{" not in segment.source and "{" not in segment.translation:
+        return None
+    if (
+        JAVA_MESSAGE.search(segment.source)
+        and not message_formats.java_format(segment.source).fault
+    ):
+        return _by_syntax(segment, "java")
+    source, translation = icu.sides(segment)
+    if quoting := icu.ICU.search(source) is not None:
+        meant = set(icu.quoted_fields(source))
+        if hidden := [text for text in icu.quoted_fields(translation) if text not in meant]:
+            return _quoted_away(hidden)
+    # A sign is text where the other side has it apart from the field: {0}% and %{0}.
+    signs = "".join(s for s in "$%#" if re.search(rf"[{s}](?!\{{)", source + " " + translation))
+
+    own = {key for _, _, key in brace_fields(source)}
+
+    def parse(text: str) -> Parsed:
+        text = icu.without_quoted(text) if quoting else text
+        arguments = []
+        for start, end, key in brace_fields(text):
+            if key[:1] in signs or key[2:-1].isdigit():
+                key = key.lstrip("$%#")
+            # A translation may reach into a value, as in {month.genitive} for {month}.
+            if key not in own and (root := re.sub(r"[.\[].*\}", "}", key)) in own:
+                key = root
+            if key and key != "{...}":
+                arguments.append(Argument(key, "", text[start:end]))
+        return Parsed(arguments)
+
+    return verdict(*_guessed_changes(segment, parse, source, translation), None)
 
 
 def tags(segment: Segment) -> Flag | None:
@@ -134,13 +274,20 @@ def tags(segment: Segment) -> Flag | None:
     before, after = Counter(t.key for t in source), Counter(t.key for t in translation)
     if has_plural(segment.source):
         before, after = Counter(before.keys()), Counter(after.keys())
+    for key in LINE_BREAKS:
+        if before[key] and after[key]:
+            after[key] = before[key]  # Each language fills its lines differently.
     if before != after:
         return difference("tag", before - after, after - before)
     if _nested(t.key for t in source) and not _nested(t.key for t in translation):
         return Flag(
             "tag", f"The tags close in the wrong order: {listed(t.key for t in translation)}."
         )
-    return None
+    fixed, kept = fixed_attributes(source), fixed_attributes(translation)
+    # An attribute that is only added, such as dir or lang, does no harm.
+    lost = [text for key, text in fixed.items() if key not in kept]
+    added = [text for key, text in kept.items() if key not in fixed]
+    return difference("tag", lost, added) if lost else None
 
 
 def _nested(keys: Iterator[str]) -> bool:

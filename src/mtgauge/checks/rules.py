@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import get_args
 
-from mtgauge.checks import failures, language, loops, numbers, placeholders, urls
+from mtgauge.checks import failures, icu, language, loops, numbers, placeholders, room, urls
 from mtgauge.checks.glossary import read_glossary
 from mtgauge.checks.options import CheckOptions, Optional
 from mtgauge.errors import InputError
@@ -19,6 +19,8 @@ DETAILS: dict[Optional, list[Check]] = {
     "placeholder": [placeholders.fields],
     "tag": [placeholders.tags, placeholders.inline_codes],
     "url": [urls.urls],
+    "plural": [icu.plural_forms],
+    "max-length": [room.max_length],
 }
 
 

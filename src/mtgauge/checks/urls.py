@@ -12,6 +12,8 @@ ADDRESS = re.compile(
     r"|(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){0,6}\.[A-Za-z]{2,24}",
     re.ASCII,
 )
+TRANSLATORS = re.compile("translation|i18n|l10n")
+"""GNU programs ask each translator to add where to report errors in the translation."""
 HOST = re.compile(r"(?:\w+://)?[^/?#]*")
 
 
@@ -45,4 +47,6 @@ def urls(segment: Segment) -> Flag | None:
     added = [
         translation[key] for bare, key in kept.items() if key not in source and bare not in source
     ]
+    if not lost:
+        added = [address for address in added if not TRANSLATORS.search(address)]
     return difference("url", lost, added)

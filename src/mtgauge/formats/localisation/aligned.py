@@ -1,5 +1,6 @@
 """Localisation files beside others: as the systems of a comparison, or with references."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
@@ -7,6 +8,7 @@ from itertools import islice, zip_longest
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import aligned_count, plain_lines, reference_columns
+from mtgauge.formats.localisation.segment import KEYED
 from mtgauge.formats.text import InputFile
 from mtgauge.segments import Role, Segment
 
@@ -15,7 +17,10 @@ def with_references(segments: Input, references: Sequence[InputFile | Input]) ->
     """A text file has one line for each segment, or one for each that is scored."""
     if not references:
         return segments
-    scored = sum(not segment.skipped for segment in segments)
+    states = Counter(segment.skipped for segment in segments)
+    # Where there are only keys, the translations can still be held against their references.
+    only_keys = states[KEYED] > 0 and not states[None]
+    scored = states[KEYED] if only_keys else states[None]
     names = reference_columns(len(references))
     counts = []
     for reference in references:
@@ -42,11 +47,15 @@ def with_references(segments: Input, references: Sequence[InputFile | Input]) ->
             (texts(r, n), n == len(segments)) for r, n in zip(references, counts, strict=True)
         ]
         for segment in segments:
+            if only_keys and segment.skipped == KEYED:
+                segment = replace(segment, skipped=None)
             own = tuple(next(c) if every or not segment.skipped else "" for c, every in columns)
             fields = {**segment.fields, **dict(zip(names, own, strict=True))}
             yield replace(segment, references=own, fields=fields)
 
     roles = frozenset[Role]({*segments.roles, "reference"})
+    if only_keys:
+        roles -= {"source"}
     return replace(segments, columns=(*segments.columns, *names), roles=roles, read=read)
 
 

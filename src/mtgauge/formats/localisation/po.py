@@ -10,10 +10,11 @@ from mtgauge.formats.columns import Wanted
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.localisation import po_header
 from mtgauge.formats.localisation.content import Code, Content
-from mtgauge.formats.localisation.po_comments import COMMENT, is_fuzzy, with_comments
+from mtgauge.formats.localisation.plurals import MANY_COUNTS
+from mtgauge.formats.localisation.po_comments import COMMENT, all_flags, is_fuzzy, with_comments
 from mtgauge.formats.localisation.po_syntax import Entry, entries, quoted
 from mtgauge.formats.localisation.remarks import ACCEPTED, FOR_REVIEW, overall, remarks
-from mtgauge.formats.localisation.segment import FUZZY, Unseen
+from mtgauge.formats.localisation.segment import FUZZY, LOCKED, Limit, Unseen
 from mtgauge.formats.localisation.units import Filled, Slot, Unit, read_units
 from mtgauge.formats.text import InputFile
 from mtgauge.languages import Pair
@@ -21,6 +22,11 @@ from mtgauge.segments import Result
 
 MARKED, CLEARED = "marked fuzzy", "cleared by a reviewer"
 FIELD = re.compile(r"[%{]")
+MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
+CREDITS = re.compile(
+    r"translator[-_]credits|(?:NAME|EMAIL|ROLES|CREDIT)[ _](?:OF|FOR)[ _]TRANSLATORS"
+)
+"""Where GNOME and KDE let translators write their own names."""
 # msgfmt refuses a translation that differs from its source in these.
 LEADING = Code("alone", "leading", "", "a line break at its start")
 TRAILING = Code("alone", "trailing", "", "a line break at its end")
@@ -98,9 +104,13 @@ class _Message:
     def __init__(self, entry: Entry, catalogue: _Catalogue) -> None:
         self._entry, self._catalogue, self._forms = entry, catalogue, entry.forms
         plurals, plural = catalogue.plurals, "msgid_plural" in entry.strings
-        if plural and plurals.forms and not any(map(entry.get, entry.forms)):
-            # A template has two forms, whatever the language needs.
-            self._forms = [f"msgstr[{form}]" for form in range(plurals.forms)]
+        wrong_forms = None
+        if plural and plurals.forms and plurals.forms != len(entry.forms):
+            wrong_forms = (len(entry.forms), plurals.forms)
+            written = [bool(entry.get(keyword)) for keyword in entry.forms]
+            if not all(written) and not any(written[plurals.forms :]):
+                # A template has two forms, whatever the language needs.
+                self._forms = [f"msgstr[{form}]" for form in range(plurals.forms)]
         self._texts = [entry.get(keyword) for keyword in self._forms]
         self._above = entry.lines[: min(place.start for place in entry.places.values())]
         comments = [line.strip() for line in self._above]
@@ -113,17 +123,42 @@ class _Message:
         """Whether someone took our flag off and left the text, which is a reviewer's verdict."""
         unseen = self._unseen(ours)
         skipped = FUZZY if self._theirs and not catalogue.score_fuzzy else None
-        note = "\n".join(line[2:].strip() for line in comments if line.startswith("#.")).strip()
+        flags = all_flags(comments)
+        if self._is_left_alone(flags):
+            skipped = LOCKED
+        about = {
+            "note": "\n".join(c[2:].strip() for c in comments if c.startswith("#.")).strip(),
+            "location": " ".join(c[2:].strip() for c in comments if c.startswith("#:")),
+        }
+        formats = tuple(flag.removesuffix("-format") for flag in flags if flag.endswith("-format"))
+        limits = tuple(Limit(int(found[1])) for found in map(MAX_LENGTH.fullmatch, flags) if found)
         self.slots = []
         for form, text in enumerate(self._texts):
-            source, many = self._source(form)
-            fields = {"context": entry.get("msgctxt"), "form": str(form) * plural, "note": note}
-            slot = Slot(
-                entry.line, _content(source), _content(text), catalogue.pair, fields, skipped
+            fields = {"context": entry.get("msgctxt"), "form": str(form) if plural else "", **about}
+            self.slots.append(
+                Slot(
+                    entry.line,
+                    _content(self._source(form)),
+                    _content(text),
+                    catalogue.pair,
+                    fields,
+                    skipped,
+                    plural=entry.get("msgid_plural") if plural else None,
+                    counts=plurals.counts.get(form, ()) if plural else (),
+                    unseen=unseen,
+                    wrong_forms=wrong_forms,
+                    formats=formats,
+                    limits=limits,
+                    stateless=not claims,
+                )
             )
-            slot.plural, slot.counts = many, plurals.counts.get(form, ()) if plural else ()
-            slot.unseen = unseen
-            self.slots.append(slot)
+
+    def _is_left_alone(self, flags: list[str]) -> bool:
+        """Whether it holds no translation to judge. `read-only` and `ignore-same` are Weblate's."""
+        source, context = self._entry.get("msgid"), self._entry.get("msgctxt")
+        if "read-only" in flags or ("ignore-same" in flags and self._texts == [source]):
+            return True
+        return bool(CREDITS.fullmatch(source) or CREDITS.fullmatch(context))
 
     def _unseen(self, ours: list[str]) -> Unseen | None:
         if self._fuzzy:
@@ -131,16 +166,15 @@ class _Message:
         decisions = {d for d in (ACCEPTED, FOR_REVIEW) for line in ours if line.endswith(d)}
         return "triaged" if decisions == {ACCEPTED} and not self._cleared else None
 
-    def _source(self, form: int) -> tuple[str, str | None]:
-        """The form's source, and the plural source if the form may spell its count out."""
+    def _source(self, form: int) -> str:
         one, many = self._entry.get("msgid"), self._entry.get("msgid_plural")
         if not many:
-            return one, None
+            return one
         counts = self._catalogue.plurals.counts.get(form, ())
-        broad = not counts or len(counts) >= po_header.MANY_COUNTS
+        broad = not counts or len(counts) >= MANY_COUNTS
         # Where the singular's form serves 21 or 5 as well, "One file" is not its source.
         needs_count = broad and FIELD.search(many) and not FIELD.search(one)
-        return one if 1 in counts and not needs_count else many, None if broad else many
+        return one if 1 in counts and not needs_count else many
 
     def _claim(self, what: str, texts: list[str]) -> str:
         """A comment that holds for as long as the entry's text stays the same."""

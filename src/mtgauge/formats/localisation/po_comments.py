@@ -9,7 +9,11 @@ COMMENT = f"# {OURS}: "
 
 
 def is_fuzzy(above: list[str]) -> bool:
-    return any(FUZZY in _flags(line) for line in above)
+    return FUZZY in all_flags(above)
+
+
+def all_flags(above: list[str]) -> list[str]:
+    return [flag for line in above for flag in _flags(line)]
 
 
 def with_comments(above: list[str], comments: list[str], fuzzy: bool, newline: str) -> list[str]:
@@ -18,19 +22,21 @@ def with_comments(above: list[str], comments: list[str], fuzzy: bool, newline: s
     if fuzzy != is_fuzzy(above):
         above = _add_fuzzy(above, newline) if fuzzy else _remove_fuzzy(above)
     at = len(above)  # Translators' comments come before the other kinds.
-    while at and above[at - 1].lstrip()[:2] in ("#.", "#:", "#,", "#|"):
+    while at and above[at - 1].lstrip()[:2] in ("#.", "#:", "#,", "#=", "#|"):
         at -= 1
     return [*above[:at], *(f"{COMMENT}{comment}{newline}" for comment in comments), *above[at:]]
 
 
 def _flags(line: str) -> list[str]:
-    return line.strip()[2:].replace(",", " ").split() if line.lstrip().startswith("#,") else []
+    """Newer versions of gettext read flags after `#=` as well."""
+    line = line.strip()
+    return line[2:].replace(",", " ").split() if line.startswith(("#,", "#=")) else []
 
 
 def _add_fuzzy(above: list[str], newline: str) -> list[str]:
     # Of several lines of flags, gettext heeds the last.
     for at in reversed(range(len(above))):
-        if _flags(above[at]):
+        if _flags(above[at]) and above[at].lstrip().startswith("#,"):
             return [*above[:at], above[at].replace("#,", "#, fuzzy,", 1), *above[at + 1 :]]
     at = next((at for at, line in enumerate(above) if line.startswith("#|")), len(above))
     return [*above[:at], f"#, fuzzy{newline}", *above[at:]]
@@ -38,7 +44,7 @@ def _add_fuzzy(above: list[str], newline: str) -> list[str]:
 
 def _remove_fuzzy(above: list[str]) -> list[str]:
     return [
-        re.sub(r",\s*fuzzy\b", "", line) if FUZZY in _flags(line) else line
+        re.sub(r",\s*fuzzy\b|(?<=#=)\s*fuzzy\b,?", "", line) if FUZZY in _flags(line) else line
         for line in above
         if _flags(line) != [FUZZY]
     ]

@@ -8,17 +8,15 @@ from typing import NamedTuple
 
 from mtgauge.formats.declared import Declared, opening
 from mtgauge.formats.localisation.languages import file_pair
+from mtgauge.formats.localisation.plurals import first_counts
 from mtgauge.formats.text import InputFile
-from mtgauge.languages import Pair
+from mtgauge.languages import Pair, posix_locale
 
 CHARSET = re.compile(
     r'^[ \t]*(?:msgstr *)?"(?>.*Content-Type:)[^\\\n]*charset=([\w.:-]+)', re.M | re.I
 )
 TEMPLATE_RULE = re.compile(r"nplurals=INTEGER; *plural=EXPRESSION;?")
 UNREVISED = "PO-Revision-Date: YEAR-MO-DA"
-
-MANY_COUNTS = 5
-"""Like msgfmt, we let a form that serves fewer counts than this spell them out."""
 
 
 class Plurals(NamedTuple):
@@ -54,12 +52,9 @@ def header_plurals(header: str) -> Plurals:
         return UNSTATED
     try:
         form = gettext.c2py(found[2].strip())  # It takes nothing but C's arithmetic on n.
-        chosen = list(map(form, range(1001)))
+        return Plurals(int(found[1]), first_counts(form))
     except (ValueError, ZeroDivisionError):
         return UNSTATED
-    forms = int(found[1])
-    served = {own: [n for n, used in enumerate(chosen) if used == own] for own in range(forms)}
-    return Plurals(forms, {own: tuple(counts[:MANY_COUNTS]) for own, counts in served.items()})
 
 
 def filled_header(header: str, pair: Pair | None) -> str:
@@ -67,7 +62,7 @@ def filled_header(header: str, pair: Pair | None) -> str:
     header = header.replace("charset=CHARSET", "charset=UTF-8")
     lines = {"Content-Type": "text/plain; charset=UTF-8"}
     if pair:
-        lines["Language"] = pair.target.replace("-", "_")
+        lines["Language"] = posix_locale(pair.target)
     # The templates of Babel and WordPress have no line for the rule.
     template = UNREVISED in header and not header_field(header, "Language")
     if pair and (template or TEMPLATE_RULE.search(header)):

@@ -7,9 +7,19 @@ from typing import Literal, NamedTuple
 from mtgauge.formats.localisation.content import Code
 from mtgauge.segments import Segment
 
-LOCKED, UNTRANSLATED, FUZZY = "locked", "untranslated", "fuzzy"
-Unseen = Literal["waiting", "triaged"]
-"""Why no person may have read a translation: it is not confirmed, or `triage` accepted it."""
+LOCKED, UNTRANSLATED, FUZZY, KEYED = "locked", "untranslated", "fuzzy", "keyed"
+Unseen = Literal["waiting", "unstated", "triaged"]
+"""Why no person may have read a translation: it is not confirmed, its format counts a segment with
+no state as a draft, or `triage` accepted it."""
+
+
+class Limit(NamedTuple):
+    """The room that a file gives to a translation."""
+
+    most: int
+    unit: Literal["characters", "bytes"] = "characters"
+    shared_with: str = ""
+    """The translations of the unit's other segments, which count too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,9 +29,14 @@ class UnitSegment(Segment):
     lost_codes: tuple[str, ...] = ()
     added_codes: tuple[str, ...] = ()
     plural: str | None = None
-    """The source's plural, if this is a form for so few counts that it may spell them out."""
+    """The source's plural, if this is one form of a plural message."""
     counts: tuple[int, ...] = ()
-    """The first few counts that a plural form serves."""
+    """The first few counts that a plural form serves, where they are known."""
+    wrong_forms: tuple[int, int] | None = None
+    """How many plural forms its PO entry has and should have, if the two differ."""
+    formats: tuple[str, ...] = ()
+    """A PO entry's format flags without their ending, such as `c` or `no-python`."""
+    limits: tuple[Limit, ...] = ()
     unseen: Unseen | None = None
     source_parts: Sequence[str | Code] = field(default=(), compare=False)
     translation_parts: Sequence[str | Code] = field(default=(), compare=False)

@@ -143,6 +143,8 @@ class _Unit:
                 self.slots[-1].unseen = "triaged"
             elif any(_has_property(holder, *NEEDS_REVIEW) for holder in holders):
                 self.slots[-1].unseen = "waiting"
+            if variant is not None and variant.get("creationtool") == OURS:
+                self.slots[-1].stateless = False
 
     def annotated(self, results: list[Result | None]) -> bytes:
         """Tools look for properties on the unit, but with more than two variants those would not

@@ -1,6 +1,7 @@
 """What the localisation formats share: a file is a stream of units, and a unit holds segments."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,13 +19,26 @@ from mtgauge.formats.localisation.content import (
     reversed_codes,
     unmatched,
 )
-from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, Filling, UnitSegment, Unseen
+from mtgauge.formats.localisation.segment import (
+    KEYED,
+    LOCKED,
+    UNTRANSLATED,
+    Filling,
+    Limit,
+    UnitSegment,
+    Unseen,
+)
 from mtgauge.formats.localisation.tagged import BrokenCodes, Tagged
-from mtgauge.languages import Pair
+from mtgauge.languages import Pair, language_of
 from mtgauge.segments import Result, Role, Segment
 
 T = TypeVar("T")
 Parts = Sequence[str | Code]
+KEY = re.compile(
+    r"[A-Za-z_][\w-]*+(?:(?:[./]|::?)[\w-]++)++|[A-Za-z][A-Za-z\d]*+(?:_[A-Za-z\d]++)++", re.ASCII
+)
+"""How programs name their messages: basket.empty, or BASKET_EMPTY."""
+LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\dA-Z_]{2,}[.,!?:]?(?!\S)")
 log = logging.getLogger(__name__)
 
 
@@ -44,6 +58,15 @@ class Slot:
     lost: Sequence[Code] = ()
     added: Sequence[Code] = ()
     unseen: Unseen | None = None
+    wrong_forms: tuple[int, int] | None = None
+    formats: tuple[str, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    stateless: bool = True
+    """Whether nothing in the file says that a translator has been at the translation."""
+    prefilled: bool = False
+    """Whether tools write this format with the source in place of a missing translation."""
+    outdated: bool = False
+    """Whether the file asks for a new translation in place of the one that it has."""
 
     def __post_init__(self) -> None:
         if self.translation.empty and self.skipped != LOCKED:
@@ -87,28 +110,91 @@ class Unit(Protocol):
 Pieces = Callable[[], Iterator[bytes | Unit]]
 
 
+class _Traits(NamedTuple):
+    """What a slot shows by itself. What that means depends on the rest of its file."""
+
+    skipped: str | None
+    outdated: bool
+    copy: bool
+    """Its translation into another language is its source, and nobody has confirmed that."""
+    prefilled: bool
+    """It is such a copy of running text, in a format where tools leave those."""
+    named: bool
+    """Its source is one word, which is also its id or name."""
+    like_key: bool
+
+
+def _traits(slot: Slot) -> _Traits:
+    source, translation, pair = slot.source.text, slot.translation.text, slot.pair
+    copy = source == translation and slot.stateless and not slot.skipped
+    copy = copy and not (pair and language_of(pair.source) == language_of(pair.target))
+    # A file name or an address is translated as another, and a key as text.
+    like_key = bool(KEY.fullmatch(source)) and not KEY.fullmatch(translation)
+    return _Traits(
+        slot.skipped,
+        slot.outdated,
+        copy,
+        prefilled=copy and slot.prefilled and len(LOWER_CASE_WORD.findall(source)) > 1,
+        named=" " not in source and source in (slot.fields.get("id"), slot.fields.get("context")),
+        like_key=like_key,
+    )
+
+
+class _Verdicts:
+    """Says of each slot whether it is scored and whether it is to be translated."""
+
+    def __init__(self, tally: Counter[_Traits]) -> None:
+        keys = sum(count for traits, count in tally.items() if traits.like_key)
+        self._mostly_keys = keys > 1 and 2 * keys > tally.total()
+        self._only_copies = all(traits.copy for traits in tally if not traits.skipped)
+
+    def skipped(self, traits: _Traits) -> str | None:
+        if self._mostly_keys:
+            keyed = traits.like_key or traits.named
+        else:
+            keyed = traits.like_key and traits.named
+        return KEYED if keyed and traits.skipped != LOCKED else traits.skipped
+
+    def to_translate(self, traits: _Traits) -> bool:
+        """A copy is scored as well, since an engine that copies its input must be caught."""
+        if skipped := self.skipped(traits):
+            return skipped == UNTRANSLATED
+        return traits.outdated or traits.prefilled or (traits.copy and self._only_copies)
+
+
 def read_units(form: str, text: Declared, pieces: Pieces, wanted: Wanted) -> Input:
     """Check the whole file once, and say what it holds."""
     file = _File(text, pieces)
     columns: dict[str, None] = {}
-    states: Counter[str | None] = Counter()
+    tally: Counter[_Traits] = Counter()
     pairs: dict[Pair | None, None] = {}
-    for segment in file.segments():
-        columns |= dict.fromkeys(segment.fields)
-        states[segment.skipped] += 1
-        pairs[segment.pair] = None
-    if not states:
+    for slot in file.slots():
+        columns |= dict.fromkeys(file.segment(slot, slot.skipped).fields)
+        tally[_traits(slot)] += 1
+        pairs[slot.pair] = None
+    if not tally:
         raise InputError(f"{file.name} has no segments.")
     for name in wanted.named:
         if find_column(list(columns), name) is None:
             raise InputError(f"{file.name} has no '{name}'. It has: {', '.join(columns)}.")
+    file.verdicts = _Verdicts(tally)
+    states: Counter[str | None] = Counter()
+    for traits, count in tally.items():
+        states[file.verdicts.skipped(traits)] += count
     counts = ", ".join(
         f"{count:,} {state or 'translated'}" for state, count in states.most_common()
     )
     languages = " and ".join(str(pair) for pair in pairs if pair) or "no language pair"
     log.info("Read %s as %s, %s: %s.", file.name, form.upper(), languages, counts)
+    if states[KEYED]:
+        log.warning(
+            "%s has message keys in place of source text (%s in all), and nothing is scored or "
+            "translated from a key. Export the file with the source language's text.",
+            *(file.name, f"{states[KEYED]:,}"),
+        )
     sides: frozenset[Role] = frozenset({"source", "document"} if form == "xliff" else {"source"})
-    untranslated = Input(file.name, states[UNTRANSLATED], tuple(columns), sides, file.untranslated)
+    waiting = sum(count for traits, count in tally.items() if file.verdicts.to_translate(traits))
+    untranslated = Input(file.name, waiting, tuple(columns), sides, file.untranslated)
     native = Native(form, file.annotate, untranslated, file.fill)
     roles = frozenset[Role]({*sides, "translation"})
     return Input(file.name, states.total(), tuple(columns), roles, file.segments, native=native)
@@ -117,15 +203,16 @@ def read_units(form: str, text: Declared, pieces: Pieces, wanted: Wanted) -> Inp
 class _File:
     def __init__(self, text: Declared, pieces: Pieces) -> None:
         self.name, self._text, self._pieces = text.file.name, text, pieces
+        self.verdicts = _Verdicts(Counter())
 
-    def _slots(self) -> Iterator[Slot]:
+    def slots(self) -> Iterator[Slot]:
         units = (piece for piece in self._pieces() if not isinstance(piece, bytes))
         return (slot for unit in units for slot in unit.slots if slot.is_segment)
 
-    def _segment(self, slot: Slot, to_translate: bool = False) -> Segment:
+    def segment(self, slot: Slot, skipped: str | None, to_translate: bool = False) -> Segment:
         source = Tagged(slot.source).text if to_translate else slot.source.text
         translation = "" if to_translate else slot.translation.text
-        own = {"source": source, "translation": translation, "status": slot.skipped or "translated"}
+        own = {"source": source, "translation": translation, "status": skipped or "translated"}
         return UnitSegment(
             source,
             translation,
@@ -133,9 +220,12 @@ class _File:
             document=slot.document,
             fields=slot.fields | own,
             place=f"{self.name} line {slot.line}",
-            skipped=None if to_translate else slot.skipped,
-            lost_codes=tuple(code.label for code in slot.lost),
-            added_codes=tuple(code.label for code in slot.added),
+            skipped=None if to_translate else skipped,
+            lost_codes=() if to_translate else tuple(code.label for code in slot.lost),
+            added_codes=() if to_translate else tuple(code.label for code in slot.added),
+            wrong_forms=None if to_translate else slot.wrong_forms,
+            formats=slot.formats,
+            limits=slot.limits,
             plural=slot.plural,
             counts=slot.counts,
             unseen=slot.unseen,
@@ -144,13 +234,13 @@ class _File:
         )
 
     def segments(self) -> Iterator[Segment]:
-        for slot in self._slots():
-            yield self._segment(slot)
+        for slot in self.slots():
+            yield self.segment(slot, self.verdicts.skipped(_traits(slot)))
 
     def untranslated(self) -> Iterator[Segment]:
-        for slot in self._slots():
-            if slot.skipped == UNTRANSLATED:
-                yield self._segment(slot, to_translate=True)
+        for slot in self.slots():
+            if self.verdicts.to_translate(_traits(slot)):
+                yield self.segment(slot, UNTRANSLATED, to_translate=True)
 
     def annotate(self, results: Iterable[Result]) -> Iterator[bytes]:
         def own(slot: Slot, given: Iterator[Result]) -> Result | None:
@@ -163,7 +253,7 @@ class _File:
                     f"{self.name} line {slot.line} is not the segment that was scored. "
                     "Give all of the file's results, in order, and do not edit it meanwhile."
                 )
-            return None if slot.skipped else result
+            return None if result.segment.skipped else result
 
         return self._rewrite(
             results, lambda u, given: u.annotated([own(s, given) for s in u.slots])
@@ -171,10 +261,11 @@ class _File:
 
     def fill(self, texts: Iterable[Filling | str | None], refused: list[str]) -> Iterator[bytes]:
         def own(slot: Slot, given: Iterator[Filling | str | None]) -> Filled | None:
-            if slot.skipped != UNTRANSLATED:
-                return None
             if not slot.is_segment:
-                return Filled(slot.source.parts) if slot.source.codes else None
+                markup = slot.skipped == UNTRANSLATED and slot.source.codes
+                return Filled(slot.source.parts) if markup else None
+            if not self.verdicts.to_translate(_traits(slot)):
+                return None
             value = self._next(given)
             text, notes, match = value if isinstance(value, Filling) else Filling(value or "")
             if not text.strip():

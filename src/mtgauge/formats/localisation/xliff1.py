@@ -9,7 +9,7 @@ from mtgauge.formats.localisation import xliff_common as common
 from mtgauge.formats.localisation.content import Content, unmatched
 from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
 from mtgauge.formats.localisation.remarks import ACCEPTED, OURS, overall
-from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED
+from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, Limit
 from mtgauge.formats.localisation.units import Filled, Slot
 from mtgauge.formats.localisation.vendors import STANDARD, TRADOS_STATES, States
 from mtgauge.formats.xml import Element
@@ -32,24 +32,39 @@ class TransUnit:
         locked = inherited("translate", *unit.ancestors, unit) == "no" or vendors.is_locked(unit)
         notes = [note for note in unit.children("note") if note.get("from") != OURS]
         fields, document = common.unit_fields(unit, "", notes), common.document_of(unit)
-        waiting = self._target is not None and self._target.get("state") in (
-            "new",
-            "needs-translation",
-        )
         self.slots = []
         for mid, (source, target) in self._sides.items():
             before, after = self._read(source), self._read(target)
-            skipped = UNTRANSLATED if waiting and before.text == after.text else None
+            skipped = None
             if locked or (mid in self._trados and self._trados[mid].get("locked") == "true"):
                 skipped = LOCKED
             own = fields | {"segment": mid}
-            self.slots.append(Slot(source.line, before, after, pair, own, skipped, document))
+            self.slots.append(
+                Slot(source.line, before, after, pair, own, skipped, document, stateless=False)
+            )
+        if unit.get("approved") != "yes":
+            self._mark_untranslated()
+        common.add_program_facts(self.slots, unit, _limits(unit))
         if "" not in self._sides and not any(slot.skipped for slot in self.slots):
             self._check_between_segments()
         common.allow_moves(self.slots)
         self._signed = any((note.text or "").endswith(SIGNED) for note in self._notes)
         if unit.get("approved") != "yes":
             self._mark_unseen()
+
+    def _mark_untranslated(self) -> None:
+        standard = None if self._target is None else self._target.get("state")
+        for holder, states, indices in self._holders():
+            state = holder.get(states.key)
+            for slot in (self.slots[index] for index in indices):
+                untouched = state in states.untouched or standard in STANDARD.untouched
+                if untouched and slot.source.text == slot.translation.text:
+                    slot.skipped, slot.lost, slot.added = UNTRANSLATED, (), ()
+                # Phrase has no state for a segment that nobody has opened.
+                slot.stateless = slot.prefilled = state is None or (
+                    states.key == vendors.CONFIRMED and state == "0"
+                )
+                slot.outdated = states is STANDARD and state == "needs-translation"
 
     def _mark_unseen(self) -> None:
         """The vendors have no state for our acceptance alone, so there the note tells."""
@@ -124,10 +139,13 @@ class TransUnit:
         return editor.result()
 
     def _add_notes(self, editor: Editor, texts: list[str]) -> None:
-        # Notes come before the elements of other namespaces.
+        notes = [editor.new("note", {"from": OURS}, as_xml(text)) for text in texts]
+        editor.after(self._last_element(), notes)
+
+    def _last_element(self) -> Element:
+        """Our additions follow it: they come before the elements of other namespaces."""
         earlier = set(self._notes)
-        last = [e for e in self._unit.children() if "}" not in e.tag and e not in earlier][-1]
-        editor.after(last, [editor.new("note", {"from": OURS}, as_xml(text)) for text in texts])
+        return [e for e in self._unit.children() if "}" not in e.tag and e not in earlier][-1]
 
     def filled(self, translations: list[Filled | None]) -> bytes:
         if not any(translations):
@@ -162,7 +180,33 @@ class TransUnit:
             last = self._source if self._segmented is None else self._segmented
             editor.after(last, [editor.new("target", attributes, whole)])
         self._add_notes(editor, common.filling_notes(self.slots, translations))
+        if self._target is not None and any(s.outdated and not s.skipped for s in self.slots):
+            self._keep_old_target(editor, self._target)
         return editor.result()
+
+    def _keep_old_target(self, editor: Editor, target: Element) -> None:
+        """XLIFF's place for an earlier version is an <alt-trans>."""
+        old = editor.new("target", {}, editor.parts(target)[1])
+        kind = {"alttranstype": "previous-version"}
+        if inherited("version", *self._unit.ancestors[:1]) != "1.2":
+            kind = {}
+        editor.after(self._last_element(), [editor.new("alt-trans", kind, old)])
+
+
+def _limits(unit: Element) -> list[Limit]:
+    """A width with no unit is in pixels by the standard, and in characters by most tools.
+
+    More characters than that are too many either way.
+    """
+    width, height, size, unit_name = (
+        inherited(name, *unit.ancestors, unit) or ""
+        for name in ("maxwidth", "maxheight", "maxbytes", "size-unit")
+    )
+    limits = [Limit(int(size), "bytes")] if common.NUMBER.fullmatch(size) else []
+    if common.NUMBER.fullmatch(width) and unit_name in ("char", "col", "glyph", "byte", ""):
+        lines = int(height) if common.NUMBER.fullmatch(height) else 1
+        limits.append(Limit(int(width) * lines, "bytes" if unit_name == "byte" else "characters"))
+    return limits
 
 
 def _marks(side: Element | None) -> dict[str, Element]:

@@ -6,7 +6,7 @@ from mtgauge.formats.localisation import xliff_common as common
 from mtgauge.formats.localisation.content import Code
 from mtgauge.formats.localisation.inline import inherited, preserves, read_inline, write_inline
 from mtgauge.formats.localisation.remarks import OURS
-from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, Unseen
+from mtgauge.formats.localisation.segment import LOCKED, UNTRANSLATED, Limit, Unseen
 from mtgauge.formats.localisation.units import Filled, Slot
 from mtgauge.formats.xml import Element
 from mtgauge.formats.xml_edits import Editor, as_xml
@@ -14,6 +14,7 @@ from mtgauge.languages import Pair
 from mtgauge.segments import Result
 
 STATES = {"accept": "reviewed", "review": "translated", "filled": "translated"}
+RESTRICTIONS = "urn:oasis:names:tc:xliff:sizerestriction:2.0}"
 NAMING = re.compile(rb"""\s(id|startRef)\s*=\s*["']([^"']*)["']""")
 
 
@@ -34,14 +35,17 @@ class Unit2:
         for number, (segment, source, target) in enumerate(self._segments, 1):
             preserve = preserves(*unit.ancestors, unit, source)
             before, after = (read_inline(side, editor, preserve) for side in (source, target))
-            waiting = segment.get("state") == "initial" and before.text == after.text
+            waiting = segment.get("state", "initial") == "initial" and before.text == after.text
             skipped = UNTRANSLATED if waiting else None
             if locked and not any(mark.get("translate") == "yes" for mark in source.iter()):
                 skipped = LOCKED
             own = fields | {"segment": segment.get("id") or str(number)}
-            self.slots.append(Slot(source.line, before, after, pair, own, skipped, document))
+            self.slots.append(
+                Slot(source.line, before, after, pair, own, skipped, document, stateless=False)
+            )
             self.slots[-1].unseen = _unseen(segment)
         common.allow_moves(self.slots)
+        common.add_program_facts(self.slots, unit, _limits(unit))
 
     def annotated(self, results: list[Result | None]) -> bytes:
         editor = Editor(self._unit)
@@ -81,6 +85,18 @@ class Unit2:
         return editor.result()
 
 
+def _limits(unit: Element) -> list[Limit]:
+    """Reads the size restriction module's `most` or `least,most`, by its standard profiles."""
+    size, storage = (
+        unit.get(f"{RESTRICTIONS}{name}Restriction", "").rpartition(",")[2].strip()
+        for name in ("size", "storage")
+    )
+    limits = [Limit(int(size))] if common.NUMBER.fullmatch(size) else []
+    if common.NUMBER.fullmatch(storage):
+        limits.append(Limit(int(storage), "bytes"))
+    return limits
+
+
 def _copied(code: Code) -> bytes:
     """Ids are unique. A copy shares its base's original data, or else names its base."""
 
@@ -97,6 +113,8 @@ def _unseen(segment: Element) -> Unseen | None:
     ours = [step for step in STATES if segment.get("subState") == f"{OURS}:{step}"]
     if ours and state == STATES[ours[0]]:
         return "triaged" if ours == ["accept"] else "waiting"
+    if state is None:
+        return "unstated"
     return "waiting" if state == "initial" else None
 
 

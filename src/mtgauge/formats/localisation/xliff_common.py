@@ -1,11 +1,21 @@
 """What the units of XLIFF 1.2 and 2 do alike."""
 
+import re
+
 from mtgauge.formats.localisation.content import unmatched
+from mtgauge.formats.localisation.plurals import categories
 from mtgauge.formats.localisation.remarks import sentence
+from mtgauge.formats.localisation.segment import Limit
 from mtgauge.formats.localisation.units import Filled, Slot
 from mtgauge.formats.xml import XML, Element
 from mtgauge.languages import Pair
 from mtgauge.segments import Result
+
+NUMBER = re.compile(r"[1-9][0-9]{0,8}")
+PLURAL_ID = re.compile(
+    r"(?:\bplural\.|/(?=\w+:dict/:string$)|\[(?=\w+\]$))(zero|one|two|few|many|other)\b"
+)
+"""How an id names a plural form: in Xcode's catalogues and .stringsdict, and as `key[few]`."""
 
 
 def document_of(unit: Element) -> str:
@@ -21,6 +31,24 @@ def unit_fields(unit: Element, segment: str, notes: list[Element]) -> dict[str, 
         "context": unit.get("resname") or unit.get("name") or "",
         "note": "\n".join("".join(note.itertext()).strip() for note in notes),
     }
+
+
+def add_program_facts(slots: list[Slot], unit: Element, limits: list[Limit]) -> None:
+    """Tells each slot which plural form it is, and how much room it has."""
+    form = PLURAL_ID.search(unit.get("id", "")) or PLURAL_ID.search(unit.get("resname", ""))
+    for slot in slots:
+        if form:
+            served = categories(slot.pair.target) if slot.pair else {}
+            # Apple's `zero` is for a count of 0 in every language.
+            usual = {"zero": (0,), "one": (1,), "two": (2,)}.get(form[1], ())
+            slot.plural, slot.counts = slot.source.text, served.get(form[1], usual)
+    if limits and slots:
+        # The last segment answers for the whole unit.
+        *earlier, last = slots
+        others = "".join(f"{slot.translation.text} " for slot in earlier if slot.translation.text)
+        for slot in earlier:
+            slot.limits = tuple(limits)
+        last.limits = tuple(limit._replace(shared_with=others) for limit in limits)
 
 
 def allow_moves(slots: list[Slot]) -> None:

@@ -1,0 +1,123 @@
+"""What ICU messages ask beyond their fields: quoting, and a branch for each plural category."""
+
+import re
+from dataclasses import dataclass, field
+
+from mtgauge.checks.braces import brace_fields
+from mtgauge.checks.differences import listed
+from mtgauge.formats.localisation.content import Code, has_plural
+from mtgauge.formats.localisation.plurals import MANY_COUNTS, categories
+from mtgauge.formats.localisation.segment import UnitSegment
+from mtgauge.languages import language_of
+from mtgauge.segments import Flag, Segment
+
+ICU = re.compile(r"\{\s*+[\w.-]++\s*+,\s*+(?:plural|selectordinal|select|number|date|time)\s*+[,}]")
+QUOTED = re.compile(r"''|'(?!\{\{)[{}#](?:[^']|'')*+'?")
+CODE = "\ufffc"
+"""Stands for an inline code, which may show a count."""
+UNINFLECTED = {"az", "bn", "eu", "fa", "hu", "hy", "ka", "kk", "ky", "mn", "tr", "uz"}
+"""Languages whose nouns stay in the singular after any number, so that one branch may do."""
+
+
+def without_quoted(text: str) -> str:
+    """Blanks out what an apostrophe before a brace or # turns into plain text."""
+    return QUOTED.sub(lambda found: " " * len(found[0]), text) if "'" in text else text
+
+
+def quoted_fields(text: str) -> list[str]:
+    """The fields that stand in such plain text."""
+    quotes = QUOTED.findall(text) if "'" in text else []
+    return [field for quote in quotes for field in re.findall(r"\{[\w.-]++\}|(?<=^')#", quote)]
+
+
+def sides(segment: Segment) -> tuple[str, str]:
+    """The source and the translation, with a mark where they have an inline code."""
+    if isinstance(segment, UnitSegment):
+        both = segment.source_parts, segment.translation_parts
+        if any(isinstance(part, Code) for parts in both for part in parts):
+            source, translation = (
+                "".join(p.text or CODE if isinstance(p, Code) else p for p in parts)
+                for parts in both
+            )
+            return source, translation
+    return segment.source, segment.translation
+
+
+@dataclass
+class _Choice:
+    argument: str
+    kind: str
+    branches: dict[str, bool] = field(default_factory=dict)
+    """Whether each shows the count, by its selector."""
+    selector: str | None = None
+    """The branch that is being read."""
+
+
+def _choices(text: str) -> list[_Choice]:
+    """The plurals of a message. A count that stands outside one is shown by all its branches."""
+    text = without_quoted(text)
+    done, stack, outside = list[_Choice](), list[_Choice](), set[str]()
+    at = 0
+    for start, end, key in brace_fields(text):
+        piece, before, at = text[start:end], text[at:start], end
+        for choice in stack[-10:]:
+            shows = CODE in before or "<x" in before or key == f"{{{choice.argument}}}"
+            if choice.selector and (shows or key.startswith("{{")):
+                choice.branches[choice.selector] = True
+        if stack and stack[-1].selector is None:
+            if piece == "}":
+                done.append(stack.pop())
+            elif piece.endswith("{"):
+                stack[-1].selector = piece[:-1].strip()
+                stack[-1].branches[piece[:-1].strip()] = False
+        elif key.startswith("{") and not key.endswith("}"):
+            argument, _, kind = key[1:].partition(", ")
+            stack.append(_Choice(argument, kind))
+        elif stack and piece == "}":
+            stack[-1].selector = None
+        elif not stack:
+            outside.add(key)
+    for choice in done:
+        if f"{{{choice.argument}}}" in outside:
+            choice.branches = dict.fromkeys(choice.branches, True)
+    return [choice for choice in done if choice.kind != "select"]
+
+
+def plural_forms(segment: Segment) -> Flag | None:
+    """Whether the translation has each plural form that its language needs."""
+    if isinstance(segment, UnitSegment) and segment.wrong_forms:
+        has, needs = segment.wrong_forms
+        return Flag("plural", f"The header asks for {needs} plural forms, and the entry has {has}.")
+    if not segment.pair or not has_plural(segment.source):
+        return None
+    source, translation = map(_choices, sides(segment))
+    counted = {choice.argument for choice in source if choice.branches.get("other")}
+    varies = any(choice.branches.keys() - {"=0", "other"} for choice in source)
+    for choice in translation:
+        if fault := _fault(choice, segment.pair.target, choice.argument in counted, varies):
+            return Flag("plural", f"The plural of {choice.argument} {fault}.")
+    return None
+
+
+def _fault(choice: _Choice, language: str, counted: bool, varies: bool) -> str | None:
+    """`counted` says that the source shows the count, and `varies` that its words depend on it."""
+    served, branches = categories(language, choice.kind == "selectordinal"), choice.branches
+    if "other" not in branches:
+        return None  # That is a broken message, which the check of placeholders reports.
+    # What is left of each category's counts after branches such as =1.
+    left = {name: [n for n in counts if f"={n}" not in branches] for name, counts in served.items()}
+    broad = {name for name, counts in served.items() if len(counts) >= MANY_COUNTS}
+    missing = [name for name in served if name not in branches and (left[name] or name in broad)]
+    if "other" not in served and missing == ["many"]:
+        missing = []  # Where only fractions reach `other`, as in Russian, it can serve as `many`.
+    if not branches["other"]:
+        # With no number beside it, a noun is only singular or plural.
+        missing = [name for name in missing if 1 in left[name]]
+    invariable = not varies and branches.keys() <= {"=0", "other"}
+    if missing and not invariable and language_of(language) not in UNINFLECTED:
+        return f"lacks {listed(sorted(missing))}, which '{language}' needs"
+    silent = [name for name in served if name in broad and branches.get(name) is False]
+    if silent and counted and branches["other"]:
+        counts = listed(map(str, served[silent[0]]))
+        return f"shows no number under {silent[0]}, which serves {counts} and so on"
+    return None
