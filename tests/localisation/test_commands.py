@@ -64,7 +64,7 @@ def test_references_and_systems_must_line_up(job, save):
 def test_results_of_another_file_are_refused(job, tmp_path):
     results = scored(job)
     job.write_text(job.read_text().replace("52", "25"))
-    with pytest.raises(InputError, match="not the segment that was scored"):
+    with pytest.raises(InputError, match="changed during the run"):
         mtgauge.write(results, tmp_path / "out.xlf")
     assert not (tmp_path / "out.xlf").exists()
 

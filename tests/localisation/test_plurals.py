@@ -30,17 +30,18 @@ def document(name, code):
 
 def with_branches(text, branches):
     last = re.search(r"other \{(.*) files", text)[1]
-    return f"{{n, plural, {' '.join(f'{name} {{{last} Dateien}}' for name in branches)}}}"
+    return f"{{n, plural, {' '.join(f'{name} {{{last} PDF}}' for name in branches)}}}"
 
 
 @pytest.mark.parametrize("branches", BRANCHES.values(), ids=BRANCHES)
 @pytest.mark.parametrize("name", CODES)
 def test_codes_follow_the_translations_branches(save, name, branches):
-    path = save(name, document(name, CODES[name]))
+    language = '"ru"' if "few" in branches else '"ja"'
+    path = save(name, document(name, CODES[name]).replace('"de"', language))
     with ScriptedServer(answering(lambda text: with_branches(text, branches))) as server:
         mtgauge.translate(mtgauge.read(path), engine="openai:m", base_url=server.url, output=path)
     (result,) = scored(path)
-    assert (result.segment.translation.count("Dateien"), result.flags) == (len(branches), ())
+    assert (result.segment.translation.count("PDF"), result.flags) == (len(branches), ())
     if not name.endswith(".xlf"):
         target = etree.parse(path).xpath("//*[local-name() = 'target' or self::seg]")[-1]
         ids = target.xpath(".//@id | .//bpt/@i")

@@ -55,7 +55,7 @@ def sample(request, shared):
 
 
 def test_every_sample_is_listed(shared):
-    found = (shared / "formats").glob("[xtp]*/*")
+    found = (p for kind in ("xliff*", "tmx", "po") for p in (shared / "formats").glob(f"{kind}/*"))
     assert {f"{path.parent.name}/{path.name}" for path in found} == set(SAMPLES)
 
 

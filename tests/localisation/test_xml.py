@@ -49,7 +49,7 @@ def test_a_plain_entity_is_read_and_kept(save):
         (MEMORY[:-20], "cut short"),
         ('<?xml version="1.0" encoding="rot13"?>' + MEMORY, "unknown encoding"),
         ("<html/>", "is not TMX: it begins with <html>"),
-        ("", "not well-formed"),
+        ("", "it is empty"),
     ],
 )
 def test_faults_are_named(save, document, message):

@@ -16,7 +16,7 @@ C = re.compile(
 PYTHON = re.compile(
     r"""%(?:\((?P<name>(?:[^()]|\([^()]{0,100}\)){0,200})\))? [-+\ \#0]*+
     (?:(?P<width>\*)|\d++)? (?:\.(?:(?P<precision>\*)|\d*+))? [hlL]?
-    (?P<type>[diouxXeEfFgGcrsa%])""",
+    (?P<type>[diouxXeEfFgGcrsa]|(?(name)(?!)|%))""",
     re.VERBOSE | re.ASCII,
 )
 JAVA = re.compile(

@@ -48,12 +48,14 @@ class Checks:
             for pair in {segment.pair for segment in segments if not segment.skipped}:
                 self._glossary.index(pair)
         whole = standard_checks(segments.roles, self._skipped)
-        every = [*whole, *self._details] if "source" in segments.roles else whole
+        details = self._details if "source" in segments.roles else []
 
         def flags(segment: Segment) -> tuple[Flag, ...]:
             # That an empty translation lacks the source's numbers as well is no news.
             blank = failures.is_blank(segment.translation) and not failures.is_blank(segment.source)
-            found = run_checks(whole if blank else every, segment)
+            # The score's rules have run some of these already.
+            found = [*filter(None, map(segment.checked, whole))]
+            found += run_checks([] if blank else details, segment)
             # One check may raise flags of several names, as that of length does.
             return tuple(flag for flag in found if flag.name not in self._skipped)
 
