@@ -314,8 +314,3 @@ def _lock(descriptor: int) -> bool | None:
     except OSError as error:
         return False if isinstance(error, BlockingIOError) else None
     return True
-
-
-def protect(output: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
-    """Refuse an output that would replace one of these files."""
-    Output(output, inputs)

@@ -239,6 +239,11 @@ def test_a_csv_file_of_one_column(last):
     assert [segment.source for segment in segments] == ["Erste\nzweite.", last]
 
 
+def test_a_column_in_another_script_is_not_the_translation():
+    Path("in.csv").write_text("en,zh-TW,zh-Hans\nferry,渡輪,渡轮\n", "utf-8")
+    assert [segment.translation for segment in read("in.csv", pair="en:zh-CN")] == ["渡轮"]
+
+
 def test_a_row_of_totals_has_no_score(cli):
     Path("in.csv").write_text("id,source,translation,reference,n\n1,a,b,b,9\nTotal,,,,9\n")
     ran = cli("score", "in.csv", "-m", "chrf", "--format", "jsonl")

@@ -1,10 +1,9 @@
 """Where results go: standard output or a file, in the format that is asked for or that fits."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, TextIO
+from typing import Protocol
 
 from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.errors import InputError
@@ -51,12 +50,6 @@ def output_format(output: PathLike | None, asked: str | None) -> str:
     return chosen
 
 
-@contextmanager
-def text_output(output: PathLike | None) -> Iterator[TextIO]:
-    with Output(output).text() as out:
-        yield out
-
-
 def output_for(segments: Input, path: PathLike | None, form: str) -> tuple[Output, str]:
     """The output for a table or a localisation file of the input's records, and its format.
 
@@ -65,7 +58,9 @@ def output_for(segments: Input, path: PathLike | None, form: str) -> tuple[Outpu
     """
     if form not in (*TABLES, *LOCALISATION.values(), "xml"):
         return Output(path, segments.files), form
-    return Output(path, segments.beside, segments.snapshot), own_format(segments, path) or form
+    output = Output(path, segments.beside, segments.snapshot)
+    own = segments.native.form if segments.native else segments.form
+    return output, own if output.in_place and own else form
 
 
 def write_results(
@@ -101,13 +96,6 @@ def write_results(
         native = native_for(segments, form)
         with output.binary() as binary:
             binary.writelines(native.annotate(results))
-
-
-def own_format(segments: Input, path: PathLike | None) -> str | None:
-    """The input's format if the path is the input's own file, and otherwise None."""
-    if not (segments.snapshot and segments.snapshot.is_of(path)):
-        return None
-    return segments.native.form if segments.native else segments.form
 
 
 def check_filter(keep: Keep, form: str) -> None:
@@ -151,7 +139,7 @@ def write_rows(
     each: Iterable[Row | None],
     segments: Input,
     added: Sequence[str],
-    output: Output | PathLike | None,
+    output: Output,
     form: str,
     numbers: Sequence[str] = (),
     filtered: bool = False,
@@ -160,8 +148,6 @@ def write_rows(
 
     `each` has a row for each segment, or, if it is `filtered`, None for one that is left out.
     """
-    if not isinstance(output, Output):
-        output = Output(output, segments.beside, segments.snapshot)
     own, rows = segments.columns, filter(None, each)
     if form not in TABLES:
         raise InputError(f"Cannot write {segments.name} as {form}. Use {', '.join(TABLES)}.")

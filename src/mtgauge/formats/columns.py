@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import ReadOptions
-from mtgauge.languages import language_of
+from mtgauge.languages import best_tags
 from mtgauge.segments import Role
 
 HEADER_ROWS = 50
@@ -98,7 +98,7 @@ class Wanted:
         if len(header) > 2 and plain(header[0]) in ("id", "no"):
             header = header[1:]  # It numbers the rows, and is not Indonesian or Norwegian.
         exact = [column for column in header if plain(column) == plain(tag)]
-        return exact or [c for c in header if len(c) < 20 and language_of(c) == language_of(tag)]
+        return exact or list(best_tags(tag, [c for c in header if len(c) < 20], any_script=True))
 
     def lacks(self, header: Sequence[str]) -> list[str]:
         """What keeps this row from being the header."""

@@ -94,7 +94,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _hiding_cr(line: str) -> str:
-    if line.find("\r", 0, -2) < 0 and (line.endswith("\n") or "\r" not in line):
+    if "\r" not in line:
         return line
     text = line.rstrip("\r\n")
     return text.replace("\r", HIDDEN_CR) + line[len(text) :]

@@ -20,6 +20,8 @@ Row = tuple[Mapping[str, Any], Mapping[str, Any]]
 FORMULA = re.compile(r"'*+(?![+-][.,]?\d[\d.,]*+(?:[eE][+-]?\d++)?%?\Z) *+[=+\-@\t\r\n＝＋－＠]")
 """Starts a cell that a spreadsheet would run, which a signed number is not. Apostrophes may come
 first, so that text which only looks escaped is escaped too, and reads back the same."""
+ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+SCALARS = {str, int, float, bool, type(None)}
 
 log = logging.getLogger(__name__)
 
@@ -112,13 +114,15 @@ def _as_json(value: Any) -> str:
     if isinstance(value, JsonNumber):
         return value.text
     if not _holds_json_number(value):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return ENCODER.encode(value)
     if isinstance(value, list):
         return f"[{', '.join(map(_as_json, value))}]"
     return "{" + ", ".join(f"{_as_json(k)}: {_as_json(v)}" for k, v in value.items()) + "}"
 
 
 def _holds_json_number(value: Any) -> bool:
+    if isinstance(value, dict) and SCALARS.issuperset(map(type, value.values())):
+        return False  # Most records are flat.
     left = [value]
     while left:
         if isinstance(item := left.pop(), JsonNumber):
@@ -196,10 +200,13 @@ def row_speller(dialect: Dialect) -> Callable[[Sequence[Any]], str]:
         # The writer encloses a cell with a CR or an LF only if its own line ending has that.
         sink = SimpleNamespace(write=lambda line: line[:-2])
         return csv.writer(sink, delimiter=dialect.delimiter, lineterminator="\r\n").writerow
-    spaces = dict.fromkeys(map(ord, f"{dialect.delimiter}\r\n"), " ")
-    return lambda row: dialect.delimiter.join(
-        "" if cell is None else str(cell).translate(spaces) for cell in row
-    )
+    gap = dialect.delimiter
+
+    def unquoted(cell: Any) -> str:
+        text = "" if cell is None else str(cell)
+        return text.replace(gap, " ").replace("\r", " ").replace("\n", " ")
+
+    return lambda row: gap.join(map(unquoted, row))
 
 
 def write_delimited(table: Iterable[Sequence[Any]], dialect: Dialect, out: TextIO) -> None:
