@@ -148,7 +148,7 @@ def read_catalogue(path, scratch):
     return mtgauge.read(path, pair=pair)
 
 
-def catalogues(folders, strings, show, most=100):
+def catalogues(folders, strings, show, most=250):
     """Draws files at random, and up to `most` translated strings from each."""
     chance, checks = random.Random(0), Checks(CheckOptions())
     paths = sorted(path for folder in folders for path in folder.rglob("LC_MESSAGES/*.[mp]o"))

@@ -34,6 +34,7 @@ def check(source, translation, language="de"):
         ("in the 1980s", "in den 80ern", "de"),
         ("200 miles at 80 degrees", "320 km bei 27 °C", "de"),
         ("%1$s has {0}", "{0} hat %1$s", "de"),
+        ("76,000 or 30,000 in 20 years", "76.000 أو 30،000 بعشرين عامًا", "ar"),
         ("50%", "%50", "tr"),
         ("3 days", "drei Tage", None),
     ],

@@ -38,6 +38,8 @@ FAMILIES = [
         "zh yue wuu",
         "ar ary arz",
         "en pcm",
+        "he hbo",
+        "el grc",
         "hi bho mai mag",
         "tl fil",
     )

@@ -60,6 +60,8 @@ OTHER_UNITS = {
     "digital-terabyte": "TiB",
 }
 OTHER_CURRENCIES = {"USD": "долл", "RUB": "руб"}
+OTHER_REGION = {"es": "es-419", "ar": "ar-MA"}
+"""Where much of a language's text has the decimal mark and the separator the other way round."""
 CURRENCY_SIGNS = {"$": "dollar|peso|real", "£": "pound", "¥": "yen|yuan"}
 """A bare sign stands for any currency with one of these words in its English name."""
 
@@ -162,8 +164,7 @@ def marks(tag: str | None) -> tuple[frozenset[str], frozenset[str]]:
     """Returns a language's decimal marks and its group separators. Both are empty if unknown."""
     from babel.numbers import get_decimal_symbol, get_group_symbol
 
-    # A bare `es` may be Latin America's Spanish, which has the marks the other way round.
-    tags = [tag, "es-419"] if tag == "es" else [tag]
+    tags = [tag, OTHER_REGION.get(tag or "")]
     locales = [locale for locale in map(locale_of, tags) if locale]
     return frozenset(map(get_decimal_symbol, locales)), frozenset(map(get_group_symbol, locales))
 

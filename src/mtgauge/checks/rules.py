@@ -14,6 +14,8 @@ Check = Callable[[Segment], Flag | None]
 
 CHECKS_VERSION = 3
 """Part of the signature: raise it with any change to what a check finds."""
+CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
+"""GNOME's and KDE's prompts for the translators' own names, which nobody is to translate."""
 DETAILS: dict[Optional, list[Check]] = {
     "number": [numbers.numbers],
     "placeholder": [placeholders.fields],
@@ -51,6 +53,8 @@ class Checks:
         details = self._details if "source" in segments.roles else []
 
         def flags(segment: Segment) -> tuple[Flag, ...]:
+            if segment.source in CREDITS:
+                return ()
             # That an empty translation lacks the source's numbers as well is no news.
             blank = failures.is_blank(segment.translation) and not failures.is_blank(segment.source)
             # The score's rules have run some of these already.

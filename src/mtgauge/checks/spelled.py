@@ -78,6 +78,8 @@ def _words(number: int, language: str) -> set[str]:
     words = _spellings(number, language)
     if language == "en":
         words.update(ENGLISH.get(number, "").split())
+    if language == "ar":  # CLDR has the tens only in the nominative.
+        words |= {word.replace("ون", "ين") for word in words}
     if number in (100, 1000):  # A hundred, as well as one hundred.
         words |= {word.split()[-1].removeprefix("一") for word in words if word.strip()}
     if 1 <= number <= 12:
