@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from mtgauge.files import Output, PathLike, Snapshot
 from mtgauge.languages import Pair, parse_pair
 from mtgauge.segments import Result, Role, Segment
+
+if TYPE_CHECKING:
+    from mtgauge.formats.localisation.segment import Filling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +61,7 @@ class Native:
     """Takes one result for each of the input's segments."""
     untranslated: "Input"
     """The segments to translate, with `<g1>…</g1>` and `<x2/>` for their inline codes."""
-    fill: Callable[[Iterable[str | None], list[str]], Iterator[bytes]]
+    fill: Callable[[Iterable["Filling | str | None"], list[str]], Iterator[bytes]]
     """Takes a text or None for each of those, and a list for what it says of those it refuses."""
 
 
