@@ -1,7 +1,7 @@
 """How each family of models is told which languages to translate between."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,8 +77,9 @@ def _is_one_language(name: str) -> bool:
         return True
     from langcodes.registry_parser import parse_registry
 
-    entries = (one for one in parse_registry() if one.get("Subtag") == language)
-    return next(entries, {}).get("Scope") not in ("collection", "special", "private-use")
+    entries: Iterable[dict[str, Any]] = parse_registry()  # type: ignore[no-untyped-call]
+    scope = next((one.get("Scope") for one in entries if one.get("Subtag") == language), None)
+    return scope not in ("collection", "special", "private-use")
 
 
 def _t5(name: str, config: Mapping[str, Any], pair: Pair) -> Direction:
