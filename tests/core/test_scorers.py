@@ -203,3 +203,8 @@ def test_triage_accepts_no_segment_that_was_read_in_part():
 
     decided = mtgauge.triage(None, ["a", "ab"], metric=cutting, threshold=50)
     assert decided.decisions == ["accept", "review"] and "only its start" in decided[1].reason
+
+
+def test_no_model_is_asked_about_a_separator():
+    metric = guarded.Guarded(Ratio())
+    assert mtgauge.score([",", "…"], ["\u00a0", "…"], metrics=metric).scores == [None, 100]

@@ -53,6 +53,10 @@ def _settled(segment: Segment) -> Score | None:
     """Return the score of a segment that no model need see."""
     if failures.is_blank(segment.source + segment.translation):
         return Score(None, "The source and the translation are both blank.", skipped=True)
+    if failures.is_separator(segment):  # A model would only guess.
+        if segment.source == segment.translation:
+            return Score(100.0)
+        return Score(None, "Both sides are only punctuation.", skipped=True)
     if segment.checked(failures.empty) or segment.checked(failures.no_source):
         return Score(0.0)
     return None
