@@ -4,24 +4,16 @@ python -m benchmarks.ranking [--model gauge] [--split test] [--sources N] [--sys
 """
 
 import argparse
-import random
 
 import numpy as np
 
 import mtgauge
 from mtgauge.stats.agreement import acc_eq, pair_counts, spa
 from recipes import campaigns
-from recipes.campaigns import CHAT, ESA, as_grid, by_source, is_held_out, standardise
+from recipes.campaigns import CHAT, ESA, as_grid, is_held_out, sample, span_f1, standardise
 from recipes.datasets import DATA, WMT23_MQM
 
 PEER = "CometKiwi"
-
-
-def sample(rows, sources, systems):
-    """The rows of so many sources, and for each of them so many outputs, drawn at random."""
-    generator, groups = random.Random(0), by_source(rows)
-    groups = generator.sample(groups, len(groups))[:sources]
-    return [row for group in groups for row in generator.sample(group, len(group))[:systems]]
 
 
 def scored(evaluator, rows, pair):
@@ -40,16 +32,6 @@ def accuracy(counts):
     low, high = np.quantile(draws, [0.025, 0.975])
     each = ", ".join(f"{mean([table]):.3f}" for table in counts)
     return f"{mean(counts):.4f} [{low:.3f}, {high:.3f}] | {each}"
-
-
-def span_f1(rows, found):
-    """Over all characters, beside the F1 of marking every one."""
-    both = by_people = by_model = total = 0
-    for row, spans in zip(rows, found, strict=True):
-        gold, marked = (campaigns.characters(one) for one in (row.spans or (), spans))
-        both, total = both + len(gold & marked), total + len(row.translation)
-        by_people, by_model = by_people + len(gold), by_model + len(marked)
-    return 2 * both / (by_people + by_model), 2 * by_people / (by_people + total)
 
 
 def wmt23(evaluator, arguments):

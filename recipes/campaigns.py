@@ -7,6 +7,7 @@ Each reader gives one row a judgement, whose `mean` is its score: higher is bett
 
 import csv
 import json
+import random
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
@@ -72,7 +73,24 @@ def as_grid(rows: list[Rated], values: Iterable[float | str | None]) -> np.ndarr
     return grid
 
 
-def characters(spans: Iterable[Span]) -> set[int]:
+def sample(rows: list[Rated], sources: int | None, systems: int | None) -> list[Rated]:
+    """The rows of so many sources, and for each of them so many outputs, drawn at random."""
+    generator, groups = random.Random(0), by_source(rows)
+    groups = generator.sample(groups, len(groups))[:sources]
+    return [row for group in groups for row in generator.sample(group, len(group))[:systems]]
+
+
+def span_f1(rows: list[Rated], found: Iterable[Iterable[Span]]) -> tuple[float, float]:
+    """Over all characters, beside the F1 of marking every one."""
+    both = by_people = by_model = total = 0
+    for row, spans in zip(rows, found, strict=True):
+        gold, marked = (_characters(one) for one in (row.spans or (), spans))
+        both, total = both + len(gold & marked), total + len(row.translation)
+        by_people, by_model = by_people + len(gold), by_model + len(marked)
+    return 2 * both / (by_people + by_model), 2 * by_people / (by_people + total)
+
+
+def _characters(spans: Iterable[Span]) -> set[int]:
     return {index for span in spans for index in range(span.start, span.end)}
 
 

@@ -27,6 +27,7 @@ from recipes.datasets import DATA
 from recipes.gauge import refine, sharpen
 from recipes.gauge.distil import distilled
 from recipes.gauge.examples import Material, Mix, passes
+from recipes.gauge.finish import finished
 from recipes.gauge.interfaces import TRAINING, interface_goods
 
 LABSE = Base("sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b")
@@ -147,7 +148,7 @@ def rebuild(data: Path, work: Path, device: str) -> None:
             )
             fitted([examples], load_model(last), stage.settings, work / stage.name, device)
         last = work / stage.name
-    load_model(last).save(work / "gauge")
+    finished(load_model(last), data).save(work / "gauge")
 
 
 if __name__ == "__main__":

@@ -4,14 +4,17 @@ Every stage also goes over rated rows again, mostly with the sharpened model's o
 generated damage, so that the model keeps what it knew.
 """
 
+import pickle
 import random
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from mtgauge.encoder.model import load_model
 from mtgauge.training.damage import generate
 from mtgauge.training.estimator import Settings
 from mtgauge.training.examples import Example
+from recipes.gauge import fluency
 from recipes.gauge.comparisons import comparisons
 from recipes.gauge.examples import Material
 from recipes.gauge.sharpen import LONGEST
@@ -28,6 +31,7 @@ class Stage:
     revised: dict[str, slice]
     damaged: int
     settings: Settings
+    teaches_fluency: bool = False
 
 
 def _settings(learning_rate: float, batch_size: int, seed: int) -> Settings:
@@ -49,6 +53,20 @@ STAGES = [
         damaged=150,
         settings=_settings(4e-4, 5, seed=1),
     ),
+    Stage(
+        "fluency",
+        compared={
+            "wmt24": slice(500, 1050),
+            "chat": slice(450, 1150),
+            "bio": slice(250, 550),
+            "indic": slice(80, 160),
+            "wmt21": slice(600, 1400),
+        },
+        revised={"indic": slice(900, 2800), "mlqe": slice(400, 1100)},
+        damaged=800,
+        settings=_settings(4e-4, 8, seed=2),
+        teaches_fluency=True,
+    ),
 ]
 
 
@@ -69,4 +87,14 @@ def lessons(
         *(replace(example, weight=REVISED_WEIGHT) for example in revised),
         *(example for name, part in stage.compared.items() for example in compared[name][part]),
         *islice(generate(goods, 100 + stage.settings.seed), stage.damaged),
+        *(_fluency(stage, data, work) if stage.teaches_fluency else ()),
     ]
+
+
+def _fluency(stage: Stage, data: Path, work: Path) -> list[Example]:
+    """The faults take minutes to make, so a resumed run finds them in the stage's folder."""
+    path, seed = work / stage.name / "faults.pickle", stage.settings.seed
+    if not path.exists():
+        base = load_model(work / "sharpened").shape.base.locate()
+        path.write_bytes(pickle.dumps(fluency.gather(data, work / "packages", base, seed)))
+    return pickle.loads(path.read_bytes()).examples(random.Random(seed))

@@ -75,7 +75,7 @@ def estimate(
     pieces = [
         _Window(index, (translation.ids[t], source.ids[s]), translation.offsets[t], rendered.places)
         for (index, _, rendered), source, translation in zip(shown, tokens, tokens, strict=True)
-        for t, s in windows(translation, source, shape.max_tokens)
+        for t, s in windows(translation, source, shape.max_tokens, shape.whole_tokens)
     ]
     # Longest first, so that the workers finish together.
     pieces.sort(key=lambda piece: piece.size, reverse=True)

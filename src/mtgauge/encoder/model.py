@@ -16,7 +16,7 @@ from mtgauge.errors import ModelError
 from mtgauge.files import whole_file
 
 FORMAT_VERSION = 2
-"""Version 1 lacks `strictness` and `languages`, whose defaults say what it meant."""
+"""Version 1 lacks the last three fields of `Shape`, whose defaults say what it meant."""
 BUILT_IN = Path(__file__).parent.parent / "models"
 ADAPTED = (
     "attention.self.query",
@@ -39,6 +39,8 @@ class Shape:
     max_tokens: int = 256
     span_threshold: float = 0.4
     """How likely a word must be wrong to be marked."""
+    whole_tokens: int | None = None
+    """A longer pair is read a sentence or two at a time. It is `max_tokens` unless given."""
     strictness: float = 0.0
     """How much more a long pair's bad windows count than its good ones. At 0, all count alike."""
     languages: tuple[str, ...] = ()

@@ -1,5 +1,8 @@
 """Runs a model's network: in int8 on the CPU without torch, or in float32 on any torch device."""
 
+import ctypes
+import os
+import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby
@@ -9,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from mtgauge.cores import usable_cores
+from mtgauge.cores import is_forked, usable_cores
 from mtgauge.encoder.build import runtime_folder
 from mtgauge.encoder.head import apply_heads
 from mtgauge.encoder.inputs import SPECIAL_TOKENS, PairTokenizer
@@ -33,6 +36,19 @@ class Runtime(Protocol):
 
     def run(self, pairs: Sequence[Ids]) -> Iterator[Output]:
         """One output for each of the (translation, source) ids, which come sorted by length."""
+
+
+_LOADED: "weakref.WeakSet[Int8Runtime]" = weakref.WeakSet()
+
+
+def _never_free_inherited() -> None:
+    """Freeing an encoder waits for its threads, which a forked process does not have."""
+    for runtime in _LOADED:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(runtime))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_free_inherited)
 
 
 class Int8Runtime:
@@ -62,6 +78,7 @@ class Int8Runtime:
             raise ModelError(
                 f"Cannot load the prepared model: {error}. Delete {folder} to have it rebuilt."
             ) from error
+        _LOADED.add(self)
         self._heads = {
             name.removeprefix("head."): weight.astype(np.float32)
             for name, weight in model.weights.items()
@@ -118,6 +135,8 @@ class TorchRuntime:
             from mtgauge.encoder.devices import torch_device
             from mtgauge.encoder.network import Network
 
+        if is_forked():
+            torch.set_num_threads(1)  # Its pool would wait for threads that were not copied.
         self._device = torch_device(device)
         self._batch_size = batch_size or (16 if self._device.type == "cpu" else 128)
         base = model.shape.base.locate(stand_ins)

@@ -20,15 +20,21 @@ BAND = 12
 Point = tuple[int, int]
 
 
-def windows(translation: Tokens, source: Tokens, max_tokens: int) -> list[tuple[slice, slice]]:
-    """Token ranges of (translation, source) that each fit, and together cover every token once."""
+def windows(
+    translation: Tokens, source: Tokens, max_tokens: int, whole_tokens: int | None = None
+) -> list[tuple[slice, slice]]:
+    """Token ranges of (translation, source) that each fit, and together cover every token once.
+
+    A pair with more than `whole_tokens` is cut between its sentences even if it would fit.
+    """
     room = max_tokens - SPECIAL_TOKENS
+    whole = min(room, (whole_tokens or max_tokens) - SPECIAL_TOKENS)
     end = len(translation.ids), len(source.ids)
     points = [(0, 0), end]
-    if sum(end) > room:
+    if sum(end) > whole:
         aligned = _align(_sentence_starts(translation), _sentence_starts(source))
         # Half-full windows are about a sentence or two, which is what the model knows best.
-        points = _merged(list(_divided(aligned, room)), room // 2)
+        points = _merged(list(_divided(aligned, room)), whole // 2)
     return [(slice(a, c), slice(b, d)) for (a, b), (c, d) in pairwise(points)]
 
 

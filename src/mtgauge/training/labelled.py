@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from mtgauge.encoder.rendering import renderings
 from mtgauge.languages import language_of
 from mtgauge.scorers.judge.examples import is_on_scale
 from mtgauge.segments import Segment
@@ -56,10 +57,13 @@ def passes(
             low = high = human if on_scale else 100 * place
             if has_scale and not on_scale:
                 low, high = 0, 100
-            examples.append(Example(segment.source, segment.translation, low, high, name, place))
+            # The model learns from the text as it will score it. An ICU message's last branch
+            # stands for them all.
+            texts = [side.text for side in renderings(segment.source, segment.translation)[-1]]
+            examples.append(Example(texts[0], texts[1], low, high, name, place))
             if place > 0.6 and (human >= 70 or not on_scale):
                 languages = map(language_of, segment.pair or (f"{name} source", name))
-                goods.append(Good(*map(Text, (segment.source, segment.translation), languages)))
+                goods.append(Good(*map(Text, texts, languages)))
     damaged = generate(goods, seed) if len(goods) >= 10 else iter(())
     count = int(len(examples) * DAMAGED_SHARE)
     return [[*examples, *islice(damaged, count)] for _ in range(epochs)]
