@@ -52,6 +52,7 @@ def check(source, translation):
         (ICU, "{n, plural, one {# d'eux} other {# d''{dir}}}"),
         ('<img src="a.png" alt="Map">', "<img alt='Karte' dir='rtl' src='a.png'>"),
         ('<a href="%s">%s</a>', '<a href="%1$s">%2$s</a>'),
+        ("Use http://location", "Usa http://localización"),
         ("a<br>b<br>c", "a b<br>c"),
         ("a < b and c > d", "a < b und c > d"),
         ("See https://example.com/a%20d.", "请见https://Example.com/a%20d/。"),

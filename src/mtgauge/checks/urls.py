@@ -12,6 +12,8 @@ ADDRESS = re.compile(
     r"|(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){0,6}\.[A-Za-z]{2,24}",
     re.ASCII,
 )
+SKETCH = re.compile(r"\w+://(?!localhost)[^\W\d]+$")
+"""In http://host, the word stands for an address, and is translated."""
 TRANSLATORS = re.compile("translation|i18n|l10n")
 """GNU programs ask each translator to add where to report errors in the translation."""
 HOST = re.compile(r"(?:\w+://)?[^/?#]*")
@@ -32,7 +34,8 @@ def find_addresses(text: str) -> list[tuple[int, int]]:
 
 def _addresses(text: str) -> dict[str, str]:
     """By what counts of each: the case of a host and a last slash do not."""
-    written = (text[start:end] for start, end in find_addresses(text))
+    found = (text[start:end] for start, end in find_addresses(text))
+    written = (address for address in found if not SKETCH.match(address))
     return {
         HOST.sub(lambda host: host[0].lower(), a.replace("&amp;", "&"), count=1).rstrip("/"): a
         for a in written
