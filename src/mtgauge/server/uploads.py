@@ -59,8 +59,9 @@ def read_upload(
 ) -> Input:
     """`path` holds the body, and `pair` is the operator's."""
     given = query.model_dump(exclude={"name", "format", "threshold", "ticket"})
-    references = [query.reference_column] if query.reference_column else []
-    reading = ReadOptions(**given | {"pair": query.pair or pair, "reference_column": references})
+    given["pair"] = query.pair or pair
+    given["reference_column"] = [query.reference_column] if query.reference_column else []
+    reading = ReadOptions(**given)
     _check_bulk(_named(InputFile(path), query.name), limits)
     file = _named(InputFile(path, reading.encoding), query.name)
     segments = read_file(file, Wanted(needs, (), reading))
