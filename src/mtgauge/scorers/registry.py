@@ -64,10 +64,12 @@ def _model_scorer(
         folder = _own_model_on_hub(name)
     if folder:
         from mtgauge.scorers.cached import Cached
-        from mtgauge.scorers.gauge import Gauge
+        from mtgauge.scorers.gauge import Gauge, KnownLanguages
         from mtgauge.scorers.guarded import Guarded
 
-        return Guarded(Cached(Gauge(label, load_model(folder), options), store), skipped)
+        model = load_model(folder)
+        guarded = Guarded(Cached(Gauge(label, model, options), store), skipped)
+        return KnownLanguages(guarded, model.shape.languages)
     is_comet = Path(name).suffix == ".ckpt" or (Path(name) / "hparams.yaml").is_file()
     if name in ALIASES or _is_hub_id(name) or (is_comet and Path(name).exists()):
         from mtgauge.scorers.comet import Comet
