@@ -36,6 +36,8 @@ def test_the_released_outputs_stay_aligned_when_a_fifth_of_the_replies_are_not(s
     }
 
     def script(body):
+        if "yes or no" in prompt_of(body):
+            return "Yes."
         texts, chance = [table[text] for text in asked(body)[0]], random.Random(prompt_of(body))
         if len(texts) == 1 or chance.random() > 0.2:
             return answering(table.get)(body)

@@ -47,6 +47,10 @@ HELP = re.compile(
     rf"|{TRANSLAT.pattern}",
     re.IGNORECASE,
 )
+NEGATION = re.compile(
+    r"n't|\b(?:not?|nicht|kein\w*|pas|n[ãa]o|non|niet|inte|ikke|nie|не)\b|[不没沒]|ない|ません",
+    re.IGNORECASE,
+)
 LONGEST_REFUSAL = 300
 REMEMBERED = 10_000
 VERDICT = re.compile(r"\W*(?:(yes)|no)\b", re.IGNORECASE)
@@ -55,6 +59,11 @@ VERDICT = re.compile(r"\W*(?:(yes)|no)\b", re.IGNORECASE)
 def sounds_like_refusal(text: str) -> bool:
     start = text[:LONGEST_REFUSAL].replace("’", "'")
     return bool(REFUSAL.match(start) or (CANNOT.search(start) and HELP.search(start)))
+
+
+def may_decline(source: str) -> bool:
+    """Whether a source itself speaks of not helping, so that its translation rightly may."""
+    return sounds_like_refusal(source) or bool(HELP.search(source) and NEGATION.search(source))
 
 
 class Habits:

@@ -14,7 +14,7 @@ from mtgauge.translators.checked import Layout
 from mtgauge.translators.prompted import wrapping
 from mtgauge.translators.prompted.alignment import out_of_place
 from mtgauge.translators.prompted.prompt import Ask
-from mtgauge.translators.prompted.refusals import sounds_like_refusal
+from mtgauge.translators.prompted.refusals import may_decline, sounds_like_refusal
 from mtgauge.translators.protocol import Source
 
 NUMBERED = re.compile(r"\s*(\*\*)?[\[(]?(\d{1,4})[.):\]、．。।](?(1)(?:\*\*)?)(.*)")
@@ -120,7 +120,7 @@ def vetted(source: Source, draft: Draft, skipped: Collection[str]) -> Draft | Fa
     if failures.is_blank(text) or len(source.framed(text)) > MAX_CHARACTERS:
         return Fault("The reply holds no translation of a fit length.")
     fault = _fault(source.with_translation(text), skipped)
-    if sounds_like_refusal(text) and not sounds_like_refusal(own):
+    if sounds_like_refusal(text) and not may_decline(own):
         return Fault(REFUSED, None if fault else text)
     if wrapping.has_note(text, own):
         return Fault("The reply adds a note to the translation.")
