@@ -35,6 +35,7 @@ def check(source, translation, language="de"):
         ("200 miles at 80 degrees", "320 km bei 27 °C", "de"),
         ("%1$s has {0}", "{0} hat %1$s", "de"),
         ("76,000 or 30,000 in 20 years", "76.000 أو 30،000 بعشرين عامًا", "ar"),
+        ("today, %-I:%M %p", "আজ, %1$-I:%2$M %3$p", "bn"),
         ("50%", "%50", "tr"),
         ("3 days", "drei Tage", None),
     ],

@@ -16,7 +16,8 @@ from mtgauge.languages import language_of
 from mtgauge.segments import Flag, Segment
 
 DIGIT = re.compile(r"\d")
-ENTITY = re.compile(r"&#\w{1,7};")
+MARKUP = re.compile(r"&#\w{1,7};|%\d{1,2}\$")
+"""A character reference, or an argument's position in a format that we do not know."""
 CLOCK = re.compile(
     r"\d ?(?:[ap]\.? ?m\b|h\b|h\d|uhr|o.clock|時|时|点|點|시)|\d[:∶]\d\d\b"
     r"|बजे|مساء|вечера|午後|下午",
@@ -39,7 +40,7 @@ class _Side:
 
     def __init__(self, text: str, language: str | None) -> None:
         self.text = text
-        self.prose = ENTITY.sub(" ", without_placeholders(text))
+        self.prose = MARKUP.sub(" ", without_placeholders(text))
         self.language = language or likeliest(text)
         self.numbers = find_numbers(self.prose, self.language)
         if language is None:  # A guess is good enough to look up words, but not to read 1,250.
