@@ -216,3 +216,9 @@ def test_a_doubtful_filling_is_marked(save, name, text):
     assert name != "a.po" or msgfmt(path)
     annotate(path)
     assert [segment.unseen for segment in mtgauge.read(path)] == ["waiting"]
+
+
+def test_a_surplus_plural_form_does_no_harm(save):
+    forms = "".join(f'msgstr[{form}] "%d PDF"\n' for form in range(3))
+    path = save("a.po", po(f'msgid "%d file"\nmsgid_plural "%d files"\n{forms}'))
+    assert flags(path) == [[]] * 3

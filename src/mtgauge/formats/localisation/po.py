@@ -106,7 +106,8 @@ class _Message:
         plurals, plural = catalogue.plurals, "msgid_plural" in entry.strings
         wrong_forms = None
         if plural and plurals.forms and plurals.forms != len(entry.forms):
-            wrong_forms = (len(entry.forms), plurals.forms)
+            if len(entry.forms) < plurals.forms:  # A surplus form is never shown.
+                wrong_forms = (len(entry.forms), plurals.forms)
             written = [bool(entry.get(keyword)) for keyword in entry.forms]
             if not all(written) and not any(written[plurals.forms :]):
                 # A template has two forms, whatever the language needs.

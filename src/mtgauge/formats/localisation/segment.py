@@ -33,7 +33,7 @@ class UnitSegment(Segment):
     counts: tuple[int, ...] = ()
     """The first few counts that a plural form serves, where they are known."""
     wrong_forms: tuple[int, int] | None = None
-    """How many plural forms its PO entry has and should have, if the two differ."""
+    """How many plural forms its PO entry has and should have, if it has too few."""
     formats: tuple[str, ...] = ()
     """A PO entry's format flags without their ending, such as `c` or `no-python`."""
     limits: tuple[Limit, ...] = ()
