@@ -44,8 +44,11 @@ class Evaluator:
         self.check_options = take(CheckOptions, options)
         self.options = MetricOptions(**options)
         store = Store() if self.options.cache else None
-        listed = list(metrics) if isinstance(metrics, Iterable) else [metrics]
-        listed = [metrics] if isinstance(metrics, str) else listed
+        listed: list[MetricLike] = []
+        if isinstance(metrics, str) or not isinstance(metrics, Iterable):
+            listed.append(metrics)
+        else:
+            listed.extend(metrics)
         self.scorers = [
             make_scorer(str(one), self.options, store, self.check_options.skipped)
             if isinstance(one, str | PathLike)
