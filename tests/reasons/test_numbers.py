@@ -36,6 +36,8 @@ def check(source, translation, language="de"):
         ("%1$s has {0}", "{0} hat %1$s", "de"),
         ("76,000 or 30,000 in 20 years", "76.000 أو 30،000 بعشرين عامًا", "ar"),
         ("today, %-I:%M %p", "আজ, %1$-I:%2$M %3$p", "bn"),
+        ("175,000 COVID-19 cases", "新型コロナ感染者１７５，０００人", "ja"),
+        ("30 billion", "30 milljörðum", "is"),
         ("50%", "%50", "tr"),
         ("3 days", "drei Tage", None),
     ],

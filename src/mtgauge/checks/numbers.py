@@ -25,7 +25,7 @@ CLOCK = re.compile(
 )
 DECADE = re.compile(r"(?:1\d|20)?\d0(?=['’]?s\b|er|-?[ех]\b| ?年代)")
 LABEL = re.compile(r"(?:\b(?:v|versi\w+|release|build|section|rule|no|nr)\.?|[§#]) ?$", re.I)
-LARGE = re.compile(r"il+[ijyh]?[oóõaá]|ил+[иь]|іль", re.IGNORECASE)
+LARGE = re.compile(r"il+[ijyh]?[oóõöaá]|ил+[иь]|іль", re.IGNORECASE)
 """Part of million, billion or milliard in most languages that have those words."""
 MOST_WORDED = 20
 """Up to here, a number may be in words that we do not know."""
@@ -242,6 +242,8 @@ def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
     most = 1 if spelled.knows(other.language) else MOST_WORDED
     if len(number.parts) == 1 and min(number.values) <= most:
         return True
+    if re.search(r"[A-Z][A-Za-z]{3,}-$", number.before):
+        return True  # A name such as COVID-19 may be translated as a whole.
     if most > 1 and len(number.parts) == 3 and _is_date(number):
         return True
     return number.text in side.decades or (

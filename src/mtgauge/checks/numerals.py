@@ -15,7 +15,9 @@ COUNTERS = {"十": 10, "百": 100, "千": 1000, "천": 1000, "백": 100}
 MYRIADS = (
     dict.fromkeys("万萬만", 10**4) | dict.fromkeys("億亿억", 10**8) | dict.fromkeys("兆조", 10**12)
 )
-_PLAIN = r"\d{1,30}(?:[.,'’٫٬．]\d{1,30}|[ ،\u00a0\u2009\u202f]\d{3}(?!\d)){0,10}"
+_PLAIN = (
+    r"\d{1,30}(?:[.,'’٫٬．]\d{1,30}|[ ،\u00a0\u2009\u202f]\d{3}(?!\d)|，[０-９]{3}(?!\d)){0,10}"
+)
 # In 千米, 千克 and 千瓦 the character is the unit's "kilo", and in 百分 part of "percent".
 _COUNTER = f"(?:(?!千[米克瓦卡赫字]|兆[瓦赫字帕]|百[分帕])[{''.join([*COUNTERS, *MYRIADS])}])"
 NUMBER = re.compile(
@@ -24,7 +26,7 @@ NUMBER = re.compile(
 PIECE = re.compile(rf"{_PLAIN}|{_COUNTER}")
 GROUPED = re.compile(r"(?!0)\d{1,3}(?:(\D)(?:\d{2,3}\1)*\d{3})?(?:(?!\1)[.,](\d+))?")
 AMBIGUOUS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-SEPARATORS = str.maketrans("٫٬،’．\u00a0\u2009\u202f", ".,,'.   ")
+SEPARATORS = str.maketrans("٫٬،，’．\u00a0\u2009\u202f", ".,,,'.   ")
 
 DASHES = "-−–‐‑—－﹣"
 MINUS = regex.compile(

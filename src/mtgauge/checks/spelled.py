@@ -19,7 +19,7 @@ ROMAN = regex.compile(r"\b([IVXLC]{1,8})(?:e|er|ème|th)?\b|\b([ivx]{2,6})e?\b")
 ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 ENGLISH = {
     0: "none freezing midnight",
-    2: "binary both couple double dual duo half pair twice twin",
+    2: "binary both couple double dual duo fortnight half pair twice twin",
     3: "thrice trio triple",
     4: "quad quarter",
     6: "semiannual",
@@ -33,7 +33,7 @@ ENGLISH = {
     24: "midnight",
     30: "half",
     50: "half",
-    100: "century",
+    100: "century completely entirely fully totally",
 }
 """Words that other languages often turn into digits."""
 LARGEST = 10**12
