@@ -121,3 +121,39 @@ def test_a_wmt_submission(cli, example):
 def test_misshapen_arguments(gauge, sources, translations, said):
     with pytest.raises(mtgauge.InputError, match=said):
         mtgauge.score(sources, translations, metrics=gauge)
+
+
+def test_a_language_that_the_model_lacks_gets_no_score(gauge):
+    texts = ["Kunan punchaw yaku chirim.", "މިއަދު ފެން ފިނި.", "Vannet er kaldt i dag."]
+    pairs = ["en-qu", "en-dv", "en:nb-NO"]
+    found = mtgauge.score(["The water is cold today."] * 3, texts, pair=pairs, metrics=gauge)
+    assert found.scores[:2] == [None, None]
+    assert "does not know the language qu" in found[0].scores["gauge"].reason
+    assert found.scores[2] > 70
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork.")
+def test_a_forked_process_scores_and_ends(gauge):
+    script = f"""if True:
+        import os, mtgauge
+        gauge = mtgauge.Evaluator(cache=False)
+        def show():
+            print(mtgauge.score([{SOURCE!r}], [{RIGHT!r}], metrics=gauge).mean, flush=True)
+        show()
+        os.wait() if os.fork() else show()
+    """
+    parent, child = subprocess.check_output([sys.executable, "-c", script], timeout=120).split()
+    assert parent == child
+
+
+def test_syntax_changes_no_score_and_spans_point_into_the_original(gauge):
+    source = "%s takes 214 passengers on %s"
+    plain, marked = "%s nimmt am %s 730 Fahrgäste auf", "%1$s &nimmt am %2$s 730 Fahrgäste auf"
+    found = mtgauge.score([source] * 2, [plain, marked], pair="en-de", metrics=gauge)
+    assert found.scores[0] == found.scores[1]
+    assert any("730" in marked[span.start : span.end] for span in found[1].scores["gauge"].spans)
+    ends = [
+        [text[span.end :] for span in r.scores["gauge"].spans]
+        for text, r in zip((plain, marked), found, strict=True)
+    ]
+    assert ends[0][-1] == ends[1][-1]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from mtgauge.encoder.model import BUILT_IN, Model, find_model, load_model
 from mtgauge.errors import InputError, needs_extra
 from mtgauge.files import Output, PathLike
 from mtgauge.formats.inputs import Input
+from mtgauge.languages import language_of
 from mtgauge.scorers.gauge import Gauge
 from mtgauge.scorers.guarded import Guarded
 from mtgauge.scorers.judge_options import JudgePromptOptions
@@ -88,6 +90,10 @@ def train(
         stand_ins=running.base,
         progress=progress,
     )
+    if known := model.shape.languages:
+        taught = {language_of(tag) for row in kept for tag in row.segment.pair or ()}
+        shape = replace(model.shape, languages=tuple(sorted({*known, *taught})))
+        model = replace(model, shape=shape)
     model.save(folder)
     checkpoint.unlink(missing_ok=True)
     return Trained(folder, len(kept), len(held), before, agreement(_scorer(model, running), held))
