@@ -1,7 +1,8 @@
 """Readers of the public sets of human judgements.
 
 `data` is a folder of clones of WMT-QE-Task/wmt-qe-2023-data, WMT-QE-Task/wmt-qe-2022-data and
-sheffieldnlp/mlqe-pe, and for the benchmarks MicrosoftTranslator/NTREX and microsoft/gpt-MT.
+sheffieldnlp/mlqe-pe, of facebookresearch/LASER for its Tatoeba sentences, and for the benchmarks of
+MicrosoftTranslator/NTREX and microsoft/gpt-MT.
 """
 
 import csv
