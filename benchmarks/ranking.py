@@ -63,7 +63,7 @@ def held_out(evaluator, name, sets, arguments):
             row.z = z
         rows = [row for row in rows if is_held_out(row.document)]
         rows = sample(rows, arguments.sources, arguments.systems)
-        scores = scored(evaluator, rows, pair if pair in ESA else None).scores
+        scores = scored(evaluator, rows, [row.pair or pair for row in rows]).scores
         counts.append(pair_counts(as_grid(rows, [row.z for row in rows]), as_grid(rows, scores)))
     print(f"| {name}, held-out documents: {', '.join(sets)} | {accuracy(counts)} |", flush=True)
 

@@ -130,6 +130,7 @@ def chat(data: Path, language: str) -> list[Rated]:
             turn = turns[document][int(number)]
             texts = turn["source"], turn[system + "+it" * (system == "submission_unbabel")]
             labels = {"rater": rating["ann"], "system": system, "document": document}
+            labels["pair"] = f"{turn['source_language']}:{turn['target_language']}"
             rows.append(Rated(*texts, mean=float(rating["score"]), **labels))
     return rows
 

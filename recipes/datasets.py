@@ -43,6 +43,8 @@ class Rated:
     system: str = ""
     document: str = ""
     line: int = 0
+    pair: str | None = None
+    """Where a set holds both directions."""
 
 
 def lines(path: Path) -> list[str]:
