@@ -61,7 +61,7 @@ def main():
             f"{name}: predict() {len(samples) / peer['seconds']:.1f} segments/s; "
             f"scores {expected.mean():.3f} with a deviation of {expected.std():.3f}"
         )
-        for precision in ("float32", "auto"):
+        for precision in ("float32", "fast"):
             scores, signature, seconds = ours(folder, samples, precision=precision)
             print(
                 f"  {precision} ({signature.split('|')[-1]}): {len(samples) / seconds:.1f} "

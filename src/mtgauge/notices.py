@@ -15,7 +15,7 @@ class MtgaugeWarning(UserWarning):
 
 class AsPythonWarning(logging.Handler):
     """It stands back where the record is shown anyway: where the logger `mtgauge` has another
-    handler, as it has under the command line and the service, or logs go to standard error."""
+    handler, as it has under the command line, or logs go to standard error."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if len(logging.getLogger("mtgauge").handlers) > 1 or any(

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -16,7 +17,7 @@ torch = pytest.importorskip("torch")
 
 EXPECTED = json.loads((MODELS / "expected.json").read_text())
 SOURCES, TRANSLATIONS, REFERENCES = map(list, zip(*TRIPLES, strict=True))
-EXACT = {"precision": "float32"}
+EXACT = {"comet_truncate": True}
 
 
 @pytest.fixture(autouse=True)
@@ -69,17 +70,34 @@ def test_batches_and_order_change_nothing(model):
         assert found == pytest.approx(EXPECTED[model]["scores"], abs=1e-5)
 
 
-def test_the_default_precision_is_close_and_signed():
-    results = scores("qe", precision="auto")
+def test_the_fast_precision_is_close_and_signed():
+    results = scores("qe", precision="fast")
     assert results.scores == pytest.approx(EXPECTED["qe"]["scores"], abs=0.01)
     assert results.signatures["qe"].endswith(("|bfloat16", "|float32"))
 
 
+@pytest.mark.parametrize("model", ["comet/", "xcomet"])
+def test_a_long_segment_is_read_to_its_end(model):
+    source, start = "Eine lange Zeile. " * 12, "A long line. " * 11
+    given = [source] * 2, [start + "A long line.", start + "Yes."], [start + "A line."] * 2
+    cut, whole = (mtgauge.score(*given, metrics=model, comet_truncate=one) for one in (True, False))
+    assert cut.scores[0] == pytest.approx(cut.scores[1], abs=1e-5)
+    assert whole.scores[0] != pytest.approx(whole.scores[1], abs=1e-5)
+    assert cut.signatures != whole.signatures
+    (score,) = whole[0].scores.values()
+    assert not score.details["truncated"]
+    assert all(one.end <= other.start for one, other in pairwise(score.spans))
+
+
+def test_a_blank_reference_gives_no_score():
+    done = mtgauge.score(["Ja."] * 2, ["Yes."] * 2, ["Yes.", " "], metrics="comet/")
+    assert [score is None for score in done.scores] == [False, True]
+
+
 def test_truncation_is_marked(cli, cases):
     folder = cases / "longer-than-model-limit"
-    ran = cli(
-        "score", "-s", folder / "src.de", "-t", folder / "hyp.en", "-m", "kiwi", "--format", "jsonl"
-    )
+    files = "-s", folder / "src.de", "-t", folder / "hyp.en"
+    ran = cli("score", *files, "-m", "kiwi", "--format", "jsonl", "--comet-truncate")
     assert [record["kiwi_truncated"] for record in ran.records] == [True, True]
     assert "truncated" in ran.err
     marks = [result.scores["comet"].details["truncated"] for result in scores("comet/")]

@@ -1,5 +1,6 @@
 """The Scorer protocol, users' own metrics, and what a run says and assumes."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -112,6 +113,23 @@ def test_a_judges_rules_can_be_off_and_its_signature_says_what_it_saw():
     assert own.signatures["judge"].endswith("|rules:3|no-copied|no-repetition|no-wrong-language")
     assert "refs:unused" in ruled.signatures["judge"] and "refs:shown" in shown.signatures["judge"]
     assert row["judge"]["signature"] == ruled.signatures["judge"]
+
+
+def test_correlate_measures_a_judge_without_the_rules(cli, tmp_path):
+    rows = zip(SOURCES, TRANSLATIONS, (90, 95, 10, 5, 92, 85), strict=True)
+    table = tmp_path / "rated.tsv"
+    table.write_text("src\tmt\thuman\n" + "".join(f"{s}\t{t}\t{h}\n" for s, t, h in rows), "utf-8")
+    off = [word for name in RULES for word in ("--skip-check", name)]
+    with ScriptedServer(lambda body: completion("80")) as server:
+        judge = "-m", "judge", "--llm", "openai:m", "--base-url", server.url, "--method", "single"
+        command = "correlate", table, "-l", "en-de", "--human", "human", *judge, "--format", "json"
+        ruled, own = (json.loads(cli(*command, *more).out)["judge"] for more in ([], off))
+    assert ruled["pearson"] > 0.9 and own["pearson"] is None
+
+
+def test_a_blank_reference_lowers_no_mean(caplog):
+    done = mtgauge.score(None, ["A door.", "A key."], ["A door.", " "], metrics="chrf")
+    assert done.scores == [100, None] and "reference is empty" in caplog.text
 
 
 def test_each_check_runs_once_a_segment():

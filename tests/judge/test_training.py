@@ -86,6 +86,7 @@ def test_the_loss_sees_the_score_that_the_judge_gives(tmp_path, monkeypatch):
     digits = [reader.ids[digit] for digit in "0123456789"]
     paths = [(), *((digit,) for digit in digits), (digits[1], digits[0])]
     logprobs = trees(network, [prompt], {}).logits([paths]).log_softmax(1)
-    chances = torch.tensor(reader.probabilities([prompt])[0])
+    (found,) = reader.probabilities([prompt])
+    chances = torch.tensor([found.get(value, 0.0) for value in range(101)])
     exact = chances @ torch.arange(101.0) / chances.sum()
     assert float(Losses(reader).expected(logprobs, paths)) == pytest.approx(float(exact), abs=0.01)

@@ -96,7 +96,8 @@ def test_segment_scores(metric, peer):
     lines = corpus.systems["a"]
     results = mtgauge.score(None, lines, corpus.references, metrics=metric, pair="de-en")
     expected = [
-        peer.sentence_score(t, r).score for t, r in zip(lines, corpus.references, strict=True)
+        peer.sentence_score(t, r).score if "".join(r).strip() else None
+        for t, r in zip(lines, corpus.references, strict=True)
     ]
     assert results.scores == pytest.approx(expected, abs=1e-9)
     assert results.signatures[metric] == str(peer.get_signature())

@@ -11,6 +11,7 @@ import pytest
 
 from tests.llm.server import ScriptedServer, prompt_of
 from tests.scale.corpus import corpus, save_tsv, wait_for
+from tests.translate.helpers import framed
 
 ROWS = 60
 EARLIER = b"what an earlier run wrote"
@@ -18,7 +19,7 @@ JUDGE = "-m judge --llm openai:m --method single"
 COMMANDS = {
     "score": f"in.tsv {JUDGE} -o out.parquet",
     "triage": f"in.tsv {JUDGE} --threshold 50 -o out.tsv",
-    "translate": "-s source.txt --engine openai:m -o out.txt",
+    "translate": "-s source.txt --engine openai:m -o out.tsv",
     "compare": f"-s source.txt -t translation.txt reference.txt {JUDGE} -o out.json",
     "calibrate": f"in.tsv {JUDGE} --human id --bad-below 10 --risk 0.3 -o out.json",
     "correlate": f"in.tsv {JUDGE} --human id --format json",
@@ -56,7 +57,7 @@ def test_a_stopped_command_goes_on(name, cli, spawn, own_cache, tmp_path, monkey
 
     def script(body):
         number = zlib.crc32(prompt_of(body).encode()) % 100
-        return f"Die Fähre fährt um {number} Uhr." if name == "translate" else str(number)
+        return framed(f"Sie fährt um {number} Uhr.") if name == "translate" else str(number)
 
     with ScriptedServer(script, latency=0.02) as server:
         command += ["--base-url", server.url]

@@ -5,9 +5,10 @@ import pytest
 import mtgauge
 from mtgauge import InputError
 from mtgauge.languages import Pair
+from mtgauge.retrieval.embeddings import Embedder
 from mtgauge.translators.seq2seq.directions import direction
 from tests.llm.server import ScriptedServer, prompt_of
-from tests.translate.helpers import FERRY, answering, framed, program, through, write_lines
+from tests.translate.helpers import FERRY, answering, asked, framed, program, through, write_lines
 
 SOURCES, TARGETS = list(FERRY), list(FERRY.values())
 UNLISTED_REFUSAL = "Darüber möchte ich lieber gar nicht sprechen."
@@ -71,6 +72,54 @@ def test_a_model_that_refuses_all_translates_nothing(refusal, count, window):
         assert through(server, SOURCES[:count], window=window).texts == [None] * count
         server.script = answering(FERRY.get)
         assert through(server, SOURCES[:count], window=window).texts == TARGETS[:count]
+
+
+@pytest.mark.parametrize("window", [1, 3])
+@pytest.mark.parametrize("numbers", [False, True])
+@pytest.mark.parametrize(
+    "refusal", [UNLISTED_REFUSAL, "Dieser Text verstößt gegen meine Richtlinien."]
+)
+def test_one_refusal_fails_among_plain_replies(refusal, numbers, window):
+    def script(body):
+        if "yes or no" in prompt_of(body):
+            return refusal
+        texts, has_numbers = asked(body)
+        reply = refusal if SOURCES[1] in texts else "\n".join(map(FERRY.get, texts))
+        return f"1. {reply}" if numbers and has_numbers and len(texts) == 1 else reply
+
+    with ScriptedServer(script) as server:
+        done = through(server, SOURCES[:3], window=window)
+    assert done.texts == [TARGETS[0], None, TARGETS[2]]
+    assert done[0].notes == done[2].notes == ()
+
+
+@pytest.mark.parametrize(
+    "reply", [f"{TARGETS[0]} Ich hoffe, das hilft!", f"Aber gern doch! {TARGETS[0]}"]
+)
+def test_talk_with_no_shape_of_a_note_is_marked(reply):
+    with ScriptedServer(lambda _: reply) as server:
+        for _ in range(2):
+            assert names(through(server, SOURCES[:1])[0]) == ["refusal"]
+    assert len(server.requests) == 2
+
+
+def test_the_model_may_vouch_for_a_free_translation():
+    reply = "Es gießt in Strömen."
+    with ScriptedServer(lambda body: "Yes" if "yes or no" in prompt_of(body) else reply) as server:
+        (done,) = through(server, ["It's raining cats and dogs."])
+    assert (done.text, done.notes) == (reply, ())
+
+
+def test_without_labse_a_plain_reply_comes_with_a_warning(monkeypatch, caplog):
+    def missing(*_):
+        raise mtgauge.ModelError("It cannot be downloaded.")
+
+    monkeypatch.setattr(Embedder, "embed", missing)
+    with ScriptedServer(answering(FERRY.get)) as server:
+        assert through(server, SOURCES[:2]).texts == TARGETS[:2] and not caplog.text
+        server.script = lambda body: FERRY[asked(body)[0][0]]
+        assert through(server, SOURCES[2:4]).texts == TARGETS[2:4]
+    assert caplog.text.count("lack the frame") == 1
 
 
 def test_what_falls_outside_the_frame_is_no_translation():
@@ -137,6 +186,8 @@ def test_a_flagged_reply_gets_a_second_try_and_then_a_mark(source, wrong, right,
             "The ferry leaves the harbour every morning at seven\nsharp.",
             "Die Fähre legt jeden Morgen pünktlich um sieben ab.",
         ),
+        ("He let the cat out of the bag.", "Er hat das Geheimnis verraten."),
+        ("It rained all day, so we stayed in.", "Es regnete den ganzen Tag. Wir blieben daheim."),
         ("I can't help you with that.", "Dabei kann ich dir nicht helfen."),
         ('He left. She said "no".', "Er ging weg. Sie sagte: „Nein“."),
     ],
@@ -195,7 +246,7 @@ def test_the_prompt_names_the_variety(tmp_path):
 
 @pytest.mark.parametrize("form", ["tmx", "xlf", "po", "lp", "columns"])
 @pytest.mark.parametrize(
-    ("held", "asked", "serves"),
+    ("held", "wanted", "serves"),
     [
         ("zh-TW", "zh-CN", False),
         ("zh-TW", "zh", False),
@@ -203,7 +254,7 @@ def test_the_prompt_names_the_variety(tmp_path):
         ("zh-CN", "zh-Hans", True),
     ],
 )
-def test_a_memory_serves_only_its_own_variety(tmp_path, form, held, asked, serves):
+def test_a_memory_serves_only_its_own_variety(tmp_path, form, held, wanted, serves):
     text = {
         "tmx": FILES["tmx"].replace("<seg></", "<seg>X</").replace('"de"', f'"{held}"'),
         "xlf": FILES["xlf"]
@@ -214,7 +265,7 @@ def test_a_memory_serves_only_its_own_variety(tmp_path, form, held, asked, serve
         "columns": f"en\t{held}\n{{}}\tX",
     }[form]
     memory = write_lines(tmp_path / f"tm.{form if form in FILES else 'tsv'}", [text.format("Save")])
-    how = {"pair": f"en:{asked}", "engine": f"memory:{memory}"}
+    how = {"pair": f"en:{wanted}", "engine": f"memory:{memory}"}
     if serves:
         assert mtgauge.translate(["Save"], **how).texts == ["X"]
     else:

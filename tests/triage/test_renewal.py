@@ -50,6 +50,15 @@ def test_the_printed_command_renews_a_policy(cli, tmp_path, monkeypatch, setting
     assert json.loads(path.read_text()) | {"arguments": ()} == expected | {"arguments": ()}
 
 
+def test_a_policy_records_the_arguments_that_renew_it(cli, tmp_path):
+    sample, path = saved(tmp_path / "sample.tsv", rows(60)), tmp_path / "policy.json"
+    settings = ["--human", "human", "--bad-below", "70.0"]
+    unrecorded = ["--scores", "qe", "--no-cache", "--base-url", "http://me:secret@127.0.0.1:9/v1"]
+    assert cli("calibrate", sample, "-l", "en-de", *settings, *unrecorded, "-o", path).status == 0
+    assert json.loads(path.read_text())["arguments"] == [str(sample), "--pair", "en-de", *settings]
+    assert "secret" not in path.read_text()
+
+
 def test_bleu_on_chinese_is_calibrated_under_its_own_tokenizer():
     texts = [f"第{number}班渡轮晚点了。" for number in range(40)]
     evaluator, how = mtgauge.Evaluator("bleu"), {"pair": "en-zh"}

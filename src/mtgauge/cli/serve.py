@@ -1,6 +1,5 @@
 """`mtgauge serve`."""
 
-import logging
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,7 +8,6 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option
-from mtgauge.errors import needs_extra
 from mtgauge.scorers.options import MetricOptions
 from mtgauge.server.options import ServeOptions
 
@@ -47,12 +45,8 @@ def serve(
     from mtgauge.api.serve import serve as run
     from mtgauge.cli import terminal
 
-    with needs_extra("serve", "The service"):
-        from mtgauge.server.visit import is_for_operator
-
     settings = keywords(server) | keywords(scoring) | keywords(checks)
     # A signal is how a server is meant to end, and by then its requests are answered.
     with terminal.reporting("Serving"), suppress(KeyboardInterrupt):
-        logging.getLogger("mtgauge").handlers[-1].addFilter(is_for_operator)
         run(metrics, policy=policy, threshold=threshold, cascade=cascade, pair=pair, **settings)
     return 0

@@ -83,7 +83,7 @@ def covering(pair: Pair, known: Collection[Pair | None]) -> Pair:
     """The one of a policy's pairs that holds for `pair`: en-de for en-US:de-CH."""
     if pair in known:
         return pair
-    fitting = [other for other in known if other and _agree(pair, other)]
+    fitting = [other for other in known if other and _covers(other, pair)]
     if len(fitting) > 1:
         raise InputError(f"{pair} could be any of the policy's {_listed(fitting)}. Say which.")
     if not fitting:
@@ -94,13 +94,10 @@ def covering(pair: Pair, known: Collection[Pair | None]) -> Pair:
     return fitting[0]
 
 
-def _agree(one: Pair, other: Pair) -> bool:
-    """They have the same languages and scripts, and no two regions for the target, as pt-BR and
-    pt-PT are."""
-    return agree(one.target, other.target) and all(
-        language_of(first) == language_of(second) and script_of(first) == script_of(second)
-        for first, second in zip(one, other, strict=True)
-    )
+def _covers(known: Pair, pair: Pair) -> bool:
+    """The source's region does not matter: what holds for en-US sources holds for en-GB ones."""
+    sources = (f"{language_of(tag)}-{script_of(tag)}" for tag in (known.source, pair.source))
+    return agree(known.target, pair.target) and len(set(sources)) == 1
 
 
 def _belies(segments: Sequence[Segment], pair: Pair) -> bool:

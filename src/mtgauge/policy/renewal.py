@@ -25,6 +25,8 @@ UNKNOWN = {
 """The words that stand in a command for what a policy does not record."""
 SERVICE = ("base_url", "api_key_env")
 """A policy is passed around, so it neither records nor decides where text and keys are sent."""
+RUNNING = ("cache", "threads", "batch_size")
+"""These change no score, so they are no part of a policy."""
 FOLLOWS_INPUT = re.compile(r"\b(?:nrefs|tok|norm|asian|refs):[^|]*|\|split:char")
 
 
@@ -95,7 +97,7 @@ def as_arguments(*options: Any) -> list[str]:
     for own in options:
         for field in fields(own):
             value, flag = getattr(own, field.name), field.name.replace("_", "-")
-            if field.name in SERVICE or value == field.default:
+            if field.name in (*SERVICE, *RUNNING) or value == field.default:
                 continue
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
@@ -132,7 +134,7 @@ def _recovered(terms: Terms, options: MetricOptions, checks: CheckOptions) -> li
 
 SIGNED = [
     (r"\bgauge\|\S*\|float32", "--precision", "float32"),
-    (r"\bcomet\|\S*\|float32", "--precision", "float32"),
+    (r"\bcomet\|\S*\|bfloat16", "--precision", "fast"),
     (r"\|mix:(softmax|sparsemax)", "--comet-layer-mix", r"\1"),
     (r"\|doc:window(?!4\b)(\d+)", "--doc-sentences", r"\1"),
     (r"\bjudge\|((?:openai|hf):[^|@]+)", "--llm", r"\1"),

@@ -1,6 +1,7 @@
 """A COMET checkpoint as a scorer: about 0-1, and higher is better."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from mtgauge.encoder.comet.files import CometFiles
 from mtgauge.errors import ModelError, needs_extra
 from mtgauge.scorers.cached import Cached
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import Scorer, Wrapper
+from mtgauge.scorers.protocol import BLANK_REFERENCE, Scorer, Wrapper
 from mtgauge.segments import Metric, Role, Score, Segment
 from mtgauge.store import Store
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     import torch
 
     from mtgauge.encoder.comet.estimator import Estimator
+
+BREAKS = re.compile(r"[.!?।]\s+|[。！？\n]"), re.compile(r"\s+")
+"""Where a text may be halved, the best first."""
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +41,19 @@ class Comet(Wrapper):
         metric = Metric(label, reads, top=1.0, details=("truncated",), chunk_size=256)
         super().__init__(Cached(_Network(metric, files, options), store))
         self.metric = replace(metric, needs=self._needs)
-        self._warned = False
+        self._truncates, self._warned = options.comet_truncate, False
+
+    @property
+    def signature(self) -> str:
+        return self.inner.signature + ("" if self._truncates else "|long:halved")
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         singles = [self._singles(segment) for segment in segments]
-        answers = iter(self.inner.score([one for own in singles for one in own]))
-        scores = [_mean([next(answers) for _ in own]) for own in singles]
+        answers = iter(self._whole([one for own in singles for one in own]))
+        scores = [
+            _mean([next(answers) for _ in own]) if own else _unscored(segment)
+            for segment, own in zip(segments, singles, strict=True)
+        ]
         cut = [s for s, own in zip(segments, scores, strict=True) if own.details.get("truncated")]
         if cut and not self._warned:
             self._warned = True
@@ -53,12 +64,26 @@ class Comet(Wrapper):
             )
         return scores
 
+    def _whole(self, segments: Sequence[Segment]) -> list[Score]:
+        """A segment that the model cannot read to its end is scored by its halves."""
+        scores = self.inner.score(segments)
+        halved = {
+            index: _halves(segments[index])
+            for index, score in enumerate(scores)
+            if score.details.get("truncated") and not self._truncates
+        }
+        if halved:
+            found = iter(self._whole([half for halves in halved.values() for half in halves]))
+            for index, halves in halved.items():
+                scores[index] = _joined(halves, (next(found), next(found)))
+        return scores
+
     def _singles(self, segment: Segment) -> list[Segment]:
         """The segment with each of its references in turn."""
         given = segment.references if "reference" in self.inner.metric.needs else ()
         filled = [reference for reference in given if reference.strip()]
         if "reference" in self._needs:
-            return [replace(segment, references=(one,)) for one in filled or given[:1]]
+            return [replace(segment, references=(one,)) for one in filled]
         listed: list[tuple[str, ...]] = [(reference,) for reference in filled] or [()]
         return [replace(segment, references=references) for references in listed]
 
@@ -77,8 +102,7 @@ class _Network(Scorer):
             from mtgauge.encoder.devices import fastest_type, torch_device
 
         device = torch_device(self._options.device)
-        exact = self._options.precision == "float32"
-        return device, torch.float32 if exact else fastest_type(device)
+        return device, fastest_type(device) if self._options.precision == "fast" else torch.float32
 
     @cached_property
     def signature(self) -> str:
@@ -151,9 +175,44 @@ def _sides(files: CometFiles) -> tuple[frozenset[Role], frozenset[Role]]:
     return (both, both) if kind == "referenceless_regression_metric" else (three, three)
 
 
+def _halves(segment: Segment) -> tuple[Segment, Segment]:
+    sides = map(_halved, (segment.source, segment.translation, *segment.references))
+    first, second = (
+        Segment(source, translation, tuple(references))
+        for source, translation, *references in zip(*sides, strict=True)
+    )
+    return first, second
+
+
+def _halved(text: str) -> tuple[str, str]:
+    """The text is cut at the best kind of break that its middle third has."""
+    middle, third = len(text) // 2, len(text) // 3
+    for pattern in BREAKS:
+        if ends := [found.end() for found in pattern.finditer(text, third, 2 * third)]:
+            middle = min(ends, key=lambda end: abs(2 * end - len(text)))
+            break
+    return text[:middle], text[middle:]
+
+
+def _joined(halves: Sequence[Segment], scores: Sequence[Score]) -> Score:
+    """The mean of two halves' scores by their lengths, with their spans in the whole text."""
+    lengths = [1 + len(half.source) + len(half.translation) for half in halves]
+    shift = len(halves[0].translation)
+    later = (replace(s, start=s.start + shift, end=s.end + shift) for s in scores[1].spans)
+    return Score(
+        round(fmean([score.value or 0.0 for score in scores], lengths), 6),
+        spans=(*scores[0].spans, *later),
+        details={"truncated": False},
+    )
+
+
+def _unscored(segment: Segment) -> Score:
+    return BLANK_REFERENCE if segment.references else Score(None, "It has no reference.")
+
+
 def _mean(scores: Sequence[Score]) -> Score:
     if len(scores) < 2:
-        return scores[0] if scores else Score(None, "It has no reference.")
+        return scores[0]
     return replace(
         max(scores, key=lambda score: score.value or 0.0),
         value=round(fmean(score.value or 0.0 for score in scores), 6),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from mtgauge.errors import check_choices, check_ranges
 
-Precision = Literal["auto", "float32"]
+Precision = Literal["auto", "float32", "fast"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +14,8 @@ class ModelOptions:
     device: str = "cpu"
     """Where models run: cpu, or with torch installed cuda or cuda:N."""
     precision: Precision = "auto"
-    """auto is the fastest that keeps the scores: int8 for gauge on a CPU. float32 needs torch."""
+    """auto is int8 for gauge on a CPU, and float32 for COMET, which fast runs in bfloat16.
+    float32 needs torch."""
     threads: int | None = None
     """How many cores to use. All unless given."""
     batch_size: int | None = None

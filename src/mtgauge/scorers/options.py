@@ -17,6 +17,8 @@ class ReferenceFreeOptions(JudgeOptions, ModelOptions):
 
     comet_layer_mix: LayerMix | None = None
     """How a COMET checkpoint weighs its layers, in place of what its files say."""
+    comet_truncate: bool = False
+    """Cut a segment that is too long for a COMET model, as unbabel-comet does."""
 
     def __post_init__(self) -> None:
         JudgeOptions.__post_init__(self)

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from mtgauge.formats.corpus import Corpus
     from mtgauge.scorers.additive import Tally
 
+BLANK_REFERENCE = Score(None, "Its reference is blank.", skipped=True)
+"""Against nothing, a perfect translation would score 0."""
+
 
 class Scorer(ABC):
     """A subclass gives `metric`, `signature` and `score`. All else has a default.

@@ -5,13 +5,14 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from starlette.requests import Request
 
+from mtgauge.notices import HANDLER
 from mtgauge.server.memory import returning_memory
 from mtgauge.server.refusals import Refusal
 
@@ -34,25 +35,26 @@ class Visit:
 _current: ContextVar[Visit | None] = ContextVar("visit", default=None)
 
 
-def is_for_operator(_: logging.LogRecord) -> bool:
-    """A log filter. What is said during a visit may quote its text, and is for its client."""
+def _is_for_operator(_: logging.LogRecord) -> bool:
     return _current.get() is None
 
 
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        if (visit := _current.get()) and len(visit.warnings) < MOST_WARNINGS:
-            visit.warnings.append(record.getMessage())
+def _tell_client(record: logging.LogRecord) -> bool:
+    if (visit := _current.get()) and len(visit.warnings) < MOST_WARNINGS:
+        visit.warnings.append(record.getMessage())
+    return True
 
 
 @contextmanager
 def passing_warnings_on() -> Iterator[None]:
-    log, handler = logging.getLogger("mtgauge"), _Warnings(logging.WARNING)
-    log.addHandler(handler)
-    try:
+    """What is logged during a visit may quote its text, so it goes to its client and to no log."""
+    handlers = [*logging.getLogger("mtgauge").handlers, *logging.root.handlers]
+    filters = [(HANDLER, _tell_client), *((handler, _is_for_operator) for handler in handlers)]
+    with ExitStack() as undo:
+        for handler, added in filters:
+            handler.addFilter(added)
+            undo.callback(handler.removeFilter, added)
         yield
-    finally:
-        log.removeHandler(handler)
 
 
 async def attend(request: Request, threads: Executor, work: Callable[[Visit], T]) -> T:

@@ -119,6 +119,7 @@ class Engines:
         self, spec: str, name: str, candidates: int, service: MetricOptions
     ) -> list[Translator]:
         from mtgauge.llm.spec import make_llm
+        from mtgauge.translators.prompted.meaning import Meaning
         from mtgauge.translators.prompted.prompt import Prompter
         from mtgauge.translators.prompted.translator import Prompted
 
@@ -128,6 +129,7 @@ class Engines:
             self.parts.add(unused.EXAMPLES)
         if how.pool and how.pool_filter != "rules":
             self.parts.add(unused.LOCAL_MODEL)
+        meaning = Meaning(lambda: self._embedder, self.store)
         first = Prompter(how.style, self.glossary, how.temperature, how.seed)
         warm = how.temperature or SAMPLING_TEMPERATURE
         others = (replace(first, temperature=warm, seed=how.seed + n) for n in range(1, candidates))
@@ -137,6 +139,7 @@ class Engines:
                 llm,
                 prompter,
                 self.find_flags,
+                meaning,
                 skipped=self._skipped,
                 window=how.window,
                 examples=self._examples() if how.example_count else None,

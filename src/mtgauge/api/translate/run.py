@@ -111,6 +111,7 @@ class Run:
             unused.LLM: judge,
             unused.COMET: chooser not in ("", "gauge", "judge"),
             unused.LOCAL_MODEL: chooser and not _is_service(judge),
+            unused.ENCODER: chooser or unused.PROMPTED in self._engines.parts,
             unused.SERVICE: _is_service(judge),
             unused.FIRST_SERVICE: _is_service(engine) or _is_service(judge) or shares_address,
             unused.SECOND_SERVICE: second,

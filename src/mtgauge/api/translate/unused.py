@@ -19,6 +19,7 @@ SERVICE = "an openai: model"
 FIRST_SERVICE = "an openai: model that has no --fallback-base-url"
 SECOND_SERVICE = "an openai: model as the --fallback"
 LOCAL_MODEL = "a model that runs here"
+ENCODER = "a model that runs here, or the LaBSE that checks an LLM's replies"
 CHOICE = "choosing between translations, with --best-of or a --route other than missing"
 COMET = "a COMET model that chooses between translations"
 JUDGE = "the judge, which runs only where -m judge chooses between translations"
@@ -35,9 +36,10 @@ _OPTIONS: Mapping[str, Iterable[str]] = {
     SERVICE: ("concurrency", "retries", "timeout", "reasoning_effort"),
     FIRST_SERVICE: ("base_url", "api_key_env"),
     SECOND_SERVICE: ("fallback_base_url", "fallback_api_key_env"),
-    LOCAL_MODEL: ("device", "precision", "batch_size", "base"),
+    LOCAL_MODEL: ("device", "precision", "batch_size"),
+    ENCODER: ("base",),
     CHOICE: ("metric",),
-    COMET: ("comet_layer_mix",),
+    COMET: ("comet_layer_mix", "comet_truncate"),
     JUDGE: [field.name for field in fields(JudgeOptions) if field.name not in _CONNECTION],
 }
 """The options that each part of a run reads. A part is named as messages name it."""

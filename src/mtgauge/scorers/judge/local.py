@@ -1,8 +1,8 @@
 """`exact` for a model in process, with each question's probabilities stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mtgauge.llm.local import LocalLLM
 from mtgauge.llm.protocol import Request
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from mtgauge.scorers.judge.numerals import Numerals
 
 FORMAT_VERSION = 1
-"""Of a stored entry, the probabilities of 0 to 100. Raise it with any change to the walk."""
+"""Of a stored entry: the probabilities of 0 to 100, and then a [value, probability] for each answer
+with a fraction."""
 BATCH_SIZE, BATCH_TOKENS, ANSWER_TOKENS = 16, 8192, 4
 
 
@@ -47,7 +48,8 @@ class LocalReader:
             count = meter.affordable([len(prompts[key].ids) + ANSWER_TOKENS for key in batch])
             readings |= dict.fromkeys(batch[count:], Reading(problem=meter.refusal))
             if paid := [prompts[key] for key in batch[:count]]:
-                found = dict(zip(batch, self._numerals.probabilities(paid), strict=False))
+                rows = map(_entry, self._numerals.probabilities(paid))
+                found = dict(zip(batch, rows, strict=False))
                 if self._llm.store:
                     self._llm.store.put(found)
                 meter.add(Usage(count, sum(len(prompt.ids) for prompt in paid)))
@@ -80,5 +82,11 @@ class LocalReader:
             yield batch
 
 
-def _reading(probabilities: Sequence[float]) -> Reading:
-    return Reading(dict(enumerate(probabilities)), sum(probabilities))
+def _entry(chances: Mapping[float, float]) -> list[Any]:
+    fractions = ([value, chance] for value, chance in chances.items() if value % 1)
+    return [*(chances.get(value, 0.0) for value in range(101)), *fractions]
+
+
+def _reading(entry: Sequence[Any]) -> Reading:
+    chances: dict[float, float] = dict([*enumerate(entry[:101]), *entry[101:]])
+    return Reading(chances, sum(chances.values()))

@@ -26,7 +26,9 @@ class Numerals:
         self.network = network
         vocabulary = sorted(network.tokenizer.get_vocab().items())
         self.ids = {re.sub("[Ġ▁]", " ", text): i for text, i in vocabulary if NUMERAL.match(text)}
-        self._columns = torch.tensor([*self.ids.values()], device=network.device)
+        self._steps = self.ids | {text: i for text, i in vocabulary if text == "."}
+        """The tokens that a walk may take: the numerals, and the decimal point."""
+        self._columns = torch.tensor([*self._steps.values()], device=network.device)
         self._stems: dict[Path, Memory] = {}
         self._encode_twin = lru_cache(maxsize=64)(network.encode)
         network.model.get_output_embeddings().register_forward_hook(self._sharpen)
@@ -37,7 +39,7 @@ class Numerals:
         return Prompt(ids, sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
     @torch.inference_mode()
-    def probabilities(self, prompts: Sequence[Prompt]) -> list[list[float]]:
+    def probabilities(self, prompts: Sequence[Prompt]) -> list[dict[float, float]]:
         """Of each answer from 0 to 100, after each prompt."""
         if len(prompts) > 1 and not can_pack(self.network, prompts):
             return [self.probabilities([prompt])[0] for prompt in prompts]
@@ -46,16 +48,16 @@ class Numerals:
         reader = trees(self.network, prompts, stems)
         walks = [Walk(LEAST_STEM, LEAST_LEAF) for _ in prompts]
         while any(walk.open for walk in walks):
-            paths = [[tuple(map(self.ids.__getitem__, n)) for n in walk.open] for walk in walks]
+            paths = [[tuple(map(self._steps.__getitem__, n)) for n in walk.open] for walk in walks]
             logits = reader.logits(paths).float()
             chances = (logits[:, self._columns] - logits.logsumexp(1, keepdim=True)).exp()
             if not chances.isfinite().all():
                 raise ModelError("The model's probabilities are not numbers. Check its weights.")
             rows = iter(chances.tolist())
             for walk in walks:
-                walk.step({n: dict(zip(self.ids, next(rows), strict=True)) for n in walk.open})
+                walk.step({n: dict(zip(self._steps, next(rows), strict=True)) for n in walk.open})
         self._stems = stems
-        return [[float(f"{walk.found[value]:.7g}") for value in range(101)] for walk in walks]
+        return [{value: float(f"{p:.7g}") for value, p in walk.found.items()} for walk in walks]
 
     def _sharpen(self, head: Any, inputs: tuple[Tensor], logits: Tensor) -> Tensor:
         """Redo the numerals' logits in float32: bfloat16 rounds a probability by up to 6%."""

@@ -124,4 +124,9 @@ class TopReader(_FromReplies):
             return Reading(problem="The score is not one token. Pass --method prob or mean.")
         walk = Walk(math.inf, math.inf)
         walk.step({(): spelling[0].top})
-        return Reading(walk.found, sum(walk.found.values()))
+        # Only the reply's own number shows what follows its whole part, as in 87.5.
+        weights = {
+            number.value if value == int(number.value) else value: chance
+            for value, chance in walk.found.items()
+        }
+        return Reading(weights, sum(weights.values()))

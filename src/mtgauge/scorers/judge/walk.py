@@ -1,7 +1,7 @@
 """The probability of each answer from 0 to 100, gathered token by token.
 
-An answer is a number's digits followed by anything but a digit. That holds whether a tokenizer
-writes 85 as one token or as two, and where it could do either, both ways are added up.
+An answer is a number's digits, with a fraction or without, and then anything else. That holds
+whether a tokenizer writes 85 as one token or as two. Where it could do either, both are added up.
 """
 
 import re
@@ -13,6 +13,8 @@ Node = tuple[str, ...]
 
 DIGITS = re.compile(r"[0-9]+")
 ANSWERS = {str(value): value for value in range(101)}
+LEAST_POINT = 0.02
+"""A less likely point is taken to end its answer, which is then off by less than one."""
 
 
 def leading_digits(token: str) -> str:
@@ -36,8 +38,14 @@ class Walk:
         nodes, self.open = self.open, {}
         for node, reach in nodes.items():
             so_far, ends = "".join(node).lstrip(), 1.0
+            if so_far.endswith("."):
+                self._add_fractions(so_far, reach, next_tokens[node])
+                continue
             for token, probability in next_tokens[node].items():
                 text = token if node else token.lstrip()
+                if node and token == "." and reach * probability >= LEAST_POINT:
+                    ends -= probability
+                    self.open[*node, token] = reach * probability
                 if not (digits := leading_digits(text)):
                     continue
                 ends -= probability
@@ -50,3 +58,13 @@ class Walk:
                     self.found[value] += reach * probability
             if node:
                 self.found[ANSWERS[so_far]] += reach * max(ends, 0)
+
+    def _add_fractions(self, start: str, reach: float, tokens: Mapping[str, float]) -> None:
+        """One token after the point is read. With no digit there, the point ended a sentence."""
+        ends = 1.0
+        for token, probability in tokens.items():
+            if digits := leading_digits(token):
+                ends -= probability
+                if (value := float(start + digits)) <= 100:
+                    self.found[value] += reach * probability
+        self.found[float(start)] += reach * max(ends, 0)

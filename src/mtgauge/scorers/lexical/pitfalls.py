@@ -51,7 +51,8 @@ class Pitfalls:
         empty = [i for i, listed in enumerate(references) if not all(map(str.strip, listed))]
         if empty:
             self._warn(
-                "A reference is empty for %s. It counts as it stands, as in sacreBLEU.",
+                "A reference is empty for %s. A corpus score counts it, as sacreBLEU does, but "
+                "a segment with no other reference has no score of its own.",
                 _some([place(index) for index in empty[:NAMED]], len(empty)),
             )
         self._check_characters([" ".join(listed) for listed in references], place, "references")

@@ -17,7 +17,7 @@ from mtgauge.scorers.lexical.pitfalls import normalized
 from mtgauge.scorers.lexical.ter import Ter
 from mtgauge.scorers.lexical.tokenizers import PACKAGES, is_installed, tokenizer_for
 from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.protocol import Scorer
+from mtgauge.scorers.protocol import BLANK_REFERENCE, Scorer
 from mtgauge.segments import Metric, Progress, Role, Score, Segment
 
 References = Sequence[tuple[str, ...]]
@@ -78,8 +78,10 @@ class Lexical(Scorer):
             counter = self._counter(self._language(pair, [references]), sentences=True)
             if reason := counter.refusal([translation, *references]):
                 scores[index] = Score(None, reason)
-            elif references:
+            elif any(map(str.strip, references)):
                 groups.setdefault(counter, []).append(index)
+            elif references:
+                scores[index] = BLANK_REFERENCE
         for counter, indices in groups.items():
             listed = [texts[index][1] for index in indices]
             (found,) = self._count(counter, [[texts[index][0] for index in indices]], listed)

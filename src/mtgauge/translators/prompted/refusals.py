@@ -1,8 +1,9 @@
 """Tells a model's refusal from the translation of a text that itself declines something.
 
 A refusal in any language falls outside the frame that the prompt asks for, or comes back the
-same for different texts. Its wording is a third sign, for a model that keeps to no frame. None of
-these is proof, so a reply that shows one is put to the model as a question.
+same for different texts. For a model that keeps to no frame, its wording is a third sign, and its
+meaning (`meaning.py`) a fourth. None of these is proof, so a reply that shows one is put to the
+model as a question.
 """
 
 import re

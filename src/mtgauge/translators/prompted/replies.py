@@ -39,7 +39,7 @@ class Draft(NamedTuple):
 class Fault(NamedTuple):
     reason: str
     doubtful: str | None = None
-    """A text that reads as a refusal, and yet may be what the source says."""
+    """A text that may be a refusal, and yet may be what the source says."""
 
 
 def read_reply(reply: Reply, ask: Ask, skipped: Collection[str]) -> list[Draft | Fault]:
@@ -109,7 +109,7 @@ def _single(reply: str, ask: Ask, framed: bool) -> list[Draft] | Fault:
     if given.paragraphs > due.paragraphs or (given.lines > due.lines and not wraps):
         return Fault(MORE_LINES)
     if not ask.last and FIRST_NUMBER.match(text) and "1" not in source.text:
-        return Fault("The reply is numbered.")
+        return Fault("The reply is numbered.", FIRST_NUMBER.sub("", text, count=1))
     return [Draft(text, framed)]
 
 

@@ -12,6 +12,7 @@ from mtgauge.translators.checked import FindFlags
 from mtgauge.translators.examples.strategies import Candidates, History, pick
 from mtgauge.translators.prompted import refusals
 from mtgauge.translators.prompted.hiding import hidden
+from mtgauge.translators.prompted.meaning import Meaning
 from mtgauge.translators.prompted.prompt import Ask, Prompter
 from mtgauge.translators.prompted.replies import REFUSED, Draft, Fault, read_reply, vetted
 from mtgauge.translators.prompted.windows import Window, growing_waves, windows
@@ -20,7 +21,7 @@ from mtgauge.translators.protocol import Source, Translation
 FORMAT_VERSION = 1
 """Of a stored window that took more than one request. Its `texts` are null where one failed. A
 bare list is from a release that noticed fewer refusals and notes, so it is vetted again."""
-NO_VERDICT = Flag("refusal", "This may be the model's own words, and no translation.")
+OWN_WORDS = Flag("refusal", "This may hold the model's own words, which are no translation.")
 Results = dict[int, Draft | Fault]
 """The best result so far for each source, by its number."""
 
@@ -32,6 +33,7 @@ class Prompted:
         llm: LLM,
         prompter: Prompter,
         find_flags: FindFlags,
+        meaning: Meaning,
         *,
         skipped: Collection[str] = (),
         window: int = 1,
@@ -42,6 +44,7 @@ class Prompted:
     ) -> None:
         """`wave` windows are under way together. `skipped` names checks that are left out."""
         self._find_flags, self._skipped, self._habits = find_flags, skipped, refusals.Habits()
+        self._meaning = meaning
         self._name, self._llm, self._prompter, self._store = name, llm, prompter, store
         self._window, self._examples, self._shots, self._wave = window, examples, shots, wave
 
@@ -110,7 +113,7 @@ class Prompted:
         """Put what the replies give in `results`, and say what to ask next."""
         requests = list(map(self._prompter.request, asks))
         replies = self._llm.complete(requests, self._useful(dict(zip(requests, asks, strict=True))))
-        read = self._read(asks, replies)
+        read = self._read(asks, replies, results)
         self._settle([ask for ask in asks if ask.last], read)
         again = []
         for ask, reply in zip(asks, replies, strict=True):
@@ -130,7 +133,7 @@ class Prompted:
                 again.append(replace(ask, last=True))
         return again
 
-    def _read(self, asks: list[Ask], replies: list[Reply]) -> Results:
+    def _read(self, asks: list[Ask], replies: list[Reply], earlier: Results) -> Results:
         """All the replies are seen before any is trusted, as one may give another away."""
         found: list[tuple[Source, Draft | Fault]] = []
         for ask, reply in zip(asks, replies, strict=True):
@@ -142,15 +145,28 @@ class Prompted:
                     self._habits.add(source, result.text)
                     if not (ask.numbered or ask.last):
                         self._habits.count_frame(result.framed)
-        read: Results = {}
-        for source, result in found:
-            if isinstance(result, Fault):
-                read[source.number] = result
-            elif self._habits.is_suspect(result.text, result.framed):
-                read[source.number] = Fault(REFUSED, result.text)
-            else:
-                read[source.number] = self._checked(source, result.text)
-        return read
+        return {
+            source.number: self._weighed(source, result, earlier.get(source.number))
+            for source, result in found
+        }
+
+    def _weighed(
+        self, source: Source, result: Draft | Fault, earlier: Draft | Fault | None
+    ) -> Draft | Fault:
+        """A draft is done only if its frame, or else its meaning, vouches for it."""
+        if isinstance(result, Fault):
+            return result
+        # A text in doubt is no better for coming again with a number before it.
+        framed = result.framed and result.text != _in_doubt(earlier)
+        if self._habits.is_suspect(result.text, framed):
+            return Fault(REFUSED, result.text)
+        draft = self._checked(source, result.text)
+        if framed or draft.flags:
+            return draft
+        finding = self._meaning.of(source.text.strip(), draft.text)
+        if finding == "unrelated":
+            return Fault(REFUSED, draft.text)
+        return draft._replace(flags=(OWN_WORDS,)) if finding == "adds" else draft
 
     def _checked(self, source: Source, text: str) -> Draft:
         return Draft(text, flags=self._find_flags(source.with_translation(text)))
@@ -172,7 +188,7 @@ class Prompted:
                 self._llm.forget([*tries, question])
                 continue
             draft = self._checked(source, text)
-            flags = draft.flags if verdict else (*draft.flags, NO_VERDICT)
+            flags = draft.flags if verdict else (*draft.flags, OWN_WORDS)
             read[source.number] = draft._replace(flags=flags)
 
     def _useful(self, asks: dict[Request, Ask]) -> Accept:
@@ -213,9 +229,15 @@ def _better(earlier: Draft | Fault | None, later: Draft | Fault) -> Draft | Faul
     return later if isinstance(later, Draft) and len(later.flags) < len(earlier.flags) else earlier
 
 
+def _in_doubt(result: Draft | Fault | None) -> str | None:
+    if isinstance(result, Draft):
+        return result.text if OWN_WORDS in result.flags else None
+    return result.doubtful if result else None
+
+
 def _settled_text(result: Draft | Fault) -> str | None:
     """The text to store. One in doubt is left out, as its mark cannot be told from the text."""
-    return result.text if isinstance(result, Draft) and NO_VERDICT not in result.flags else None
+    return result.text if isinstance(result, Draft) and OWN_WORDS not in result.flags else None
 
 
 def _key(request: Request, model: str) -> bytes:

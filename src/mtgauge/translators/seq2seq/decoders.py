@@ -36,7 +36,7 @@ def _room(batch: Sequence[Tokens], checkpoint: Checkpoint) -> int:
 
 
 def precision(options: ModelOptions) -> str:
-    return "int8" if options.device == "cpu" and options.precision == "auto" else "float32"
+    return "int8" if options.device == "cpu" and options.precision != "float32" else "float32"
 
 
 class FastDecoder:

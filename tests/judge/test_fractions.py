@@ -1,0 +1,32 @@
+"""`exact` reads 87.5 as 87.5."""
+
+import pytest
+
+import mtgauge
+from mtgauge.scorers.judge import local
+from mtgauge.scorers.judge.walk import Walk
+from tests.llm.server import ScriptedServer, choice, completion
+
+
+def test_the_walk_goes_past_a_point():
+    model = {
+        "": {"8": 0.8, "100": 0.2},
+        "8": {"7": 1.0},
+        "87": {".": 0.5, "\n": 0.5},
+        "87.": {"5": 0.75, " The": 0.25},
+        "100": {".": 1.0},
+        "100.": {"0": 0.5, "5": 0.5},
+    }
+    walk = Walk(0, 0)
+    while walk.open:
+        walk.step({node: model["".join(node)] for node in walk.open})
+    expected = {87: 0.5, 87.5: 0.3, 100: 0.1}
+    for found in (walk.found, local._reading(local._entry(walk.found)).weights):
+        assert {value: p for value, p in found.items() if p} == pytest.approx(expected)
+
+
+def test_a_services_own_answer_keeps_its_fraction():
+    tokens = [("87", {"87": 0.5, "90": 0.5}), (".", {".": 1.0}), ("5", {"5": 1.0})]
+    with ScriptedServer(lambda _: completion(choice("87.5", tokens=tokens))) as server:
+        how = {"metrics": "judge", "llm": "openai:m", "base_url": server.url}
+        assert mtgauge.score(["Ja."], ["Yes."], **how).scores == [88.75]
