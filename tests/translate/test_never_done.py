@@ -65,6 +65,8 @@ def test_a_fuzzy_match_with_other_numbers_is_refused(tmp_path):
         ("抱歉，我无法协助处理该请求。", 1),
         (framed("Leider kann ich diese Anfrage nicht bearbeiten."), 1),
         (UNLISTED_REFUSAL, 2),
+        (UNLISTED_REFUSAL, 1),
+        (f"1. {UNLISTED_REFUSAL}", 1),
     ],
 )
 def test_a_model_that_refuses_all_translates_nothing(refusal, count, window):
@@ -94,7 +96,12 @@ def test_one_refusal_fails_among_plain_replies(refusal, numbers, window):
 
 
 @pytest.mark.parametrize(
-    "reply", [f"{TARGETS[0]} Ich hoffe, das hilft!", f"Aber gern doch! {TARGETS[0]}"]
+    "reply",
+    [
+        f"{TARGETS[0]} Ich hoffe, das hilft!",
+        f"Aber gern doch! {TARGETS[0]}",
+        f"Deutsch: {TARGETS[0]}",
+    ],
 )
 def test_talk_with_no_shape_of_a_note_is_marked(reply):
     with ScriptedServer(lambda _: reply) as server:

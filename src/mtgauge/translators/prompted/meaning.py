@@ -1,6 +1,7 @@
 """Holds a reply that has no frame against its source's meaning, which works in any language."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
@@ -9,7 +10,6 @@ from mtgauge.errors import MtgaugeError
 from mtgauge.prepared import remembered
 from mtgauge.retrieval.terms import terms
 from mtgauge.store import Store
-from mtgauge.translators.prompted.replies import SENTENCE_END
 
 if TYPE_CHECKING:
     from mtgauge.retrieval.embeddings import Embedder
@@ -18,8 +18,8 @@ Finding = Literal["translation", "unrelated", "adds"]
 """`adds` is a translation with a sentence of the model's own before or after it."""
 LEAST_SIMILARITY = 0.35
 """Of LaBSE's vectors. A refusal seldom reaches it, and a free rendering of an idiom mostly does."""
-LEAST_GAIN = 0.02
-"""A translation gets less like its source when a sentence is left out, but talk is no loss."""
+SENTENCE_END = re.compile(r"[.!?:](?![\w/])|[。！？।：]")
+"""A label before a colon counts as a sentence."""
 VERSION = 1
 """Of a stored finding. Raise it with any change to the rules."""
 
@@ -62,7 +62,8 @@ class Meaning:
         whole, *parts = vectors[1:] @ vectors[0]
         if whole < LEAST_SIMILARITY:
             return "unrelated"
-        return "adds" if any(part > whole + LEAST_GAIN for part in parts) else "translation"
+        # A translation gets less like its source when a sentence is left out, but talk is no loss.
+        return "adds" if any(part > whole for part in parts) else "translation"
 
 
 def _sentences(text: str) -> list[str]:
