@@ -23,6 +23,7 @@ from mtgauge.errors import InputError
 PathLike = str | os.PathLike[str]
 
 STANDARD_INPUT = Path("/dev/stdin")
+OPEN_FILES = Path("/proc/self/fd")
 DESCRIPTOR = re.compile(r"/(?:dev|proc/\d+(?:/task/\d+)?)/fd/(\d+)")
 TERMINAL_CONTROLS = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF)
@@ -235,31 +236,45 @@ def whole_file(path: PathLike, check: Callable[[], None] = lambda: None) -> Iter
         return
     target = Path(os.path.realpath(target))
     ending = target.name[-60:]
-    draft = target.with_name(f".draft-{secrets.token_hex(4)}.{ending}")
+    draft = named = target.with_name(f".draft-{secrets.token_hex(4)}.{ending}")
     try:
         with naming_faults(path), ExitStack() as stack:
             with _folder_lock(target.parent):
                 _clear_drafts(target.parent, ending)
-                draft.touch(mode=0o600 if target.exists() else 0o666)
-                held = stack.enter_context(draft.open("ab"))
-                _lock(held.fileno())
+                descriptor, draft = _new_draft(named, 0o600 if target.exists() else 0o666)
+                held = stack.enter_context(os.fdopen(descriptor, "wb"))
+                _lock(descriptor)
             _copy_access(target, draft)  # A refusal should come before the work.
             yield draft
-            os.fsync(held.fileno())
+            os.fsync(descriptor)
             if sys.platform == "win32":
                 held.close()  # Windows cannot rename an open file.
             # Of two runs that update one file, the second must see that the first has changed it.
             with _folder_lock(target.parent):
                 _copy_access(target, draft)
                 check()
-                draft.replace(target)
+                if draft != named:  # Python follows the link only if it is given a `dir_fd`.
+                    os.link(draft, named, src_dir_fd=descriptor)
+                named.replace(target)
     except OSError as error:
-        if error.filename == str(draft):
+        if error.filename in (str(draft), str(named)):
             error.filename = str(path)
         raise
     finally:
         with suppress(OSError):
-            draft.unlink()
+            named.unlink()
+
+
+def _new_draft(named: Path, mode: int) -> tuple[int, Path]:
+    """Make an empty file beside `named`, and return its descriptor and a path that opens it.
+
+    Where the file system allows, it has no name yet, so that not even a kill leaves it behind.
+    """
+    if sys.platform == "linux" and OPEN_FILES.is_dir():
+        with suppress(OSError):
+            descriptor = os.open(named.parent, os.O_TMPFILE | os.O_WRONLY, mode)
+            return descriptor, OPEN_FILES / str(descriptor)
+    return os.open(named, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode), named
 
 
 def _clear_drafts(folder: Path, ending: str) -> None:

@@ -165,6 +165,28 @@ def test_a_full_disk_names_the_file():
     assert names() == ["in.tsv"]
 
 
+def test_a_kill_leaves_no_draft():
+    program = """import os, mtgauge.files
+with mtgauge.files.Output("out.tsv").text() as out:
+    print("half", file=out, flush=True)
+    os.kill(os.getpid(), 9)"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -9
+    assert names() == ["in.tsv"]
+
+
+def test_a_file_system_with_no_unnamed_files(cli, monkeypatch):
+    monkeypatch.setattr(os, "O_TMPFILE", os.O_DIRECTORY)  # This is how an old kernel reads it.
+    assert cli(*SCORE, "-o", "out.tsv").status == 0
+    assert names() == ["in.tsv", "out.tsv"]
+
+
+@pytest.mark.parametrize("command", [["score"], ["triage", "--threshold", "50"]])
+def test_a_review_page_shows_the_runs_warnings(cli, command):
+    Path("in.tsv").write_text("src\tmt\tref\nYes\tJa\t\nNo\tNein\tNein\n")
+    cli(*command, "in.tsv", "-m", "chrf", "-o", "out.html")
+    assert "A reference is empty" in Path("out.html").read_text()
+
+
 def test_a_killed_runs_empty_draft_is_cleared(cli):
     Path(".draft-0123abcd.out.tsv").touch()
     assert cli(*SCORE, "-o", "out.tsv").status == 0

@@ -8,6 +8,7 @@ import pytest
 
 import mtgauge
 from mtgauge.api.output import write_translations
+from mtgauge.files import Output
 from mtgauge.segments import Metric, Score
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: {}\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'
@@ -89,7 +90,8 @@ def fill(path, translate=str.swapcase, output=None, **reading):
     """Returns the sources that were asked for, and what was refused."""
     segments = mtgauge.read(path, needs=("source",), **reading)
     sources = [segment.source for segment in segments.native.untranslated]
-    return sources, write_translations(map(translate, sources), segments, output or path)
+    written = Output(output or path, segments.beside, segments.snapshot)
+    return sources, write_translations(map(translate, sources), segments, written)
 
 
 def msgfmt(path, *options):

@@ -72,10 +72,12 @@ def write_results(
     decided: bool = False,
     statement: str = "",
     keep: Keep = EVERYTHING,
+    warnings: Sequence[str] = (),
 ) -> None:
     """Write one result for each segment: as a table, as a page, or into the input's own file.
 
-    `decided` says that the results have decisions, and `statement` what those promise.
+    `decided` says that the results have decisions, and `statement` what those promise. A page
+    shows the `warnings`, which may grow while the results come.
     """
     if keep.is_filter:
         output = Output(path, segments.files)
@@ -91,7 +93,8 @@ def write_results(
         from mtgauge.report.review import write_review
 
         with output.text() as out:
-            write_review(results, segments, scoring.metrics, scoring.signatures, out, statement)
+            metrics, signatures = scoring.metrics, scoring.signatures
+            write_review(results, segments, metrics, signatures, out, statement, warnings)
     else:
         native = native_for(segments, form)
         with output.binary() as binary:
@@ -104,14 +107,12 @@ def check_filter(keep: Keep, form: str) -> None:
 
 
 def write_translations(
-    texts: Iterable[Filling | str | None], segments: Input, output: Output | PathLike | None
+    texts: Iterable[Filling | str | None], segments: Input, output: Output
 ) -> list[str]:
     """Fill a localisation file with one text, or None, for each of `segments.native.untranslated`.
 
     Returns a message for each text that is left out since it broke the inline codes.
     """
-    if not isinstance(output, Output):
-        output = Output(output, segments.beside, segments.snapshot)
     named = output.path and output.path.suffix and not output.in_place
     form = segments.native.form if segments.native and not named else None
     native = native_for(segments, form or output_format(output.path, None))

@@ -12,6 +12,7 @@ from mtgauge.cli.options import checking, keywords, option, read_input
 from mtgauge.errors import InputError
 from mtgauge.files import Output
 from mtgauge.formats.inputs import Input
+from mtgauge.notices import recorded
 from mtgauge.segments import Result, chunked
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ def score(
     on_screen = output is None and terminal.data.is_terminal
     form = output_format(output, format or ("table" if on_screen else None))
     check_filter(keep, form)
-    with terminal.reporting("Scoring") as progress:
+    with terminal.reporting("Scoring") as progress, recorded() as warnings:
         evaluator = Evaluator(metrics, **settings)
         segments = evaluator.with_files(read_input(file, files, reading, evaluator.needs))
         report = Output(output if form in ("table", "wmt") else None, segments.files)
@@ -104,7 +105,7 @@ def score(
         elif form == "wmt":
             _write_submission(results, segments, evaluator, report)
         else:
-            write_results(results, segments, evaluator, output, form, keep=keep)
+            write_results(results, segments, evaluator, output, form, keep=keep, warnings=warnings)
     totals.signatures = evaluator.signatures
     show_summary(totals, () if listed else worst.rows)
     show_usage(evaluator.scorers)

@@ -9,6 +9,7 @@ from mtgauge.cli.options import checking, keywords, option, read_input
 from mtgauge.cli.score import TABLE_ROWS
 from mtgauge.errors import InputError
 from mtgauge.files import Output
+from mtgauge.notices import recorded
 from mtgauge.policy.parts import percent
 from mtgauge.segments import Metric, Result, Score
 
@@ -61,7 +62,7 @@ def triage(
         raise InputError(f"--max-review is a share from 0 to 1, as 0.2 is, not {max_review:g}.")
     on_screen = output is None and terminal.data.is_terminal
     form = output_format(output, format or ("table" if on_screen else None))
-    with terminal.reporting("Scoring") as progress:
+    with terminal.reporting("Scoring") as progress, recorded() as warnings:
         settings = keywords(scoring) | checking(checks, reading)
         run = Triage(policy, threshold, metric, scores, cascade, cascade_budget, **settings)
         segments, tally = read_input(file, files, reading, run.stages.needs), Tally()
@@ -71,7 +72,16 @@ def triage(
         results = tally.watch(run.stream(segments, None if quiet else progress))
         listed = format is not None or len(segments) <= TABLE_ROWS
         if form != "table":
-            write_results(results, segments, run.stages.both, output, form, True, run.statement)
+            write_results(
+                results,
+                segments,
+                run.stages.both,
+                output,
+                form,
+                True,
+                run.statement,
+                warnings=warnings,
+            )
         elif listed:
             _show_tables(results, run.stages.both.metrics, report)
         else:

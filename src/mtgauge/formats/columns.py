@@ -113,13 +113,18 @@ class Wanted:
         rows = [row for row in rows if any(cell.strip() for cell in row)]
         if not rows:
             return InputError(f"{name} has no segments.")
+        if rows[0][0].count("\0") > 1:
+            return InputError(
+                f"{name} is not UTF-8 text. Save it as UTF-8, or name its encoding, as in "
+                "--encoding utf-16le."
+            )
         nearest = min(rows, key=lambda row: (len(self.lacks(row)), len(row) < 2))
         lacking = self.lacks(nearest)
         shown = ", ".join(repr(cell[:30]) for cell in nearest[:20])
         options = " and ".join(f"--{role}-column" for role in lacking if role in USUAL)
-        advice = f" Name the column with {options}, and add --no-header if it has no header."
-        limit = f" The header must be in the first {HEADER_ROWS} rows." * (len(nearest) < 2)
-        return ColumnError(
-            f"{name} has no {' or '.join(lacking)} column. It has: {shown}.{advice * bool(options)}"
-            + limit
-        )
+        message = f"{name} has no {' or '.join(lacking)} column. It has: {shown}."
+        if options:
+            message += f" Name the column with {options}, and add --no-header if it has no header."
+        if len(nearest) < 2:
+            message += f" The header must be in the first {HEADER_ROWS} rows."
+        return ColumnError(message)

@@ -15,6 +15,8 @@ LOCALISATION = {
     **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mxliff", ".mqxliff"), "xliff"),
     **{".tmx": "tmx", ".po": "po", ".pot": "po"},
 }
+MARKUP = (".xml", ".html", ".htm", ".xhtml", ".svg", ".xls")
+"""Under these names, a file that begins with an element is no table of tagged text."""
 PO = re.compile(r'(?:\s*+#.*+)*+\s*+(?:msgctxt|msgid)[ \t]*"')
 
 
@@ -67,7 +69,7 @@ def read_file(file: InputFile, wanted: Wanted) -> Input:
         from mtgauge.formats.wmt_xml import read_wmt_input
 
         return read_wmt_input(file, wanted)
-    if root and file.suffix == ".xml":
+    if root and file.suffix in MARKUP:
         raise InputError(f"{file.name} is not XLIFF, TMX or WMT's XML: it begins with <{root}>.")
     first = next((line.lstrip() for line in file.lines() if line.strip()), "")
     json_like = first.startswith(("{", "[")) and file.suffix not in (".csv", ".tsv")

@@ -19,16 +19,18 @@ from typing import IO
 import webencodings
 
 from mtgauge.errors import InputError
-from mtgauge.files import Output, PathLike, Snapshot, is_packed, naming_faults
+from mtgauge.files import OPEN_FILES, Output, PathLike, Snapshot, is_packed, naming_faults
 
 MAX_LINE = 10_000_000
 ARCHIVES = (".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".sdlppx", ".mqxlz")
 MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 CONVERT = "Convert it to XLIFF, as Okapi's Tikal does, or save its text in a table."
+FORMATS = "Give a table, XLIFF, TMX or PO."
 PICTURE = rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0{4}|RIFF....WEBP|\0...ftyp[ah]"
 NOT_TEXT = {
-    PICTURE: "a picture, not text. Give a table, XLIFF, TMX or PO.",
+    PICTURE: f"a picture, not text. {FORMATS}",
     rb"%PDF-\d": f"a PDF document. {CONVERT}",
+    rb"\{\\rtf1": f"an RTF document. {CONVERT}",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook, a document or an archive, and not lines of text.",
     rb"\xde\x12\x04\x95|\x95\x04\x12\xde": "a compiled catalogue. Give its .po file.",
 }
@@ -62,7 +64,7 @@ class InputFile:
     def _saved(self, pipe: IO[bytes]) -> Path:
         """Copy the pipe to a file that lasts as long as this object."""
         descriptor, name = tempfile.mkstemp(prefix="mtgauge-")
-        if (path := Path(f"/proc/self/fd/{descriptor}")).exists():
+        if (path := OPEN_FILES / str(descriptor)).exists():
             Path(name).unlink()  # A file with no name cannot be left behind, even by a kill.
             weakref.finalize(self, os.close, descriptor)
         else:
@@ -177,6 +179,8 @@ class InputFile:
                         f"{self.name} line {count + 1} is longer than {MAX_LINE:,} characters."
                     )
         except UnicodeDecodeError as error:
+            if self.codec.name == "utf-8" and b"\0\0" in error.object:
+                raise InputError(f"{self.name} is not text. {FORMATS}") from error
             count += rest.endswith("\n") + error.object[: error.start].count(b"\n")
             raise InputError(
                 f"{self.name} line {count + 1} is not {self.codec.name.upper()} text. "
