@@ -111,6 +111,11 @@ def test_the_command_and_the_signature(cli, tmp_path):
         ("Enable sound", "Ton deaktivieren", "de", True),
         ("Lock the screen", "Der Bildschirm wird gesperrt", "de", False),
         ("Lock the screen", "Bildschirmsperre", "de", False),
+        ("Enable sound", "Ton de-aktivieren", "de", True),
+        ("Register now", "Melden Sie sich an.", "de", False),
+        ("Register now", "Sie werden angemeldet.", "de", False),
+        ("Register now", "Melden Sie sich an der Kasse ab.", "de", True),
+        ("Register now", "Sie werden abgemeldet.", "de", True),
         ("A cable", "Kabellos", "de", True),
         ("It is valid", "Es ist ungültig", "de", True),
         ("It is not valid", "Es ist ungültig", "de", False),
@@ -126,7 +131,7 @@ def test_the_command_and_the_signature(cli, tmp_path):
 def test_access_keys_and_opposites(glossary, source, translation, language, is_missed):
     terms = glossary(
         "folder,Ordner\nlock,sperren|блокировать|ロック\nenable,aktivieren|activer|활성화\n"
-        "valid,gültig\ncable,Kabel\n"
+        "valid,gültig\ncable,Kabel\nregister,anmelden\n"
     )
     assert bool(terms.check(Segment(source, translation, pair=Pair("en", language)))) == is_missed
 

@@ -100,6 +100,10 @@ def test_good_work_passes(source, translation):
         ("<b>Go</b>", "<b>Los", "tag: The translation lacks </b>."),
         ("<b><i>Go</i></b>", "<b><i>Los</b></i>", "tag: The tags close in the wrong order"),
         ('<a href="%s">Go</a>', '<a href="">Los</a>', "placeholder: The translation lacks %s."),
+        ("{n, number} left", "{n, Zahl} übrig", "placeholder: The translation has {n, Zahl}"),
+        ("On {d, date, short}", "Am {d, date, kurz}", "has {d, date, kurz}"),
+        ("{n, plural, offset:1 other {# more}}", "{n, plural, other {# mehr}}", "offset:1"),
+        ('<option value="red">Red</option>', '<option value="rot">Rot</option>', 'has value="rot"'),
         ("https://example.com/help", "https://example.com/hilfe", "url: The translation has http"),
         (
             "Mail info@example.com",
@@ -179,6 +183,10 @@ def test_a_percent_sign_may_stand_first_in_turkish(pair, source, translation, br
 
 
 FLAGGED = [
+    ("javascript", "Got %j", "Erhalten", True),
+    ("lua", "Open %q", "Öffnen", True),
+    ("php", "%s of %d", "%2$d von %1$s", False),
+    ("php", "%'x10d left", "übrig", True),
     ("python", "%s has %d", "%2$d hat %1$s", True),
     ("python", "%(a)s %(n)d", "%(n)i %(a)r", False),
     ("python", "%(a)s", "%(a) 5", True),

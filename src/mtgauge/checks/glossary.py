@@ -24,6 +24,9 @@ _UNSPACED = f"{UNSPACED_SCRIPTS}ー"
 WORD = regex.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
 UNSPACED = regex.compile(rf"[{_UNSPACED}\p{{Hangul}}]")
 ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
+HYPHENATED = regex.compile(r"\b(\p{L}++)[-‐‑]")
+PARTICLE = regex.compile(r"\b(\p{L}++)(?=\s*+(?:[^\w\s]|$)| (?:und|oder|en|of) )")
+"""A word that ends a clause, where a separable verb's first part stands."""
 MAX_WORDS = 40
 
 OPPOSITE_PREFIXES = {
@@ -195,19 +198,37 @@ class _Translation:
     """A translation's words, in which to look for a term's."""
 
     def __init__(self, segment: Segment, language: str | None) -> None:
-        self._words = _words(_folded(without_access_keys(segment.translation, segment.source)))
+        text = _folded(without_access_keys(segment.translation, segment.source))
         self._language = language
         self._prefixes = _opposite_prefixes(language)
         self._suffixes = tuple(map(_joined, OPPOSITE_SUFFIXES))
         if NEGATION.search(segment.source):  # "Not valid" is rightly "ungültig".
             self._prefixes, self._suffixes = frozenset(), ()
+        # A prefix negates across a hyphen too: non-modal.
+        joined = HYPHENATED.sub(
+            lambda found: found[1] if found[1] in self._prefixes else found[0], text
+        )
+        self._words = _words(joined)
+        self._particles = PARTICLE.findall(text) if language in ("de", "nl") else []
 
     def uses(self, target: str) -> bool:
         """Tells whether it has each word of a term, inflected or in a compound but not negated."""
         words = _words(_folded(target))
         if UNSPACED.search(target):
             return self._has_unspaced("".join(words))
-        return all(map(self._has_word, words))
+        return all(self._has_word(word) or self._has_separated(word) for word in words)
+
+    def _has_separated(self, verb: str) -> bool:
+        """Finds German or Dutch "anmelden" in "angemeldet", "anzumelden" or "Melde dich an"."""
+        if self._language not in ("de", "nl") or not verb.endswith("n"):
+            return False
+        for cut in range(2, min(len(verb) - 4, 10)):
+            particle, rest = verb[:cut], verb[cut:]
+            if particle in self._particles and self._has_word(rest):
+                return True
+            if any(self._has_word(particle + infix + rest) for infix in ("ge", "zu", "te")):
+                return True
+        return False
 
     def _has_unspaced(self, term: str) -> bool:
         pieces = "".join(self._words).split(term)

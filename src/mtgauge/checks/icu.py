@@ -12,6 +12,13 @@ from mtgauge.languages import language_of
 from mtgauge.segments import Flag, Segment
 
 ICU = re.compile(r"\{\s*+[\w.-]++\s*+,\s*+(?:plural|selectordinal|select|number|date|time)\s*+[,}]")
+TYPED = re.compile(
+    r"\{\s*+(?P<name>[\w.-]++)\s*+,\s*+(?P<type>\w++)\s*+"
+    r"(?:\}|,\s*+(?:(?P<style>\w++)\s*+\}|offset:\s*+(?P<offset>[1-9]\d*+))?)"
+)
+TYPES = {"plural", "selectordinal", "select", "number", "date", "time", "spellout", "ordinal"}
+STYLES = ("short", "medium", "long", "full", "integer", "currency", "percent")
+STYLE = re.compile("|".join([*STYLES, "[yYMLdEHhmsaQ0]+"]), re.IGNORECASE)
 QUOTED = re.compile(r"''|'(?!\{\{)[{}#](?:[^']|'')*+'?")
 CODE = "\ufffc"
 """Stands for an inline code, which may show a count."""
@@ -28,6 +35,22 @@ def quoted_fields(text: str) -> list[str]:
     """The fields that stand in such plain text."""
     quotes = QUOTED.findall(text) if "'" in text else []
     return [field for quote in quotes for field in re.findall(r"\{[\w.-]++\}|(?<=^')#", quote)]
+
+
+def broken_keywords(source: str, translation: str) -> tuple[list[str], list[str]]:
+    """The fields whose type, style or offset the translation changed, and what it has for them."""
+    before = {found["name"]: found for found in TYPED.finditer(source) if ICU.match(found[0])}
+    lost, added = [], []
+    for new in TYPED.finditer(translation):
+        if not (old := before.get(new["name"])):
+            continue
+        # A translator may choose another style, or a pattern such as yyyy, but not "court".
+        unknown = old["style"] in STYLES and not STYLE.fullmatch(new["style"] or "short")
+        shifted = old["type"] == new["type"] and old["offset"] != new["offset"]
+        if new["type"] not in TYPES or unknown or shifted:
+            lost.append(old[0])
+            added.append(new[0])
+    return lost, added
 
 
 def sides(segment: Segment) -> tuple[str, str]:

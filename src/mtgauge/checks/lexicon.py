@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import regex
 
-from mtgauge.checks.measures import DEGREES, UNITS, Unit
+from mtgauge.checks.measures import DEGREES, SYMBOL_UNITS, UNITS, Unit
 from mtgauge.languages import UNSPACED_SCRIPTS, language_of, script_of
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ GLUED = regex.compile(f"[{_GLUED}]")
 LETTERS = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{_GLUED}]]*", regex.V1)
 WORD_START = regex.compile(rf"(?<![\p{{L}}\p{{M}}])\p{{L}}|{GLUED.pattern}")
 UNSPOKEN = regex.compile(r"[\p{Cf}\u064b-\u065f\u093c]")
+ACUTE = str.maketrans("áéíóú", "aeiou")
+"""People often type a word without this accent."""
 SPACES = regex.compile(r"[\s\-‐‑.॰]+")
 
 # Newspapers' abbreviations, and loanwords that stand beside a language's own system.
@@ -54,12 +56,14 @@ OTHER_UNITS = {
     "duration-day": "tägig дневн",
     "duration-hour": "hrs stündig",
     "duration-minute": "mins",
+    "international-unit": "IU IE UI МЕ",
+    "cent": "¢ cent cents centimes centavos centesimi",
     "digital-kilobyte": "KB KiB",
     "digital-megabyte": "MiB",
     "digital-gigabyte": "GiB",
     "digital-terabyte": "TiB",
 }
-OTHER_CURRENCIES = {"USD": "долл", "RUB": "руб"}
+OTHER_CURRENCIES = {"USD": "долл", "RUB": "руб", "TRY": "TL"}
 OTHER_REGION = {"es": "es-419", "ar": "ar-MA"}
 """Where much of a language's text has the decimal mark and the separator the other way round."""
 CURRENCY_SIGNS = {"$": "dollar|peso|real", "£": "pound", "¥": "yen|yuan"}
@@ -87,6 +91,8 @@ class Names(Generic[T]):
         if not (name := normalized(name).strip()):
             return
         self._symbols[name].update(meanings)
+        if is_word and (unaccented := name.translate(ACUTE)) != name:
+            self.add(unaccented, *meanings, is_word=True)
         if is_word:
             self._words[name.lower()].update(meanings)
         elif len(name) > 1 and not (len(name) == 3 and name.isupper()):  # ALL is a currency.
@@ -214,12 +220,23 @@ def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
     for unit, names in OTHER_UNITS.items():
         for name in names.split():
             after.add(name, *UNITS[unit], is_word=len(name) > 3 and not name.isascii())
+    for symbol, meaning in SYMBOL_UNITS.items():
+        after.add(symbol, meaning)
     for code, name in OTHER_CURRENCIES.items():
         after.add(name, Unit(code))
     if tag and script_of(tag) == "Hans":
         after.add("元", Unit("CNY"))
     before.add("%", *UNITS["concentr-percent"])
     return after, before
+
+
+@lru_cache(maxsize=512)
+def units_follow(tag: str | None) -> bool:
+    """Tells whether a language is known to put a unit after its number. Swahili does not."""
+    from babel.units import format_unit
+
+    locale = locale_of(tag)
+    return bool(locale) and format_unit(5, "length-meter", locale=locale or "en")[0].isdigit()
 
 
 @cache
@@ -229,6 +246,8 @@ def _unit_names(locale: "Locale") -> list[tuple[str, tuple[Unit, ...], str]]:
     counts = {locale.plural_form(count): count for count in (1.5, 100, 11, 5, 3, 2, 1)}.values()
     names = []
     for unit, meanings in UNITS.items():
+        if "-" not in unit:
+            continue  # It is not CLDR's, and Babel would take "cent" for "concentr-percent".
         for length in ("long", "short", "narrow"):
             try:
                 texts = {format_unit(n, unit, length, locale=locale) for n in counts}

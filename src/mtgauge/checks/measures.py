@@ -19,6 +19,10 @@ class Unit(NamedTuple):
     def is_currency(self) -> bool:
         return self.dimension.isupper()
 
+    def is_like(self, other: "Unit") -> bool:
+        """Tells whether both measure the same thing, as any two currencies do."""
+        return self.dimension == other.dimension or (self.is_currency and other.is_currency)
+
 
 # Babel has CLDR's names for units but not their sizes. The keys are CLDR's identifiers.
 PREFIXES = {
@@ -56,6 +60,8 @@ SIZES = {
     "duration-month": 30 * DAY,
     "duration-year": 360 * DAY,
     "energy-kilowatt-hour": 3.6e6,
+    "volume-teaspoon": 0.005,
+    "volume-tablespoon": 0.015,
     "concentr-percent": 0.01,
     "concentr-permille": 0.001,
 }
@@ -78,6 +84,18 @@ CUSTOMARY_SIZES = {
     "power-horsepower": [745.7],
     "pressure-pound-force-per-square-inch": [6895],
 }
+SYMBOLS = {
+    "V": ("voltage", 1, "milli kilo"),
+    "Ω": ("resistance", 1, "kilo mega"),
+    "mol": ("substance", 1, "micro milli"),
+    # These count as their first part, which is all that is read of мА·ч or Мбит/с.
+    "Wh": ("power", 1, "mega giga tera"),
+    "Ah": ("electric", 1, "milli"),
+    "bps": ("digital", 1, "kilo mega giga"),
+    "bit": ("digital", 1, "kilo mega giga"),
+}
+"""Units that CLDR lacks with these prefixes: each symbol's dimension, size and prefixes."""
+PREFIX_SYMBOLS = {"micro": "µ", "milli": "m", "kilo": "k", "mega": "M", "giga": "G", "tera": "T"}
 CELSIUS, FAHRENHEIT = Unit("temperature"), Unit("temperature", 5 / 9, 32, True)
 DEGREES = (CELSIUS, FAHRENHEIT)
 
@@ -95,21 +113,29 @@ def _units() -> dict[str, tuple[Unit, ...]]:
     units["mass-ton"] += units["mass-tonne"]
     units["mass-ounce"] += units["volume-fluid-ounce"]
     units["energy-calorie"] += units["energy-kilocalorie"]
-    return units | {
+    others: dict[str, tuple[Unit, ...]] = {
         # A speed counts as its distance, since "per hour" may stand anywhere in a sentence.
         "speed-kilometer-per-hour": units["length-kilometer"],
         "speed-mile-per-hour": units["length-mile"],
         "speed-knot": units["length-nautical-mile"],
+        "international-unit": (Unit("activity"),),
+        "cent": (Unit("USD", 0.01), Unit("EUR", 0.01)),
         "electric-volt": (Unit("voltage"),),
         "temperature-celsius": (CELSIUS,),
         "temperature-fahrenheit": (FAHRENHEIT,),
         "temperature-generic": DEGREES,
         "angle-degree": DEGREES,
     }
+    return units | others
 
 
 UNITS = _units()
-"""What each of CLDR's units may mean. A gallon, for one, has two sizes."""
+"""What each unit may mean. A gallon, for one, has two sizes."""
+SYMBOL_UNITS = {
+    PREFIX_SYMBOLS.get(prefix, "") + symbol: Unit(dimension, size * PREFIXES[prefix])
+    for symbol, (dimension, size, prefixes) in SYMBOLS.items()
+    for prefix in ("", *prefixes.split())
+}
 METRIC = frozenset(
     UNITS[name][0]
     for name in (

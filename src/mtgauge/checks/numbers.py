@@ -3,19 +3,21 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from mtgauge.checks import lexicon, spelled
 from mtgauge.checks.differences import difference
 from mtgauge.checks.language import likeliest
 from mtgauge.checks.measures import DEGREES, METRIC, Unit, conversions
-from mtgauge.checks.numerals import AMBIGUOUS, Number, find_numbers
+from mtgauge.checks.numerals import AMBIGUOUS, Number, find_numbers, han_amounts, in_plain_digits
 from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.languages import language_of
 from mtgauge.segments import Flag, Segment
 
-DIGIT = re.compile(r"\d")
+T = TypeVar("T", bound=Hashable)
+DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
 MARKUP = re.compile(r"&#\w{1,7};|%\d{1,2}\$")
 """A character reference, or an argument's position in a format that we do not know."""
 CLOCK = re.compile(
@@ -27,6 +29,8 @@ DECADE = re.compile(r"(?:1\d|20)?\d0(?=['’]?s\b|er|-?[ех]\b| ?年代)")
 LABEL = re.compile(r"(?:\b(?:v|versi\w+|release|build|section|rule|no|nr)\.?|[§#]) ?$", re.I)
 LARGE = re.compile(r"il+[ijyh]?[oóõöaá]|ил+[иь]|іль", re.IGNORECASE)
 """Part of million, billion or milliard in most languages that have those words."""
+TEXT_END = re.compile(r"[.!?。]?\s*$")
+MEASURES = ("length", "area", "volume", "mass", "digital")
 MOST_WORDED = 20
 """Up to here, a number may be in words that we do not know."""
 MOST_DOUBTS = 50
@@ -39,7 +43,7 @@ class _Side:
     """The source or the translation, with what the comparison looks up in it."""
 
     def __init__(self, text: str, language: str | None) -> None:
-        self.text = text
+        self.text = text = in_plain_digits(text)
         self.prose = MARKUP.sub(" ", without_placeholders(text))
         self.language = language or likeliest(text)
         self.numbers = find_numbers(self.prose, self.language)
@@ -67,13 +71,30 @@ class _Side:
     @cached_property
     def magnitudes(self) -> list[tuple[str, str, frozenset[int]]]:
         """Each word such as million that follows a word: that word, itself, and its factors."""
+        found = self.after_words(lexicon.magnitudes(self.language)[0])
+        return [(word, name, factors) for word, name, factors in found if len(name) > 3]
+
+    def after_words(self, names: lexicon.Names[T]) -> list[tuple[str, str, frozenset[T]]]:
+        """Each of the names that follows a word: that word, the name, and its meanings."""
         text = lexicon.normalized(self.prose)
         return [
-            (words[-1], text[start:end], factors)
-            for start, end, factors in lexicon.magnitudes(self.language)[0].anywhere(text)
-            if end - start > 3
-            and (words := text[max(0, start - 30) : start].split())
-            and not DIGIT.search(words[-1])
+            (words[-1], text[start:end], meanings)
+            for start, end, meanings in names.anywhere(text)
+            if (words := text[max(0, start - 30) : start].split()) and not DIGIT.search(words[-1])
+        ]
+
+    @cached_property
+    def han_amounts(self) -> list[tuple[float, str]]:
+        return han_amounts(self.prose)[:MOST_DOUBTS]
+
+    @cached_property
+    def worded_amounts(self) -> list[tuple[set[float], str]]:
+        """Each large number in words, such as five million: what it may be, and its spelling."""
+        return [({value}, spelling) for value, spelling in self.han_amounts] + [
+            ({count * factor for factor in factors}, f"{word} {name}")
+            for word, name, factors in self.magnitudes[:MOST_DOUBTS]
+            if max(factors) > 1000  # A smaller one may be part of "five hundred million".
+            for count in spelled.counts(word, self.language)
         ]
 
     def has_in_words(self, value: float) -> bool:
@@ -82,7 +103,7 @@ class _Side:
 
 def numbers(segment: Segment) -> Flag | None:
     texts = segment.source, segment.translation
-    has_large = all(map(LARGE.search, texts))
+    has_large = all(LARGE.search(text) or han_amounts(text) for text in texts)
     if not has_large and not any(map(DIGIT.search, texts)):
         return None
     source, translation = map(_Side, texts, segment.pair or (None, None))
@@ -98,6 +119,8 @@ def numbers(segment: Segment) -> Flag | None:
         (old.shown(with_unit=True), new.shown(with_unit=True))
         for old, new in _changed_meanings(source, translation)
     ]
+    changes += _changed_worded_units(source, translation)
+    changes += [pair[::-1] for pair in _changed_worded_units(translation, source)]
     if has_large:
         changes += _changed_worded_magnitudes(source, translation)
     if (kept := _misread(lost, added)) and not changes:
@@ -111,7 +134,9 @@ def numbers(segment: Segment) -> Flag | None:
 
 def _misread(lost: list[Number], added: list[Number]) -> Flag | None:
     """Explains a number that was copied into a language where its mark means something else."""
-    if not lost or [number.shown() for number in lost] != [number.shown() for number in added]:
+    if not lost or not (lost[0].bare and added and added[0].bare):
+        return None
+    if [number.shown() for number in lost] != [number.shown() for number in added]:
         return None
     old, new = lost[0], added[0]
     if old.bare == new.bare:
@@ -135,7 +160,8 @@ def _unmatched(side: _Side, other: _Side) -> list[Number]:
     apart = {part for number in plain if clock or len(number.parts) != 2 for part in number.parts}
     written = {number.text for number in other.answers}
     labels = {n.text for text in (side, other) for n in text.numbers if LABEL.search(n.before)}
-    labels &= written
+    # 5'11 has no value to compare, so its spelling decides as well.
+    labels = (labels | {number.text for number in doubts if not number.bare}) & written
     doubts = [
         number
         for number in doubts
@@ -183,10 +209,19 @@ def _is_date(number: Number) -> bool:
 
 def _has_month_in_words(date: Number, parts: set[float], other: _Side) -> bool:
     absent = [part for part in date.parts if not _has(part, parts, clock=False)]
+    if absent == [30] and other.has_in_words(0.5):
+        return True  # It is a time: half past five.
     return len(absent) == 1 and other.has_in_words(absent[0])
 
 
 def _is_in_words(number: Number, other: _Side) -> bool:
+    alike = {
+        amount
+        for amount, _ in other.han_amounts
+        if _digits(amount) in map(_digits, number.values) and min(number.values) >= 1000
+    }
+    if alike:
+        return not alike.isdisjoint(number.values)
     if any(map(other.has_in_words, number.values)):
         return True
     if any(candidate.bare & number.bare for candidate in other.numbers):
@@ -201,12 +236,20 @@ def _is_in_words(number: Number, other: _Side) -> bool:
     return any(count in (0.25, 0.5, 1, 1.5, 2) or other.has_in_words(count) for count in counts)
 
 
+def _digits(value: float) -> str:
+    """Returns what is left of a number without its magnitude: 25 for 2.5 and for 2,500."""
+    return f"{value:.9e}".partition("e")[0].replace(".", "").rstrip("0")
+
+
 def _has_unknown_magnitude(number: Number, other: _Side) -> bool:
     """Lets the digits alone decide, where we lack one side's word for million."""
     for candidate in other.numbers:
         for scaled, unread in ((number, candidate), (candidate, number)):
             if scaled.values != scaled.bare and unread.factors == {1} and scaled.bare & unread.bare:
-                word = unread.after.strip().partition(" ")[0]
+                word, _, rest = lexicon.normalized(unread.after).strip().partition(" ")
+                factors, _ = lexicon.magnitudes(unread.language)[0].at_start(rest)
+                if unread.units and factors & scaled.factors:
+                    return True  # Hindi may say "200 dollars billion".
                 if word and (not lexicon.locale_of(unread.language) or LARGE.search(word)):
                     return True
     return False
@@ -215,6 +258,8 @@ def _has_unknown_magnitude(number: Number, other: _Side) -> bool:
 def _is_converted(number: Number, other: _Side) -> bool:
     """Tells whether the other side has the same amount in another unit."""
     for candidate in other.numbers[: 4 * MOST_DOUBTS]:
+        if number.units & candidate.units and number.amounts & candidate.amounts:
+            return True  # One is a part of a sum, such as 1 h 30 min.
         for old, new in ((number, candidate), (candidate, number)):
             # A metric unit may have a local name that CLDR lacks.
             targets = new.units or (METRIC if any(u.is_customary for u in old.units) else ())
@@ -277,6 +322,9 @@ def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numbe
         if value and len(olds) + len(news) <= MOST_DOUBTS
         for pair in _paired(olds, news)
     ]
+    for old, new in pairs:
+        if _divisors_differ(old, new) or _has_lost_unit(old, new, translation):
+            yield old, new
     changed = [pair for pair in pairs if _signs_differ(*pair) or _units_differ(*pair)]
     for old, new in changed:
         # In "1 to 2 inches" and "2 to 5 cm", the two 2s are not each other's.
@@ -330,9 +378,31 @@ def _same_surroundings(old: Number, new: Number) -> bool:
 
 
 def _signs_differ(old: Number, new: Number) -> bool:
+    if {old.comparison, new.comparison} == {"<", ">"}:
+        return True
     if old.signs & new.signs:
         return False
     return not (old if 1 in old.signs else new).is_worded_negative
+
+
+def _divisors_differ(old: Number, new: Number) -> bool:
+    """Finds mg/kg turned into mg/g. Where both units change, as to g/l, the amount may not."""
+    if _same_surroundings(old, new) or not old.units & new.units:
+        return False
+    before, after = old.divisor[0], new.divisor[0]
+    return bool(before and after and before.isdisjoint(after))
+
+
+def _has_lost_unit(old: Number, new: Number, translation: _Side) -> bool:
+    """Tells whether a number ends the text without its unit. Any word might name the unit."""
+    if not TEXT_END.match(new.after) or new.next or _same_surroundings(old, new):
+        return False
+    # Other units often go without saying, as an age's does, or are also words, as "in" is.
+    is_needed = any(unit.dimension in MEASURES and not unit.is_customary for unit in old.units)
+    if not is_needed or new.units or not lexicon.units_follow(new.language):
+        return False
+    named = translation.units.union(*(number.units for number in translation.numbers[:MOST_DOUBTS]))
+    return old.units.isdisjoint(named)
 
 
 def _units_differ(old: Number, new: Number) -> bool:
@@ -348,20 +418,36 @@ def _units_differ(old: Number, new: Number) -> bool:
     )
 
 
+def _changed_worded_units(side: _Side, other: _Side) -> list[tuple[str, str]]:
+    """Finds "2 hours" turned into "zwei Tage"."""
+    suspects = [
+        number
+        for number in side.numbers[:MOST_DOUBTS]
+        if not number.values & other.values
+        and number.parts[0] > 1
+        and number.units
+        and number.units.isdisjoint(other.units)
+        and not _is_converted(number, other)
+    ]
+    if not suspects:
+        return []
+    return [
+        (number.shown(with_unit=True), f"{word} {name}")
+        for word, name, units in other.after_words(lexicon.units(other.language)[0])[:MOST_DOUBTS]
+        if len(name) > 2 and units.isdisjoint(side.units)
+        for number in suspects
+        if number.values.intersection(spelled.counts(word, other.language))
+        and any(a.is_like(b) for a in number.units for b in units)
+    ]
+
+
 def _changed_worded_magnitudes(source: _Side, translation: _Side) -> list[tuple[str, str]]:
-    """Finds "five million" turned into "fünf Milliarden"."""
-    olds, news = (
-        [
-            (count, {count * factor for factor in factors}, f"{word} {name}")
-            for word, name, factors in side.magnitudes[:MOST_DOUBTS]
-            for count in spelled.counts(word, side.language)
-        ]
-        for side in (source, translation)
-    )
-    kept = {value for _, values, _ in news for value in values} | translation.values
+    """Finds "five million" turned into "fünf Milliarden" or 五億."""
+    olds, news = source.worded_amounts, translation.worded_amounts
+    kept = translation.values.union(*(values for values, _ in news))
     return [
         (old, new)
-        for count, values, old in olds
-        for new_count, _, new in news
-        if count == new_count and not values & kept
+        for values, old in olds
+        for new_values, new in news
+        if not values & kept and _digits(min(values)) == _digits(min(new_values))
     ]

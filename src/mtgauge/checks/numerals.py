@@ -4,12 +4,14 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import regex
 
 from mtgauge.checks import lexicon, spelled
 from mtgauge.checks.lexicon import GLUED, LONGEST_NAME, normalized
 from mtgauge.checks.measures import UNITS, Unit
+from mtgauge.languages import language_of
 
 COUNTERS = {"十": 10, "百": 100, "千": 1000, "천": 1000, "백": 100}
 MYRIADS = (
@@ -33,17 +35,29 @@ MINUS = regex.compile(
     rf"(?:^|[\s(\[=:~≈<>/\"“„«'（：，、。]|{GLUED.pattern})\p{{Cf}}*"
     r"(?:[-−–‑－﹣]|− )(?:[A-Z]{0,2}\p{Sc} ?)?$"
 )
-ANY_DASH = regex.compile(rf"[{DASHES}▲△][\s\p{{Cf}}]*(?:[A-Z]{{0,3}}\p{{Sc}}? ?)$")
+# Where one side has a bullet, the other's dash may be one too.
+ANY_DASH = regex.compile(rf"[{DASHES}▲△•・][\s\p{{Cf}}]*(?:[A-Z]{{0,3}}\p{{Sc}}? ?)$")
 BELOW_ZERO = re.compile(r"(?:零下|氷点下|영하) ?(?:摄氏|攝氏)?$")
 FALL = re.compile(
-    r"\b(?:fell|falls?|drop(?:ped|s)?|down|declined?|decreased?|los[st]|deficit|shr[au]nk|negative)"
+    r"\b(?:fell|falls?|drop(?:ped|s)?|down|declined?|decreased?|los[st]|deficit|shr[au]nk|negative"
+    r"|save)"
     r"(?: by| of)? \W?$",
     re.IGNORECASE,
 )
-RANGE = regex.compile(rf"\s*(?:[{DASHES}~～/x×,]|\p{{L}}{{1,4}}|या)\s*(?:de |[-−])?\p{{Sc}}?")
+DISCOUNT = re.compile(r" ?[%€]? (?:off|discount|less)\b", re.IGNORECASE)
+COMPARISON = re.compile(r"(?:(?P<below>[<≤≦＜]=?)|(?<![-=])[>≥≧＞]=?) ?[-−$€£]?$")
+RANGE = regex.compile(rf"\s*(?:[{DASHES}~～/x×,]|[\p{{L}}\p{{M}}]{{1,4}})\s*(?:de |[-−])?\p{{Sc}}?")
 """What joins two numbers that share one magnitude or unit: 5 to 10 million."""
 LINK = re.compile(r" ?(?:(?:de|di|of) |d['’]|[多余])?")
 """What may stand between a number and its magnitude or unit: 20 de milioane, 5 millions d'euros."""
+VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
+EXPONENT = re.compile(r"(?<=\b10)⁻?[⁰¹²³⁴-⁹]+")
+BARE_POINT = re.compile(r"(?<![^\s($])(?<!\d )\.(?=\d+\b)")
+HAN_DIGITS = dict(zip("零一二三四五六七八九两兩点點", "012345678922..", strict=True))
+HAN_NUMBER = re.compile(
+    rf"(?<![数數几幾何])[一二三四五六七八九十两兩][{''.join(HAN_DIGITS)}十百千万萬億亿]{{0,20}}[万萬億亿]"
+)
+BUDDHIST_ERA = 543
 FOOT = UNITS["length-foot"][0]
 
 
@@ -105,6 +119,7 @@ class Number:
             factors |= self._partner.factors
             factors.update(MYRIADS[c] for c in self._partner.text[-1] if c in MYRIADS)
         values = {value * factor for value in self.bare for factor in factors}
+        values |= self._local_values | self._fractions
         # The parts of "2 lakh 50 thousand" each stand for the sum.
         for first, second in ((self.previous, self), (self, self.next)):
             if first and second and first._magnitude[1] and len(first._magnitude[2].strip()) < 2:
@@ -118,6 +133,36 @@ class Number:
                 }
         return frozenset(float(f"{value:.15g}") for value in values)
 
+    @property
+    def _local_values(self) -> set[float]:
+        """What other languages write for a share in tenths, or for a Thai year."""
+        if self.after[:1] in ("割", "成"):
+            return {10 * value for value in self.bare}
+        if self.after.lstrip()[:1] == "折":  # 8折 is 80% of the price, and 85折 is 85%.
+            shares = {value * 10 if value < 10 else value for value in self.bare}
+            return shares | {100 - share for share in shares}
+        if self.language and language_of(self.language) == "th":
+            return {value - BUDDHIST_ERA for value in self.bare if 2300 < value < 2700}
+        return set()
+
+    @property
+    def _fractions(self) -> set[float]:
+        """The value of the fraction that it is a part of, as each number of 1 1/2 is."""
+        for top in (self.previous, self, self.next):
+            if not (top and top.next and top.after == "/"):
+                continue
+            whole = top.previous if top.previous and top.before.isspace() else None
+            is_simple = top.text.isdigit() and top.next.text in ("2", "3", "4", "8")
+            if is_simple and top.parts[0] < top.next.parts[0] and self in (whole, top, top.next):
+                return {top.parts[0] / top.next.parts[0] + (whole.parts[0] if whole else 0)}
+        return set()
+
+    @property
+    def comparison(self) -> str | None:
+        """`<` or `>`, where a sign before it makes it an upper or a lower bound."""
+        found = COMPARISON.search(self.before)
+        return found and ("<" if found["below"] else ">")
+
     @cached_property
     def signs(self) -> frozenset[int]:
         """Holds both 1 and -1 where a dash may be a hyphen, or words may stand for a minus."""
@@ -130,6 +175,7 @@ class Number:
         if (
             ANY_DASH.search(before)
             or FALL.search(before)
+            or DISCOUNT.match(self.after)
             or (self.after[:1] in ("-", "−") and not self.after[1:2].strip() and not self.next)
             or (before.rstrip("$€£¥ ").endswith("(") and self.after.startswith(")"))
         ):
@@ -180,14 +226,26 @@ class Number:
             return frozenset(UNITS["length-inch"])  # 6-foot-6
         return units | self._partner._unit[0] if self._partner else units
 
-    @property
+    @cached_property
+    def divisor(self) -> tuple[frozenset[Unit], str]:
+        """The units after a slash, as in mg/kg, and their name."""
+        rest = self._magnitude[2][len(self._unit[1]) :]
+        if not self._unit[1] or not rest.startswith("/"):
+            return frozenset(), ""
+        units, size = lexicon.units(self.language)[0].at_start(rest[1:])
+        return units, rest[: size + 1] if units else ""
+
+    @cached_property
     def amounts(self) -> set[float]:
-        """Its values with their signs. The feet and inches of a height each stand for both."""
+        """Its values with their signs. The parts of 6 ft 2 or 1 h 30 min each stand for both."""
         amounts = {sign * value for sign in self.signs for value in self.values}
-        for feet, inches in ((self.previous, self), (self, self.next)):
-            if feet and inches and FOOT in feet._unit[0] and len(feet.after) < 11:
-                total = 12 * feet.parts[0] + inches.parts[0]
-                amounts.add(total / 12 if feet is self else total)
+        for first, second in ((self.previous, self), (self, self.next)):
+            if not (first and second and len(first.after) - len(first._unit[1]) < 6):
+                continue
+            for large, small in product(first._unit[0], second.units):
+                if large.dimension == small.dimension and large.size > small.size:
+                    total = first.parts[0] * large.size + second.parts[0] * small.size
+                    amounts.add(round(total / (large if first is self else small).size, 6))
         return amounts
 
     def shown(self, *, with_unit: bool = False) -> str:
@@ -195,15 +253,34 @@ class Number:
         text = self.text + self._magnitude[1]
         if with_unit:
             sign = regex.search(r"[A-Z]{0,2}\p{Sc} ?$|[A-Z]{3} ?$|%$", self.before)
-            text += self._unit[1]
+            text += self._unit[1] + self.divisor[1]
             if sign and self._unit[0] and not self._unit[1]:
                 text = sign[0] + text
-        return f"-{text}" if self.signs == {-1} else text
+        if self.signs == {-1}:
+            text = f"-{text}"
+        return f"{self.comparison or ''}{text}" if with_unit else text
 
 
 def _link(text: str) -> int:
     link = LINK.match(text)
     return link.end() if link else 0
+
+
+def in_plain_digits(text: str) -> str:
+    """Returns the text with ½ as 1/2, 10⁶ as 10^6 and .5 as 0.5."""
+    if not text.isascii():
+        text = VULGAR_FRACTION.sub(lambda found: " " + normalized(found[0]).replace("⁄", "/"), text)
+        text = EXPONENT.sub(lambda found: f"^{normalized(found[0])}", text)
+    return BARE_POINT.sub("0.", text)
+
+
+def han_amounts(text: str) -> list[tuple[float, str]]:
+    """Returns each large number that is spelled in characters, such as 三千万, and its spelling."""
+    digits = str.maketrans(HAN_DIGITS)
+    return [
+        (_counted(PIECE.findall(spelling.translate(digits))), spelling)
+        for spelling in HAN_NUMBER.findall(text)
+    ]
 
 
 def find_numbers(text: str, language: str | None = None) -> list[Number]:
@@ -244,6 +321,8 @@ def _values(plain: str, language: str | None) -> set[float]:
         decimal, group = lexicon.marks(language)
         if ambiguous[1] in decimal | group:
             may_be_decimal, may_be_grouped = ambiguous[1] in decimal, ambiguous[1] in group
+            if may_be_grouped and plain.endswith("000"):
+                may_be_decimal = False  # Spanish has both marks, but 200.000 is not 200.
     values = set()
     if may_be_decimal and re.fullmatch(r"\d+[.,]\d+", plain):
         values.add(float(plain.replace(",", ".")))

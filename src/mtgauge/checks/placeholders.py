@@ -21,6 +21,9 @@ from mtgauge.segments import Flag, Segment
 SYNTAXES: dict[str, Callable[[str], Parsed]] = {
     "c": printf.c_format,
     "objc": printf.c_format,
+    **dict.fromkeys(
+        ("awk", "elisp", "go", "javascript", "lua", "php", "tcl"), printf.script_format
+    ),
     "python": printf.python_format,
     "java-printf": printf.java_printf_format,
     "qt": partial(printf.numbered_format, "qt"),
@@ -86,7 +89,8 @@ def _sure_printf(text: str, start: int) -> re.Match[str] | None:
 
 def find_placeholders(text: str) -> list[Placeholder]:
     """In order. One that stands inside another, as in `<a href="%s">`, is not listed."""
-    places = [found[:2] for found in (*brace_fields(text), *find_tags(text))]
+    places = [(start, end) for start, end, _ in brace_fields(text)]
+    places += [(tag.start, tag.end) for tag in find_tags(text)]
     places += [found.span() for found in _percent_fields(text)]
     placeholders: list[Placeholder] = []
     for start, end in sorted(places, key=lambda place: (place[0], -place[1])):
@@ -246,6 +250,8 @@ def _by_braces(segment: Segment) -> Flag | None:
         meant = set(icu.quoted_fields(source))
         if hidden := [text for text in icu.quoted_fields(translation) if text not in meant]:
             return _quoted_away(hidden)
+        if flag := difference("placeholder", *icu.broken_keywords(source, translation)):
+            return flag
     # A sign is text where the other side has it apart from the field: {0}% and %{0}.
     signs = "".join(s for s in "$%#" if re.search(rf"[{s}](?!\{{)", source + " " + translation))
 

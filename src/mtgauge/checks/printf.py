@@ -24,6 +24,12 @@ JAVA = re.compile(
     (?P<type>[bBhHsScCdoxXeEfgGaAn%]|[tT][A-Za-z])""",
     re.VERBOSE | re.ASCII,
 )
+SCRIPT = re.compile(
+    r"""%(?:\[?(?P<index>\d{1,4})[$\]])? (?:[-+\#0]|'.)*+
+    (?:(?P<width>\*)|\d++)? (?:\.(?:(?P<precision>\*)|\d*+))? [hl]* (?P<type>[A-Za-z%])""",
+    re.VERBOSE | re.ASCII,
+)
+"""What PHP, JavaScript, Go and the like have between them. Each adds letters of its own."""
 ANY = re.compile(
     r"""%(?: (?P<index>\d{1,3})\$ | \((?P<name>[\w.-]{1,100})\) | <(?!PRI)(?P<angled>\w{1,100})> )?
     (?: \#@(?P<variable>\w{1,100})@ | arg(?![a-z])
@@ -106,6 +112,10 @@ def python_format(text: str) -> Parsed:
     if not parsed.fault and len(parsed.styles) > 1:
         return parsed._replace(fault="names some of its fields, and must name all or none")
     return parsed
+
+
+def script_format(text: str) -> Parsed:
+    return read([found for _, found in directives(text, SCRIPT)], PYTHON_TYPES, bare="%")
 
 
 def java_printf_format(text: str) -> Parsed:

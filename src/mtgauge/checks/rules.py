@@ -58,10 +58,11 @@ class Checks:
             # That an empty translation lacks the source's numbers as well is no news.
             blank = failures.is_blank(segment.translation) and not failures.is_blank(segment.source)
             # The score's rules have run some of these already.
-            found = [*filter(None, map(segment.checked, whole))]
-            found += run_checks([] if blank else details, segment)
+            found = [*map(segment.checked, whole)]
+            if not blank:
+                found += [check(segment) for check in details]
             # One check may raise flags of several names, as that of length does.
-            return tuple(flag for flag in found if flag.name not in self._skipped)
+            return tuple(flag for flag in found if flag and flag.name not in self._skipped)
 
         return flags
 

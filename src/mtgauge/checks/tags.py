@@ -20,6 +20,8 @@ TRANSLATED = re.compile(
     r"|data-[\w-]*(?:title|label|text|content|tooltip|tip|message|confirm|placeholder)"
 )
 """The attributes that people read, or that depend on the language. Programs read all others."""
+FORM_CHOICES = ("<option>", "<button>")
+CHOICE = re.compile(r"""\btype\s*=\s*["']?(?:radio|checkbox|hidden)""", re.IGNORECASE)
 CURLY = tuple("„“”‚‘’«»‹›「＂")
 
 
@@ -56,6 +58,8 @@ def fixed_attributes(tags: list[Tag]) -> dict[tuple[str, str, str], str]:
             name, value = found[1].lower(), found[2] or found[3] or found[4] or ""
             # `name` is a link's text in some markups, and an anchor or a form's key in HTML.
             read = TRANSLATED.fullmatch(name) or (name == "name" and tag.key == "<link>")
+            if name == "value" and (tag.key in FORM_CHOICES or CHOICE.search(tag.attributes)):
+                read = False  # The form sends it, and shows another text.
             if read and not (found[4] or "").startswith(CURLY):
                 value = ""
             # Fields may gain numbers, and right-to-left languages mirror the layout.
