@@ -1,5 +1,6 @@
 """Signs, units, currencies, magnitudes and decimal marks."""
 
+import random
 import time
 
 import pytest
@@ -74,6 +75,7 @@ CASES = [
     ("It is 60 billion.", "Son 60.000 millones.", "Son 60 millones.", "en-es"),
     ("Son 60.000 millones.", "It is 60 billion.", "It is 60 million.", "es-en"),
     ("He is 5'11 tall.", "Er ist 5'11 groß.", "Er ist 5'10 groß.", "en-de"),
+    ("Это было в 2018 г.", "It was in 2018.", "It was in 2019.", "ru-en"),
     ("Version 2.100", "Version 2.100", "Version 2.101", "en-de"),
     ("Enter a hexadecimal value", "16進数を入力", "8進数を入力", "en-ja"),
     ("Take 1 tablet daily.", "Täglich eine Tablette.", "Täglich Tabletten nehmen.", "en-de"),
@@ -133,3 +135,15 @@ def test_time_grows_with_the_length(unit, other):
 
     seconds(100)
     assert seconds(4000) < 24 * seconds(500)
+
+
+def test_no_text_makes_the_check_raise():
+    pieces = "0 1 2 5 10 000 250 2018 ٣ ３ . , ' ’ / : - − < ≥ % $ € ½ ⁶ ⁻ ( ) mg kg ft h min г"
+    pieces += " million Mio. five zwei lakh 万 億 千 三 十 两 点 折 割 時半 cents off"
+    choices, chance = [*pieces.split(), *" " * 15], random.Random(0)
+    for _ in range(2000):
+        source = chance.choices(choices, k=chance.randint(1, 10))
+        changed = [chance.choice(choices) if chance.random() < 0.2 else one for one in source]
+        pair = chance.choice(["en-de", "zh-en", "en-ru", None])
+        detail = check("".join(source), "".join(changed), pair)
+        assert detail is None or detail.startswith("The translation ")

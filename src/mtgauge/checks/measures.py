@@ -65,7 +65,7 @@ SIZES = {
     "concentr-percent": 0.01,
     "concentr-permille": 0.001,
 }
-CUSTOMARY_SIZES = {
+CUSTOMARY_SIZES: dict[str, list[float]] = {
     "length-inch": [0.0254],
     "length-foot": [0.3048],
     "length-yard": [0.9144],

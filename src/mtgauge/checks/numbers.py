@@ -399,7 +399,7 @@ def _has_lost_unit(old: Number, new: Number, translation: _Side) -> bool:
         return False
     # Other units often go without saying, as an age's does, or are also words, as "in" is.
     is_needed = any(unit.dimension in MEASURES and not unit.is_customary for unit in old.units)
-    if not is_needed or new.units or not lexicon.units_follow(new.language):
+    if not is_needed or not _is_count(old) or new.units or not lexicon.units_follow(new.language):
         return False
     named = translation.units.union(*(number.units for number in translation.numbers[:MOST_DOUBTS]))
     return old.units.isdisjoint(named)
