@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,9 +54,15 @@ class Cluster:
             context.execution_no_progress_timeout_s = -1  # A slow metric is not a stuck one.
             # Tasks, unlike actors, move to another node when theirs is lost. With no limit on
             # calls, Ray keeps a worker's process, and so its models, from one to the next.
-            done = dataset.map_batches(
-                answer, num_cpus=self.cores, num_gpus=self.gpus, max_calls=0, max_retries=RETRIES
-            )
+            with warnings.catch_warnings():  # Ray has no other way yet to limit retries.
+                warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+                done = dataset.map_batches(
+                    answer,
+                    num_cpus=self.cores,
+                    num_gpus=self.gpus,
+                    max_calls=0,
+                    max_retries=RETRIES,
+                )
             for batch in done.iter_batches(batch_size=None, prefetch_batches=0):
                 yield from zip(batch["item"].tolist(), batch["answer"].tolist(), strict=True)
 

@@ -164,6 +164,22 @@ def test_with_no_pair_named_it_is_taken_from_the_text(cli, tmp_path):
     )
 
 
+def test_an_assumed_pair_does_not_hold_for_an_answer_in_a_chat():
+    sources, translations = [*SOURCES, TRANSLATIONS[0]], [*TRANSLATIONS, SOURCES[0]]
+    metric = guarded.Guarded(Ratio())
+    done = mtgauge.score(sources, translations, metrics=metric)
+    assert (done.flags[2], done.flags[-1]) == (["wrong-language"], []) and done.scores[-1] > 50
+    named = mtgauge.score(sources, translations, metrics=metric, pair="en-de")
+    assert named.flags[-1] == ["wrong-language"] and named.scores[-1] < 50
+
+
+def test_no_pair_is_assumed_for_a_table_that_goes_on_in_another():
+    rows = [ROWS[0], ROWS[1], ROWS[5]] * 350 + [ROWS[2]] * 250
+    sources, translations, _ = zip(*rows, strict=True)
+    with pytest.warns(mtgauge.MtgaugeWarning, match="en-de and other pairs"):
+        assert not any(mtgauge.score(sources, translations, metrics=ratio).flags)
+
+
 def test_warnings_reach_python_and_come_once_on_the_command_line(cli, cases, recwarn):
     folder = cases / "shifted-and-short"
     ran = cli("compare", folder, "-m", "bleu")

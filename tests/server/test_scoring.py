@@ -124,7 +124,7 @@ def test_a_localisation_file_comes_back_triaged(server, cases, cli, tmp_path):
 
 def test_a_files_name_is_no_path(server, example, tmp_path):
     answer = server.post("/v1/file", params={"name": str(example)}, content=b"")
-    assert answer.json() == {"detail": f"{example} has no segments."}
+    assert answer.json()["detail"].startswith(f"{example} has no segments")
     target = tmp_path / "made.tsv"
     answer = server.post("/v1/file", params={"name": str(target)}, content=example.read_bytes())
     assert answer.status_code == 200 and not target.exists()

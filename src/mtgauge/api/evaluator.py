@@ -8,6 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from mtgauge.api.arguments import check_keywords, take
+from mtgauge.checks.assumed import is_in_another_pair
 from mtgauge.checks.options import CheckOptions
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
@@ -163,7 +164,7 @@ class Evaluator:
                     yield Result(segment, dict.fromkeys(scores, unscored))
                 else:
                     own = {name: next(values) for name, values in scores.items()}
-                    yield Result(segment, own, flags(segment))
+                    yield Result(segment, own, _standing(flags(segment), segment))
             if progress:
                 progress(done := done + len(chunk), len(segments))
 
@@ -198,6 +199,12 @@ def _skipped(segment: Segment, has_text: bool) -> str | None:
     if segment.skipped or segment.translation.strip() or not has_text:
         return segment.skipped
     return None if any(map(str.strip, (segment.source, *segment.references))) else "blank"
+
+
+def _standing(flags: tuple[Flag, ...], segment: Segment) -> tuple[Flag, ...]:
+    """A row in another pair than the assumed one is rightly in another language."""
+    others = tuple(flag for flag in flags if flag.name != "wrong-language")
+    return others if others != flags and is_in_another_pair(segment) else flags
 
 
 def _signatures(scorers: Iterable[Scorer]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from mtgauge.checks.assumed import AssumedPair
 from mtgauge.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.languages import Pair, agree, language_of, script_of
@@ -18,11 +19,21 @@ LEAST_TEXTS = 3
 log = logging.getLogger(__name__)
 
 
-def unnamed(segments: Iterable[Segment], among: int | None = SEARCHED) -> list[Segment]:
-    """Return a sample of those that name no language pair, from `among` the first segments."""
-    found = (s for s in islice(segments, among) if not s.pair and not s.skipped)
-    listed = list(islice(found, SEARCHED))
-    return listed[:: len(listed) // LOOKED_AT + 1]
+def unnamed(segments: Input, among: int | None = SEARCHED) -> list[Segment]:
+    """Return a sample of those that name no language pair, if there is one `among` the first.
+
+    It is spread over the whole input, since a table may hold one pair after another.
+    """
+    if all(s.pair or s.skipped for s in islice(segments, among)):
+        return []
+    sample: list[Segment] = []
+    step = 1
+    for index, segment in enumerate(s for s in segments if not s.pair and not s.skipped):
+        if index % step == 0:
+            sample.append(segment)
+        if len(sample) > LOOKED_AT:
+            sample, step = sample[::2], 2 * step
+    return sample
 
 
 def assuming(segments: Input, pair: Pair | None) -> Input:
@@ -34,10 +45,11 @@ def assuming(segments: Input, pair: Pair | None) -> Input:
     return replace(segments, read=read) if pair else segments
 
 
-def pair_of_text(segments: Sequence[Segment]) -> Pair | None:
+def pair_of_text(segments: Sequence[Segment], may_mix: bool = True) -> Pair | None:
     """Return the pair that most of them read as, where that is clear, and say so.
 
-    References tell the target language better than the translations under test do.
+    References tell the target language better than the translations under test do. `may_mix` says
+    that the input may rightly hold several pairs, as a table may.
     """
     if len(segments) < LEAST_TEXTS:
         return None
@@ -48,9 +60,29 @@ def pair_of_text(segments: Sequence[Segment]) -> Pair | None:
     # One language on both sides may mean that the translations are copies, which must be flagged.
     if not source or not target or agree(source, target):
         return None
-    pair = Pair(source, target)
+    pair = AssumedPair(source, target)
+    if may_mix and _is_mixed(segments, pair):
+        log.warning(
+            "The text reads as %s and other pairs, so no translation's language is checked. "
+            "Name the pair with -l, or each row's in an lp column.",
+            pair,
+        )
+        return None
     log.info("No language pair is named, and the text reads as %s. -l names another.", pair)
     return pair
+
+
+def _is_mixed(segments: Sequence[Segment], pair: Pair) -> bool:
+    """More than a tenth are in other pairs. Text that is left untranslated is not one of them."""
+    from mtgauge.checks.language import is_language
+
+    sides = ((s.source, s.references[0] if s.references else s.translation) for s in segments)
+    strays = sum(
+        is_language(text, pair.target) is False
+        and any(is_language(side, pair.source) is False for side in (source, text))
+        for source, text in sides
+    )
+    return strays >= LEAST_TEXTS and 10 * strays > len(segments)
 
 
 def _language_of(texts: Sequence[str]) -> str | None:

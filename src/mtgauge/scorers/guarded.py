@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from mtgauge.checks import failures, language, loops
+from mtgauge.checks.assumed import is_in_another_pair
 from mtgauge.llm.usage import Usage
 from mtgauge.scorers.protocol import ScorerLike, Wrapper
 from mtgauge.segments import Flag, Score, Segment
@@ -46,7 +47,10 @@ class Guarded(Wrapper):
         return self.inner.estimate(segment for segment in segments if not _settled(segment))
 
     def _kept(self, segment: Segment) -> float:
-        return min((share for check, share in self._rules if segment.checked(check)), default=1)
+        found = {check: share for check, share in self._rules if segment.checked(check)}
+        if language.wrong_language in found and is_in_another_pair(segment):
+            del found[language.wrong_language]
+        return min(found.values(), default=1)
 
 
 def _settled(segment: Segment) -> Score | None:

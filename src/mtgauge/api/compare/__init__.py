@@ -230,7 +230,7 @@ def _with_pair(corpus: Corpus) -> Corpus:
         return corpus
     places = range(0, len(corpus), len(corpus) * len(corpus.systems) // LOOKED_AT + 1)
     sample = [corpus.segment(system, index) for index in places for system in corpus.systems]
-    return replace(corpus, pair=pair_of_text(sample))
+    return replace(corpus, pair=pair_of_text(sample, may_mix=False))
 
 
 @dataclass(frozen=True)
