@@ -165,8 +165,8 @@ def test_with_no_pair_named_it_is_taken_from_the_text(cli, tmp_path):
 
 
 def test_an_assumed_pair_does_not_hold_for_an_answer_in_a_chat():
-    sources = [*SOURCES, *SOURCES[:2], TRANSLATIONS[0]]
-    translations = [*TRANSLATIONS, *TRANSLATIONS[:2], SOURCES[0]]
+    sources = [*SOURCES[:3], *SOURCES[4:], TRANSLATIONS[0]]
+    translations = [*TRANSLATIONS[:3], *TRANSLATIONS[4:], SOURCES[0]]
     metric = guarded.Guarded(Ratio())
     done = mtgauge.score(sources, translations, metrics=metric)
     assert (done.flags[2], done.flags[-1]) == (["wrong-language"], []) and done.scores[-1] > 50

@@ -32,12 +32,13 @@ def reviewed_texts(segments: Input, path: PathLike) -> list[str]:
             f"{triaged[0].place}: triage accepted this segment, and nothing shows that a person "
             f"read it ({len(triaged):,} in all). Have a sample reviewed in full, without triage."
         )
-    # Where even the edited segments are unconfirmed, the reviewer's tool keeps no states.
-    stateless = bool(changed) and all(final.unseen for final in changed)
+    # Where even the edited segments are unconfirmed, their states say nothing of what was read.
+    states = {final.unseen for final in changed}
+    meaningless = {*states, "unstated"} if changed and None not in states else set()
     unread = {
         index
         for index, final in kept.items()
-        if final.skipped == LOCKED or (final.unseen and not stateless)
+        if final.skipped == LOCKED or (final.unseen and final.unseen not in meaningless)
     }
     if unread:
         log.warning(
