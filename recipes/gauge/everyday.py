@@ -79,3 +79,9 @@ def labels(folder: Path, language: str) -> list[Good]:
     return _goods(
         [*pairs, *gettext_strings(f"libreoffice-l10n-{office}", folder).items()], language
     )
+
+
+def messages(folder: Path, language: str) -> list[Good]:
+    """The errors and command-line help of PostgreSQL's client programs, in its languages."""
+    locale = {"zh": "zh_CN", "pt": "pt_BR"}.get(language, language)
+    return _goods([*gettext_strings("postgresql-client-15", folder, locale).items()], language)

@@ -141,6 +141,17 @@ def gather(data: Path, packages: Path, base: BaseFolder, seed: int) -> Faults:
     return faults
 
 
+def shipped(packages: Path, count: int) -> list[Example]:
+    """Labels and messages in the commoner languages: `count` for each unit of their weight."""
+    generator, goods = random.Random(0), []
+    for code, (often, *_) in LANGUAGES.items():
+        if often >= 2:
+            size = int(count * often)
+            goods += _training(everyday.labels(packages, code), generator)[: size * 2 // 3]
+            goods += _training(everyday.messages(packages, code), generator)[: size // 3]
+    return [Example(good.source.text, good.translation.text, GOOD, spans=()) for good in goods]
+
+
 def _training(goods: list[Good], generator: random.Random) -> list[Good]:
     goods = [good for good in goods if not is_dev(good) and words_of(good.translation)]
     return generator.sample(goods, len(goods))

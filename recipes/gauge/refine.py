@@ -20,6 +20,8 @@ from recipes.gauge.examples import Material
 from recipes.gauge.sharpen import LONGEST
 
 REVISED_WEIGHT = 3.0
+SURE = 92.0
+"""The least that a good string should score in the end."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class Stage:
     revised: dict[str, slice]
     damaged: int
     settings: Settings
-    teaches_fluency: bool = False
+    fluency: slice | None = None
+    shipped: int = 0
+    """Good strings of programs, with no wrong twin, for each unit of a language's weight."""
 
 
 def _settings(learning_rate: float, batch_size: int, seed: int) -> Settings:
@@ -65,7 +69,20 @@ STAGES = [
         revised={"indic": slice(900, 2800), "mlqe": slice(400, 1100)},
         damaged=800,
         settings=_settings(4e-4, 8, seed=2),
-        teaches_fluency=True,
+        fluency=slice(None),
+    ),
+    Stage(
+        "confidence",
+        compared={
+            "wmt24": slice(1050, None),
+            "chat": slice(1150, 1450),
+            "bio": slice(550, 700),
+        },
+        revised={"indic": slice(2800, 3900), "mlqe": slice(1100, 1350)},
+        damaged=200,
+        settings=_settings(2.5e-4, 12, seed=3),
+        fluency=slice(None, None, 4),
+        shipped=120,
     ),
 ]
 
@@ -83,17 +100,22 @@ def lessons(
 ) -> list[Example]:
     compared = comparisons(data)
     goods = [good for good in material.goods if sum(len(side.text) for side in good) < LONGEST]
+    fluent = _fluency(data, work)[stage.fluency] if stage.fluency else []
+    if stage.shipped:
+        # Beside as many wrong twins, the model hedges, though most of what people ship is right.
+        fluent += fluency.shipped(work / "packages", stage.shipped)
+        fluent = [replace(example, low=SURE, weight=1.2) for example in fluent]
     return [
         *(replace(example, weight=REVISED_WEIGHT) for example in revised),
         *(example for name, part in stage.compared.items() for example in compared[name][part]),
         *islice(generate(goods, 100 + stage.settings.seed), stage.damaged),
-        *(_fluency(stage, data, work) if stage.teaches_fluency else ()),
+        *fluent,
     ]
 
 
-def _fluency(stage: Stage, data: Path, work: Path) -> list[Example]:
-    """The faults take minutes to make, so a resumed run finds them in the stage's folder."""
-    path, seed = work / stage.name / "faults.pickle", stage.settings.seed
+def _fluency(data: Path, work: Path) -> list[Example]:
+    """The faults take minutes to make, so they are kept for a resumed run and later stages."""
+    path, seed = work / "fluency/faults.pickle", 2
     if not path.exists():
         base = load_model(work / "sharpened").shape.base.locate()
         path.write_bytes(pickle.dumps(fluency.gather(data, work / "packages", base, seed)))
