@@ -1,9 +1,10 @@
-"""Examples that set several translations of one source side by side, as people ranked them."""
+"""Examples that set several translations of one source side by side, with their merits."""
 
 import random
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -11,12 +12,15 @@ from mtgauge.training.examples import Example
 from recipes import campaigns, datasets
 from recipes.campaigns import BIO, CHAT, ESA, INDIC_MT, by_source, is_held_out, standardise
 from recipes.datasets import MQM, WMT23_MQM, Rated
+from recipes.gauge import consensus
 from recipes.gauge.examples import PENALTIES, held_out, key, on_word_edges
 
 TOGETHER = 4
 """The translations in a comparison. Four make six pairs, for the price of two."""
 LEAST_SPREAD = 1.2
 """Where the best leads the worst by fewer standard deviations, the order is mostly noise."""
+TAUGHT_WEIGHT = 0.6
+"""That of a comparison by the teacher in `consensus.py`, where one by people has 1."""
 LONGEST = 300
 """The bytes of a source. A longer one costs more, and its score says less about each word."""
 
@@ -36,11 +40,21 @@ def comparisons(data: Path) -> dict[str, list[Example]]:
     for rows in rated["wmt24"] + rated["chat"]:
         excluded |= {key(row.source) for row in rows if is_held_out(row.document)}
 
+    unrated = {
+        "wmt24 unrated": [consensus.wmt24_outputs(data, pair) for pair in ESA],
+        "chat unrated": [consensus.chat_outputs(data, language) for language in CHAT],
+    }
+    for rows in unrated["wmt24 unrated"] + unrated["chat unrated"]:
+        excluded |= {key(row.source) for row in rows if is_held_out(row.document)}
+
     generator, found = random.Random(0), defaultdict(list)
-    for name, sets in rated.items():
+    for name, sets in (rated | unrated).items():
         for rows in sets:
             rows = [row for row in rows if key(row.source) not in excluded]
-            _set_merits(rows)
+            if name in rated:
+                _set_merits(rows)
+            else:
+                rows = consensus.taught(rows)
             for outputs in by_source(rows):
                 if len(outputs[0].source.encode()) <= LONGEST:
                     found[name] += _compared(outputs, generator)
@@ -95,6 +109,9 @@ def _compared(outputs: list[Rated], generator: random.Random) -> list[Example]:
 
 def _example(ratings: list[Rated]) -> Example:
     """Raters differ too much for their score to be more than a loose bound."""
-    merit, score = np.mean([(row.z, row.mean) for row in ratings], axis=0).tolist()
-    first, bounds = ratings[0], (max(0, score - 22), min(100, score + 20))
+    first, merit = ratings[0], fmean(row.z for row in ratings)
+    if first.mean is None:
+        return Example(first.source, first.translation, merit=merit, weight=TAUGHT_WEIGHT)
+    score = fmean(row.mean for row in ratings)
+    bounds = max(0, score - 22), min(100, score + 20)
     return Example(first.source, first.translation, *bounds, spans=first.spans, merit=merit)

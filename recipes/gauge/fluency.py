@@ -19,9 +19,10 @@ from recipes.gauge.everyday import LANGUAGES, is_dev
 from recipes.gauge.examples import key
 from recipes.gauge.literal import Vocabulary, WordVectors, words_of
 
-WEIGHT = 0.6
-"""These pairs are short and many. At a full weight, they would drown the human ratings."""
-GOOD = 84.0
+WRONG_WEIGHT = 0.5
+"""The faults are short and many. At a full weight, they would drown the human ratings."""
+GOOD = 92.0
+"""Beside so many wrong twins the model hedges, unless a right string must score this high."""
 # Kind of fault: the least and the most that it should score, and how far its merit lies below.
 FAULTS = {
     "agreement": (40, 72, 3),
@@ -37,12 +38,13 @@ FAULTS = {
 }
 # How many good pairs of each kind a language gives, for each unit of its weight in LANGUAGES.
 COUNTS = {
-    "sentences": 50,
-    "labels": 42,
-    "literal labels": 14,
-    "neighbours": 24,
-    "small words": 12,
-    "same": 5,
+    "sentences": 180,
+    "labels": 380,
+    "literal labels": 40,
+    "neighbours": 130,
+    "small words": 50,
+    "same": 20,
+    "messages": 110,
 }
 
 
@@ -74,7 +76,7 @@ class Faults:
                 high,
                 spans=tuple(spans) or None,
                 merit=-behind,
-                weight=WEIGHT,
+                weight=WRONG_WEIGHT,
             )
 
     def examples(self, generator: random.Random) -> list[Example]:
@@ -86,7 +88,6 @@ class Faults:
                 low=GOOD,
                 spans=(),
                 alternatives=tuple(generator.sample([*wrong.values()], min(2, len(wrong)))),
-                weight=WEIGHT,
             )
             for good, wrong in self.of.items()
         ]
@@ -112,6 +113,10 @@ def gather(data: Path, packages: Path, base: BaseFolder, seed: int) -> Faults:
             _add_literal(faults, good, vocabularies[good.translation.language], vectors, generator)
         for good in labels[code][-count["labels"] :]:
             faults.of.setdefault(good, {})
+        if often >= 2:
+            messages = _training(everyday.messages(packages, code), generator)
+            for good in messages[: count["messages"]]:
+                faults.of.setdefault(good, {})
 
         translations = near_misses.small_words(known)
         half = count["small words"] // 2
@@ -139,17 +144,6 @@ def gather(data: Path, packages: Path, base: BaseFolder, seed: int) -> Faults:
     for good, edit in near_misses.filled_in(to_fill, vectors, generator):
         faults.add(good, "filled in", [edit])
     return faults
-
-
-def shipped(packages: Path, count: int) -> list[Example]:
-    """Labels and messages in the commoner languages: `count` for each unit of their weight."""
-    generator, goods = random.Random(0), []
-    for code, (often, *_) in LANGUAGES.items():
-        if often >= 2:
-            size = int(count * often)
-            goods += _training(everyday.labels(packages, code), generator)[: size * 2 // 3]
-            goods += _training(everyday.messages(packages, code), generator)[: size // 3]
-    return [Example(good.source.text, good.translation.text, GOOD, spans=()) for good in goods]
 
 
 def _training(goods: list[Good], generator: random.Random) -> list[Good]:
@@ -190,11 +184,11 @@ def _machine_outputs(
     short = [g for g in labels if regex.fullmatch(r"\p{L}+(?: \p{L}+){1,2}", g.source.text)]
     jobs = []
     if ("en", code) in machines.APERTIUM:
-        jobs.append((machines.apertium, sentences[:200] + short[:250]))
+        jobs.append((machines.apertium, sentences[:600] + short[:600]))
     if (code, "en") in machines.APERTIUM:
-        jobs.append((machines.apertium, [Good(g.translation, g.source) for g in sentences[:130]]))
+        jobs.append((machines.apertium, [Good(g.translation, g.source) for g in sentences[:400]]))
     if code in machines.T5_LANGUAGES:
-        jobs.append((machines.t5, short[: 70 * LANGUAGES[code][0]]))
+        jobs.append((machines.t5, short[: 150 * LANGUAGES[code][0]]))
     for machine, goods in jobs:
         for good, output in zip(goods, machine(goods), strict=True):
             if CHRF(lowercase=True).sentence_score(output, [good.translation.text]).score < 55:

@@ -20,8 +20,6 @@ from recipes.gauge.examples import Material
 from recipes.gauge.sharpen import LONGEST
 
 REVISED_WEIGHT = 3.0
-SURE = 92.0
-"""The least that a good string should score in the end."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +31,7 @@ class Stage:
     revised: dict[str, slice]
     damaged: int
     settings: Settings
-    fluency: slice | None = None
-    shipped: int = 0
-    """Good strings of programs, with no wrong twin, for each unit of a language's weight."""
+    fluency: bool = False
 
 
 def _settings(learning_rate: float, batch_size: int, seed: int) -> Settings:
@@ -43,46 +39,37 @@ def _settings(learning_rate: float, batch_size: int, seed: int) -> Settings:
     return Settings(rank=16, refined_layers=8, word_weight=0.5, **how)
 
 
+ALL = slice(None)
 STAGES = [
     Stage(
         "comparisons",
         compared={
-            "wmt24": slice(500),
-            "chat": slice(450),
-            "bio": slice(250),
-            "indic": slice(80),
-            "wmt21": slice(600),
+            "wmt24 unrated": slice(4500),
+            "chat unrated": ALL,
+            "wmt24": ALL,
+            "chat": ALL,
+            "bio": ALL,
+            "indic": slice(200),
+            "wmt21": slice(2800),
         },
-        revised={"indic": slice(900), "mlqe": slice(400)},
-        damaged=150,
-        settings=_settings(4e-4, 5, seed=1),
+        revised={"indic": slice(3500), "mlqe": slice(1500)},
+        damaged=1000,
+        settings=_settings(6e-4, 10, seed=1),
     ),
     Stage(
         "fluency",
         compared={
-            "wmt24": slice(500, 1050),
-            "chat": slice(450, 1150),
-            "bio": slice(250, 550),
-            "indic": slice(80, 160),
-            "wmt21": slice(600, 1400),
+            "wmt24 unrated": slice(4500, 5500),
+            "wmt24": ALL,
+            "chat": ALL,
+            "bio": ALL,
+            "indic": slice(200, None),
+            "wmt21": slice(2800, None),
         },
-        revised={"indic": slice(900, 2800), "mlqe": slice(400, 1100)},
-        damaged=800,
-        settings=_settings(4e-4, 8, seed=2),
-        fluency=slice(None),
-    ),
-    Stage(
-        "confidence",
-        compared={
-            "wmt24": slice(1050, None),
-            "chat": slice(1150, 1450),
-            "bio": slice(550, 700),
-        },
-        revised={"indic": slice(2800, 3900), "mlqe": slice(1100, 1350)},
-        damaged=200,
-        settings=_settings(2.5e-4, 12, seed=3),
-        fluency=slice(None, None, 4),
-        shipped=120,
+        revised={"indic": slice(3500, 13500), "mlqe": slice(1500, 5000)},
+        damaged=3000,
+        settings=_settings(6e-4, 24, seed=2),
+        fluency=True,
     ),
 ]
 
@@ -100,22 +87,17 @@ def lessons(
 ) -> list[Example]:
     compared = comparisons(data)
     goods = [good for good in material.goods if sum(len(side.text) for side in good) < LONGEST]
-    fluent = _fluency(data, work)[stage.fluency] if stage.fluency else []
-    if stage.shipped:
-        # Beside as many wrong twins, the model hedges, though most of what people ship is right.
-        fluent += fluency.shipped(work / "packages", stage.shipped)
-        fluent = [replace(example, low=SURE, weight=1.2) for example in fluent]
     return [
         *(replace(example, weight=REVISED_WEIGHT) for example in revised),
         *(example for name, part in stage.compared.items() for example in compared[name][part]),
         *islice(generate(goods, 100 + stage.settings.seed), stage.damaged),
-        *fluent,
+        *(_fluency(data, work) if stage.fluency else ()),
     ]
 
 
 def _fluency(data: Path, work: Path) -> list[Example]:
-    """The faults take minutes to make, so they are kept for a resumed run and later stages."""
-    path, seed = work / "fluency/faults.pickle", 2
+    """The faults take minutes to make, so they are kept for a resumed run."""
+    path, seed = work / "faults.pickle", 2
     if not path.exists():
         base = load_model(work / "sharpened").shape.base.locate()
         path.write_bytes(pickle.dumps(fluency.gather(data, work / "packages", base, seed)))
