@@ -14,12 +14,12 @@ from collections import Counter
 from pathlib import Path
 
 import mtgauge
-from mtgauge.api.arguments import as_input
 from mtgauge.checks.numbers import numbers
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.rules import Checks
-from mtgauge.languages import parse_pair
-from mtgauge.segments import Segment
+from mtgauge.core.languages import parse_pair
+from mtgauge.core.segments import Segment
+from mtgauge.formats.lists import as_input
 from recipes.datasets import DATA, lines, ntrex
 
 NTREX = ("arb", "deu", "fra", "hin", "jpn", "ron", "rus", "spa", "zho-CN")

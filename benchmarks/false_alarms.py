@@ -10,9 +10,9 @@ import argparse
 
 import numpy as np
 
-from mtgauge.scorers.additive import mean_of_sums
-from mtgauge.scorers.lexical.bleu import Bleu
-from mtgauge.scorers.lexical_options import LexicalOptions
+from mtgauge.scoring.lexical.bleu import Bleu
+from mtgauge.scoring.options import LexicalOptions
+from mtgauge.scoring.protocol import mean_of_sums
 from mtgauge.stats import significance
 
 SETTINGS = [

@@ -10,10 +10,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean
 
-from mtgauge.languages import parse_pair
-from mtgauge.scorers.judge import make
-from mtgauge.scorers.options import MetricOptions
-from mtgauge.segments import Segment
+from mtgauge.core.languages import parse_pair
+from mtgauge.core.segments import Segment
+from mtgauge.scoring.judge import scorer
+from mtgauge.scoring.options import MetricOptions
 from recipes import datasets
 from tests.judge.oracle import brute_force
 from tests.llm.llama import MODEL, find_program, running_llama
@@ -22,7 +22,7 @@ PAIRS = ("ro-en", "et-en", "en-zh", "ru-en")
 
 
 def bare_judge(**options):
-    return make.bare_judge(MetricOptions(**options), None)
+    return scorer.bare_judge(MetricOptions(**options), None)
 
 
 def main():

@@ -28,9 +28,9 @@ def generate(table, count):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     import mtgauge
-    from mtgauge.llm.precision import number_format
-    from mtgauge.scorers.judge.prompts import LEAD, Prompts
-    from mtgauge.scorers.model_options import ModelOptions
+    from mtgauge.models.llm.local import number_format
+    from mtgauge.scoring.judge.prompts import LEAD, Prompts
+    from mtgauge.scoring.options import ModelOptions
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     model = AutoModelForCausalLM.from_pretrained(

@@ -14,7 +14,7 @@ from statistics import median
 from xml.sax.saxutils import escape
 
 from benchmarks.timing import MTGAUGE, timed
-from mtgauge.files import cache_folder
+from mtgauge.core.files import cache_folder
 from recipes.datasets import DATA, ntrex
 
 HEAD = '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4"><header srclang="en"/><body>\n'
@@ -28,7 +28,7 @@ UNIT = """  <tu tuid="{}" creationdate="20240305T101500Z" creationid="import" us
 BARE = """
 from mtgauge.checks.rules import Checks
 from mtgauge.cli.main import main
-from mtgauge.encoder.estimate import Estimate
+from mtgauge.models.gauge.estimate import Estimate
 Checks.for_input = lambda self, segments: lambda segment: ()
 Estimate.spans = lambda self, threshold: ()
 main()

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 import mtgauge
-from mtgauge.training.damage import edits, failures
+from mtgauge.training.damage import edits
 from mtgauge.training.damage.text import Corpus, Edit, Text
 from recipes.datasets import DATA, ntrex
 
@@ -56,7 +56,7 @@ TRAINED = (
     *(edits.number, edits.name, edits.negation, edits.antonym, edits.rival),
     *(edits.dropped_phrase, edits.added_phrase, edits.shuffled, edits.untranslated, edits.swapped),
 )
-FAILURES = (failures.copied, failures.unrelated, failures.half_missing, failures.repeating)
+FAILURES = (edits.copied, edits.unrelated, edits.half_missing, edits.repeating)
 
 
 def from_groups(groups):

@@ -20,7 +20,7 @@ from babel.messages.mofile import read_mo
 
 import mtgauge
 from mtgauge.checks.rules import DETAILS, run_checks
-from mtgauge.formats.localisation.po_syntax import quoted
+from mtgauge.formats.bilingual.po import quoted
 
 OURS = [c for name in ("placeholder", "tag", "url", "plural", "max-length") for c in DETAILS[name]]
 # Compiled catalogues have lost their flags, so an entry's format is told from its source.

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import MTGAUGE, timed
-from mtgauge.segments import chunked
+from mtgauge.core.segments import chunked
 from recipes.datasets import DATA, ntrex
 
 COLUMNS = ("id", "source", "translation", "reference")

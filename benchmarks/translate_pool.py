@@ -15,11 +15,10 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import timed
-from mtgauge.api.translate.pools import PoolFiles
-from mtgauge.files import cache_folder
-from mtgauge.languages import Pair
-from mtgauge.retrieval import index
-from mtgauge.translators.examples.strategies import RERANKED, SEARCHED
+from mtgauge.core.files import cache_folder
+from mtgauge.core.languages import Pair
+from mtgauge.models import retrieval
+from mtgauge.translating.examples import RERANKED, SEARCHED, PoolFiles
 from recipes.datasets import DATA, lines
 from recipes.hendy.data import ntrex, wmt
 
@@ -47,7 +46,7 @@ def search(path: str) -> None:
         pool.search(query, SEARCHED)
     rate = len(queries) / (time.perf_counter() - started)
     found = [pool.search(query, RERANKED)[:5] for query in queries[::40]]
-    index.POSTINGS_READ = sys.maxsize
+    retrieval.POSTINGS_READ = sys.maxsize
     exact = [pool.search(query, 5) for query in queries[::40]]
     kept = sum(len({*a} & {*b}) for a, b in zip(found, exact, strict=True)) / sum(map(len, exact))
     print(json.dumps({"inputs a second": round(rate), "of the exact top 5": round(kept, 3)}))

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.stats import binomtest
 
 import mtgauge
-from mtgauge.checks.words import word_count
-from mtgauge.policy.decide import open_score
-from mtgauge.policy.fit import Sample, fit
-from mtgauge.policy.parts import Scale, Terms
+from mtgauge.core.text import word_count
+from mtgauge.triaging.fit import Sample, fit
+from mtgauge.triaging.policy import Scale, Terms
+from mtgauge.triaging.run import open_score
 from recipes.datasets import DATA, INDIC, indic
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mtgauge.segments import Span
+from mtgauge.core.segments import Span
 from recipes.datasets import Rated, lines, records
 
 ESA = {"en-cs": "ces", "en-hi": "hin", "en-ja": "jpn", "en-zh": "zho"}

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from babel.messages.mofile import read_mo
 
-from mtgauge.segments import Span
+from mtgauge.core.segments import Span
 
 DATA = Path(os.environ.get("MTGAUGE_SHARED", "../shared")) / "data"
 INDIC = ("en-gu", "en-hi", "en-ta", "en-te")

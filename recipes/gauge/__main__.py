@@ -16,11 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mtgauge.encoder.base import Base
-from mtgauge.encoder.estimate import estimate
-from mtgauge.encoder.model import Model, find_model, load_model
-from mtgauge.encoder.runtime import Int8Runtime, TorchRuntime
-from mtgauge.segments import chunked
+from mtgauge.core.segments import chunked
+from mtgauge.models.gauge.estimate import estimate
+from mtgauge.models.gauge.model import Base, Model, find_model, load_model
+from mtgauge.models.gauge.runtime import Int8Runtime, TorchRuntime
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
 from recipes.datasets import DATA

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import regex
 
-from mtgauge.encoder.rendering import renderings
+from mtgauge.models.gauge.rendering import renderings
 from mtgauge.training.damage import Good, Text
 from recipes.datasets import lines
 from recipes.gauge.examples import key

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mtgauge.encoder.estimate import Estimate, estimate
-from mtgauge.encoder.model import Model
-from mtgauge.encoder.runtime import Int8Runtime
+from mtgauge.models.gauge.estimate import Estimate, estimate
+from mtgauge.models.gauge.model import Model
+from mtgauge.models.gauge.runtime import Int8Runtime
 from mtgauge.stats.agreement import pair_accuracy
 from recipes import campaigns
 from recipes.campaigns import ESA, as_grid, is_held_out, sample, span_f1, standardise

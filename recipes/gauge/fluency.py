@@ -9,8 +9,8 @@ from pathlib import Path
 import regex
 from sacrebleu.metrics import CHRF
 
-from mtgauge.encoder.base import BaseFolder
-from mtgauge.segments import Span
+from mtgauge.core.segments import Span
+from mtgauge.models.gauge.model import BaseFolder
 from mtgauge.training.damage import Good
 from mtgauge.training.damage.text import Edit
 from mtgauge.training.examples import Example

@@ -11,8 +11,8 @@ from itertools import zip_longest
 import numpy as np
 import regex
 
-from mtgauge.encoder.base import BaseFolder
-from mtgauge.encoder.inputs import PairTokenizer
+from mtgauge.models.gauge.inputs import PairTokenizer
+from mtgauge.models.gauge.model import BaseFolder
 from mtgauge.training.damage import Good, Text
 from mtgauge.training.damage.text import Edit
 

@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Sequence
 
-from mtgauge.segments import chunked
+from mtgauge.core.segments import chunked
 from mtgauge.training.damage import Good
 
 APERTIUM = {

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from mtgauge.segments import chunked
+from mtgauge.core.segments import chunked
 from mtgauge.training.damage import Good
-from mtgauge.training.damage.english import RIVALS, SYNONYMS
-from mtgauge.training.damage.opposites import ANTONYMS
 from mtgauge.training.damage.text import Edit
+from mtgauge.training.damage.words import ANTONYMS, RIVALS, SYNONYMS
 from recipes.gauge.examples import key
 from recipes.gauge.literal import WORD, WordVectors, words_of
 

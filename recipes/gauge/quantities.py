@@ -11,7 +11,7 @@ from functools import partial
 
 from babel import dates, numbers, units
 
-from mtgauge.segments import Span
+from mtgauge.core.segments import Span
 from mtgauge.training.damage import Good
 from mtgauge.training.damage.generate import faultless
 from mtgauge.training.examples import Example

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from mtgauge.encoder.model import load_model
+from mtgauge.models.gauge.model import load_model
 from mtgauge.training.damage import generate
 from mtgauge.training.estimator import Settings
 from mtgauge.training.examples import Example

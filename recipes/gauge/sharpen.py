@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from mtgauge.encoder.model import Model
+from mtgauge.models.gauge.model import Model
 from mtgauge.training.damage import Good, generate
 from mtgauge.training.examples import Example
 from recipes.gauge.examples import Material

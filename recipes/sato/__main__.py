@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 import mtgauge
-from mtgauge.errors import InputError
-from mtgauge.scorers.judge.make import bare_judge
-from mtgauge.scorers.options import MetricOptions
+from mtgauge.core.cache import Store, key_of
+from mtgauge.core.errors import InputError
+from mtgauge.scoring.judge.scorer import bare_judge
+from mtgauge.scoring.options import MetricOptions
 from mtgauge.stats.correlation import correlations
-from mtgauge.store import Store, key_of
 from recipes import datasets
 from recipes.sato.data import write_tables
 from recipes.sato.plot import plot, shares

@@ -7,25 +7,22 @@ import importlib
 import logging
 from typing import TYPE_CHECKING, Any
 
-from mtgauge.errors import InputError, ModelError, MtgaugeError
-from mtgauge.notices import HANDLER, MtgaugeWarning
+from mtgauge.core.errors import HANDLER, InputError, ModelError, MtgaugeError, MtgaugeWarning
 
 if TYPE_CHECKING:
-    from mtgauge.api.calibrate import calibrate
-    from mtgauge.api.compare import compare
-    from mtgauge.api.correlate import correlate
-    from mtgauge.api.dry_run import dry_run
-    from mtgauge.api.evaluator import Evaluator
-    from mtgauge.api.read import read
-    from mtgauge.api.score import score
-    from mtgauge.api.score_on_ray import score_on_ray
-    from mtgauge.api.serve import serve
-    from mtgauge.api.train import train
-    from mtgauge.api.translate import translate
-    from mtgauge.api.triage import triage
-    from mtgauge.api.write import write
-    from mtgauge.scorers.protocol import Scorer
-    from mtgauge.segments import Metric, Score, Segment
+    from mtgauge.api import dry_run, score, write
+    from mtgauge.cluster.run import score_on_ray
+    from mtgauge.comparing.correlate import correlate
+    from mtgauge.comparing.run import compare
+    from mtgauge.core.segments import Metric, Score, Segment
+    from mtgauge.formats.read import read
+    from mtgauge.scoring.evaluator import Evaluator
+    from mtgauge.scoring.protocol import Scorer
+    from mtgauge.server.run import serve
+    from mtgauge.training.run import train
+    from mtgauge.translating.run import translate
+    from mtgauge.triaging.calibrate import calibrate
+    from mtgauge.triaging.run import triage
 
 __all__ = [
     "Evaluator",
@@ -51,12 +48,24 @@ __all__ = [
     "write",
 ]
 _MODULES = {
-    "Metric": "segments",
-    "Score": "segments",
-    "Scorer": "scorers.protocol",
-    "Segment": "segments",
+    "Evaluator": "scoring.evaluator",
+    "Metric": "core.segments",
+    "Score": "core.segments",
+    "Scorer": "scoring.protocol",
+    "Segment": "core.segments",
+    "calibrate": "triaging.calibrate",
+    "compare": "comparing.run",
+    "correlate": "comparing.correlate",
+    "dry_run": "api",
+    "read": "formats.read",
+    "score": "api",
+    "score_on_ray": "cluster.run",
+    "serve": "server.run",
+    "train": "training.run",
+    "translate": "translating.run",
+    "triage": "triaging.run",
+    "write": "api",
 }
-"""Where the names stand that have no module of their own in `api`."""
 
 logging.getLogger(__name__).addHandler(HANDLER)
 
@@ -64,8 +73,7 @@ logging.getLogger(__name__).addHandler(HANDLER)
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'mtgauge' has no attribute '{name}'")
-    module = _MODULES.get(name, f"api.{name.lower()}")
-    return getattr(importlib.import_module(f"mtgauge.{module}"), name)
+    return getattr(importlib.import_module(f"mtgauge.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 import mtgauge
-from mtgauge.scorers.registry import is_metric
+from mtgauge.scoring.registry import is_metric
 from tests.comet.peer_models import MODELS, TRIPLES
 
 torch = pytest.importorskip("torch")
@@ -41,7 +41,7 @@ def altered(tmp_path, change, model="comet", name="altered"):
 @pytest.fixture
 def encoded(monkeypatch):
     """Every text that goes through the network."""
-    from mtgauge.encoder.comet.transformer import Transformer
+    from mtgauge.models.comet.network import Transformer
 
     texts, states = [], Transformer.states
     monkeypatch.setattr(Transformer, "states", lambda s, b: texts.extend(b) or states(s, b))
@@ -185,7 +185,7 @@ def hub(monkeypatch):
 
 
 def test_names_and_hub_ids(hub):
-    from mtgauge.encoder.model import BUILT_IN
+    from mtgauge.models.gauge.model import BUILT_IN
 
     hub |= {"Unbabel/wmt22-comet-da": MODELS / "comet", "lab/qe": MODELS / "qe"}
     hub["lab/own"] = BUILT_IN / "gauge"

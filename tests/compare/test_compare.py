@@ -4,7 +4,7 @@ import pytest
 from sacrebleu.metrics import BLEU, CHRF
 
 import mtgauge
-from mtgauge.segments import Metric, Score
+from mtgauge.core.segments import Metric, Score
 from tests.compare import made
 
 REFERENCES = made.references(120)
@@ -120,7 +120,7 @@ def test_a_failed_segment_counts_for_no_system(caplog):
 
 
 def test_windows_are_averaged_by_document_and_then_documents():
-    from mtgauge.scorers.document import Windowed
+    from mtgauge.scoring.document import Windowed
 
     lines = ["a", "a", "a", "a", "a b c", "a b"]
     (row,) = mtgauge.compare(None, lines, metrics=[Windowed(Words(), 4)], documents=list("xxxxxy"))

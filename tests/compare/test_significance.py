@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.false_alarms import alarms, simulate
-from mtgauge.scorers.additive import mean_of_sums
+from mtgauge.scoring.protocol import mean_of_sums
 from mtgauge.stats import significance
 
 

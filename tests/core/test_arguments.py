@@ -7,7 +7,7 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
-from mtgauge.languages import parse_pair
+from mtgauge.core.languages import parse_pair
 
 TEXTS = ["the ferry is late today", "we walk along the river", "bring the bill on Monday"]
 OTHERS = ["the ferry is early today", "we run along the river", "take the bill on Friday"]

@@ -1,6 +1,6 @@
-from mtgauge.scorers.cached import Cached
-from mtgauge.segments import Metric, Score, Segment, Span
-from mtgauge.store import Store, key_of
+from mtgauge.core.cache import Store, key_of
+from mtgauge.core.segments import Metric, Score, Segment, Span
+from mtgauge.scoring.cached import Cached
 
 SCORES = {
     "good": Score(1.0, spans=(Span(0, 2, "minor", 0.5),), details={"truncated": True}),

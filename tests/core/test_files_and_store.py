@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mtgauge.errors import MtgaugeError
-from mtgauge.files import whole_file
-from mtgauge.store import Store, key_of
+from mtgauge.core.cache import Store, key_of
+from mtgauge.core.errors import MtgaugeError
+from mtgauge.core.files import whole_file
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):

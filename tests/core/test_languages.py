@@ -1,7 +1,7 @@
 import pytest
 
-from mtgauge.errors import InputError
-from mtgauge.languages import agree, best_tags, closest_tag, language_of, parse_pair
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import agree, best_tags, closest_tag, language_of, parse_pair
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
-from mtgauge.files import Output, Snapshot
+from mtgauge.core.files import Output, Snapshot
 from tests.scale.test_interruptions import room
 
 TABLE = "mt\tref\nDie Fähre\tDie Fähre\n"
@@ -166,8 +166,8 @@ def test_a_full_disk_names_the_file():
 
 
 def test_a_kill_leaves_no_draft():
-    program = """import os, mtgauge.files
-with mtgauge.files.Output("out.tsv").text() as out:
+    program = """import os, mtgauge.core.files
+with mtgauge.core.files.Output("out.tsv").text() as out:
     print("half", file=out, flush=True)
     os.kill(os.getpid(), 9)"""
     assert subprocess.run([sys.executable, "-c", program]).returncode == -9

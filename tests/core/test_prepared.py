@@ -1,6 +1,6 @@
 import shutil
 
-from mtgauge.prepared import prepared_folder
+from mtgauge.core.cache import prepared_folder
 
 
 def test_a_damaged_folder_is_made_again_and_a_copied_one_is_not(tmp_path):

@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 
 import mtgauge
-from mtgauge.scorers import guarded
-from mtgauge.scorers.document import Windowed
+from mtgauge.scoring import guarded
+from mtgauge.scoring.document import Windowed
 from tests.llm.conftest import no_real_service  # noqa: F401
 from tests.llm.server import ScriptedServer, completion
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from mtgauge.encoder.rendering import COUNT, renderings
+from mtgauge.models.gauge.rendering import COUNT, renderings
 
 
 def shown(source, translation):

@@ -1,8 +1,8 @@
 import pytest
 
 from mtgauge.checks.rules import run_checks, standard_checks
-from mtgauge.languages import parse_pair
-from mtgauge.segments import Segment
+from mtgauge.core.languages import parse_pair
+from mtgauge.core.segments import Segment
 
 SENTENCE = "Please water the plants on the balcony twice a week."
 REFRAIN = "Row on, row on, do row on, oh row on!"

@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from mtgauge.encoder.inputs import SPECIAL_TOKENS, Tokens
-from mtgauge.encoder.windows import windows
+from mtgauge.models.gauge.inputs import SPECIAL_TOKENS, Tokens, windows
 
 
 def tokens(text):

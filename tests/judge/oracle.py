@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import torch
 
-from mtgauge.scorers.judge.prompts import LEAD
+from mtgauge.scoring.judge.prompts import LEAD
 
 
 def _spellings(text, vocabulary):

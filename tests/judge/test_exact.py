@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from mtgauge.languages import Pair
-from mtgauge.llm.packed import packable_length
-from mtgauge.scorers.judge import make, numerals
-from mtgauge.scorers.options import MetricOptions
-from mtgauge.segments import Segment
-from mtgauge.store import Store
+from mtgauge.core.cache import Store
+from mtgauge.core.languages import Pair
+from mtgauge.core.segments import Segment
+from mtgauge.models.llm.network import packable_length
+from mtgauge.scoring.judge import exact as numerals
+from mtgauge.scoring.judge import scorer
+from mtgauge.scoring.options import MetricOptions
 from tests.judge.oracle import brute_force
 from tests.llm.llama import MODEL
 from tests.llm.tiny import ARCHITECTURES, tiny_chat_model
@@ -32,7 +33,7 @@ def short(tmp_path_factory):
 
 def bare_judge(llm, store=None, **options):
     options = {"precision": "float32"} | options
-    return make.bare_judge(MetricOptions(llm=llm, **options), store)
+    return scorer.bare_judge(MetricOptions(llm=llm, **options), store)
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@
 import pytest
 
 import mtgauge
-from mtgauge.scorers.judge import local
-from mtgauge.scorers.judge.walk import Walk
+from mtgauge.scoring.judge import exact
+from mtgauge.scoring.judge.exact import Walk
 from tests.llm.server import ScriptedServer, choice, completion
 
 
@@ -21,7 +21,7 @@ def test_the_walk_goes_past_a_point():
     while walk.open:
         walk.step({node: model["".join(node)] for node in walk.open})
     expected = {87: 0.5, 87.5: 0.3, 100: 0.1}
-    for found in (walk.found, local._reading(local._entry(walk.found)).weights):
+    for found in (walk.found, exact._reading(exact._entry(walk.found)).weights):
         assert {value: p for value, p in found.items() if p} == pytest.approx(expected)
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mtgauge.llm import service
+from mtgauge.models.llm import service
 from mtgauge.training.judge import hosted
 from tests.llm.server import DROP, ScriptedServer, error, prompt_of
 

@@ -3,9 +3,8 @@ import random
 
 import pytest
 
-from mtgauge.scorers.judge.error_list import find_errors, mqm_score
-from mtgauge.scorers.judge.number import find_score
-from mtgauge.scorers.judge.walk import Walk
+from mtgauge.scoring.judge.exact import Walk
+from mtgauge.scoring.judge.parsing import find_errors, find_score, mqm_score
 
 SCORES = {
     "0": 0,

@@ -7,15 +7,14 @@ import torch
 from safetensors.torch import load_file
 
 import mtgauge
-from mtgauge.llm.network import ChatNetwork
-from mtgauge.llm.trees import trees
-from mtgauge.llm.weights import Weights
-from mtgauge.scorers.judge import numerals
-from mtgauge.scorers.judge.prompts import Prompts
-from mtgauge.scorers.model_options import ModelOptions
-from mtgauge.segments import Segment
+from mtgauge.core.segments import Segment
+from mtgauge.models.llm.local import Weights
+from mtgauge.models.llm.network import ChatNetwork, trees
+from mtgauge.scoring.judge import exact as numerals
+from mtgauge.scoring.judge.prompts import Prompts
+from mtgauge.scoring.options import ModelOptions
 from mtgauge.training.judge import lora
-from mtgauge.training.judge.loss import Losses
+from mtgauge.training.judge.lora import Losses
 from tests.llm.tiny import tiny_chat_model
 
 CHANCE = random.Random(0)

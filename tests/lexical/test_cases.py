@@ -8,8 +8,8 @@ import pytest
 from sacrebleu.metrics import BLEU
 
 import mtgauge
-from mtgauge.scorers.lexical import scorer
-from mtgauge.scorers.lexical.pitfalls import find_shift
+from mtgauge.scoring.lexical import scorer
+from mtgauge.scoring.lexical.pitfalls import find_shift
 
 CLEAN = [64.5565, 82.0545, 11.7647]
 METRICS = ["bleu", "chrf", "ter"]

@@ -8,11 +8,11 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.metrics.lib_ter import translation_edit_rate
 
 import mtgauge
-from mtgauge.formats.corpus import Corpus
-from mtgauge.scorers.lexical import ngrams, parallel
-from mtgauge.scorers.lexical.edits import count_edits
-from mtgauge.scorers.options import MetricOptions
-from mtgauge.scorers.registry import make_scorer
+from mtgauge.formats.systems import Corpus
+from mtgauge.scoring.lexical import counting
+from mtgauge.scoring.lexical.ter import count_edits
+from mtgauge.scoring.options import MetricOptions
+from mtgauge.scoring.registry import make_scorer
 
 TEXT = (
     "the The cat sat on a mat it's don't 3.5 1,000 7- -7 x-y .5 5. e.g. (hi) [a] a/b "
@@ -130,15 +130,17 @@ def test_ter_where_the_beam_and_the_limits_bite(own, theirs, words):
 
 def test_keys_too_wide_to_pack_sort_the_same():
     keys, places = np.random.default_rng(0).integers(9, size=200), np.arange(200)
-    assert np.array_equal(ngrams._sorted(keys, places, 200), ngrams._sorted(keys, places, 1 << 30))
+    assert np.array_equal(
+        counting._sorted(keys, places, 200), counting._sorted(keys, places, 1 << 30)
+    )
 
 
 @pytest.mark.parametrize("metric", ["chrf", "ter"])
 def test_threads_and_processes_change_nothing(metric, monkeypatch):
     corpus = generated(2, 600, (1, 2))
     alone = make_scorer(metric, MetricOptions(threads=1), None).tally(corpus)
-    monkeypatch.setattr(parallel, "WORTH_PROCESSES", 0)
-    monkeypatch.setattr("mtgauge.scorers.lexical.chrf.Chrf.part_size", 1000)
+    monkeypatch.setattr(counting, "WORTH_PROCESSES", 0)
+    monkeypatch.setattr("mtgauge.scoring.lexical.chrf.Chrf.part_size", 1000)
     shared = make_scorer(metric, MetricOptions(threads=2), None).tally(corpus)
     assert np.array_equal(alone.statistics, shared.statistics)
 

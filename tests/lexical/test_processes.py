@@ -10,7 +10,7 @@ import mtgauge
 
 START = """
 import multiprocessing, sys, mtgauge
-from mtgauge.scorers.lexical import parallel
+from mtgauge.scoring.lexical import parallel
 parallel.WORTH_PROCESSES = 0
 lines = [f"{n} " + "x" * 2000 for n in range(30)]
 def work(_):

@@ -11,8 +11,8 @@ from http.client import HTTPConnection
 
 import pytest
 
-from mtgauge.files import whole_file
-from mtgauge.llm.weights import Weights
+from mtgauge.core.files import whole_file
+from mtgauge.models.llm.local import Weights
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -7,13 +7,13 @@ from itertools import count
 
 import pytest
 
-from mtgauge.errors import InputError
-from mtgauge.llm.dialect import FIRST_PARTY
-from mtgauge.llm.options import LLMOptions
-from mtgauge.llm.protocol import Message, Request, ServiceError
-from mtgauge.llm.spec import make_llm, parse_spec
-from mtgauge.scorers.model_options import ModelOptions
-from mtgauge.store import Store
+from mtgauge.core.cache import Store
+from mtgauge.core.errors import InputError
+from mtgauge.models.llm.hosted import FIRST_PARTY
+from mtgauge.models.llm.options import LLMOptions
+from mtgauge.models.llm.protocol import Message, Request, ServiceError
+from mtgauge.models.llm.spec import make_llm, parse_spec
+from mtgauge.scoring.options import ModelOptions
 from tests.llm.server import DROP, Response, ScriptedServer, choice, completion, error, prompt_of
 
 KEY = "sk-test-0123456789abcdef"

@@ -1,11 +1,11 @@
 import pytest
 
-from mtgauge.errors import ModelError
-from mtgauge.llm.options import LLMOptions
-from mtgauge.llm.protocol import Message, Request
-from mtgauge.llm.spec import make_llm
-from mtgauge.scorers.model_options import ModelOptions
-from mtgauge.store import Store
+from mtgauge.core.cache import Store
+from mtgauge.core.errors import ModelError
+from mtgauge.models.llm.options import LLMOptions
+from mtgauge.models.llm.protocol import Message, Request
+from mtgauge.models.llm.spec import make_llm
+from mtgauge.scoring.options import ModelOptions
 from tests.llm.llama import MODEL
 from tests.llm.tiny import tiny_chat_model
 

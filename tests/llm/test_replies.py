@@ -2,10 +2,8 @@ import random
 
 import pytest
 
-from mtgauge.llm.names import language_name
-from mtgauge.llm.protocol import Request
-from mtgauge.llm.reasoning import without_reasoning
-from mtgauge.llm.wire import read_reply, read_usage
+from mtgauge.models.llm.protocol import Request, language_name, without_reasoning
+from mtgauge.models.llm.wire import read_reply, read_usage
 from tests.llm.server import choice, completion
 
 

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 import mtgauge
-from mtgauge.files import cache_folder
-from mtgauge.llm import service
-from mtgauge.llm.protocol import ServiceError
-from mtgauge.store import key_of
+from mtgauge.core.cache import key_of
+from mtgauge.core.files import cache_folder
+from mtgauge.models.llm import service
+from mtgauge.models.llm.protocol import ServiceError
 from tests.llm.llama import find_program, running_llama
 from tests.llm.server import DROP, ScriptedServer, error
 

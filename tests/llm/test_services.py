@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 
 import mtgauge
-from mtgauge.errors import InputError, MtgaugeError
-from mtgauge.llm import service
-from mtgauge.llm.dialect import OPENROUTER
-from mtgauge.llm.protocol import ServiceError
-from mtgauge.store import Store, key_of
+from mtgauge.core.cache import Store, key_of
+from mtgauge.core.errors import InputError, MtgaugeError
+from mtgauge.models.llm import service
+from mtgauge.models.llm.hosted import OPENROUTER
+from mtgauge.models.llm.protocol import ServiceError
 from tests.llm.server import Response, ScriptedServer, choice, completion, error, prompt_of
 from tests.llm.test_hosted import KEY, ask, connect, texts
 

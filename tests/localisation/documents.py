@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 import mtgauge
-from mtgauge.api.output import write_translations
-from mtgauge.files import Output
-from mtgauge.segments import Metric, Score
+from mtgauge.core.files import Output
+from mtgauge.core.segments import Metric, Score
+from mtgauge.formats.write import write_translations
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: {}\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'
 RULES = {

@@ -5,7 +5,7 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
-from mtgauge.formats.localisation.po_syntax import quoted
+from mtgauge.formats.bilingual.po import quoted
 from tests.localisation.documents import annotate, fill, msgfmt, po, rows, scored
 
 ENTRY = '# Theirs\n#: a.c:1\n#, c-format\nmsgid "Stop %s"\nmsgstr "Halt %s"'

@@ -4,8 +4,8 @@ import pytest
 from lxml import etree
 
 import mtgauge
-from mtgauge.formats.localisation.aligned import with_references
-from mtgauge.formats.localisation.segment import Filling
+from mtgauge.formats.bilingual.content import Filling
+from mtgauge.formats.bilingual.units import with_references
 from tests.localisation.documents import (
     annotate,
     fill,

@@ -4,11 +4,11 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
-from mtgauge.api.calibrate.judgements import judgements
-from mtgauge.api.human import numbers
+from mtgauge.formats.ratings import numbers
 from mtgauge.formats.terms import read_terms
 from mtgauge.formats.text import InputFile
-from mtgauge.policy.options import PromiseOptions
+from mtgauge.triaging.labels import judgements
+from mtgauge.triaging.options import PromiseOptions
 
 
 @pytest.fixture

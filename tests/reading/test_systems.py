@@ -1,7 +1,7 @@
 import pytest
 
 import mtgauge
-from mtgauge.api.compare.files import from_files
+from mtgauge.comparing.inputs import from_files
 
 
 def systems(tmp_path, text, **options):

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from mtgauge.checks.numbers import numbers
-from mtgauge.languages import parse_pair
-from mtgauge.segments import Segment
+from mtgauge.core.languages import parse_pair
+from mtgauge.core.segments import Segment
 
 # A source, a right translation, a wrong one, and their pair.
 CASES = [

@@ -4,8 +4,8 @@ import pytest
 import mtgauge
 from mtgauge import InputError
 from mtgauge.checks.glossary import Term, read_glossary
-from mtgauge.languages import Pair
-from mtgauge.segments import Segment
+from mtgauge.core.languages import Pair
+from mtgauge.core.segments import Segment
 
 EN_DE = Pair("en", "de")
 TBX = """<martif><text><body><termEntry><langSet xml:lang="en-GB"><tig><term>ferry</term></tig></langSet>

@@ -4,8 +4,8 @@ import pytest
 from babel.numbers import format_decimal
 
 from mtgauge.checks.numbers import numbers
-from mtgauge.languages import parse_pair
-from mtgauge.segments import Segment
+from mtgauge.core.languages import parse_pair
+from mtgauge.core.segments import Segment
 
 
 def check(source, translation, language="de"):

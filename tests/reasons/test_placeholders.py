@@ -6,12 +6,12 @@ import time
 import pytest
 
 import mtgauge
-from mtgauge.checks.icu import plural_forms
+from mtgauge.checks.braces import plural_forms
+from mtgauge.checks.markup import urls
 from mtgauge.checks.placeholders import SYNTAXES, find_placeholders, placeholders
-from mtgauge.checks.urls import urls
-from mtgauge.formats.localisation.segment import UnitSegment
-from mtgauge.languages import Pair
-from mtgauge.segments import Segment
+from mtgauge.core.languages import Pair
+from mtgauge.core.segments import Segment
+from mtgauge.formats.bilingual.content import UnitSegment
 from tests.localisation.documents import Length, msgfmt, po
 
 ICU = "{n, plural, one {# file} other {# files in {dir}}}"

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.checks import NTREX, flagged
-from mtgauge.api.arguments import as_input
+from mtgauge.formats.lists import as_input
 from recipes.datasets import ntrex
 
 

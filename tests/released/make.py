@@ -64,9 +64,7 @@ def make_encoder():
 
 
 def make():
-    from mtgauge.scorers.judge.prompts import Prompts
-    from mtgauge.scorers.judge.template import Template
-    from mtgauge.scorers.judge.tuned import save_prompts
+    from mtgauge.scoring.judge.prompts import Prompts, Template, save_prompts
 
     os.environ["MTGAUGE_CACHE"] = "cache"
     with Service(lambda _: "81") as service:

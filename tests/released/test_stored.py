@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import mtgauge
-from mtgauge.policy.file import Policy
-from mtgauge.scorers.judge.tuned import scoring_prompts
-from mtgauge.scorers.judge_options import JudgePromptOptions
+from mtgauge.scoring.judge.prompts import scoring_prompts
+from mtgauge.scoring.options import JudgePromptOptions
+from mtgauge.triaging.policy import Policy
 from tests.judge.test_jobs import Tuner
 from tests.released import make
 

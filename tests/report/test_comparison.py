@@ -2,7 +2,7 @@ import pytest
 import sacrebleu
 
 import mtgauge
-from mtgauge.formats.corpus import Corpus
+from mtgauge.formats.systems import Corpus
 from tests.compare import made
 from tests.report.sight import CONTRAST, CUT_OFF, IN_VIEW
 

@@ -6,11 +6,11 @@ from itertools import combinations
 import pytest
 
 import mtgauge
-from mtgauge.api.arguments import as_input
-from mtgauge.languages import parse_pair
+from mtgauge.core.languages import parse_pair
+from mtgauge.core.segments import Flag, Metric, Result, Score, Segment, Span
+from mtgauge.formats.lists import as_input
 from mtgauge.report import review
-from mtgauge.report.codes import shown_sides
-from mtgauge.segments import Flag, Metric, Result, Score, Segment, Span
+from mtgauge.report.review import shown_sides
 from tests.report.sight import CUT_OFF, IN_VIEW, LEFT_TO_RIGHT, PHONE
 
 GAUGE = Metric("gauge", frozenset())

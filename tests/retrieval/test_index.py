@@ -4,10 +4,9 @@ from collections import Counter
 
 import pytest
 
-from mtgauge.errors import MtgaugeError
-from mtgauge.retrieval import index as module
-from mtgauge.retrieval.index import Index
-from mtgauge.retrieval.terms import terms, wording
+from mtgauge.core.errors import MtgaugeError
+from mtgauge.models import retrieval
+from mtgauge.models.retrieval import Index, terms, wording
 
 
 def texts_of_zipf_words(count, seed):
@@ -39,7 +38,7 @@ def test_the_ranking_is_that_of_bm25():
 
 
 def test_common_words_still_rank_where_they_add_no_candidates(monkeypatch):
-    monkeypatch.setattr(module, "POSTINGS_READ", 60)
+    monkeypatch.setattr(retrieval, "POSTINGS_READ", 60)
     texts = texts_of_zipf_words(300, 3)
     index = Index.build(texts)
     for query in texts[:20]:

@@ -72,9 +72,9 @@ def test_text_of_any_type_scores_as_in_a_tsv_file(cli, tmp_path, kind):
 
 
 def test_a_folder_is_one_table_and_any_range_of_it_can_be_read(tmp_path):
-    from mtgauge.formats.columns import Wanted
     from mtgauge.formats.inputs import ReadOptions
     from mtgauge.formats.parquet import ParquetTable
+    from mtgauge.formats.tables import Wanted
 
     table, choose = corpus(300), random.Random(0)
     for name, start, length in [("a", 0, 100), ("b", 100, 0), ("c", 100, 200), ("_old", 0, 9)]:

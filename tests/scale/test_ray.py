@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import mtgauge
-from mtgauge.formats.shards import Shards
+from mtgauge.cluster.shards import Shards
 from tests.scale.corpus import corpus, save_tsv, wait_for
 from tests.scale.nodes import kill, running_cluster, workers_writing
 
@@ -158,7 +158,7 @@ def test_a_folder_is_not_shared_with_other_data_or_another_run(tmp_path):
 
 
 def test_staging_keeps_the_states_and_codes_of_several_xliff_files(tmp_path):
-    from mtgauge.api.score_on_ray.parts import Staged
+    from mtgauge.cluster.run import Staged
 
     for name in "ab":
         (tmp_path / f"{name}.xlf").write_text(

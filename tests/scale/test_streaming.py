@@ -6,8 +6,8 @@ from itertools import count
 import pyarrow.parquet as pq
 import pytest
 
-from mtgauge.segments import Segment
-from mtgauge.translators.command import Command
+from mtgauge.core.segments import Segment
+from mtgauge.translating.linewise import Command
 from tests.scale.corpus import corpus, save_tsv
 
 ROWS, MOST = 13_000, 9000

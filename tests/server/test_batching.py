@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mtgauge.segments import Metric, Score, Segment
+from mtgauge.core.segments import Metric, Score, Segment
 from mtgauge.server.batching import Batched, Batcher
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mtgauge
-from mtgauge.encoder.base import Base
+from mtgauge.models.gauge.model import Base
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
 
@@ -57,7 +57,7 @@ def test_only_the_right_encoder_can_stand_in(unbuilt, encoders):
 
 @pytest.mark.parametrize("trained", ["bert"], indirect=True)
 def test_first_runs_at_once_after_a_killed_one_and_without_torch(unbuilt, tmp_path):
-    from mtgauge.encoder.model import load_model
+    from mtgauge.models.gauge.model import load_model
 
     folder, base = unbuilt
     left_over = tmp_path / f"cache/runtimes/{load_model(folder).digest}-1.draft"
@@ -75,7 +75,7 @@ def test_first_runs_at_once_after_a_killed_one_and_without_torch(unbuilt, tmp_pa
 
 @pytest.mark.parametrize("trained", ["bert"], indirect=True)
 def test_a_stopped_run_scores_only_the_rest(trained, rated, monkeypatch):
-    from mtgauge.scorers.gauge import Gauge
+    from mtgauge.scoring.gauge import Gauge
 
     sources, translations = [f"{s} {n}" for n in range(3) for s in rated[0]], rated[1] * 3
     expected = mtgauge.score(sources, translations, metrics=trained.folder, cache=False)

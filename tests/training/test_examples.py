@@ -3,12 +3,11 @@ from itertools import islice
 
 import mtgauge
 from benchmarks.minimal_pairs import HELD_OUT
-from mtgauge.segments import Segment
+from mtgauge.core.segments import Segment
 from mtgauge.training.damage import Good, Text, edits, generate
-from mtgauge.training.damage.english import RIVALS
-from mtgauge.training.damage.opposites import ANTONYMS
 from mtgauge.training.damage.text import Corpus
-from mtgauge.training.labelled import Labelled, split
+from mtgauge.training.damage.words import ANTONYMS, RIVALS
+from mtgauge.training.run import Labelled, split
 from recipes import datasets
 from recipes.gauge.examples import Material, key
 from recipes.gauge.interfaces import LOCALES

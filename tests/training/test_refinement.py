@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from mtgauge.encoder.base import Base
-from mtgauge.encoder.estimate import estimate
-from mtgauge.encoder.runtime import TorchRuntime
+from mtgauge.models.gauge.estimate import estimate
+from mtgauge.models.gauge.model import Base
+from mtgauge.models.gauge.runtime import TorchRuntime
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
 from mtgauge.training.refinement import Int8Linear

@@ -1,7 +1,7 @@
 import pytest
 
-from mtgauge.api.translate.engines import Engines
-from mtgauge.retrieval.embeddings import Embedder
+from mtgauge.models.embeddings import Embedder
+from mtgauge.translating.engines import Engines
 from tests.llm.llama import llama_server  # noqa: F401
 
 LABSE = Embedder()

@@ -6,7 +6,7 @@ import shlex
 import sys
 
 import mtgauge
-from mtgauge.segments import Metric, Score
+from mtgauge.core.segments import Metric, Score
 
 FERRY = {
     "The ferry leaves at seven every morning.": "Die Fähre legt jeden Morgen um sieben ab.",

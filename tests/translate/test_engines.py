@@ -7,8 +7,8 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError, MtgaugeError
-from mtgauge.translators import masks
-from mtgauge.translators.memory import match_rate
+from mtgauge.translating import linewise
+from mtgauge.translating.memory import match_rate
 from tests.translate.helpers import FERRY, program, write_lines, write_pool
 
 apertium = pytest.mark.skipif(not shutil.which("apertium"), reason="apertium is not installed.")
@@ -56,7 +56,7 @@ def test_each_way_gives_back_what_an_engine_leaves_alone():
     ]
     for _ in range(500):
         text = "".join(chance.choices(parts, k=chance.randint(1, 10)))
-        for way in (masks.as_it_is, masks.masked, masks.in_pieces):
+        for way in (linewise.as_it_is, linewise.masked, linewise.in_pieces):
             attempt = way(text)
             assert attempt.join(attempt.lines) == text
             assert not any("\n" in line or not line for line in attempt.lines)

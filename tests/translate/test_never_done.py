@@ -4,9 +4,9 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
-from mtgauge.languages import Pair
-from mtgauge.retrieval.embeddings import Embedder
-from mtgauge.translators.seq2seq.directions import direction
+from mtgauge.core.languages import Pair
+from mtgauge.models.embeddings import Embedder
+from mtgauge.translating.seq2seq.engine import direction
 from tests.llm.server import ScriptedServer, prompt_of
 from tests.translate.helpers import FERRY, answering, asked, framed, program, through, write_lines
 

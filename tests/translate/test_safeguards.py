@@ -5,7 +5,7 @@ import json
 import pytest
 
 import mtgauge
-from mtgauge.translators.masks import masked
+from mtgauge.translating.linewise import masked
 from tests.llm.server import ScriptedServer, prompt_of
 from tests.translate.helpers import (
     FERRY,

@@ -10,8 +10,8 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
-from mtgauge.translators.seq2seq.checkpoint import Checkpoint
-from mtgauge.translators.seq2seq.engine import SENTENCE_GAP
+from mtgauge.translating.seq2seq.checkpoint import Checkpoint
+from mtgauge.translating.seq2seq.engine import SENTENCE_GAP
 from tests.translate.helpers import ByTable
 
 torch = pytest.importorskip("torch")

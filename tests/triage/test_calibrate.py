@@ -3,9 +3,9 @@ import json
 import pytest
 
 import mtgauge
-from mtgauge.languages import Pair
-from mtgauge.policy.edit_rate import edit_rate
-from mtgauge.policy.file import Policy
+from mtgauge.core.languages import Pair
+from mtgauge.triaging.labels import edit_rate
+from mtgauge.triaging.policy import Policy
 from tests.triage.samples import column, rows, saved
 
 SCORES = ("--scores", "qe", "--human", "human")

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 import mtgauge
-from mtgauge.api.triage import Triage
+from mtgauge.triaging.run import Triage
 from tests.triage.samples import rows, saved
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import mtgauge
-from mtgauge.api.calibrate.reviewed import reviewed_texts
+from mtgauge.triaging.labels import reviewed_texts
 from tests.localisation.documents import annotate, po, tmx, unit1, unit2, xliff1, xliff2
 
 WAITING, DONE = ' state="needs-review-translation"', ' state="translated"'

@@ -5,9 +5,9 @@ import pytest
 from scipy.special import ndtri
 from scipy.stats import binom, binomtest
 
-from mtgauge.policy.fit import Sample, fit
-from mtgauge.policy.parts import Scale, Terms
 from mtgauge.stats.risk import least_sample, safe_threshold
+from mtgauge.triaging.fit import Sample, fit
+from mtgauge.triaging.policy import Scale, Terms
 
 POOL = 20_000
 RANKS = np.linspace(1, 0, POOL)

@@ -2,11 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from mtgauge.checks.differences import difference, listed
-from mtgauge.segments import Flag
+from mtgauge.core.segments import Flag
+
+# The sentence that says what a translation lost and what it gained.
+
+
+SHOWN, LONGEST = 5, 80
+
+
+def listed(items: Iterable[str]) -> str:
+    distinct = [" ".join(item.split()) for item in dict.fromkeys(items)]
+    shown = ", ".join(item[:LONGEST] + "…" * (len(item) > LONGEST) for item in distinct[:SHOWN])
+    return shown + f" and {len(distinct) - SHOWN} more" * (len(distinct) > SHOWN)
+
+
+def difference(name: str, lost: Collection[str], added: Collection[str]) -> Flag | None:
+    if not lost and not added:
+        return None
+    lacks, has = listed(lost), listed(added)
+    if lacks and has:
+        return Flag(name, f"The translation has {has} where the source has {lacks}.")
+    if lacks:
+        return Flag(name, f"The translation lacks {lacks}.")
+    return Flag(name, f"The translation adds {has}.")
+
 
 COUNT = re.compile(r"%.*[diu]$|%L?n$|%1$|count|num|total|\bn\b", re.IGNORECASE)
 """A field that looks as if it showed a plural's count."""

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import regex
 
-from mtgauge.checks.differences import listed
+from mtgauge.checks.arguments import listed
 from mtgauge.checks.language import without_access_keys
 from mtgauge.checks.placeholders import without_placeholders
-from mtgauge.errors import InputError
-from mtgauge.files import PathLike
+from mtgauge.core.errors import InputError
+from mtgauge.core.files import PathLike
+from mtgauge.core.languages import UNSPACED_SCRIPTS, Pair, best_tags, language_of
+from mtgauge.core.segments import Flag, Segment
 from mtgauge.formats.terms import SOURCE, TARGET, Terms, read_terms
 from mtgauge.formats.text import InputFile
-from mtgauge.languages import UNSPACED_SCRIPTS, Pair, best_tags, language_of
-from mtgauge.segments import Flag, Segment
 
 _UNSPACED = f"{UNSPACED_SCRIPTS}ー"
 WORD = regex.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")

@@ -7,16 +7,30 @@ from typing import Any
 
 import regex
 
-from mtgauge.access_keys import find_access_keys
-from mtgauge.languages import UNSPACED_SCRIPTS, language_of, script_of
-from mtgauge.segments import Flag, Segment
+from mtgauge.core.languages import Pair, language_of, script_of
+from mtgauge.core.segments import Flag, Segment
+from mtgauge.core.text import UNSPACED, find_access_keys
+
+# A language pair that nobody named holds only for the rows that can be in it.
+
+
+class AssumedPair(Pair):
+    """A pair that was taken from most of an input's text. It equals the same pair when named."""
+
+    __slots__ = ()
+
+
+def is_in_another_pair(segment: Segment) -> bool:
+    """Say whether its source belies the assumed pair, as an answer in a bilingual chat does."""
+    pair = segment.pair
+    return isinstance(pair, AssumedPair) and is_language(segment.source, pair.source) is False
+
 
 # Markup, placeholders, addresses and anything with a digit in it say nothing of the language.
 NOT_PROSE = regex.compile(
     r"<[^<>]{0,200}>|\{[^{}]{0,200}\}|(?<!\S)(?=\S{0,200}?(?:[\d@_\\%=]|://|\w\.\w))[!-~]+"
 )
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
-UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
 LEAST_BYTES, MOST_READ = 20, 1000
 LEAD = 3.0
 """The evidence needed, as log odds over the root of the text's bytes."""

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import regex
 
 from mtgauge.checks.measures import DEGREES, SYMBOL_UNITS, UNITS, Unit
-from mtgauge.languages import UNSPACED_SCRIPTS, language_of, script_of
+from mtgauge.core.languages import UNSPACED_SCRIPTS, language_of, script_of
 
 if TYPE_CHECKING:
     from babel import Locale

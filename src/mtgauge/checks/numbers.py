@@ -7,14 +7,14 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
-from mtgauge.checks import lexicon, spelled
-from mtgauge.checks.differences import difference
+from mtgauge.checks import lexicon, numerals
+from mtgauge.checks.arguments import difference
 from mtgauge.checks.language import likeliest
 from mtgauge.checks.measures import DEGREES, METRIC, Unit, conversions
 from mtgauge.checks.numerals import AMBIGUOUS, Number, find_numbers, han_amounts, in_plain_digits
 from mtgauge.checks.placeholders import without_placeholders
-from mtgauge.languages import language_of
-from mtgauge.segments import Flag, Segment
+from mtgauge.core.languages import language_of
+from mtgauge.core.segments import Flag, Segment
 
 T = TypeVar("T", bound=Hashable)
 DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
@@ -94,11 +94,11 @@ class _Side:
             ({count * factor for factor in factors}, f"{word} {name}")
             for word, name, factors in self.magnitudes[:MOST_DOUBTS]
             if max(factors) > 1000  # A smaller one may be part of "five hundred million".
-            for count in spelled.counts(word, self.language)
+            for count in numerals.counts(word, self.language)
         ]
 
     def has_in_words(self, value: float) -> bool:
-        return spelled.is_spelled(value, self.text, self.language)
+        return numerals.is_spelled(value, self.text, self.language)
 
 
 def numbers(segment: Segment) -> Flag | None:
@@ -284,7 +284,7 @@ def _is_converted(number: Number, other: _Side) -> bool:
 
 def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
     """One hides in `a`, `first` and `daily`; a decade has many names."""
-    most = 1 if spelled.knows(other.language) else MOST_WORDED
+    most = 1 if numerals.knows(other.language) else MOST_WORDED
     if len(number.parts) == 1 and min(number.values) <= most:
         return True
     if re.search(r"[A-Z][A-Za-z]{3,}-$", number.before):
@@ -301,12 +301,12 @@ def _is_lost_one(number: Number, translation: _Side) -> bool:
     if number.text != "1" or number.before[-1:].strip() or not re.match(r" [^\W\d]", number.after):
         return False
     language = translation.language
-    if not language or not spelled.knows(language) or translation.prose != translation.text:
+    if not language or not numerals.knows(language) or translation.prose != translation.text:
         return False  # A placeholder may hold the count.
     if any(unit.dimension == "duration" for unit in number.units):
         return False  # "Every 1 day" is "daily".
     needs_word = bool(number.units) or language_of(language) in WITH_ARTICLES
-    return needs_word and not spelled.has_article(translation.text, language)
+    return needs_word and not numerals.has_article(translation.text, language)
 
 
 def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Number, Number]]:
@@ -436,7 +436,7 @@ def _changed_worded_units(side: _Side, other: _Side) -> list[tuple[str, str]]:
         for word, name, units in other.after_words(lexicon.units(other.language)[0])[:MOST_DOUBTS]
         if len(name) > 2 and units.isdisjoint(side.units)
         for number in suspects
-        if number.values.intersection(spelled.counts(word, other.language))
+        if number.values.intersection(numerals.counts(word, other.language))
         and any(a.is_like(b) for a in number.units for b in units)
     ]
 

@@ -6,17 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from mtgauge.checks import icu, message_formats, printf
-from mtgauge.checks.arguments import COUNT, Argument, Parsed, changes, verdict
+from mtgauge.checks import braces, printf
+from mtgauge.checks.arguments import COUNT, Argument, Parsed, changes, difference, listed, verdict
 from mtgauge.checks.braces import brace_fields
-from mtgauge.checks.differences import difference, listed
-from mtgauge.checks.tags import find_tags, fixed_attributes
-from mtgauge.checks.urls import find_addresses
-from mtgauge.formats.localisation.content import has_plural
-from mtgauge.formats.localisation.plurals import MANY_COUNTS
-from mtgauge.formats.localisation.segment import UnitSegment
-from mtgauge.languages import language_of
-from mtgauge.segments import Flag, Segment
+from mtgauge.checks.markup import find_addresses, find_tags, fixed_attributes
+from mtgauge.core.languages import language_of
+from mtgauge.core.segments import Flag, Segment
+from mtgauge.formats.bilingual.content import UnitSegment, has_plural
+from mtgauge.formats.bilingual.plurals import MANY_COUNTS
 
 SYNTAXES: dict[str, Callable[[str], Parsed]] = {
     "c": printf.c_format,
@@ -30,12 +27,12 @@ SYNTAXES: dict[str, Callable[[str], Parsed]] = {
     "qt-plural": partial(printf.numbered_format, "qt-plural"),
     "kde": partial(printf.numbered_format, "kde"),
     "kde-kuit": partial(printf.numbered_format, "kde"),
-    "python-brace": message_formats.python_brace_format,
-    "java": message_formats.java_format,
-    "csharp": message_formats.net_format,
-    "c-sharp": message_formats.net_format,
-    "perl-brace": partial(message_formats.simple_format, "perl-brace"),
-    "sh": partial(message_formats.simple_format, "sh"),
+    "python-brace": braces.python_brace_format,
+    "java": braces.java_format,
+    "csharp": braces.net_format,
+    "c-sharp": braces.net_format,
+    "perl-brace": partial(braces.simple_format, "perl-brace"),
+    "sh": partial(braces.simple_format, "sh"),
 }
 """By the name of a PO entry's format flag."""
 
@@ -240,17 +237,14 @@ def _among_prose(text: str, numbered: bool) -> Parsed:
 def _by_braces(segment: Segment) -> Flag | None:
     if "{" not in segment.source and "{" not in segment.translation:
         return None
-    if (
-        JAVA_MESSAGE.search(segment.source)
-        and not message_formats.java_format(segment.source).fault
-    ):
+    if JAVA_MESSAGE.search(segment.source) and not braces.java_format(segment.source).fault:
         return _by_syntax(segment, "java")
-    source, translation = icu.sides(segment)
-    if quoting := icu.ICU.search(source) is not None:
-        meant = set(icu.quoted_fields(source))
-        if hidden := [text for text in icu.quoted_fields(translation) if text not in meant]:
+    source, translation = braces.sides(segment)
+    if quoting := braces.ICU.search(source) is not None:
+        meant = set(braces.quoted_fields(source))
+        if hidden := [text for text in braces.quoted_fields(translation) if text not in meant]:
             return _quoted_away(hidden)
-        if flag := difference("placeholder", *icu.broken_keywords(source, translation)):
+        if flag := difference("placeholder", *braces.broken_keywords(source, translation)):
             return flag
     # A sign is text where the other side has it apart from the field: {0}% and %{0}.
     signs = "".join(s for s in "$%#" if re.search(rf"[{s}](?!\{{)", source + " " + translation))
@@ -258,7 +252,7 @@ def _by_braces(segment: Segment) -> Flag | None:
     own = {key for _, _, key in brace_fields(source)}
 
     def parse(text: str) -> Parsed:
-        text = icu.without_quoted(text) if quoting else text
+        text = braces.without_quoted(text) if quoting else text
         arguments = []
         for start, end, key in brace_fields(text):
             if key[:1] in signs or key[2:-1].isdigit():

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import get_args
 
-from mtgauge.checks import failures, icu, language, loops, numbers, placeholders, room, urls
+from mtgauge.checks import braces, failures, language, markup, numbers, placeholders
 from mtgauge.checks.glossary import read_glossary
 from mtgauge.checks.options import CheckOptions, Optional
-from mtgauge.errors import InputError
+from mtgauge.core.errors import InputError
+from mtgauge.core.segments import Flag, Role, Segment
 from mtgauge.formats.inputs import Input
-from mtgauge.segments import Flag, Role, Segment
 
 Check = Callable[[Segment], Flag | None]
 
@@ -20,9 +20,9 @@ DETAILS: dict[Optional, list[Check]] = {
     "number": [numbers.numbers],
     "placeholder": [placeholders.fields],
     "tag": [placeholders.tags, placeholders.inline_codes],
-    "url": [urls.urls],
-    "plural": [icu.plural_forms],
-    "max-length": [room.max_length],
+    "url": [markup.urls],
+    "plural": [braces.plural_forms],
+    "max-length": [failures.max_length],
 }
 
 
@@ -74,7 +74,7 @@ def standard_checks(roles: Collection[Role], skipped: Collection[str] = ()) -> l
         "no-source": failures.no_source,
         "copied": failures.copied,
         "wrong-language": language.wrong_language,
-        "repetition": loops.repetition,
+        "repetition": failures.repetition,
         "length": failures.length,
     }
     names = checks if "source" in roles else ("empty", "wrong-language")

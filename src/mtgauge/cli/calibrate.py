@@ -8,12 +8,12 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import checking, keywords, option, read_input
-from mtgauge.files import Output
-from mtgauge.policy.options import PromiseOptions
-from mtgauge.policy.parts import Calibration, Rule, Terms, percent
+from mtgauge.core.files import Output
+from mtgauge.triaging.options import PromiseOptions
+from mtgauge.triaging.policy import Calibration, Rule, Terms, percent
 
 if TYPE_CHECKING:
-    from mtgauge.policy.file import Policy
+    from mtgauge.triaging.policy import Policy
 
 PromiseFlags = Annotated[PromiseOptions, Parameter(name="*", group=Group("Promise", sort_key=0.5))]
 USUAL_PROMISE = PromiseOptions()
@@ -47,11 +47,11 @@ def calibrate(
         output: The policy file to write.
         format: Print the curve of work saved against risk, or the policy itself.
     """
-    from mtgauge.api.calibrate import calibrated
-    from mtgauge.api.stages import Stages
     from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import note, reporting
-    from mtgauge.policy.renewal import as_arguments
+    from mtgauge.triaging.calibrate import calibrated
+    from mtgauge.triaging.renewal import as_arguments
+    from mtgauge.triaging.stages import Stages
 
     with reporting("Scoring") as progress:
         stages = Stages(

@@ -7,13 +7,13 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option
-from mtgauge.files import Output
-from mtgauge.stats.significance_options import SignificanceOptions
+from mtgauge.core.files import Output
+from mtgauge.stats.options import SignificanceOptions
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from mtgauge.api.compare import Comparison
+    from mtgauge.comparing.run import Comparison
 
 Format = Literal["table", "json", "markdown", "latex"]
 Names = Annotated[Sequence[str], option(many=True)]
@@ -52,11 +52,11 @@ def compare(
         system_column: The column that names each row's system, if not system, engine or model.
         skip_check: A check that is not to lower the scores of gauge or the judge.
     """
-    from mtgauge.api.compare import compare as run
-    from mtgauge.api.compare import format_of
-    from mtgauge.api.compare.files import from_files
     from mtgauge.cli import terminal
     from mtgauge.cli.summary import show_usage
+    from mtgauge.comparing.inputs import from_files
+    from mtgauge.comparing.run import compare as run
+    from mtgauge.comparing.run import format_of
 
     output = None if output == "-" else output
     is_report = str(output).lower().removesuffix(".gz").endswith((".html", ".htm"))
@@ -96,7 +96,7 @@ def compare(
 
 def _write(found: "Comparison", form: str, output: Output) -> None:
     from mtgauge.cli import terminal
-    from mtgauge.report.findings import legend
+    from mtgauge.report.tables import legend
 
     with output.text(styled=form == "table") as out:
         if form != "table":
@@ -113,7 +113,7 @@ def _show(console: "Console", found: "Comparison") -> None:
     from rich.text import Text
 
     from mtgauge.cli.terminal import printable
-    from mtgauge.report.findings import is_best, margin, number, p_value, verdict
+    from mtgauge.report.tables import is_best, margin, number, p_value, verdict
 
     for table in found.tables:
         tested = len(table.cells) > 1

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option, read_input
-from mtgauge.files import Output
+from mtgauge.core.files import Output
 
 
 def correlate(
@@ -33,11 +33,11 @@ def correlate(
         format: How to print the result.
         skip_check: A check that is not to lower the scores of gauge or the judge.
     """
-    from mtgauge.api.correlate import correlate as run
-    from mtgauge.api.evaluator import Evaluator
     from mtgauge.cli.summary import show_usage
     from mtgauge.cli.terminal import reporting
-    from mtgauge.scorers.registry import is_metric
+    from mtgauge.comparing.correlate import correlate as run
+    from mtgauge.scoring.evaluator import Evaluator
+    from mtgauge.scoring.registry import is_metric
 
     scores = [*scores, *(name for name in metrics if not is_metric(name))]
     metrics = list(filter(is_metric, metrics)) or ([] if scores else ["gauge"])
@@ -74,7 +74,7 @@ def _show(found: Mapping[str, Mapping[str, Any]]) -> None:
     from rich.table import Table
 
     from mtgauge.cli.terminal import data, note, printable
-    from mtgauge.report.findings import short_names
+    from mtgauge.report.tables import short_names
     from mtgauge.stats.correlation import KINDS
 
     first, *others = found

@@ -9,8 +9,8 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from mtgauge.errors import MtgaugeError
-from mtgauge.files import WRITE_FAULTS, naming_faults
+from mtgauge.core.errors import MtgaugeError, as_flag, spelling_for_process
+from mtgauge.core.files import WRITE_FAULTS, naming_faults
 
 COMMANDS = {
     "score": "Score each segment, with or without a reference.",
@@ -54,7 +54,8 @@ def application() -> App:
 def run(arguments: Sequence[str]) -> int:
     """0: all done. 1: some segments failed and the rest is written. 2: nothing is written."""
     try:
-        status = application()(arguments, exit_on_error=False, print_error=False)
+        with spelling_for_process(as_flag):
+            status = application()(arguments, exit_on_error=False, print_error=False)
         with naming_faults("standard output"):
             sys.stdout.flush()
     except BrokenPipeError:  # The reader has had enough, as `head` does.

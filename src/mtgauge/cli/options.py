@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from mtgauge.checks.options import CheckOptions, Optional
+from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input, ReadOptions
-from mtgauge.scorers.options import MetricOptions
-from mtgauge.segments import Role
+from mtgauge.scoring.options import MetricOptions
 
 MAIN = Group("Options", sort_key=0)
 FILES = Group("Line-aligned files", sort_key=1)
@@ -76,6 +76,6 @@ def read_input(
     needs: Collection[Role],
     columns: Sequence[str] = (),
 ) -> Input:
-    from mtgauge.api.read import read
+    from mtgauge.formats.read import read
 
     return read(file, needs=needs, columns=columns, **keywords(files), **keywords(reading))

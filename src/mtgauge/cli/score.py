@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from mtgauge.api.keep import EVERYTHING, Keep
 from mtgauge.cli import options
 from mtgauge.cli.options import checking, keywords, option, read_input
-from mtgauge.errors import InputError
-from mtgauge.files import Output
+from mtgauge.core.errors import InputError, recorded
+from mtgauge.core.files import Output
+from mtgauge.core.segments import Result, chunked
 from mtgauge.formats.inputs import Input
-from mtgauge.notices import recorded
-from mtgauge.segments import Result, chunked
+from mtgauge.scoring.totals import EVERYTHING, Keep
 
 if TYPE_CHECKING:
-    from mtgauge.api.evaluator import Evaluator
+    from mtgauge.scoring.evaluator import Evaluator
 
 Format = Literal["table", "jsonl", "tsv", "csv", "xlsx", "parquet", "html", "wmt"]
 TABLE_ROWS = 50
@@ -52,15 +51,15 @@ def score(
         ray: The HOST:PORT of a Ray cluster to score on, or auto. -o is then a folder of shards.
         shard_rows: How many segments go into a shard. Chosen to suit the cluster unless given.
     """
-    from mtgauge.api.evaluator import Evaluator
-    from mtgauge.api.output import check_filter, output_format, write_results
-    from mtgauge.api.totals import Totals
     from mtgauge.cli import terminal
     from mtgauge.cli.summary import Worst, show_summary, show_table, show_usage
+    from mtgauge.formats.write import check_filter, output_format, write_results
+    from mtgauge.scoring.evaluator import Evaluator
+    from mtgauge.scoring.totals import Totals
 
     settings = keywords(scoring) | checking(checks, reading)
     if ray is not None and not dry_run:
-        from mtgauge.api.score_on_ray import score_on_ray
+        from mtgauge.cluster.run import score_on_ray
 
         settings |= keywords(files) | keywords(reading) | keywords(keep)
         settings |= {"format": format, "shard_rows": shard_rows}
@@ -85,7 +84,7 @@ def score(
         segments = evaluator.with_files(read_input(file, files, reading, evaluator.needs))
         report = Output(output if form in ("table", "wmt") else None, segments.files)
         if dry_run:
-            from mtgauge.api.dry_run import dry_run as estimate
+            from mtgauge.api import dry_run as estimate
 
             print(json.dumps(estimate(segments, metrics=metrics, **settings).as_plan()))
             return 0
@@ -117,7 +116,7 @@ def score(
 def _write_submission(
     results: Iterable[Result], segments: Input, evaluator: "Evaluator", output: Output
 ) -> None:
-    from mtgauge.formats.wmt_qe import write_submission
+    from mtgauge.formats.wmt import write_submission
 
     if len(evaluator.scorers) > 1 or any(segment.pair is None for segment in segments):
         raise InputError(

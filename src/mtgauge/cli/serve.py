@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option
-from mtgauge.scorers.options import MetricOptions
+from mtgauge.scoring.options import MetricOptions
 from mtgauge.server.options import ServeOptions
 
 
@@ -42,8 +42,8 @@ def serve(
         cascade: The policy's second metric, if it has moved.
         pair: The language pair of requests that name none.
     """
-    from mtgauge.api.serve import serve as run
     from mtgauge.cli import terminal
+    from mtgauge.server.run import serve as run
 
     settings = keywords(server) | keywords(scoring) | keywords(checks)
     # A signal is how a server is meant to end, and by then its requests are answered.

@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mtgauge.api.totals import BINS, Totals
 from mtgauge.cli.terminal import errors, note, printable
-from mtgauge.report import findings
-from mtgauge.scorers.protocol import Scorer
-from mtgauge.segments import Metric, Result
+from mtgauge.core.segments import Metric, Result
+from mtgauge.report import tables
+from mtgauge.scoring.protocol import Scorer
+from mtgauge.scoring.totals import BINS, Totals
 
 WORST = 5
 SHOWN_CHARACTERS = 300
@@ -49,7 +49,7 @@ def show_summary(totals: Totals, worst: Sequence[tuple[int, Result]] = ()) -> No
         over = f"{scored:,} segment{'s' * (scored != 1)}"
         missing = f", and {totals.missing[name]:,} missing" * (totals.missing[name] > 0)
         note(
-            f"{name}: mean {findings.number(totals.mean(name), metric)} over {over}{missing}",
+            f"{name}: mean {tables.number(totals.mean(name), metric)} over {over}{missing}",
             "bold",
         )
         note(f"  {totals.signatures[name]}")
@@ -108,6 +108,6 @@ def show_table(
         lines += [translation] * bool(translation)
         lines += [Text(printable(f"{f.name}: {f.detail}"), "yellow") for f in result.flags]
         lines += [Text(printable(s.reason), "yellow") for s in result.scores.values() if s.reason]
-        values = (findings.number(result.scores[metric.name].value, metric) for metric in metrics)
+        values = (tables.number(result.scores[metric.name].value, metric) for metric in metrics)
         table.add_row(str(number), *values, Text("\n").join(lines))
     console.print(table)

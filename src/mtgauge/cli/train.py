@@ -7,9 +7,8 @@ from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option, read_input
-from mtgauge.scorers.judge_options import JudgePromptOptions
-from mtgauge.scorers.model_options import ModelOptions
-from mtgauge.segments import Role
+from mtgauge.core.segments import Role
+from mtgauge.scoring.options import JudgePromptOptions, ModelOptions
 from mtgauge.training.options import TrainOptions
 
 TRAINING = Group("Training", sort_key=1)
@@ -36,8 +35,8 @@ def train(
         output: The folder to write, for -m FOLDER or --llm hf:FOLDER. A killed run resumes.
         start: A model to adapt, or the Hub id or folder of a BERT or XLM-R encoder.
     """
-    from mtgauge.api.train import train as run
     from mtgauge.cli.terminal import note, reporting
+    from mtgauge.training.run import train as run
 
     with reporting("Training") as progress:
         columns = [] if Path(human).exists() else [human]

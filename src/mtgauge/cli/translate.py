@@ -11,11 +11,11 @@ from cyclopts import Group, Parameter
 from mtgauge.checks.options import Optional
 from mtgauge.cli import options
 from mtgauge.cli.options import FILES, keywords, option, read_input
-from mtgauge.errors import InputError
+from mtgauge.core.errors import InputError
+from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input
-from mtgauge.scorers.options import ReferenceFreeOptions
-from mtgauge.segments import Role
-from mtgauge.translators.options import EngineOptions, PromptOptions, RouteOptions
+from mtgauge.scoring.options import ReferenceFreeOptions
+from mtgauge.translating.options import EngineOptions, PromptOptions, RouteOptions
 
 Format = Literal["text", "jsonl", "tsv", "csv", "xlsx", "parquet"]
 PROMPTS = Group("LLM prompts", sort_key=1.2)
@@ -65,10 +65,10 @@ def translate(
         metric: The reference-free metric that chooses between translations.
         skip_check: A check of the translations to leave out, such as number.
     """
-    from mtgauge.api.translate.output import translation_output, write_output
-    from mtgauge.api.translate.run import Run
     from mtgauge.cli import terminal
     from mtgauge.cli.translate_summary import Summary
+    from mtgauge.translating.output import translation_output, write_output
+    from mtgauge.translating.run import Run
 
     with terminal.reporting("Translating") as progress:
         segments = _read(file, source, documents, reading)
@@ -91,8 +91,8 @@ def translate(
 
 
 def _read(file: str | None, source: str | None, ids: str | None, how: options.Reading) -> Input:
+    from mtgauge.core.languages import language_of, standard_tag
     from mtgauge.formats.text import InputFile
-    from mtgauge.languages import language_of, standard_tag
 
     if (file is None) == (source is None):
         raise InputError("Give either one file, or sources, one a line, with -s.")

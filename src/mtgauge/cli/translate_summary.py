@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from mtgauge.api.translate.run import Run
 from mtgauge.checks.failures import is_blank
 from mtgauge.cli.terminal import note
-from mtgauge.segments import Segment
-from mtgauge.translators.protocol import Translation
+from mtgauge.core.segments import Segment
+from mtgauge.translating.protocol import Translation
+from mtgauge.translating.run import Run
 
 SHOWN = 5
 

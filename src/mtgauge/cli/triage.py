@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from mtgauge.cli import options
 from mtgauge.cli.options import checking, keywords, option, read_input
 from mtgauge.cli.score import TABLE_ROWS
-from mtgauge.errors import InputError
-from mtgauge.files import Output
-from mtgauge.notices import recorded
-from mtgauge.policy.parts import percent
-from mtgauge.segments import Metric, Result, Score
+from mtgauge.core.errors import InputError, recorded
+from mtgauge.core.files import Output
+from mtgauge.core.segments import Metric, Result, Score
+from mtgauge.triaging.policy import percent
 
 if TYPE_CHECKING:
-    from mtgauge.api.triage import Triage
-    from mtgauge.policy.tally import Tally
+    from mtgauge.triaging.run import Tally, Triage
 
 Format = Literal["table", "jsonl", "tsv", "csv", "xlsx", "html"]
 GATE_FAILED = 3
@@ -53,10 +51,9 @@ def triage(
         output: The file to write, in the format of its extension. review.html is a page.
         format: A table on a terminal and TSV elsewhere, unless given.
     """
-    from mtgauge.api.output import output_format, write_results
-    from mtgauge.api.triage import Triage
     from mtgauge.cli import terminal
-    from mtgauge.policy.tally import Tally
+    from mtgauge.formats.write import output_format, write_results
+    from mtgauge.triaging.run import Tally, Triage
 
     if max_review is not None and not 0 <= max_review <= 1:
         raise InputError(f"--max-review is a share from 0 to 1, as 0.2 is, not {max_review:g}.")

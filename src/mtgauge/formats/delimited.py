@@ -8,12 +8,19 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from mtgauge.errors import InputError
-from mtgauge.files import Output
-from mtgauge.formats.columns import HEADER_ROWS, Wanted
+from mtgauge.core.errors import InputError
+from mtgauge.core.files import Output
 from mtgauge.formats.inputs import Dialect, Input
 from mtgauge.formats.records import added_cells, row_speller, unescaped, without_formulas
-from mtgauge.formats.tables import Record, check_width, column_names, is_blank, read_records
+from mtgauge.formats.tables import (
+    HEADER_ROWS,
+    Record,
+    Wanted,
+    check_width,
+    column_names,
+    is_blank,
+    read_records,
+)
 from mtgauge.formats.text import MAX_LINE, InputFile
 
 DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from mtgauge.files import Output, PathLike, Snapshot
-from mtgauge.languages import Pair, parse_pair
-from mtgauge.segments import Result, Role, Segment
+from mtgauge.core.files import Output, PathLike, Snapshot
+from mtgauge.core.languages import Pair, parse_pair
+from mtgauge.core.segments import Result, Role, Segment
 
 if TYPE_CHECKING:
-    from mtgauge.formats.localisation.segment import Filling
+    from mtgauge.formats.bilingual.content import Filling
 
 
 @dataclass(frozen=True, kw_only=True)

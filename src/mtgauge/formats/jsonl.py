@@ -6,12 +6,11 @@ from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from mtgauge.errors import InputError
-from mtgauge.files import Output
-from mtgauge.formats.columns import Wanted
+from mtgauge.core.errors import InputError
+from mtgauge.core.files import Output
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.records import JsonLine, JsonNumber, LongNumber, json_extender
-from mtgauge.formats.tables import Record, check_width, read_records
+from mtgauge.formats.tables import Record, Wanted, check_width, read_records
 from mtgauge.formats.text import InputFile
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from mtgauge.errors import InputError
-from mtgauge.formats.columns import unique
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import Pair
+from mtgauge.core.segments import MAX_CHARACTERS, Role, Segment
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.tables import unique
 from mtgauge.formats.text import InputFile
-from mtgauge.languages import Pair
-from mtgauge.segments import MAX_CHARACTERS, Role, Segment
 
 
 def plain_lines(file: InputFile) -> Iterator[str]:

@@ -10,18 +10,24 @@ from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any, Self, TextIO
 
-from mtgauge.formats.columns import unique
+from mtgauge.core.segments import Metric, Result
 from mtgauge.formats.inputs import Dialect
-from mtgauge.segments import Metric, Result
+from mtgauge.formats.tables import unique
 
 Row = tuple[Mapping[str, Any], Mapping[str, Any]]
 """The input's own fields, and ours."""
 
+
 FORMULA = re.compile(r"'*+(?![+-][.,]?\d[\d.,]*+(?:[eE][+-]?\d++)?%?\Z) *+[=+\-@\t\r\n＝＋－＠]")
 """Starts a cell that a spreadsheet would run, which a signed number is not. Apostrophes may come
 first, so that text which only looks escaped is escaped too, and reads back the same."""
+
+
 ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+
+
 SCALARS = {str, int, float, bool, type(None)}
+
 
 log = logging.getLogger(__name__)
 

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from mtgauge.errors import InputError
-from mtgauge.formats.columns import HEADER_ROWS, Wanted, plain
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import standard_tag
 from mtgauge.formats.inputs import ReadOptions
 from mtgauge.formats.read import read_file
-from mtgauge.formats.tables import cell_text
+from mtgauge.formats.tables import HEADER_ROWS, Wanted, cell_text, plain
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.xml import XML, Element, elements, root_name
-from mtgauge.languages import standard_tag
 
 SOURCE, TARGET = "source", "translation"
 DELIMITERS = "\t,;"

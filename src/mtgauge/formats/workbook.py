@@ -18,12 +18,19 @@ from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
-from mtgauge.errors import InputError
-from mtgauge.files import Output
-from mtgauge.formats.columns import HEADER_ROWS, Wanted, find_column
+from mtgauge.core.errors import InputError
+from mtgauge.core.files import Output
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.records import added_cells
-from mtgauge.formats.tables import Record, column_names, is_blank, read_records
+from mtgauge.formats.tables import (
+    HEADER_ROWS,
+    Record,
+    Wanted,
+    column_names,
+    find_column,
+    is_blank,
+    read_records,
+)
 from mtgauge.formats.text import CONVERT, InputFile
 from mtgauge.formats.workbook_output import MAX_ROWS, MAX_UNPACKED, write_beside
 

@@ -21,7 +21,7 @@ from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundar
 from openpyxl.utils.datetime import to_excel
 from openpyxl.xml import constants as names
 
-from mtgauge.errors import InputError
+from mtgauge.core.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.records import LongNumber, own_cell
 from mtgauge.formats.tables import MAX_COLUMNS

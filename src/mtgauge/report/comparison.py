@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mtgauge.formats.corpus import Corpus
-from mtgauge.report import findings
-from mtgauge.report.findings import MEAN, Table
+from mtgauge.core.segments import Metric
+from mtgauge.formats.systems import Corpus
+from mtgauge.report import tables as findings
 from mtgauge.report.page import render, right_to_left
-from mtgauge.segments import Metric
+from mtgauge.report.tables import MEAN, Table
 from mtgauge.stats.significance import TIE
 
 Floats = NDArray[np.float64]

@@ -1,10 +1,141 @@
 """A comparison as Markdown or LaTeX."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import PurePath
 
-from mtgauge.report.findings import Table, is_best, legend, margin, number, p_value
-from mtgauge.segments import Metric
+from mtgauge.core.segments import Metric
+
+# What a comparison found, as the tables and the page read it.
+
+
+Interval = tuple[float, float]
+MEAN = "mean"
+"""Stands for the pair in the table of means over the language pairs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """One system under one metric. None stands for what cannot be computed or does not apply."""
+
+    score: float | None = None
+    ci: Interval | None = None
+    p: float | None = None
+    signature: str
+    p_uncorrected: float | None = None
+    significant: bool | None = None
+    difference: float | None = None
+    difference_ci: Interval | None = None
+    rank: int | None = None
+    n: int
+    """The segments that the score rests on."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The systems on one set of segments: cells by system and then by metric, baseline first."""
+
+    cells: Mapping[str, Mapping[str, Cell]]
+    segments: int
+    method: str
+    """How the p-values came about, in words."""
+    pair: str | None = None
+    by: str | None = None
+    group: str | None = None
+
+    @property
+    def title(self) -> str:
+        group = self.by and f"{self.by}: {self.group or '(none)'}"
+        size = f"{self.segments:,} segment{'s' * (self.segments != 1)}"
+        return ", ".join(filter(None, (self.pair, group, size)))
+
+    @property
+    def labels(self) -> list[str]:
+        return short_names(list(self.cells))
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Paths without the folders and the file name that they all share."""
+    paths = [PurePath(name).parts for name in names]
+    if min(map(len, paths)) < 2 or len(paths) < 2:
+        return list(names)
+    start, shared_end = _shared(paths), _shared([path[::-1] for path in paths])
+    short = ["/".join(path[start : len(path) - shared_end]) for path in paths]
+    return short if all(short) and len(set(short)) == len(short) else list(names)
+
+
+def _shared(paths: Sequence[tuple[str, ...]]) -> int:
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
+
+
+def digits(metric: Metric) -> int:
+    """The decimals that papers print: 31.2, or 0.8471 on a scale of 0-1."""
+    return 1 if metric.top > 10 else 4
+
+
+def number(value: float | None, metric: Metric, sign: str = "") -> str:
+    return "-" if value is None else f"{value:{sign}z.{digits(metric)}f}"
+
+
+def verdict(cell: Cell, metric: Metric) -> str:
+    """good or bad for a significant difference from the baseline, and otherwise nothing."""
+    better = ((cell.difference or 0) > 0) == metric.higher_is_better
+    return ("good" if better else "bad") if cell.significant else ""
+
+
+def margin(cell: Cell, metric: Metric) -> str:
+    """Half the interval's width."""
+    return number((cell.ci[1] - cell.ci[0]) / 2, metric) if cell.ci else ""
+
+
+def p_value(cell: Cell) -> str:
+    return "" if cell.p is None else f"{max(cell.p, 0.001):.3f}"
+
+
+def is_best(cell: Cell, table: Table) -> bool:
+    return cell.rank == 1 and len(table.cells) > 1
+
+
+def legend(tables: Sequence[Table]) -> list[str]:
+    """How to read the tables, and then each distinct signature."""
+    return [guide(tables), *signatures(tables)]
+
+
+def guide(tables: Sequence[Table]) -> str:
+    """How to read the tables. Where their tests differ, it says which tables each is for."""
+    text = "± is half the width of the 95% interval."
+    tested = [table for table in tables if len(table.cells) > 1]
+    if not tested:
+        return text
+    several_pairs = len({table.pair for table in tested}) > 1
+    scopes: dict[str, dict[str, None]] = {}
+    for table in tested:
+        scope = f"by {table.by}" if table.by else "overall"
+        if several_pairs:
+            scope = f"{table.pair or 'no pair'} {scope}"
+        scopes.setdefault(table.method, {})[scope] = None
+    methods = list(scopes)
+    if len(scopes) > 1:
+        methods = [f"{method} ({', '.join(own)})" for method, own in scopes.items()]
+    return (
+        f"{text} The best is in bold. * differs from the baseline, the first, at p < 0.05: "
+        f"{'; '.join(methods)}."
+    )
+
+
+def signatures(tables: Sequence[Table]) -> list[str]:
+    """Each distinct signature, with the language pairs that it is for if there are several."""
+    own = [table for table in tables if table.pair != MEAN] or tables
+    pairs: dict[tuple[str, str], dict[str, None]] = {}
+    for table in own:
+        for name, cell in next(iter(table.cells.values())).items():
+            pairs.setdefault((name, cell.signature), {})[table.pair or "no pair"] = None
+    if len({table.pair for table in own}) == 1:
+        return [f"{name}: {signature}" for name, signature in pairs]
+    return [f"{name} ({', '.join(of)}): {signature}" for (name, signature), of in pairs.items()]
+
 
 LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},

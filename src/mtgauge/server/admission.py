@@ -1,15 +1,114 @@
 """Bounds the work under way. What does not fit is refused at once, before its body is read."""
 
 import asyncio
+import hmac
+import json
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
 
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mtgauge.server.options import ServeOptions
-from mtgauge.server.refusals import Refusal, response_for
+from mtgauge.core.errors import InputError, MtgaugeError
+from mtgauge.server.options import ServeOptions, is_loopback
+
+# Every refusal is `{"detail": "What is wrong, and what to do."}`.
+
+
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+log = logging.getLogger(__name__)
+
+
+class Refusal(HTTPException):
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(status, detail, HEADERS.get(status))
+
+
+def response_for(refusal: HTTPException) -> Response:
+    # As ASCII, since the detail may quote a lone surrogate.
+    body = json.dumps({"detail": refusal.detail[:1000]})
+    return Response(body, refusal.status_code, refusal.headers, "application/json")
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def handle(_: Request, error: Exception) -> Response:
+        return response_for(_as_refusal(error))
+
+    for kind in (HTTPException, RequestValidationError, MtgaugeError):
+        app.add_exception_handler(kind, handle)
+
+
+def _as_refusal(error: Exception) -> HTTPException:
+    if isinstance(error, HTTPException):
+        return error
+    if isinstance(error, RequestValidationError):
+        return _invalid(error)
+    if isinstance(error, InputError):
+        return Refusal(422, str(error))
+    log.error("A request failed: %s", error)  # It may name the operator's files and services.
+    return Refusal(503, "A metric is out of order. The server's log says why.")
+
+
+def _invalid(error: RequestValidationError) -> Refusal:
+    faults = error.errors()
+    if isinstance(error.body, bytes):
+        return Refusal(415, "Send JSON, with the header Content-Type: application/json.")
+    if faults[0]["type"] == "json_invalid":
+        place, why = faults[0]["loc"][1], faults[0]["ctx"]["error"]
+        return Refusal(400, f"The body is not valid JSON at character {place}: {why}.")
+    long = [f for f in faults if f["type"].endswith("too_long") and "segments" in f["loc"]]
+    told = (
+        f"{'.'.join(str(part)[:40] for part in fault['loc'][1:]) or 'The body'}: {fault['msg']}."
+        for fault in (long or faults)[:3]
+    )
+    return Refusal(413 if long else 422, " ".join(told))
+
+
+# Who may call: those who have the token, or without one, this machine's own programs.
+
+
+OPEN = ("/", "/health")
+"""The page asks for the token itself, and a health probe has none."""
+
+
+class Access:
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app, self._token = app, token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusal(scope["path"], Headers(scope=scope))
+        await (response_for(refusal) if refusal else self._app)(scope, receive, send)
+
+    def _refusal(self, path: str, headers: Headers) -> Refusal | None:
+        if self._token:
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            right = hmac.compare_digest(given.strip().encode(), self._token.encode())
+            if path in OPEN or (right and scheme.lower() == "bearer"):
+                return None
+            if given and scheme.lower() == "bearer":
+                return Refusal(401, "That is not this server's token.")
+            return Refusal(401, "Send the server's token, as Authorization: Bearer TOKEN.")
+        # Any web site can make a browser call loopback: outright, which Origin shows, or by
+        # pointing its own name at this machine, which Host shows.
+        host = headers.get("host", "")
+        if not is_loopback(_name(host)):
+            return Refusal(403, "With no token, this server answers only as localhost.")
+        if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+            return Refusal(403, "This server takes no requests from other sites' pages.")
+        return None
+
+
+def _name(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
 
 
 class Room:

@@ -12,11 +12,11 @@ from typing import Any
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
-from mtgauge.api.output import write_results
-from mtgauge.errors import InputError
+from mtgauge.core.errors import InputError
+from mtgauge.core.segments import Result
 from mtgauge.formats.records import result_values
+from mtgauge.formats.write import write_results
 from mtgauge.report.review import write_review
-from mtgauge.segments import Result
 from mtgauge.server.admission import Queue
 from mtgauge.server.messages import Progress, input_of
 from mtgauge.server.options import ServeOptions

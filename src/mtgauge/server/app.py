@@ -11,13 +11,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 
 from mtgauge.report.page import render
-from mtgauge.server.access import OPEN, Access
-from mtgauge.server.admission import Admission
+from mtgauge.server.admission import OPEN, Access, Admission, Refusal, handle_errors
 from mtgauge.server.answers import Answers
 from mtgauge.server.messages import EXAMPLE, Health, Label, Problem, Progress, messages
 from mtgauge.server.monitor import Counted, Monitor
 from mtgauge.server.page import READING
-from mtgauge.server.refusals import Refusal, handle_errors
 from mtgauge.server.uploads import MEDIA_TYPES, FileQuery
 from mtgauge.server.visit import attend
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
-from mtgauge.scorers.protocol import Scorer, Wrapper
-from mtgauge.segments import Score, Segment, chunked
+from mtgauge.core.segments import Score, Segment, chunked
+from mtgauge.scoring.protocol import Scorer, Wrapper
 
 Piece = tuple[Sequence[Segment], Future[list[Score]]]
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
 
-from mtgauge.errors import InputError
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import parse_pair
+from mtgauge.core.segments import Metric, Role, Segment
 from mtgauge.formats.inputs import Input
-from mtgauge.languages import parse_pair
-from mtgauge.segments import Metric, Role, Segment
 from mtgauge.server.options import ServeOptions
 
 MOST_REFERENCES, MOST_KEYS = 16, 100

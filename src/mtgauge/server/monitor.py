@@ -7,7 +7,7 @@ from functools import partial
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mtgauge.segments import Result
+from mtgauge.core.segments import Result
 from mtgauge.server.admission import Queue
 
 PATHS = (

@@ -5,8 +5,9 @@ import os
 import re
 from dataclasses import dataclass
 
-from mtgauge.errors import InputError, check_ranges
-from mtgauge.segments import MAX_CHARACTERS
+from mtgauge.core.errors import InputError
+from mtgauge.core.options import check_ranges
+from mtgauge.core.segments import MAX_CHARACTERS
 
 TOKEN = re.compile(r"[!-~]{16,1000}")
 

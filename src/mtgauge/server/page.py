@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.formats.inputs import Input
-from mtgauge.scorers.options import MetricOptions
+from mtgauge.scoring.options import MetricOptions
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,19 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mtgauge.api.arguments import as_input, as_names
-from mtgauge.api.evaluator import Evaluator
-from mtgauge.api.triage import Triage
-from mtgauge.errors import InputError, ModelError
-from mtgauge.files import PathLike
+from mtgauge.core.errors import InputError, ModelError
+from mtgauge.core.files import PathLike
+from mtgauge.core.segments import Metric, Result
 from mtgauge.formats.inputs import Input
-from mtgauge.policy.file import Policy
-from mtgauge.scorers.column import PREFIX
-from mtgauge.scorers.protocol import Scorer
-from mtgauge.segments import Metric, Result
+from mtgauge.formats.lists import as_input, as_names
+from mtgauge.scoring.custom import PREFIX
+from mtgauge.scoring.evaluator import Evaluator
+from mtgauge.scoring.protocol import Scorer
 from mtgauge.server.batching import Batched, Batcher
 from mtgauge.server.monitor import Monitor
 from mtgauge.server.visit import Visit
+from mtgauge.triaging.policy import Policy
+from mtgauge.triaging.run import Triage
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mtgauge.formats.columns import Wanted
+from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.read import is_parquet, read_file
+from mtgauge.formats.tables import Wanted
 from mtgauge.formats.text import InputFile
-from mtgauge.segments import Role
+from mtgauge.server.admission import Refusal
 from mtgauge.server.messages import Label, PairName, Threshold
 from mtgauge.server.options import ServeOptions
-from mtgauge.server.refusals import Refusal
 
 MEDIA_TYPES = {
     "html": "text/html",

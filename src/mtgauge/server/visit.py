@@ -12,9 +12,9 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
-from mtgauge.notices import HANDLER
+from mtgauge.core.errors import HANDLER
+from mtgauge.server.admission import Refusal
 from mtgauge.server.memory import returning_memory
-from mtgauge.server.refusals import Refusal
 
 MOST_WARNINGS = 20
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from mtgauge.files import whole_file
+from mtgauge.core.files import whole_file
 
 log = logging.getLogger(__name__)
 

@@ -13,18 +13,16 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from mtgauge.encoder.base import Base, BaseFolder
-from mtgauge.encoder.devices import fastest_type, torch_device
-from mtgauge.encoder.inputs import PairTokenizer
-from mtgauge.encoder.model import Model, Shape
-from mtgauge.encoder.network import Network
-from mtgauge.encoder.runtime import WIDTH_STEP
-from mtgauge.errors import InputError
-from mtgauge.files import PathLike
-from mtgauge.segments import Progress
-from mtgauge.training.batches import BATCHES_IN_POOL, Pools
+from mtgauge.core.errors import InputError
+from mtgauge.core.files import PathLike
+from mtgauge.core.segments import Progress
+from mtgauge.models.devices import fastest_type, torch_device
+from mtgauge.models.gauge.inputs import PairTokenizer
+from mtgauge.models.gauge.model import Base, BaseFolder, Model, Shape
+from mtgauge.models.gauge.network import Network
+from mtgauge.models.gauge.runtime import WIDTH_STEP
 from mtgauge.training.checkpoints import Checkpoint
-from mtgauge.training.examples import Example
+from mtgauge.training.examples import BATCHES_IN_POOL, Example, Pools
 from mtgauge.training.loss import Loss
 from mtgauge.training.refinement import Refinement
 

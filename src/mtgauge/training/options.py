@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from mtgauge.errors import InputError, check_ranges
+from mtgauge.core.errors import InputError
+from mtgauge.core.options import check_ranges
 
 Loss = Literal["expected", "token"]
 

@@ -14,9 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from mtgauge.encoder.base import BaseFolder
-from mtgauge.encoder.model import ADAPTED, Model
-from mtgauge.encoder.network import LowRank, Network
+from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model
+from mtgauge.models.gauge.network import LowRank, Network
 
 
 class Int8Matrix:

@@ -1,14 +1,17 @@
 """Small edits to one side of a pair. Each returns None where the text gives it no hold."""
 
 import random
-from collections.abc import Mapping
+import string
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import regex
+from scipy import sparse
 
-from mtgauge.training.damage.english import RIVALS, SYNONYMS
-from mtgauge.training.damage.opposites import ANTONYMS, NEGATIONS
-from mtgauge.training.damage.text import Corpus, Edit, Text
+from mtgauge.training.damage.text import Corpus, Edit, Good, Text
+from mtgauge.training.damage.words import ANTONYMS, NEGATIONS, RIVALS, SYNONYMS
 
 NUMBER = regex.compile(r"[0-9]+")
 ARTICLE = regex.compile(r"\b[Aa](n?) $", regex.REVERSE)
@@ -177,3 +180,162 @@ def slip(side: Side) -> Edit | None:
         edits += [Edit(word.end(), word.end(), side.own.space + word[0])]
     edit = side.chance.choice(edits)
     return edit if edit.applied(text) != text else None
+
+
+# Translations that fail as a whole. Each function returns the text that replaces a good one.
+
+
+def empty(side: Side) -> str:
+    words = side.own.text.split() or [""]
+    return side.chance.choice(["", ".", "...", "?", "-", "N/A", words[0][:6], words[-1][-6:]])
+
+
+def copied(side: Side) -> str:
+    text = side.other.text
+    return side.chance.choice([text, text, text.lower(), text.rstrip(".。।") + "!"])
+
+
+def unrelated(side: Side) -> str:
+    return side.chance.choice(side.corpus.texts).text
+
+
+def same_subject(side: Side) -> str:
+    return side.corpus.neighbour(side.own, side.chance).text
+
+
+def _cut(side: Side, least: float, most: float) -> int:
+    """The end of a word that stands between those shares of the way through."""
+    words = side.own.words()
+    return words[int((len(words) - 1) * side.chance.uniform(least, most))].end()
+
+
+def half_missing(side: Side) -> str:
+    text = side.own.text
+    if side.chance.random() < 0.3:
+        return text[_cut(side, 0.4, 0.7) :].lstrip(" ,，")
+    return text[: _cut(side, 0.2, 0.55)] + side.chance.choice(["", text[-1]])
+
+
+def drifting(side: Side) -> str:
+    """Starts right, and goes on about something else."""
+    rest = same_subject(side).split(" ", 2)[-1]
+    return side.own.text[: _cut(side, 0.1, 0.45)] + side.own.space + rest
+
+
+def repeating(side: Side) -> str:
+    text, space = side.own.text, side.own.space
+    if side.chance.random() < 0.2:
+        return space.join([text] * side.chance.randint(2, 4))
+    start, end = side.run(1, 5) or (0, len(text))
+    loop = (space + text[start:end]) * side.chance.randint(4, 14)
+    return side.chance.choice([text[:end] + loop, text[:end] + loop + text[end:], text + loop])
+
+
+def run_on(side: Side) -> str:
+    """Right, with a sentence that the source does not have."""
+    return side.own.space.join(side.chance.sample([side.own.text, same_subject(side)], 2))
+
+
+# Good pairs in shapes that rated news sentences lack: terms, placeholders, codes, paragraphs.
+
+
+PLACEHOLDERS = (
+    "%s",
+    "%d",
+    "%1$s",
+    "{0}",
+    "{1}",
+    "{name}",
+    "{count}",
+    "{{user}}",
+    "%(total)s",
+    "$1",
+)
+TAGS = (("<b>", "</b>"), ('<a href="#">', "</a>"), ("<g id='1'>", "</g>"), ("**", "**"))
+SHARED = regex.compile(r"\b(?:[0-9]+|\p{Lu}\p{Ll}{2,})\b")
+
+
+def terms(goods: Sequence[Good]) -> list[Good]:
+    """Phrases of up to three words that translate each other, from pairs of one direction.
+
+    Two phrases count where each is the other's best match by the Dice coefficient.
+    """
+    (sources, held), (translations, other_held) = (
+        _phrases(side) for side in zip(*goods, strict=True)
+    )
+    if not sources or not translations:
+        return []
+    together = (held.T @ other_held).tocoo()
+    dice = 2 * together.data / (held.sum(0)[together.row] + other_held.sum(0)[together.col])
+    found, taken = [], set()
+    strong = np.flatnonzero((dice >= 0.55) & (together.data >= 4))
+    for index in strong[np.argsort(-dice[strong], kind="stable")]:
+        source, translation = sources[together.row[index]], translations[together.col[index]]
+        if source not in taken and translation not in taken:
+            found.append(Good(source, translation))
+        taken |= {source, translation}
+    return found
+
+
+def _phrases(texts: Sequence[Text]) -> tuple[list[Text], sparse.csr_array]:
+    """The recurring phrases, and which texts hold each: [texts, phrases]."""
+    held = []
+    for text in texts:
+        units = regex.findall(r"[\p{L}\p{M}\u200c\u200d]+" if text.space else r"\p{L}", text.text)
+        sizes = (1, 2, 3) if text.space else (2, 3, 4)
+        grams = (
+            text.space.join(units[i : i + n]) for n in sizes for i in range(len(units) - n + 1)
+        )
+        held.append(list(dict.fromkeys(gram for gram in grams if gram in text.text)))
+    counts = Counter(gram for grams in held for gram in grams)
+    kept = [gram for gram, count in counts.items() if 4 <= count <= len(texts) / 20]
+    column = {gram: index for index, gram in enumerate(kept)}
+    cells = [(row, column[g]) for row, grams in enumerate(held) for g in grams if g in column]
+    places = np.array(cells, int).reshape(-1, 2).T
+    matrix = sparse.csr_array((np.ones(len(cells)), tuple(places)), (len(texts), len(kept)))
+    return [Text(gram, texts[0].language) for gram in kept], matrix
+
+
+def rewritten(good: Good, source: str, translation: str) -> Good:
+    return Good(good.source._replace(text=source), good.translation._replace(text=translation))
+
+
+def label_style(chance: random.Random) -> Callable[[str], str]:
+    """One way in which a menu or a dialog shows a term."""
+    ending = chance.choice([""] * 8 + [":", "...", ": %s", " ({0})", "?", "."])
+    capital = chance.random() < 0.7
+    return lambda text: (text[0].upper() + text[1:] if capital else text) + ending
+
+
+def code(good: Good, chance: random.Random) -> Good:
+    """A product code, address or number, which rightly stays as it is."""
+    letters = "".join(chance.choices(string.ascii_uppercase, k=chance.randint(1, 4)))
+    digits = str(chance.randint(1, 10 ** chance.randint(1, 5)))
+    word = chance.choice(regex.findall(r"\b[A-Za-z]{3,}\b", good.source.text) or [letters]).lower()
+    text = chance.choice(
+        [
+            *(f"{letters}-{digits}", f"{letters}{digits}", f"{word.title()} {letters[0]}{digits}"),
+            *(f"v{digits[0]}.{digits[-2:]}", digits, f"{digits}%", f"{digits} MB", f"{word}.pdf"),
+            *(f"https://{word}.example/{digits}", f"{word}@example.org", letters + letters[0]),
+            chance.choice(PLACEHOLDERS),
+        ]
+    )
+    return rewritten(good, text, text)
+
+
+def with_shared_change(good: Good, names: Sequence[str], chance: random.Random) -> Good:
+    """The same change on both sides, so that an odd name or number is no sign of damage."""
+    source, translation = good.source.text, good.translation.text
+    shared = [x for x in SHARED.findall(source) if source.count(x) == translation.count(x) == 1]
+    if not shared:
+        return good
+    old = chance.choice(shared)
+    opening, closing = chance.choice(TAGS)
+    swapped = other_number(old, chance) if NUMBER.fullmatch(old) else chance.choice(names or [old])
+    new = chance.choice([swapped, swapped, chance.choice(PLACEHOLDERS), opening + old + closing])
+    return rewritten(good, source.replace(old, new), translation.replace(old, new))
+
+
+def paragraph(goods: Sequence[Good]) -> Good:
+    sides = zip(*goods, strict=True)
+    return rewritten(goods[0], *(s[0].space.join(text.text for text in s) for s in sides))

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from mtgauge.segments import Span
-from mtgauge.training.damage import edits, failures, shapes
+from mtgauge.core.segments import Span
+from mtgauge.training.damage import edits
 from mtgauge.training.damage.edits import Side
 from mtgauge.training.damage.text import Corpus, Edit, Good
 from mtgauge.training.examples import Example
@@ -30,14 +30,14 @@ EDITS: dict[Callable[[Side], Edit | None], tuple[float, float, float]] = {
     edits.untranslated: (0.7, 22, 62),
 }
 FAILURES: dict[Callable[[Side], str], tuple[float, float]] = {
-    failures.empty: (0.5, 3),
-    failures.copied: (1, 5),
-    failures.unrelated: (1, 3),
-    failures.same_subject: (2, 8),
-    failures.half_missing: (2, 30),
-    failures.drifting: (1.5, 20),
-    failures.repeating: (1.5, 15),
-    failures.run_on: (1, 50),
+    edits.empty: (0.5, 3),
+    edits.copied: (1, 5),
+    edits.unrelated: (1, 3),
+    edits.same_subject: (2, 8),
+    edits.half_missing: (2, 30),
+    edits.drifting: (1.5, 20),
+    edits.repeating: (1.5, 15),
+    edits.run_on: (1, 50),
 }
 # Editing the source instead leaves a translation that is perfectly fluent, and wrong.
 ON_EITHER_SIDE = {*EDITS} - {edits.shuffled, edits.untranslated}
@@ -66,9 +66,7 @@ class _Generator:
         self.weights = [len(direction) ** 0.5 for direction in self.directions]
         self.corpora = {language: Corpus(found) for language, found in texts.items()}
         # One translation a source, or every phrase of a much-translated sentence would recur.
-        self.terms = [
-            shapes.terms(list({g.source: g for g in d}.values())) for d in self.directions
-        ]
+        self.terms = [edits.terms(list({g.source: g for g in d}.values())) for d in self.directions]
 
     def example(self) -> Example | None:
         chance = self.chance
@@ -79,9 +77,9 @@ class _Generator:
         if shape < 0.045:
             return self._code(good)
         if shape < 0.08:
-            good = shapes.paragraph(chance.choices(self.directions[index], k=chance.randint(2, 3)))
+            good = edits.paragraph(chance.choices(self.directions[index], k=chance.randint(2, 3)))
         elif shape < 0.35:
-            good = shapes.with_shared_change(good, self.corpora[good.source.language].names, chance)
+            good = edits.with_shared_change(good, self.corpora[good.source.language].names, chance)
         if chance.random() < 0.35:
             good = Good(good.translation, good.source)
         if shape > 0.985:
@@ -144,7 +142,7 @@ class _Generator:
             term, other = Good(*term[::-1]), Good(*other[::-1])
         if term.translation.text[:3] in other.translation.text:
             return None
-        show = shapes.label_style(self.chance)
+        show = edits.label_style(self.chance)
         source, right, wrong = (show(t.text) for t in (*term, other.translation))
         if self.chance.random() < 0.15 and source[:3].lower() != right[:3].lower():
             wrong = source
@@ -152,7 +150,7 @@ class _Generator:
         return Example(source, wrong, high=25, spans=(Span(0, len(wrong)),), better=better)
 
     def _code(self, good: Good) -> Example | None:
-        right, other = (shapes.code(good, self.chance) for _ in range(2))
+        right, other = (edits.code(good, self.chance) for _ in range(2))
         edit = edits.number(self._side(right))
         wrong = edit.applied(right.source.text) if edit else other.source.text
         if wrong == right.source.text:

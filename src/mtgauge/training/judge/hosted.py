@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mtgauge.errors import InputError
-from mtgauge.files import Output, whole_file
-from mtgauge.llm.options import LLMOptions
-from mtgauge.llm.protocol import ServiceError
-from mtgauge.llm.service import Service
-from mtgauge.store import key_of
+from mtgauge.core.cache import key_of
+from mtgauge.core.errors import InputError
+from mtgauge.core.files import Output, whole_file
+from mtgauge.models.llm.options import LLMOptions
+from mtgauge.models.llm.protocol import ServiceError
+from mtgauge.models.llm.service import Service
 from mtgauge.training.judge.lessons import Lesson
 from mtgauge.training.options import TrainOptions
 

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mtgauge.scorers.judge.examples import is_on_scale
-from mtgauge.scorers.judge.prompts import Prompts, Question
+from mtgauge.scoring.judge.prompts import Prompts, Question, is_on_scale
 from mtgauge.training.examples import ranks
-from mtgauge.training.labelled import Labelled
+from mtgauge.training.run import Labelled
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,0 @@
-"""What `import mtgauge` offers: one module a name."""

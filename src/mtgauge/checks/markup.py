@@ -1,0 +1,126 @@
+"""HTML and XML tags in text."""
+
+import re
+from typing import NamedTuple
+
+from mtgauge.checks.arguments import difference
+from mtgauge.core.segments import Flag, Segment
+
+# Web and mail addresses, which a translation must keep to the letter.
+
+
+# Only ASCII, and letters with a case: Chinese and Thai put no space after an address.
+_LETTER = r"A-Za-z0-9\u00c0-\u024f\u0400-\u04ff"
+ADDRESS = re.compile(
+    rf"(?:(?:https?|ftp)://|(?<![{_LETTER}.])www\.)[{_LETTER}\-._~:/?#@!$&*+,;=%()]+"
+    r"|(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){0,6}\.[A-Za-z]{2,24}",
+    re.ASCII,
+)
+SKETCH = re.compile(r"\w+://(?!localhost)[^\W\d]+$")
+"""In http://host, the word stands for an address, and is translated."""
+TRANSLATORS = re.compile("translation|i18n|l10n")
+"""GNU programs ask each translator to add where to report errors in the translation."""
+HOST = re.compile(r"(?:\w+://)?[^/?#]*")
+
+
+def find_addresses(text: str) -> list[tuple[int, int]]:
+    """Where each stands, without the punctuation of the sentence around it."""
+    if "@" not in text and "://" not in text and "www." not in text:
+        return []
+    places = []
+    for found in ADDRESS.finditer(text):
+        address = found[0].rstrip(".,;:!?*" + ")" * ("(" not in found[0]))
+        if address.endswith(")") and address.count(")") > address.count("("):
+            address = address[:-1]
+        places.append((found.start(), found.start() + len(address)))
+    return places
+
+
+def _addresses(text: str) -> dict[str, str]:
+    """By what counts of each: the case of a host and a last slash do not."""
+    found = (text[start:end] for start, end in find_addresses(text))
+    written = (address for address in found if not SKETCH.match(address))
+    return {
+        HOST.sub(lambda host: host[0].lower(), a.replace("&amp;", "&"), count=1).rstrip("/"): a
+        for a in written
+    }
+
+
+def urls(segment: Segment) -> Flag | None:
+    source, translation = _addresses(segment.source), _addresses(segment.translation)
+    # Some languages hang an ending on an address: example.com-on, example.com:sta.
+    kept = {re.sub(r"(?<=[a-z]{2})[-:][^\W\d]{1,5}$", "", key): key for key in translation}
+    lost = [a for key, a in source.items() if key not in translation and key not in kept]
+    added = [
+        translation[key] for bare, key in kept.items() if key not in source and bare not in source
+    ]
+    if not lost:
+        added = [address for address in added if not TRANSLATORS.search(address)]
+    return difference("url", lost, added)
+
+
+TAG = re.compile(
+    r"""<(?P<closing>/)?(?P<name>[A-Za-z][\w:.-]{0,40}|\d{1,3})"""
+    r"""(?P<attributes>\s(?:[^<>"']|"[^"<]{0,2000}"|'[^'<]{0,2000}'){0,500}?)?(?P<empty>/)?>""",
+    re.ASCII,
+)
+VOID = set("area br col embed hr img input link meta source track wbr".split())  # noqa: SIM905
+HTML = re.compile(
+    "a|abbr|b|big|blockquote|br|button|cite|code|dd|del|div|dl|dt|em|font|h[1-6]|hr|i|img|ins|kbd|li"
+    r"|mark|ol|p|pre|q|s|small|span|strong|sub|sup|table|td|th|tr|tt|u|ul|wbr|[gx]?\d+"
+)
+ATTRIBUTE = re.compile(r"""([^\s="'<>/]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+))""")
+TRANSLATED = re.compile(
+    "alt|title|label|placeholder|summary|abbr|value|content|example|text|caption|tooltip|lang|dir"
+    r"|xml:lang|hreflang|aria-(?:label|\w*description|placeholder|valuetext)"
+    r"|data-[\w-]*(?:title|label|text|content|tooltip|tip|message|confirm|placeholder)"
+)
+"""The attributes that people read, or that depend on the language. Programs read all others."""
+FORM_CHOICES = ("<option>", "<button>")
+CHOICE = re.compile(r"""\btype\s*=\s*["']?(?:radio|checkbox|hidden)""", re.IGNORECASE)
+CURLY = tuple("„“”‚‘’«»‹›「＂")
+
+
+class Tag(NamedTuple):
+    start: int
+    end: int
+    key: str
+    """The tag without its attributes, whose values may be translated: `<a>`, `</a>` or `<br/>`."""
+    attributes: str = ""
+
+
+def find_tags(text: str) -> list[Tag]:
+    """Words in angle brackets, such as `<file name>`, are text: they are translated."""
+    if "<" not in text:
+        return []
+    candidates = list(TAG.finditer(text))
+    closed = {found["name"].lower() for found in candidates if found["closing"]}
+    tags = []
+    for found in candidates:
+        name, attributes = found["name"].lower(), (found["attributes"] or "").strip()
+        known = HTML.fullmatch(name) and not attributes
+        if known or name in closed or found["empty"] or "=" in attributes:
+            empty = found["empty"] or (name in VOID and name not in closed)
+            key = f"<{found['closing'] or ''}{name}{'/' if empty else ''}>"
+            tags.append(Tag(*found.span(), key, attributes))
+    return tags
+
+
+def fixed_attributes(tags: list[Tag]) -> dict[tuple[str, str, str], str]:
+    """Each attribute as written, by its tag, its name and what must stay of its value."""
+    fixed = {}
+    for tag in tags:
+        for found in ATTRIBUTE.finditer(tag.attributes):
+            name, value = found[1].lower(), found[2] or found[3] or found[4] or ""
+            # `name` is a link's text in some markups, and an anchor or a form's key in HTML.
+            read = TRANSLATED.fullmatch(name) or (name == "name" and tag.key == "<link>")
+            if name == "value" and (tag.key in FORM_CHOICES or CHOICE.search(tag.attributes)):
+                read = False  # The form sends it, and shows another text.
+            if read and not (found[4] or "").startswith(CURLY):
+                value = ""
+            # Fields may gain numbers, and right-to-left languages mirror the layout.
+            value = re.sub(r"(?<=%)\d+\$|(?<=\{)\d+(?=\})|\s+|;\s*$", "", value)
+            if name in ("style", "align"):
+                value = value.replace("right", "left").replace("rtl", "ltr")
+            fixed[tag.key, name, value.replace("&amp;", "&").removesuffix("/")] = found[0]
+    return fixed

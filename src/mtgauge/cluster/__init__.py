@@ -1,0 +1,1 @@
+"""Scoring on a Ray cluster, into a folder of shards."""

@@ -1,0 +1,311 @@
+"""`mtgauge.score_on_ray`: the same scores from a Ray cluster, as a folder of shards."""
+
+import hashlib
+import json
+import logging
+import os
+import pickle
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from itertools import accumulate
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mtgauge.cluster.shards import Shards
+from mtgauge.core.cache import key_of
+from mtgauge.core.errors import InputError, MtgaugeError
+from mtgauge.core.files import PathLike
+from mtgauge.core.languages import Pair
+from mtgauge.core.options import take
+from mtgauge.core.segments import Progress, Segment
+from mtgauge.formats.inputs import Input, ReadOptions
+from mtgauge.formats.lists import as_names
+from mtgauge.formats.parquet import ParquetTable, as_batches, own_schema
+from mtgauge.formats.read import is_parquet, parquet_folder, read
+from mtgauge.formats.tables import Wanted
+from mtgauge.formats.text import InputFile
+from mtgauge.formats.write import SUFFIXES, write_results
+from mtgauge.scoring.evaluator import Evaluator, explaining, whole_chunks
+from mtgauge.scoring.pairs import SEARCHED, assuming
+from mtgauge.scoring.totals import Keep, Totals
+
+if TYPE_CHECKING:
+    from mtgauge.formats.parquet import ParquetTable
+
+
+# Cuts an input into parts that workers can each read on their own.
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Of a Parquet table, which workers read and check where it lies."""
+
+    table: ParquetTable
+    wanted: Wanted
+    edges: list[int]
+    digest: str
+
+    @staticmethod
+    def of(table: ParquetTable, wanted: Wanted, size: int) -> "Ranges":
+        edges = [*range(0, len(table), size), len(table)]
+        if "document" in wanted.roles:
+            edges = [0, *accumulate(map(len, whole_chunks(table.read(wanted), size, True)))]
+        files = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in table.files]
+        return Ranges(table, wanted, edges, key_of(files, vars(wanted.options)).hex())
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def read(self, number: int) -> Input:
+        return self.table.read(self.wanted, *self.edges[number : number + 2])
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Of any other input, which can be read only from its start: copies, beside the shards."""
+
+    like: Input
+    shards: Shards
+    counts: list[int]
+    schema: Any
+    digest: str
+
+    @staticmethod
+    def of(segments: Input, shards: Shards, size: int, documents: bool) -> "Staged":
+        if segments.native:
+            raise InputError(f"{segments.name} is a localisation file. Score it without --ray.")
+        digest, counts = hashlib.sha256(), []
+        for number, part in enumerate(whole_chunks(segments, size, documents)):
+            # Places are left out of the digest, as they hold the file's name as typed.
+            digest.update(json.dumps(list(map(_content, part)), default=str).encode())
+            # JSON would lose what a localisation file knows of a segment, and the cells' types.
+            shards.staged(number).write_bytes(pickle.dumps(part))
+            counts.append(len(part))
+        schema = own_schema(segments) if shards.form == "parquet" else None
+        like = replace(segments, read=partial(iter, ()), extend=None, batches=None)
+        return Staged(like, shards, counts, schema, digest.hexdigest())
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def read(self, number: int) -> Input:
+        segments = pickle.loads(self.shards.staged(number).read_bytes())
+        part = replace(self.like, count=len(segments), read=segments.__iter__)
+        return replace(part, batches=partial(as_batches, part, self.schema))
+
+
+def _content(segment: Segment) -> list[Any]:
+    values = (getattr(segment, field.name) for field in fields(segment) if field.compare)
+    return [segment.fields, *(sorted(v) if isinstance(v, frozenset) else v for v in values)]
+
+
+# What a worker does: score one part of the input into one shard.
+
+
+_loaded: dict[str, Evaluator] = {}
+"""The models of the job that this process is working on."""
+
+
+def scoring_signature(evaluator: Evaluator) -> list[Any]:
+    """Return what the driver and the workers must agree on, whatever their input."""
+    signatures = ([scorer.metric.name, scorer.signature] for scorer in evaluator.scorers)
+    return [*signatures, evaluator.checks_signature]
+
+
+@dataclass(frozen=True)
+class Job:
+    parts: Ranges | Staged
+    shards: Shards
+    metrics: Sequence[str]
+    options: Mapping[str, Any]
+    signature: list[Any]
+    keep: Keep
+    assumed: Pair | None
+    """The pair that the driver found in the text. A shard alone might read as another."""
+    folder: Path = field(default_factory=Path.cwd)
+    """Where the paths in the options start."""
+    name: str = field(default_factory=secrets.token_hex)
+
+    def __call__(self, number: int) -> str:
+        """Returns JSON: the `warnings` and the `totals`, or the `error`."""
+        try:
+            with _warnings() as warnings:
+                totals = self._score(number)
+        except (MtgaugeError, OSError) as error:
+            return json.dumps({"error": str(error)})
+        return json.dumps({"totals": totals, "warnings": [w.getMessage() for w in warnings]})
+
+    def _score(self, number: int) -> dict[str, Any]:
+        evaluator, shards = self._evaluator(), self.shards
+        segments, totals = self.parts.read(number), Totals(evaluator.metrics, self.keep)
+        stream = evaluator.stream(assuming(segments, self.assumed), find_pair=False)
+        results = totals.watch(explaining(stream, self.assumed))
+        write_results(
+            results, segments, evaluator, shards.shard(number), shards.form, keep=self.keep
+        )
+        totals.signatures = stream.signatures
+        shards.sign(number, totals.as_json())
+        return totals.as_json()
+
+    def _evaluator(self) -> Evaluator:
+        if self.name not in _loaded:
+            if not self.shards.is_begun:
+                raise InputError(
+                    f"A worker cannot see {self.shards.folder}. "
+                    "Put the input and the output on a file system that all nodes share."
+                )
+            with suppress(OSError):
+                os.chdir(self.folder)
+            evaluator = Evaluator(self.metrics, **self.options)
+            if (own := scoring_signature(evaluator)) != self.signature:
+                raise InputError(
+                    f"A worker would score with {own}, and not {self.signature}. "
+                    "Install the same mtgauge and models on every node."
+                )
+            _loaded.clear()
+            _loaded[self.name] = evaluator
+        return _loaded[self.name]
+
+
+@contextmanager
+def _warnings() -> Iterator[list[logging.LogRecord]]:
+    log, handler = logging.getLogger("mtgauge"), BufferingHandler(1000)
+    handler.setLevel(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        log.removeHandler(handler)
+
+
+FORMATS = ("parquet", "jsonl", "tsv", "csv")
+LINE_FILES = ("source", "translation", "reference", "documents")
+SHARDS_A_SLOT = 8
+"""Enough that no worker waits long for the last one."""
+MOST_CHUNKS = 25
+"""A lost shard is work to do again: about 100,000 segments of chrF, or 13,000 of gauge."""
+MOST_WARNINGS = 10
+
+log = logging.getLogger(__name__)
+
+
+def score_on_ray(
+    file: PathLike | None = None,
+    *,
+    address: str,
+    output: PathLike,
+    metrics: str | Iterable[str] = "gauge",
+    format: str | None = None,
+    shard_rows: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Totals:
+    """Score a file into the folder `output`, which every node must see. A second call resumes.
+
+    `options` are those of `read`, `Evaluator` and `Keep`. Each worker takes `threads` cores, one
+    unless given. The shards, in the order of their names, hold the segments in the input's order.
+    """
+    shards = _shards(output, format)
+    if shard_rows is not None and shard_rows < 1:
+        raise InputError(f"--shard-rows must be 1 or more, not {shard_rows}.")
+    if options.get("token_budget") is not None:
+        raise InputError("Workers cannot share a --token-budget. Use it without --ray.")
+    keep = take(Keep, options)
+    lines = {name: options.pop(name) for name in LINE_FILES if name in options}
+    reading = take(ReadOptions, options)
+    options["threads"] = options.get("threads") or 1
+    evaluator = Evaluator(names := as_names(metrics), **options)
+
+    from mtgauge.cluster import tasks
+
+    pass
+    pass
+
+    wanted = Wanted(evaluator.needs, (), reading)
+    whole = _open(file, lines, wanted)
+    start = whole if isinstance(whole, Input) else whole.read(wanted, 0, min(len(whole), SEARCHED))
+    assumed = evaluator.stream(start).assumed  # This checks the input too.
+    gpus = int(evaluator.options.device != "cpu")
+    with tasks.connected(address, options["threads"], gpus) as workers, shards.held():
+        if not (slots := workers.slots):
+            log.warning("No node has what a worker needs: %s. Waiting for one to join.", workers)
+        size = shard_rows or shards.plan.get("shard size") or _size(len(whole), slots, evaluator)
+        parts = (
+            Staged.of(whole, shards, size, "document" in evaluator.needs)
+            if isinstance(whole, Input)
+            else Ranges.of(whole, wanted, size)
+        )
+        job = Job(parts, shards, names, options, scoring_signature(evaluator), keep, assumed)
+        plan = {"input": parts.digest, "scoring": job.signature, "filter": vars(keep)}
+        shards.begin(plan | {"format": shards.form, "shard size": size})
+        totals = Totals(evaluator.metrics, keep)
+        left = _left(shards, len(parts), totals)
+        with closing(workers.run(job, left)) as answers:
+            _gather(answers, totals, len(whole), progress)
+        shards.finish()
+    return totals
+
+
+def _shards(output: PathLike, asked: str | None) -> Shards:
+    if output == "-":
+        raise InputError("--ray writes a folder of shards. Name it with -o.")
+    suffix = Path(output).suffix.lower()
+    form = asked or SUFFIXES.get(suffix, "gzipped" if suffix == ".gz" else "parquet")
+    if form not in FORMATS:
+        raise InputError(f"Shards cannot be {form}. Choose from {', '.join(FORMATS)}.")
+    return Shards(Path(output).absolute(), form)
+
+
+def _open(
+    file: PathLike | None, lines: Mapping[str, Any], wanted: Wanted
+) -> "Input | ParquetTable":
+    """Parquet is left for the workers to read."""
+    from mtgauge.formats.parquet import ParquetTable
+
+    if file not in (None, "-") and not any(lines.values()):
+        path = Path(str(file)).absolute()
+        if parquet_folder(path) or (path.is_file() and is_parquet(InputFile(path))):
+            return ParquetTable(path)
+    return read(file, needs=wanted.roles, **lines, **vars(wanted.options))
+
+
+def _size(segments: int, slots: int, evaluator: Evaluator) -> int:
+    chunk = min(metric.chunk_size for metric in evaluator.metrics)
+    even = -(-segments // (max(1, slots) * SHARDS_A_SLOT))
+    return max(chunk // 2, min(even, chunk * MOST_CHUNKS), 1)
+
+
+def _left(shards: Shards, count: int, totals: Totals) -> list[int]:
+    """The shards to make. Finished ones go into `totals`; one with a failure is tried again."""
+    left = []
+    for number in range(count):
+        if (receipt := shards.receipt(number)) and not receipt["counts"]["failed"]:
+            totals.add(receipt)
+        else:
+            left.append(number)
+    if len(left) < count:
+        log.info("%s of %s shards are there already.", f"{count - len(left):,}", f"{count:,}")
+    return left
+
+
+def _gather(
+    answers: Iterator[tuple[int, str]], totals: Totals, count: int, progress: Progress | None
+) -> None:
+    warned: set[str] = set()
+    if progress:
+        progress(totals.counts["segments"], count)
+    for number, text in answers:
+        answer = json.loads(text)
+        if "error" in answer:
+            raise MtgaugeError(f"Shard {number}: {answer['error']}")
+        totals.add(answer["totals"])
+        for warning in answer["warnings"]:
+            if warning not in warned and len(warned) < MOST_WARNINGS:
+                warned.add(warning)
+                log.warning("%s", warning)
+        if progress:
+            progress(totals.counts["segments"], count)

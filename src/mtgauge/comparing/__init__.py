@@ -1,0 +1,1 @@
+"""`compare` and `correlate`: systems against each other, and metrics against people."""

@@ -1,0 +1,1 @@
+"""Plain data, errors, languages, files and the cache: what every other package builds on."""

@@ -1,0 +1,210 @@
+"""Language tags and pairs, however people spell them, and the one matcher of tags."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from mtgauge.core.errors import InputError
+
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+"""Scripts written without spaces between words, for a character class of `regex`."""
+
+
+POSIX_LOCALE = re.compile(
+    r"(?P<language>[a-z]{2,3})(?P<rest>[-_]\w+)?(?:\.(?:utf|iso|euc|gb|big|koi|cp)[\w-]+)?"
+    r"(?:@(?P<modifier>[a-z]+))?",
+    re.IGNORECASE,
+)
+MODIFIERS = {
+    "latin": "Latn",
+    "latn": "Latn",
+    "roman": "Latn",
+    "iqtelif": "Latn",
+    "cyrillic": "Cyrl",
+    "cyrl": "Cyrl",
+    "devanagari": "Deva",
+    "arabic": "Arab",
+    "shaw": "Shaw",
+    "valencia": "valencia",
+    "tarask": "tarask",
+    "ijekavian": "ijekavsk",
+    "ije": "ijekavsk",
+    "ijekavianlatin": "Latn-ijekavsk",
+}
+"""The subtags for a POSIX locale's modifier. Others, such as @euro, say nothing of the language."""
+ALIASES = {"pob": "pt-BR", "zh-chs": "zh-Hans", "zh-cht": "zh-Hant"}
+"""Codes of OPUS and .NET that no standard has."""
+WHOLE_SCRIPTS = {"Hang": "Kore", "Hira": "Jpan", "Kana": "Jpan"}
+"""Korean and Japanese mix scripts, and some tags name only one of them."""
+
+
+class Pair(NamedTuple):
+    """A direction of translation, as two standard BCP 47 tags."""
+
+    source: str
+    target: str
+
+    def __str__(self) -> str:
+        return (":" if "-" in self.source + self.target else "-").join(self)
+
+
+@lru_cache(maxsize=1024)
+def standard_tag(tag: str) -> str | None:
+    """The BCP 47 spelling of `zho_Hans`, `pt_br` or `sr@latin`, or None if it is no language."""
+    import langcodes
+
+    tag = _without_posix_parts(ALIASES.get(tag.strip().lower(), tag.strip()))
+    if not langcodes.tag_is_valid(tag):
+        return None
+    standard: str = langcodes.standardize_tag(tag, macro=True)
+    return standard if langcodes.get(standard).language else None
+
+
+def _without_posix_parts(tag: str) -> str:
+    """Turns sr_RS.UTF-8@latin into sr-Latn-RS, and leaves any other tag as it is."""
+    if not (found := POSIX_LOCALE.fullmatch(tag)):
+        return tag
+    subtags = MODIFIERS.get((found["modifier"] or "").lower(), "").split("-")
+    scripts = [subtag for subtag in subtags if subtag.istitle()]
+    variants = [subtag for subtag in subtags if subtag.islower()]
+    rest = (found["rest"] or "")[1:]
+    return "-".join(filter(None, [found["language"], *scripts, rest, *variants]))
+
+
+def posix_locale(tag: str) -> str:
+    """A standard tag as gettext spells it: sr_RS@latin for sr-Latn-RS."""
+    language, *rest = tag.split("-")
+    for modifier, subtag in MODIFIERS.items():
+        if subtag in rest:
+            rest.remove(subtag)
+            return f"{'_'.join([language, *rest])}@{modifier}"
+    return "_".join([language, *rest])
+
+
+def language_of(tag: str) -> str:
+    """The bare language of a tag: `zh` for `zho_Hans`, `zh-CN` and `cmn`."""
+    return (standard_tag(tag) or tag.lower()).split("-")[0]
+
+
+@lru_cache(maxsize=1024)
+def script_of(tag: str) -> str | None:
+    """The script that a tag names or implies: `Hant` for zh-TW, and `Cyrl` for sr."""
+    import langcodes
+
+    if not (standard := standard_tag(tag)):
+        return None
+    script: str = langcodes.get(standard).maximize().script or ""
+    return WHOLE_SCRIPTS.get(script, script)
+
+
+class _Parts(NamedTuple):
+    language: str
+    script: str | None
+    region: str | None
+    variants: frozenset[str]
+    bare: bool
+    """Whether the tag names neither a script nor a region, so that its script is a guess."""
+
+
+@lru_cache(maxsize=1024)
+def _parts(tag: str) -> _Parts:
+    import langcodes
+
+    if not (standard := standard_tag(tag)):
+        return _Parts(tag, None, None, frozenset(), True)
+    parsed = langcodes.get(standard)
+    # Text that is tagged as Norwegian is Bokmål.
+    language = "nb" if parsed.language == "no" else str(parsed.language)
+    bare = not (parsed.script or parsed.territory)
+    return _Parts(
+        language, script_of(standard), parsed.territory, frozenset(parsed.variants or ()), bare
+    )
+
+
+def agree(one: str, other: str, *, any_script: bool = False) -> bool:
+    """Whether text in one tag serves for the other: en and en-GB, or zh, zh-CN and zho_Hans.
+
+    Two regions or two scripts never agree, and a bare tag implies its usual script: zh is not
+    zh-TW. With `any_script` it implies none, for where a user picks among a file's languages.
+    """
+    a, b = _parts(one), _parts(other)
+    if a.language != b.language or (a.region and b.region and a.region != b.region):
+        return False
+    if a.variants and b.variants and a.variants != b.variants:
+        return False
+    return a.script == b.script or (any_script and (a.bare or b.bare))
+
+
+def best_tags(wanted: str, tags: Iterable[str], *, any_script: bool = False) -> list[str]:
+    """The tag itself if it is there, in any spelling, or else those that `agree` with it."""
+    distinct, standard = list(dict.fromkeys(tags)), standard_tag(wanted) or wanted
+    return (
+        [tag for tag in distinct if tag == wanted]
+        or [tag for tag in distinct if standard_tag(tag) == standard]
+        or [tag for tag in distinct if agree(wanted, tag)]
+        or [tag for tag in distinct if agree(wanted, tag, any_script=any_script)]
+    )
+
+
+def closest_tag(wanted: str, tags: Iterable[str]) -> str | None:
+    """The one of a model's tags to use for `wanted`, or None if the model lacks the language.
+
+    Where none agrees, another region will do, and so will a member of a macrolanguage: pbt_Arab
+    for Pashto. Another script does only for a bare tag, so sr-Latn never gets srp_Cyrl.
+    """
+    from langcodes.data_dicts import MACROLANGUAGES
+
+    want = _parts(wanted)
+
+    def fits(have: _Parts) -> bool:
+        # A member with a two-letter code, as Indonesian is of Malay, is a standard of its own.
+        member = len(have.language) == 3 and MACROLANGUAGES.get(have.language) == want.language
+        if have.script != want.script:
+            return want.bare and have.language == want.language
+        return have.language == want.language or member
+
+    def distance(tag: str) -> tuple[bool, ...]:
+        have = _parts(tag)
+        return (
+            have.language != want.language,
+            have.script != want.script,
+            not agree(wanted, tag),
+            have.variants != want.variants,
+            have.region != want.region,
+        )
+
+    return min((tag for tag in tags if fits(_parts(tag))), key=distance, default=None)
+
+
+@lru_cache(maxsize=1024)
+def parse_pair(text: str | tuple[str, str]) -> Pair:
+    """Read `en-de`, `en_de`, `ende`, `en-US:de-DE`, `zh-CN_en`, `eng_Latn-zho_Hans` or two tags."""
+    text = (":".join(map(str, text)) if isinstance(text, tuple) else str(text)).strip()
+    if re.fullmatch(r"[A-Za-z]{4}", text):
+        text = f"{text[:2]}-{text[2:]}"
+    cuts = list(re.finditer(r"\s*(?:->|[:>→,/])\s*", text)) or list(re.finditer(r"[-_ ]", text))
+    readings = [
+        (text[: cut.start()], text[cut.end() :])
+        for cut in cuts[:8]
+        if standard_tag(text[: cut.start()]) and standard_tag(text[cut.end() :])
+    ]
+    if len(readings) > 1:
+        # Languages are written in lower case and regions in upper case: en-pt-BR, pt-BR-en.
+        readings = [(source, target) for source, target in readings if target[:2].islower()]
+    if len(readings) != 1 or _is_locale(text):
+        raise InputError(
+            f"'{text}' does not name one language pair. Write it as en-de, or as en-US:pt-BR."
+        )
+    return Pair(*(standard_tag(tag) or tag for tag in readings[0]))
+
+
+def _is_locale(text: str) -> bool:
+    """pt-BR and de-DE are one language each, not Portuguese to Breton or German to German.
+    en-FR may be a pair, as fr is the language of FR."""
+    import langcodes
+
+    if not (found := re.fullmatch(r"([a-z]{2,3})[-_]([A-Z]{2})", text)):
+        return False
+    spoken = langcodes.Language.make(territory=found[2]).maximize().language
+    return spoken != found[2].lower() or spoken == found[1]

@@ -1,0 +1,43 @@
+"""Dataclasses of options: checking their values, and making them from Python keywords."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
+from difflib import get_close_matches
+from inspect import signature
+from typing import Any, TypeVar, get_args
+
+from mtgauge.core.errors import InputError, option
+
+Options = TypeVar("Options")
+
+
+def check_keywords(function: Callable[..., Any], options: Iterable[str], *kinds: Any) -> None:
+    """Refuse a keyword that is a field of none of the dataclasses, and name the nearest."""
+    known = [field.name for kind in kinds for field in fields(kind)]
+    for name in (name for name in options if name not in known):
+        near = get_close_matches(name, [*signature(function).parameters, *known], 1)
+        raise InputError(
+            f"mtgauge.{function.__name__} has no option '{name}'."
+            + "".join(f" Did you mean '{one}'?" for one in near)
+        )
+
+
+def take(kind: type[Options], options: dict[str, Any]) -> Options:
+    """A dataclass of options, made of its own keywords, which leave `options`."""
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: options.pop(name) for name in names if name in options})
+
+
+def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    """Refuse an option that is given and lies outside its range."""
+    for name, (least, most) in ranges.items():
+        if (value := getattr(options, name)) is not None and not least <= value <= most:
+            raise InputError(f"{option(name)} must be from {least:,} to {most:,}, not {value}.")
+
+
+def check_choices(options: object, **literals: Any) -> None:
+    """Refuse an option that is given and is none of the values of its `Literal`."""
+    for name, literal in literals.items():
+        if (value := getattr(options, name)) not in (*get_args(literal), None):
+            choices = ", ".join(get_args(literal))
+            raise InputError(f"{option(name)} must be one of {choices}, not {value!r}.")

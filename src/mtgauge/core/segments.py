@@ -1,0 +1,140 @@
+"""The plain data that every layer passes around."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Literal, TypeVar
+
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import Pair
+
+Role = Literal["source", "translation", "reference", "document"]
+Progress = Callable[[int, int], None]
+"""Called with the work done so far and the total."""
+
+MAX_CHARACTERS = 100_000
+"""The longest text that one side of a segment may hold: about forty pages."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """One unit of text. A side that the input lacks is empty.
+
+    `fields` is the input's own record, which output repeats unchanged. `place` says where the
+    segment stands, for messages: "pairs.tsv line 12".
+    """
+
+    source: str = ""
+    translation: str = ""
+    references: tuple[str, ...] = ()
+    pair: Pair | None = None
+    document: str | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    place: str = field(default="", compare=False)
+    skipped: str | None = None
+    """Why it is not to be scored: locked, untranslated or fuzzy."""
+    _findings: dict[object, "Flag | None"] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
+
+    def __post_init__(self) -> None:
+        longest = max(map(len, (self.source, self.translation, *self.references)))
+        if longest > MAX_CHARACTERS:
+            raise InputError(
+                f"{self.place or 'A segment'} holds {longest:,} characters, and the limit is "
+                f"{MAX_CHARACTERS:,}. Split it into paragraphs or sentences."
+            )
+
+    def checked(self, check: "Callable[[Segment], Flag | None]") -> "Flag | None":
+        """Return what `check` finds. It runs once, however many scorers and reports ask."""
+        if check not in self._findings:
+            self._findings[check] = check(self)
+        return self._findings[check]
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """An error at `translation[start:end]`."""
+
+    start: int
+    end: int
+    severity: str = "major"
+    confidence: float | None = None
+    category: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """What a rule found: a short fixed name, and a sentence for people."""
+
+    name: str
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """One metric's verdict on one segment. A failure has no value, and a reason.
+
+    A `skipped` segment, such as a blank line, has a reason too but is no failure.
+    `details` holds what else a metric reports, as JSON values; output names each one
+    `METRIC_KEY`.
+    """
+
+    value: float | None
+    reason: str | None = None
+    spans: tuple[Span, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    skipped: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return self.value is None and not self.skipped
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """What can be said of a metric before it has scored anything."""
+
+    name: str
+    needs: frozenset[Role]
+    higher_is_better: bool = True
+    top: float = 100.0
+    """The upper end of its usual range, which starts at 0."""
+    details: tuple[str, ...] = ()
+    """The keys of `Score.details` that tables give a column."""
+    chunk_size: int = 512
+    """How many segments it likes to score between two reports of progress."""
+    lexical: bool = False
+    """It matches characters or words with a reference's, so even invisible differences count."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A segment with its scores, by metric name, and its flags."""
+
+    segment: Segment
+    scores: Mapping[str, Score]
+    flags: tuple[Flag, ...] = ()
+    decision: Literal["accept", "review"] | None = None
+    reason: str | None = None
+    """Triage's decision, and why in one sentence."""
+
+    @property
+    def score(self) -> float | None:
+        """The value of the first metric."""
+        return next(iter(self.scores.values())).value
+
+    @property
+    def left_alone(self) -> bool:
+        """Locked or blank, and so no work for a reviewer."""
+        skipped = next(iter(self.scores.values())).skipped
+        return skipped and self.segment.skipped in (None, "locked")
+
+
+def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Consecutive lists of at most `size` items."""
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk

@@ -1,0 +1,400 @@
+"""One side of a segment: its text, and the inline codes that stand in it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from mtgauge.core.segments import Segment
+from mtgauge.formats.xml import XML, Editor, Element, as_xml
+
+SPACES = re.compile(r"[ \t\r\n]+")
+WHITE = " \t\r\n"
+PLURAL = re.compile(r"\{\s*+[\w.-]++\s*+,\s*+(?:plural|selectordinal)\s*+,")
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]")
+
+
+CodeRole = Literal["start", "end", "alone"]
+
+
+class Code(NamedTuple):
+    role: CodeRole
+    id: str
+    """Shared by a start and its end, and by a code and its copy in the translation."""
+    native: str
+    """What it stands for in the original document, where the file tells."""
+    label: str
+    raw: bytes = b""
+    encloses: bool = False
+    """Whether it is a tag of an XML element that holds text, so that it must nest."""
+    text: str = ""
+    """Text that it protects from translation."""
+    copy: int = 0
+    """Counts the copies that a translation's further plural branches make of it."""
+
+
+class Content(NamedTuple):
+    text: str
+    """What is scored."""
+    codes: Sequence[Code] = ()
+    parts: Sequence[str | Code] = ()
+    preserve: bool = True
+
+    @property
+    def empty(self) -> bool:
+        return not self.codes and not self.text
+
+
+NOTHING = Content("")
+
+
+def content_of(parts: Sequence[str | Code], preserve: bool) -> Content:
+    """A code that stands alone between words, as a line break does, leaves a space."""
+    pieces, codes, gap, after_code = [""], [], False, False
+    for part in parts:
+        if isinstance(part, Code):
+            codes.append(part)
+            if not part.text:
+                gap, after_code = gap or part.role == "alone", True
+                continue
+            part = part.text
+        last = pieces[-1][-1:]
+        if after_code and last == " ":
+            part = part.removeprefix(" ")
+        elif gap and _parted(last, part[:1]):
+            pieces.append(" ")
+        if part:
+            pieces.append(part)
+            gap = after_code = False
+    text = "".join(pieces)
+    return Content(
+        (text if preserve else SPACES.sub(" ", text)).strip(WHITE), codes, parts, preserve
+    )
+
+
+def _parted(before: str, after: str) -> bool:
+    joined = before.isspace() or before in "([“„«'\"/-" or UNSPACED.search(before + after)
+    return after.isalnum() and not joined
+
+
+def has_plural(text: str) -> bool:
+    """An ICU plural, whose markup repeats in as many branches as each language has."""
+    return PLURAL.search(text) is not None
+
+
+def distinct(codes: Sequence[Code]) -> list[Code]:
+    """The first of each that stands for the same thing."""
+    first: dict[tuple[str, str], Code] = {}
+    for code in codes:
+        first.setdefault((code.role, code.native or code.label), code)
+    return list(first.values())
+
+
+def unmatched(source: Sequence[Code], translation: Sequence[Code]) -> tuple[list[Code], list[Code]]:
+    """The codes that the translation lost, and those that it added.
+
+    Tools renumber codes and translate their attributes, so the id or the native code is enough.
+    """
+    lost, added = list(source), list(translation)
+    keys: list[Callable[[Code], Hashable]] = [
+        lambda code: (code.role, code.id, code.native),
+        lambda code: code.native and (code.role, code.native),
+        lambda code: code.id and (code.role, code.id),
+    ]
+    for key in keys:
+        if lost and added:
+            common = Counter(filter(None, map(key, lost))) & Counter(map(key, added))
+            lost, added = _without(lost, common.copy(), key), _without(added, common, key)
+    return lost, added
+
+
+def _without(
+    codes: list[Code], counts: Counter[Hashable], key: Callable[[Code], Hashable]
+) -> list[Code]:
+    left = []
+    for code in codes:
+        counts[key(code)] -= 1
+        if counts[key(code)] < 0:
+            left.append(code)
+    return left
+
+
+def reversed_codes(source: Sequence[Code], translation: Sequence[Code]) -> list[Code]:
+    """The ends that stand before their starts in the translation alone."""
+
+    def early(codes: Sequence[Code]) -> dict[str, Code]:
+        starts = {c.id: at for at, c in reversed(list(enumerate(codes))) if c.role == "start"}
+        ends = ((at, code) for at, code in enumerate(codes) if code.role == "end" and code.id)
+        return {code.id: code for at, code in ends if at < starts.get(code.id, -1)}
+
+    allowed = early(source)
+    return [code for key, code in early(translation).items() if key not in allowed]
+
+
+# The inline elements of XLIFF 1.2, XLIFF 2 and TMX, in which like names mean like things.
+
+
+ENCLOSING = {"g", "pc", "hi"}
+ROLES: dict[str, CodeRole] = {
+    **dict.fromkeys(("bpt", "bx", "sc"), "start"),
+    **dict.fromkeys(("ept", "ex", "ec"), "end"),
+}
+POSITIONS: dict[str, CodeRole] = {"open": "start", "begin": "start", "close": "end", "end": "end"}
+ANNOTATIONS = {"mrk", "sm", "em"}
+PHRASE_CODE = re.compile(r"\{(\d+|[biu_^]{1,4})>|<(\d+|[biu_^]{1,4})\}|\{(\d+|j)\}")
+"""Phrase writes codes into the text: {1>bold<1} and {2}."""
+
+
+def inherited(name: str, *outermost_first: Element) -> str | None:
+    return next((v for e in reversed(outermost_first) if (v := e.get(name)) is not None), None)
+
+
+def preserves(*outermost_first: Element) -> bool:
+    return inherited(f"{XML}space", *outermost_first) == "preserve"
+
+
+def read_inline(
+    element: Element | None, editor: Editor, preserve: bool, phrase: bool = False
+) -> Content:
+    if element is None:
+        return NOTHING
+    parts: Iterable[str | Code] = (
+        _parts(element, editor, {}) if len(element) else [element.text or ""]
+    )
+    if phrase:
+        parts = (p for part in parts for p in (_phrase(part) if isinstance(part, str) else [part]))
+    return content_of(list(parts), preserve)
+
+
+def write_inline(
+    parts: Iterable[str | Code], copied: Callable[[Code], bytes] = lambda code: code.raw
+) -> bytes:
+    """`copied` gives a code's copy, in a format where that cannot be the same element again."""
+    return b"".join(
+        as_xml(part) if isinstance(part, str) else copied(part) if part.copy else part.raw
+        for part in parts
+    )
+
+
+def _parts(parent: Element, editor: Editor, ids: dict[str, str]) -> Iterator[str | Code]:
+    yield parent.text or ""
+    for element in parent.children():
+        if element.tag == "cp":
+            yield Code("alone", "", "", "", b"".join(editor.parts(element)), text=" ")
+        elif element.tag not in ANNOTATIONS:
+            yield from _code(element, editor, ids)
+        elif element.get("mtype") == "protected" or (
+            element.get("translate") == "no" and _text(element)
+        ):
+            text = "".join(p for p in _parts(element, editor, ids) if isinstance(p, str))
+            yield Code("alone", "", "", "", b"".join(editor.parts(element)), text=text)
+        elif not _deleted(element):
+            yield from _parts(element, editor, ids)
+        yield element.tail or ""
+
+
+def _deleted(mark: Element) -> bool:
+    """By a tracked change, in Trados or memoQ."""
+    trados = mark.get("mtype") in ("x-sdl-deleted", "x-sdl-feedback-deleted")
+    return trados or mark.get("MQXliff}tctype") == "del"
+
+
+def _text(element: Element) -> str:
+    """Without sub-flows, which are translated."""
+    return (element.text or "") + "".join(child.tail or "" for child in element)
+
+
+def _code(element: Element, editor: Editor, ids: dict[str, str]) -> Iterator[str | Code]:
+    tag, get = element.tag, element.get
+    key = get("copyOf") or get("startRef") or get("x") or get("id") or ""
+    if tag == "sc":
+        ids[get("id", "")] = key
+    # An end has the id of its start, to which it is tied by `i` in TMX and by `rid` in XLIFF 1.2.
+    if tag in ROLES and (tie := get("i") or get("rid")):
+        key = ids.setdefault(tie, key or f"i{tie}")
+    elif tag == "ec":
+        key = ids.get(key, key)  # Its start may be a copy.
+    start, content, end = editor.parts(element)
+    name = tag.rpartition("}")[2]
+    label = f"<{name} {key}>" if key else f"<{name}>"
+    if tag in ENCLOSING or ("}" in tag and content):
+        yield Code(
+            "start", key, get("dataRefStart", ""), get("dispStart") or label, start, encloses=True
+        )
+        yield from _parts(element, editor, ids)
+        yield Code(
+            "end",
+            key,
+            get("dataRefEnd", ""),
+            get("dispEnd") or f"</{label[1:]}",
+            end,
+            encloses=True,
+        )
+        return
+    native = _text(element).strip().removeprefix("{}")  # memoQ's mark for a code with no content.
+    shown = native or get("equiv-text") or get("disp") or get("equiv") or label
+    role = ROLES.get(tag) or POSITIONS.get(get("pos", ""), "alone")
+    yield Code(role, key, native or get("dataRef", ""), shown, start + content + end)
+
+
+def _phrase(text: str) -> Iterator[str | Code]:
+    at = 0
+    for found in PHRASE_CODE.finditer(text):
+        role: CodeRole = "start" if found[1] else "end" if found[2] else "alone"
+        yield text[at : found.start()]
+        yield Code(role, found[1] or found[2] or found[3], "", found[0], as_xml(found[0]))
+        at = found.end()
+    yield text[at:]
+
+
+# What a localisation file knows of a segment beyond its text.
+
+
+LOCKED, UNTRANSLATED, FUZZY, KEYED = "locked", "untranslated", "fuzzy", "keyed"
+Unseen = Literal["waiting", "unstated", "triaged"]
+"""Why no person may have read a translation: it is not confirmed, its format counts a segment with
+no state as a draft, or `triage` accepted it."""
+
+
+class Limit(NamedTuple):
+    """The room that a file gives to a translation."""
+
+    most: int
+    unit: Literal["characters", "bytes"] = "characters"
+    shared_with: str = ""
+    """The translations of the unit's other segments, which count too."""
+
+
+@dataclass(frozen=True, slots=True)
+class UnitSegment(Segment):
+    """Its text holds no inline codes."""
+
+    lost_codes: tuple[str, ...] = ()
+    added_codes: tuple[str, ...] = ()
+    plural: str | None = None
+    """The source's plural, if this is one form of a plural message."""
+    counts: tuple[int, ...] = ()
+    """The first few counts that a plural form serves, where they are known."""
+    wrong_forms: tuple[int, int] | None = None
+    """How many plural forms its PO entry has and should have, if it has too few."""
+    formats: tuple[str, ...] = ()
+    """A PO entry's format flags without their ending, such as `c` or `no-python`."""
+    limits: tuple[Limit, ...] = ()
+    unseen: Unseen | None = None
+    source_parts: Sequence[str | Code] = field(default=(), compare=False)
+    translation_parts: Sequence[str | Code] = field(default=(), compare=False)
+    """Each side's text with its inline codes in place, for people to read."""
+
+
+class Filling(NamedTuple):
+    """A translation for an untranslated segment, with what its reviewer must know."""
+
+    text: str
+    notes: tuple[str, ...] = ()
+    match: float | None = None
+    """The rate of a memory's fuzzy match, from 0 to 100."""
+
+
+# A source for an engine to translate, with its codes as short tags, and the way back.
+
+
+TAG = re.compile(r"<\s*+(/?)\s*+([gx])(\d++)\s*+/?\s*+>")
+
+
+class BrokenCodes(Exception):
+    """A translation that cannot be put into the file."""
+
+
+class Tagged:
+    """`<g1>…</g1>` stands for a pair of codes, and `<x2/>` for any other.
+
+    Each language has its own branches of an ICU plural. There, codes that stand for the same
+    thing share a tag, and a tag may come back any number of times but none.
+    """
+
+    def __init__(self, source: Content) -> None:
+        parts, partners = source.parts, _partners(source)
+        # Text may hold such tags itself; ours are numbered past them.
+        number = max((int(tag[3][:9]) for tag in TAG.finditer(source.text)), default=0)
+        self._source, self._plural = source, has_plural(source.text)
+        self._codes: dict[str, list[Code]] = defaultdict(list)
+        numbers: dict[Hashable, int] = {}
+        names: dict[int, str] = {}
+        for at, part in enumerate(parts):
+            if not isinstance(part, Code) or at in names:
+                continue
+            end = parts[partners[at]] if at in partners else None
+            kind = (_meaning(part), _meaning(end)) if self._plural else at
+            own = numbers.setdefault(kind, number + len(numbers) + 1)
+            names[at] = f"<g{own}>" if end else f"<x{own}/>"
+            self._codes[names[at]].append(part)
+            if isinstance(end, Code):
+                names[partners[at]] = f"</g{own}>"
+                self._codes[f"</g{own}>"].append(end)
+        whole = "".join(p if isinstance(p, str) else names[at] for at, p in enumerate(parts))
+        core = whole.strip(WHITE)
+        self._lead, self._trail = whole.split(core, 1) if core else (whole, "")
+        self.text = core if source.preserve else SPACES.sub(_unwrapped, core)
+
+    def restore(self, translation: str) -> list[str | Code]:
+        """With the source's own codes, and the white space at its ends."""
+        text, at = translation.strip(WHITE), 0
+        pieces, names = [], []
+        for tag in TAG.finditer(text):
+            name = f"<{tag[1]}g{tag[3]}>" if tag[2] == "g" else f"<x{tag[3]}/>"
+            if name in self._codes or tag[0] not in self._source.text:
+                names.append(name)
+                pieces.append(text[at : tag.start()])
+                at = tag.end()
+        if lost := self._codes.keys() - set(names):
+            raise BrokenCodes(f"lacks {', '.join(sorted(lost)[:5])}")
+        allowed = Counter(dict.fromkeys(self._codes, len(names) if self._plural else 1))
+        if added := list(Counter(names) - allowed):
+            raise BrokenCodes(f"adds {', '.join(added[:5])}")
+        codes = self._in_turn(names)
+        if codes is None or reversed_codes(self._source.codes, codes):
+            raise BrokenCodes("closes its tags in the wrong order")
+        parts = (part for both in zip(pieces, codes, strict=True) for part in both)
+        return [self._lead, *parts, text[at:], self._trail]
+
+    def _in_turn(self, names: list[str]) -> list[Code] | None:
+        """The source's codes of each tag, and then copies of the last. None if tags do not nest."""
+        codes, seen, waiting = [], Counter[str](), list[tuple[str, int]]()
+        for name in names:
+            turn = seen[name]
+            seen[name] += 1
+            if name.startswith("<g"):
+                waiting.append((f"</{name[1:]}", turn))
+            elif name.startswith("</"):
+                if not waiting or waiting[-1][0] != name:
+                    return None
+                _, turn = waiting.pop()
+            last = len(self._codes[name]) - 1
+            codes.append(self._codes[name][min(turn, last)]._replace(copy=max(0, turn - last)))
+        return None if waiting else codes
+
+
+def _meaning(code: str | Code | None) -> Hashable:
+    return (code.role, code.native or code.label or code.raw) if isinstance(code, Code) else None
+
+
+def _unwrapped(space: re.Match[str]) -> str:
+    """A line break with no indent after it is the text's own: few tools write `xml:space`."""
+    return space[0] if space[0].endswith("\n") else " "
+
+
+def _partners(source: Content) -> dict[int, int]:
+    """The end of each start, by their places among the parts, where the two nest."""
+    partners, waiting = {}, list[tuple[int, Code]]()
+    for at, code in enumerate(source.parts):
+        if not isinstance(code, Code) or code.role == "alone":
+            continue
+        if code.role == "start":
+            waiting.append((at, code))
+            continue
+        while code.encloses and not waiting[-1][1].encloses:
+            waiting.pop()
+        if waiting and (waiting[-1][1].id, waiting[-1][1].encloses) == (code.id, code.encloses):
+            partners[waiting.pop()[0]] = at
+    return partners

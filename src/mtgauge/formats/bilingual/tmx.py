@@ -1,0 +1,204 @@
+"""Translation memories in TMX 1.1 to 1.4."""
+
+import re
+from collections.abc import Iterator
+from typing import NoReturn
+
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import Pair, agree, best_tags, standard_tag
+from mtgauge.core.segments import Result
+from mtgauge.formats.bilingual.content import NOTHING, Code, read_inline, write_inline
+from mtgauge.formats.bilingual.units import OURS, Filled, Slot, Unit, read_units, remarks
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.tables import Wanted
+from mtgauge.formats.text import InputFile
+from mtgauge.formats.xml import XML, Editor, Element, as_xml, elements, scan, xml_text
+
+PREFIX = f"x-{OURS}-"
+NEEDS_REVIEW = ("state", "needs-review")
+OF_FILLING = ("state", "note", "match")
+"""Our properties that say how a translation was made. Scoring it does not outdate them."""
+Variants = list[tuple[str, Element]]
+"""A unit's <tuv> elements, each with its language."""
+
+
+def read_tmx(file: InputFile, wanted: Wanted) -> Input:
+    text = xml_text(file)
+
+    def pieces() -> Iterator[bytes | Unit]:
+        chooser, number = _Chooser(file, wanted), 0
+        for piece in scan(text, ("tu",)):
+            if isinstance(piece, bytes):
+                yield piece
+            elif piece.tag == "tu":
+                number += 1
+                yield chooser.unit(piece, number)
+            else:
+                if piece.tag == "header":
+                    chooser.source = piece.get("srclang", "")
+                yield piece.raw
+        if number:
+            chooser.check()
+
+    return read_units("tmx", text, pieces, wanted)
+
+
+def _variants(unit: Element) -> Variants:
+    written = ((v.get(f"{XML}lang") or v.get("lang") or "", v) for v in unit.children("tuv"))
+    return [(standard_tag(tag) or tag, variant) for tag, variant in written]
+
+
+class _Chooser:
+    """Takes each unit's two sides by their languages, and asks where that leaves a choice."""
+
+    def __init__(self, file: InputFile, wanted: Wanted) -> None:
+        self._file, self._wanted, self._asked = file, wanted, wanted.options.languages
+        self._seen: set[str] = set()
+        self._targets: dict[str, str] = {}
+        """By source language, or by "" where the user has named both."""
+        self.source = ""
+
+    def unit(self, unit: Element, number: int) -> "_Unit | bytes":
+        variants = _variants(unit)
+        tags = list(dict.fromkeys(tag for tag, _ in variants))
+        self._seen.update(tags)
+        if self._asked:
+            source = self._one(self._asked.source, [t for t in tags if t != self._asked.target])
+            target = self._one(self._asked.target, [t for t in tags if t != source])
+            # A unit that lacks the language takes the file's spelling of it.
+            spelled = self._targets[""] = target or self._targets.get("", self._asked.target)
+            pair: Pair | None = Pair(source or self._asked.source, spelled)
+        else:
+            named = standard_tag(unit.get("srclang", "")) or standard_tag(self.source)
+            source = self._one(named, tags) if named else self._ask("names no source language")
+            others = [tag for tag in tags if tag != source]
+            target = others[0] if others else None
+            for other in others:
+                if not agree(other, self._targets.setdefault(named or "", other)) or others[1:]:
+                    self._ask("has more than one target language")
+            pair = Pair(source, target) if source and target else None
+        # A unit without the source language has nothing to be translated or scored.
+        return _Unit(unit, number, variants, source, target, pair) if source else unit.raw
+
+    def _one(self, wanted: str, tags: list[str]) -> str | None:
+        found = best_tags(wanted, tags, any_script=True)
+        if len(found) > 1:
+            self._ask(f"has more than one kind of {wanted}")
+        return found[0] if found else None
+
+    def check(self) -> None:
+        if (
+            not self._asked
+            and not self._targets
+            and self._seen
+            and not best_tags(standard_tag(self.source) or "", self._seen, any_script=True)
+        ):
+            self._ask(f"has nothing in its source language, {self.source}")
+        asked = self._asked or ()
+        for tag in asked if "translation" in self._wanted.roles else asked[:1]:
+            if not best_tags(tag, self._seen, any_script=True):
+                self._ask(f"has no {tag}")
+
+    def _ask(self, fault: str) -> NoReturn:
+        tags = sorted({tag for unit in elements(self._file, "tu") for tag, _ in _variants(unit)})
+        source = standard_tag(self.source) or next(iter(tags), "en")
+        target = next((tag for tag in tags if not agree(tag, source)), "de")
+        raise InputError(
+            f"{self._file.name} {fault}. It has {', '.join(tags[:50])}. "
+            f"Choose two, as in -l {Pair(source, target)}."
+        )
+
+
+class _Unit:
+    """Each variant in the target language is a segment."""
+
+    def __init__(
+        self,
+        unit: Element,
+        number: int,
+        variants: Variants,
+        source: str,
+        target: str | None,
+        pair: Pair | None,
+    ) -> None:
+        self._unit, self._pair, self._variants = unit, pair, [v for _, v in variants]
+        self._source = next(variant for tag, variant in variants if tag == source)
+        self._targets: list[Element | None] = [v for tag, v in variants if tag == target] or [None]
+        editor = Editor(unit)
+        before = read_inline(self._source.child("seg"), editor, True)
+        name = {"id": unit.get("tuid") or str(number)}
+        fields = name | _properties(unit) | name
+        self.slots = []
+        for variant in self._targets:
+            after = NOTHING if variant is None else read_inline(variant.child("seg"), editor, True)
+            own = _properties(variant) if variant is not None else {}
+            self.slots.append(
+                Slot(unit.line, before, after, pair, fields | own | name if own else fields)
+            )
+            holders = [unit] if variant is None else [unit, variant]
+            if any(_has_property(holder, "decision", "accept") for holder in holders):
+                self.slots[-1].unseen = "triaged"
+            elif any(_has_property(holder, *NEEDS_REVIEW) for holder in holders):
+                self.slots[-1].unseen = "waiting"
+            if variant is not None and variant.get("creationtool") == OURS:
+                self.slots[-1].stateless = False
+
+    def annotated(self, results: list[Result | None]) -> bytes:
+        """Tools look for properties on the unit, but with more than two variants those would not
+        say which they are about."""
+        editor = Editor(self._unit)
+        targets = [variant for variant in self._targets if variant is not None]
+        for holder in (self._unit, *targets):
+            for prop in holder.children("prop"):
+                name = prop.get("type", "")
+                if name.startswith(PREFIX) and name.removeprefix(PREFIX) not in OF_FILLING:
+                    editor.remove(prop)
+        for variant, result in zip(targets, results, strict=False):
+            first = self._variants[0] if len(self._variants) == 2 else variant.child("seg")
+            if result and first is not None:
+                named = ((PREFIX + name, v) for name, v in remarks(result))
+                editor.before(first, [editor.new("prop", {"type": n}, as_xml(v)) for n, v in named])
+        return editor.result()
+
+    def filled(self, translations: list[Filled | None]) -> bytes:
+        editor = Editor(self._unit)
+        for variant, filled in zip(self._targets, translations, strict=True):
+            if not filled:
+                continue
+            content, marks = write_inline(filled.parts, _copied), _marks(editor, filled)
+            new = b"".join([*marks, editor.new("seg", {}, content)])
+            if variant is not None and (seg := variant.child("seg")) is not None:
+                editor.before(seg, marks)
+                editor.fill(seg, content)
+            elif variant is not None:
+                editor.fill(variant, editor.parts(variant)[1] + new)
+            elif self._pair:
+                name = "lang" if "lang" in self._source.attrib else "xml:lang"
+                attributes = {name: self._pair.target, "creationtool": OURS}
+                editor.after(self._variants[-1], [editor.new("tuv", attributes, new)])
+        return editor.result()
+
+
+def _marks(editor: Editor, filled: Filled) -> list[bytes]:
+    """The properties that keep a doubtful translation from passing as an approved one."""
+    named = [("note", note) for note in filled.notes]
+    if filled.match is not None:
+        named.append(("match", f"{filled.match:g}"))
+    if named:
+        named.append(NEEDS_REVIEW)
+    return [editor.new("prop", {"type": PREFIX + name}, as_xml(value)) for name, value in named]
+
+
+def _has_property(holder: Element, name: str, value: str) -> bool:
+    return any(e.text == value and e.get("type") == PREFIX + name for e in holder)
+
+
+def _properties(holder: Element) -> dict[str, str]:
+    """The user's own, which may hold human scores."""
+    named = ((e.get("type") or e.tag, e) for e in holder if e.tag in ("prop", "note"))
+    return {name: (e.text or "").strip() for name, e in named if not name.startswith(PREFIX)}
+
+
+def _copied(code: Code) -> bytes:
+    """The number that ties an end to its start is unique in a segment."""
+    return re.sub(rb"""^(<[^>]*\si\s*=\s*["']\d+)""", rb"\g<1>%03d" % code.copy, code.raw)

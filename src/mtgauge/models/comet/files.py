@@ -1,0 +1,111 @@
+"""Finds a COMET model's files, on disk or on the Hub. Nothing here needs torch."""
+
+import hashlib
+import re
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import yaml
+
+from mtgauge.core.errors import ModelError
+
+# What is known of Unbabel's published models before any of their files is fetched.
+
+
+ALIASES = {"comet": "Unbabel/wmt22-comet-da", "cometkiwi": "Unbabel/wmt22-cometkiwi-da"}
+NEEDS_REFERENCE = {"Unbabel/wmt22-comet-da": True, "Unbabel/wmt22-cometkiwi-da": False}
+KIWI_OR_XCOMET = r"wmt2[23]-cometkiwi-da(-xx?l)?|xcomet-xx?l"
+NON_COMMERCIAL = rf"{KIWI_OR_XCOMET}|wmt22-unite-da|unite-xx?l"
+
+
+def is_one_of(pattern: str, name: str) -> bool:
+    """Whether a Hub id, or a copy's path (in the Hub's cache too), names such a model."""
+    path = Path(name).absolute() if Path(name).exists() else Path(name.partition("@")[0])
+    parts = (part.removeprefix("models--Unbabel--") for part in path.parts[-5:])
+    return any(re.fullmatch(pattern, part, re.IGNORECASE) for part in parts)
+
+
+SETTINGS, WEIGHTS = "hparams.yaml", "checkpoints/model.ckpt"
+
+
+@dataclass(frozen=True)
+class CometFiles:
+    """`name` is a Hub id with an optional `@revision`, a model's folder, or a checkpoint in one."""
+
+    name: str
+
+    @property
+    def is_local(self) -> bool:
+        return Path(self.name).exists()
+
+    @cached_property
+    def settings(self) -> dict[str, object]:
+        """What `hparams.yaml` says, with every value as text."""
+        path = Path(self.name)
+        if self.is_local:
+            path = (path.absolute().parent.parent if path.is_file() else path) / SETTINGS
+        else:
+            path = download(self.name, SETTINGS)
+        try:
+            settings = yaml.load(path.read_bytes(), yaml.BaseLoader)  # It builds no objects.
+        except (OSError, yaml.YAMLError) as error:
+            raise ModelError(f"Cannot read {path}, which a COMET model needs: {error}") from error
+        if not isinstance(settings, dict) or "class_identifier" not in settings:
+            raise ModelError(f"{path} has no class_identifier, so it is not a COMET model's.")
+        return settings
+
+    @property
+    def forced_mix(self) -> str | None:
+        """The published Kiwi and XCOMET models ran softmax, though they ask for sparsemax."""
+        patched = self.settings.get("layer_transformation") == "sparsemax_patch"
+        known = is_one_of(KIWI_OR_XCOMET, self.name)
+        return "softmax" if patched or known else None
+
+    @cached_property
+    def checkpoint(self) -> Path:
+        path = Path(self.name)
+        if not self.is_local:
+            return download(self.name, WEIGHTS)
+        if path.is_file() or (path / WEIGHTS).is_file():
+            return path if path.is_file() else path / WEIGHTS
+        found = sorted(path.glob("checkpoints/*.ckpt"))
+        if len(found) != 1:
+            raise ModelError(
+                f"{path / 'checkpoints'} holds {len(found)} .ckpt files. Name the one to use."
+            )
+        return found[0]
+
+    @cached_property
+    def digest(self) -> str:
+        """Follows the weights. An archive's own checksums spare reading gigabytes."""
+        try:
+            with zipfile.ZipFile(self.checkpoint) as archive:
+                sums = [(part.file_size, part.CRC) for part in archive.infolist()]
+            if all(checksum for size, checksum in sums if size):
+                return hashlib.sha256(repr(sums).encode()).hexdigest()[:12]
+        except zipfile.BadZipFile:
+            pass  # torch's older format.
+        with self.checkpoint.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def download(name: str, file: str) -> Path:
+    import huggingface_hub
+    from huggingface_hub.errors import GatedRepoError
+
+    repository, _, revision = name.partition("@")
+    try:
+        return Path(huggingface_hub.hf_hub_download(repository, file, revision=revision or None))
+    except GatedRepoError as error:
+        raise ModelError(
+            f"{repository} is gated. Accept its licence at https://huggingface.co/{repository} "
+            "and log in with `hf auth login`, or name a folder that holds the model."
+        ) from error
+    except Exception as error:  # The client raises errors of its own and of its HTTP library.
+        raise ModelError(
+            f"Cannot download {file} of {repository} from the Hugging Face Hub: "
+            f"{(str(error) or repr(error)).splitlines()[0]} Check the name, the connection and, "
+            "for a gated model, `hf auth login`. Or name a folder that holds the model."
+        ) from error

@@ -1,0 +1,83 @@
+"""LaBSE sentence embeddings (Feng et al., 2022), in int8 and without torch."""
+
+import base64
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtgauge.core.cache import Store, prepared_folder, remembered
+from mtgauge.core.cores import usable_cores
+from mtgauge.core.files import PathLike, cache_folder
+from mtgauge.core.segments import chunked
+from mtgauge.models.gauge.inputs import PairTokenizer
+from mtgauge.models.gauge.model import ADAPTED, Base, Model, Shape
+from mtgauge.models.gauge.runtime import runtime_folder
+
+LABSE = Base(
+    "sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b", "d78f4347431737ba"
+)
+LAYERS, WIDTH, MAX_TOKENS = 12, 768, 256
+SIGNATURE = f"labse:{LABSE.fingerprint}|int8|1"
+
+
+class Embedder:
+    """The model loads when a text is first met that the store lacks."""
+
+    def __init__(self, threads: int | None = None, stand_ins: Sequence[PathLike] = ()) -> None:
+        self._threads, self._stand_ins = threads or usable_cores(), stand_ins
+
+    def embed(self, texts: Sequence[str], store: Store | None = None) -> NDArray[np.float32]:
+        """Unit vectors, [texts, 768], so that a product of two is their similarity."""
+        packed = b"".join(map(base64.b64decode, remembered(store, SIGNATURE, texts, self._packed)))
+        return np.frombuffer(packed, np.float16).reshape(-1, WIDTH).astype(np.float32)
+
+    def _packed(self, texts: list[str]) -> list[str]:
+        tokenizer, encoder, pooler = self._parts
+        # A pair with no second text, less its last separator, is a sentence on its own.
+        ids = [
+            tokenizer.join([(tokens.ids[: MAX_TOKENS - 2], [])]).ids[0, :-1].tolist()
+            for tokens in tokenizer.split(texts)
+        ]
+        # Batches have no padding, so that a vector does not depend on its neighbours.
+        order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
+        batches = (b for _, same in groupby(order, lambda r: len(ids[r])) for b in chunked(same, 8))
+
+        def first_states(rows: list[int]) -> Any:
+            output = encoder.forward_batch([ids[row] for row in rows])
+            return np.array(output.last_hidden_state)[:, 0].copy()
+
+        with ThreadPoolExecutor(self._threads) as workers:
+            states = np.concatenate(list(workers.map(first_states, batches)))[np.argsort(order)]
+        vectors = np.tanh(np.einsum("ti,oi->to", states, pooler["weight"]) + pooler["bias"])
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return [base64.b64encode(row.tobytes()).decode() for row in vectors.astype(np.float16)]
+
+    @cached_property
+    def _parts(self) -> tuple[PairTokenizer, Any, dict[str, Any]]:
+        import ctranslate2
+
+        folder = runtime_folder(_unadapted(), self._stand_ins)
+        pooler = prepared_folder(cache_folder() / "runtimes" / "labse-pooler-1", self._save_pooler)
+        encoder = ctranslate2.Encoder(
+            str(folder), compute_type="int8", inter_threads=self._threads, intra_threads=1
+        )
+        weights = {name: np.load(pooler / f"{name}.npy") for name in ("weight", "bias")}
+        return PairTokenizer(folder / "tokenizer.json"), encoder, weights
+
+    def _save_pooler(self, folder: Path) -> None:
+        base = LABSE.locate(self._stand_ins)
+        for name in ("weight", "bias"):
+            np.save(folder / f"{name}.npy", base.tensor(f"pooler.dense.{name}"))
+
+
+def _unadapted() -> Model:
+    """LaBSE under an adapter that adds nothing."""
+    names = (f"encoder.layer.{layer}.{name}" for layer in range(LAYERS) for name in ADAPTED)
+    zeros = {f"{name}.{part}": np.zeros((1, 1)) for name in names for part in ("up", "down")}
+    return Model(Shape(LABSE, LAYERS, rank=1), zeros | {"sides": np.zeros((2, WIDTH))})

@@ -1,0 +1,124 @@
+"""The model in torch, for training and for GPUs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from mtgauge.models.gauge.head import FEATURES, apply_heads
+from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model, Shape
+
+HIDDEN_UNITS = 256
+# cuDNN's attention is left out: it plans anew for each batch shape, and ours all differ.
+ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hold back the reports and bars that transformers prints while it loads a model."""
+    # Without this, a Hub model that has only a .bin file starts a thread, which downloads it again
+    # and may post its id to a conversion service. The thread outlives the load, and so must this.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+class LowRank(nn.Module):
+    """A frozen linear map plus a trained change of low rank (LoRA, Hu et al. 2021)."""
+
+    def __init__(self, frozen: Any, rank: int) -> None:
+        super().__init__()
+        self.frozen = frozen
+        scale = (3 * frozen.in_features) ** -0.5
+        self.down = nn.Parameter(torch.randn(rank, frozen.in_features) * scale)
+        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.flatten(0, -2)
+        low = rows @ self.down.to(rows.dtype).T
+        outputs: Tensor = self.frozen(rows).addmm_(low, self.up.to(rows.dtype).T)
+        return outputs.view(*inputs.shape[:-1], -1)
+
+
+class Network(nn.Module):
+    """A frozen encoder in `dtype`, with an adapter and heads in float32."""
+
+    def __init__(
+        self, shape: Shape, base: BaseFolder, dtype: torch.dtype, dropout: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.shape = shape
+        with quiet_transformers():
+            self.base = transformers.AutoModel.from_pretrained(
+                base.path,
+                dtype=dtype,
+                num_hidden_layers=shape.layers,
+                add_pooling_layer=False,
+                use_kernels=False,  # On a GPU, the default downloads code from the Hub.
+                hidden_dropout_prob=dropout,
+                attention_probs_dropout_prob=0.0,
+            ).requires_grad_(False)
+        for layer in self.base.encoder.layer:
+            for name in ADAPTED:
+                layer.set_submodule(name, LowRank(layer.get_submodule(name), shape.rank))
+        width = self.base.config.hidden_size
+        self.sides = nn.Parameter(torch.zeros(2, width))
+        self.head = nn.ParameterDict(
+            {
+                "mean": nn.Parameter(torch.zeros(width), requires_grad=False),
+                "spread": nn.Parameter(torch.ones(width), requires_grad=False),
+                "token": torch.zeros(width, 2),
+                "token_bias": torch.tensor([-1.5, 0.0]),
+                "hidden": torch.randn(FEATURES * width, HIDDEN_UNITS) / (FEATURES * width) ** 0.5,
+                "hidden_bias": torch.zeros(HIDDEN_UNITS),
+                "output": torch.zeros(HIDDEN_UNITS, 1),
+                "output_bias": torch.ones(1),
+            }
+        )
+
+    def states(self, ids: Tensor, sides: Tensor) -> Tensor:
+        """The last layer, [batch, tokens, width], for a batch from `PairTokenizer.join`."""
+        words = self.base.embeddings.word_embeddings(ids)
+        words = words + (sides.transpose(1, 2) @ self.sides).to(words.dtype)
+        visible = (sides.sum(1) > 0)[:, None, None, :]
+        with sdpa_kernel(ATTENTION):
+            output = self.base(inputs_embeds=words, attention_mask=visible)
+        states: Tensor = output.last_hidden_state.float()
+        return states
+
+    def forward(self, ids: Tensor, sides: Tensor) -> tuple[Tensor, Tensor]:
+        return apply_heads(torch, dict(self.head), self.states(ids, sides), sides)
+
+    def own_weights(self) -> dict[str, nn.Parameter]:
+        """The weights that a model's folder holds, under their names there."""
+        return {
+            name.removeprefix("base."): weight
+            for name, weight in self.named_parameters()
+            if not name.startswith("base.") or name.endswith((".up", ".down"))
+        }
+
+    def load(self, model: Model) -> None:
+        for name, weight in self.own_weights().items():
+            weight.data.copy_(torch.from_numpy(model.weights[name].astype(np.float32)))
+
+    def export(self) -> Model:
+        """The trained model, with its large matrices in float16."""
+        weights = {
+            name: (weight.half() if weight.numel() > 4096 else weight).detach().cpu().numpy().copy()
+            for name, weight in self.own_weights().items()
+        }
+        return Model(self.shape, weights)

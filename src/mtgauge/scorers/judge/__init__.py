@@ -1,5 +1,0 @@
-"""An LLM as the judge of translations (Sato et al., 2024)."""
-
-from mtgauge.scorers.judge.make import make_judge
-
-__all__ = ["make_judge"]

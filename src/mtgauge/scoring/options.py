@@ -1,0 +1,181 @@
+"""All the options of all the metrics. This module and those it imports load nothing heavy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mtgauge.core.errors import InputError
+from mtgauge.core.options import check_choices, check_ranges
+from mtgauge.models.llm.options import LLMOptions
+
+# Options of the neural scorers.
+
+
+Precision = Literal["auto", "float32", "fast"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    device: str = "cpu"
+    """Where models run: cpu, or with torch installed cuda or cuda:N."""
+    precision: Precision = "auto"
+    """auto is int8 for gauge on a CPU, and float32 for COMET, which fast runs in bfloat16.
+    float32 needs torch."""
+    threads: int | None = None
+    """How many cores to use. All unless given."""
+    batch_size: int | None = None
+    """How many segments a model reads at once. Scores do not depend on it."""
+    base: Sequence[str] = ()
+    """A local copy of a model's pretrained encoder, used in place of the download."""
+    cache: bool = True
+    """Store results as they come, and reuse stored ones."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self, {"threads": (1, 1024), "batch_size": (1, 65_536)})
+        check_choices(self, precision=Precision)
+        if not isinstance(self.base, list | tuple):
+            object.__setattr__(self, "base", (self.base,))
+
+
+# Options of BLEU, chrF and TER, under sacreBLEU's names. This module loads nothing heavy.
+
+
+Tokenizer = Literal[
+    "13a", "zh", "ja-mecab", "ko-mecab", "char", "intl", "none", "flores101", "flores200"
+]
+Smoothing = Literal["exp", "floor", "add-k", "none"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LexicalOptions:
+    tokenize: Tokenizer | None = None
+    """BLEU's tokenizer. Unless given, it follows the target language or the references' script."""
+    lowercase: bool = False
+    """BLEU ignores case."""
+    smooth_method: Smoothing = "exp"
+    """How BLEU treats an n-gram order with no match."""
+    smooth_value: float | None = None
+    """The constant of floor (0.1) and add-k (1) smoothing."""
+    chrf_char_order: int = 6
+    """chrF's longest character n-gram."""
+    chrf_beta: int = 2
+    """How many times recall outweighs precision in chrF."""
+    chrf_lowercase: bool = False
+    """chrF ignores case."""
+    chrf_whitespace: bool = False
+    """chrF counts spaces as characters."""
+    chrf_eps_smoothing: bool = False
+    """chrF smooths as NLTK and Moses do."""
+    ter_case_sensitive: bool = False
+    """TER heeds case."""
+    ter_no_punct: bool = False
+    """TER ignores punctuation."""
+    ter_normalized: bool | None = None
+    """TER splits off punctuation. Unless given, only for Chinese and Japanese."""
+    ter_asian_support: bool | None = None
+    """With --ter-normalized, TER splits CJK text. Unless given, only for Chinese and Japanese."""
+    normalize: bool = False
+    """Drop invisible characters and compose accents (NFC) before BLEU, chrF and TER."""
+
+    def __post_init__(self) -> None:
+        check_choices(self, tokenize=Tokenizer, smooth_method=Smoothing)
+        check_ranges(
+            self, {"chrf_char_order": (1, 100), "chrf_beta": (0, 100), "smooth_value": (0, 100)}
+        )
+
+
+# Options of the LLM judge. This module loads nothing heavy.
+
+
+Method = Literal["auto", "exact", "prob", "mean", "single"]
+Style = Literal["score", "errors"]
+Pick = Literal["random", "similar"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgePromptOptions(LLMOptions):
+    """What scoring and fine-tuning share."""
+
+    llm: str | None = None
+    """The judge's model: openai:MODEL for a service, or hf:REPO_OR_FOLDER to run it here."""
+    prompt: str | None = None
+    """A file with your own prompt for the judge, which holds {source} and {translation}."""
+    use_reference: bool = True
+    """Show the judge a segment's references, where it has any."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeOptions(JudgePromptOptions):
+    method: Method = "auto"
+    """How the judge's answer becomes a score. auto is the best that the model allows."""
+    samples: int = 20
+    """How many replies mean and prob draw."""
+    least_share: float = 0.25
+    """A segment has no score if less of the judge's answer than this is a valid number."""
+    judge_style: Style = "score"
+    """errors asks for a list of errors, and gives their spans and an MQM score."""
+    judge_examples: str | None = None
+    """A table of sources, translations and scores from 0 to 100, to show the judge."""
+    judge_examples_column: str | None = None
+    """The examples' column of scores, if not mean, score, human or da."""
+    judge_shots: int | None = None
+    """How many examples the judge sees. 3 unless given."""
+    judge_pick: Pick = "random"
+    """The same random examples for all segments, or the most similar for each."""
+    auto_cot: bool = False
+    """Have the judge write its own evaluation steps, once, and add them to the prompt."""
+    judge_temperature: float = 1.0
+    """The temperature at which single, mean and prob sample."""
+    judge_seed: int = 0
+    """Fixes the judge's samples and random examples."""
+
+    def __post_init__(self) -> None:
+        LLMOptions.__post_init__(self)
+        ranges = {
+            "samples": (1, 1000),
+            "least_share": (0, 1),
+            "judge_shots": (0, 200),
+            "judge_temperature": (0, 2),
+        }
+        check_ranges(self, ranges)
+        check_choices(self, method=Method, judge_style=Style, judge_pick=Pick)
+        if (self.judge_shots or self.judge_pick == "similar") and not self.judge_examples:
+            raise InputError("Name the table that examples come from, with --judge-examples.")
+        if self.judge_style == "errors" and (
+            self.judge_examples or self.auto_cot or self.method not in ("auto", "single")
+        ):
+            raise InputError(
+                "--judge-style errors reads one reply, so it takes no --method, "
+                "--judge-examples or --auto-cot."
+            )
+
+
+LayerMix = Literal["softmax", "sparsemax"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReferenceFreeOptions(JudgeOptions, ModelOptions):
+    """Those of the metrics that can choose between translations."""
+
+    comet_layer_mix: LayerMix | None = None
+    """How a COMET checkpoint weighs its layers, in place of what its files say."""
+    comet_truncate: bool = False
+    """Cut a segment that is too long for a COMET model, as unbabel-comet does."""
+
+    def __post_init__(self) -> None:
+        JudgeOptions.__post_init__(self)
+        ModelOptions.__post_init__(self)
+        check_choices(self, comet_layer_mix=LayerMix)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricOptions(LexicalOptions, ReferenceFreeOptions):
+    """Each metric reads its own, and ignores the rest."""
+
+    doc_sentences: int = 4
+    """How many consecutive segments a neural doc- metric reads at once."""
+
+    def __post_init__(self) -> None:
+        ReferenceFreeOptions.__post_init__(self)
+        LexicalOptions.__post_init__(self)
+        check_ranges(self, {"doc_sentences": (1, 1000)})

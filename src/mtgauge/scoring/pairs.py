@@ -1,0 +1,151 @@
+"""Which language pair a text is in, and which of a policy's pairs covers it."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from mtgauge.checks.language import AssumedPair
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import Pair, agree, language_of, script_of
+from mtgauge.core.segments import Segment
+from mtgauge.formats.inputs import Input
+
+LOOKED_AT, SEARCHED = 100, 1000
+LEAST_TEXTS = 3
+"""With fewer, nothing shows which of them is the odd one."""
+
+log = logging.getLogger(__name__)
+
+
+def unnamed(segments: Input, among: int | None = SEARCHED) -> list[Segment]:
+    """Return a sample of those that name no language pair, if there is one `among` the first.
+
+    It is spread over the whole input, since a table may hold one pair after another.
+    """
+    if all(s.pair or s.skipped for s in islice(segments, among)):
+        return []
+    sample: list[Segment] = []
+    step = 1
+    for index, segment in enumerate(s for s in segments if not s.pair and not s.skipped):
+        if index % step == 0:
+            sample.append(segment)
+        if len(sample) > LOOKED_AT:
+            sample, step = sample[::2], 2 * step
+    return sample
+
+
+def assuming(segments: Input, pair: Pair | None) -> Input:
+    """The same input, with `pair` wherever it names none."""
+
+    def read() -> Iterator[Segment]:
+        return (segment if segment.pair else replace(segment, pair=pair) for segment in segments)
+
+    return replace(segments, read=read) if pair else segments
+
+
+def pair_of_text(segments: Sequence[Segment], may_mix: bool = True) -> Pair | None:
+    """Return the pair that most of them read as, where that is clear, and say so.
+
+    References tell the target language better than the translations under test do. `may_mix` says
+    that the input may rightly hold several pairs, as a table may.
+    """
+    if len(segments) < LEAST_TEXTS:
+        return None
+    sources, translations = _sides(segments)
+    references = [text for segment in segments for text in segment.references[:1]]
+    source = _language_of(sources)
+    target = source and (_language_of(references) or _language_of(translations))
+    # One language on both sides may mean that the translations are copies, which must be flagged.
+    if not source or not target or agree(source, target):
+        return None
+    pair = AssumedPair(source, target)
+    if may_mix and _is_mixed(segments, pair):
+        log.warning(
+            "The text reads as %s and other pairs, so no translation's language is checked. "
+            "Name the pair with -l, or each row's in an lp column.",
+            pair,
+        )
+        return None
+    log.info("No language pair is named, and the text reads as %s. -l names another.", pair)
+    return pair
+
+
+def _is_mixed(segments: Sequence[Segment], pair: Pair) -> bool:
+    """More than a tenth are in other pairs. Text that is left untranslated is not one of them."""
+    from mtgauge.checks.language import is_language
+
+    sides = ((s.source, s.references[0] if s.references else s.translation) for s in segments)
+    strays = sum(
+        is_language(text, pair.target) is False
+        and any(is_language(side, pair.source) is False for side in (source, text))
+        for source, text in sides
+    )
+    return strays >= LEAST_TEXTS and 10 * strays > len(segments)
+
+
+def _language_of(texts: Sequence[str]) -> str | None:
+    """Two thirds of the texts that are long enough to tell must read as it."""
+    from mtgauge.checks.language import is_language, likeliest
+
+    likely = {text: tag for text in texts if (tag := likeliest(text))}
+    if len(likely) < LEAST_TEXTS:
+        return None
+    ((tag, votes),) = Counter(likely.values()).most_common(1)
+    fitting = sum(own == tag or bool(is_language(text, tag)) for text, own in likely.items())
+    return tag if 2 * votes > len(likely) and 3 * fitting >= 2 * len(likely) else None
+
+
+def pair_for_text(segments: Sequence[Segment], known: Collection[Pair | None]) -> Pair | None:
+    """The one of a policy's pairs that text with no named pair can be in."""
+    if None in known:
+        return None
+    fitting = [pair for pair in known if pair and not _belies(segments, pair)]
+    if len(fitting) != 1:
+        fault = "could be in more than one" if fitting else "reads as another pair"
+        raise InputError(
+            f"The policy is for {_listed(known)}, and the text {fault}. Name its languages with -l."
+        )
+    log.info("No language pair is named, so the policy's %s is assumed.", fitting[0])
+    return fitting[0]
+
+
+def covering(pair: Pair, known: Collection[Pair | None]) -> Pair:
+    """The one of a policy's pairs that holds for `pair`: en-de for en-US:de-CH."""
+    if pair in known:
+        return pair
+    fitting = [other for other in known if other and _covers(other, pair)]
+    if len(fitting) > 1:
+        raise InputError(f"{pair} could be any of the policy's {_listed(fitting)}. Say which.")
+    if not fitting:
+        raise InputError(
+            f"The policy is for {_listed(known)}, not for {pair}. "
+            f"Calibrate on a sample of {pair}, and name the pair with -l."
+        )
+    return fitting[0]
+
+
+def _covers(known: Pair, pair: Pair) -> bool:
+    """The source's region does not matter: what holds for en-US sources holds for en-GB ones."""
+    sources = (f"{language_of(tag)}-{script_of(tag)}" for tag in (known.source, pair.source))
+    return agree(known.target, pair.target) and len(set(sources)) == 1
+
+
+def _belies(segments: Sequence[Segment], pair: Pair) -> bool:
+    """A few segments in another language are for the checks to flag."""
+    from mtgauge.checks.language import is_language
+
+    for texts, tag in zip(_sides(segments), pair, strict=True):
+        verdicts = Counter(is_language(text, tag) for text in texts)
+        if verdicts[False] > max(2, verdicts[True]):
+            return True
+    return False
+
+
+def _sides(segments: Sequence[Segment]) -> tuple[list[str], list[str]]:
+    return [s.source for s in segments], [s.translation for s in segments]
+
+
+def _listed(pairs: Iterable[Pair | None]) -> str:
+    return ", ".join(str(pair or "text in unnamed languages") for pair in pairs) or "no pair"

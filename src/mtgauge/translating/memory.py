@@ -1,0 +1,86 @@
+"""`memory:FILE`: example-based translation, by the best match in a translation memory."""
+
+import math
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, repeat
+
+from rapidfuzz.distance import Levenshtein
+
+from mtgauge.checks.failures import is_blank
+from mtgauge.core.languages import Pair
+from mtgauge.formats.lines import check_beside, plain_lines
+from mtgauge.formats.text import InputFile
+from mtgauge.models.retrieval import Pool
+from mtgauge.translating.checked import FindFlags
+from mtgauge.translating.protocol import Source, Translation
+
+# `file:PATH`: a system's existing output.
+
+
+class Existing:
+    """Line n of the file translates segment n of an input that has `count`."""
+
+    def __init__(self, name: str, file: InputFile, count: int) -> None:
+        self._name, self._file = name, file
+        check_beside(file, count, "the input")
+
+    def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
+        lines, read = chain(plain_lines(self._file), repeat("")), 0
+        for source in sources:
+            line, read = next(islice(lines, source.number - read, None)), source.number + 1
+            if is_blank(line):
+                yield Translation(None, self._name, f"{self._file.name} line {read} is empty.")
+            else:
+                yield Translation(line, self._name)
+
+
+CANDIDATES = 64
+
+
+def match_rate(one: str, other: str) -> float:
+    """100 less the edit distance in characters, as a percentage of the longer text.
+
+    It is rounded down, so that only the same text has 100.
+    """
+    one, other = (unicodedata.normalize("NFC", " ".join(text.split())) for text in (one, other))
+    longer = max(len(one), len(other), 1)
+    return math.floor(1000 * (longer - Levenshtein.distance(one, other)) / longer) / 10
+
+
+class Memory:
+    """Gives the best match of `least` or more. A fuzzy one must also pass the checks."""
+
+    def __init__(
+        self, name: str, pools: Callable[[Pair], Pool], least: float, find_flags: FindFlags
+    ) -> None:
+        self._name, self._pools, self._least, self._find_flags = name, pools, least, find_flags
+
+    def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
+        return map(self._match, sources)
+
+    def _match(self, source: Source) -> Translation:
+        found = self._pools(source.pair).search(source.text, CANDIDATES)
+        rated = [(match_rate(source.text, example.source), example.target) for example in found]
+        rated.sort(key=lambda match: -match[0])
+        exact = [match for match in rated if match[0] == 100]
+        flagged = []
+        for rate, target in exact or rated:
+            if rate < self._least:
+                break
+            text = source.framed(target)
+            flags = self._find_flags(source.with_translation(text))
+            match = Translation(text, self._name, match=rate, flags=flags)
+            if not flags:
+                return match
+            flagged.append(match)
+        if exact:
+            return flagged[0]
+        if flagged:
+            best = flagged[0]
+            reason = f"The memory's match of {best.match:g}% does not fit. {best.flags[0].detail}"
+        elif self._least < 100:
+            reason = f"The memory has no match of {self._least:g}% or more."
+        else:
+            reason = "The memory has no exact match. --min-match lets it use fuzzy ones."
+        return Translation(None, self._name, reason)

@@ -1,1 +1,0 @@
-"""The example translations that a prompt shows."""

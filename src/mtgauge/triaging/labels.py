@@ -1,0 +1,201 @@
+"""Scores, labels or post-edits become one verdict a segment: bad, good or not judged."""
+
+import logging
+import math
+import os
+import unicodedata
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
+
+import numpy as np
+import regex
+
+from mtgauge.checks.failures import UNSPACED, is_blank
+from mtgauge.core.errors import InputError
+from mtgauge.core.files import PathLike
+from mtgauge.core.segments import Segment
+from mtgauge.formats.bilingual.content import LOCKED, UNTRANSLATED, UnitSegment
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.lines import lines_beside
+from mtgauge.formats.lists import as_list
+from mtgauge.formats.ratings import column_or_file, numbers
+from mtgauge.formats.read import is_localisation, read
+from mtgauge.formats.tables import MISSING, NUMBER, cell_text
+from mtgauge.scoring.lexical.ter import MAX_WORDS, count_edits
+from mtgauge.stats.risk import Floats
+from mtgauge.triaging.options import PromiseOptions
+
+# How much of a translation its post-editor changed.
+
+
+# A word, or else one character: a mark of punctuation, or a letter of a script with no spaces.
+PIECE = regex.compile(rf"(?V1)[\w--{UNSPACED.pattern}]+|[^\s\p{{Cf}}]")
+
+
+def edit_rate(translation: str, post_edit: str, place: str) -> float:
+    """TER's edits over the post-edit's length, at most 1. Case and punctuation count."""
+    before, after = (
+        PIECE.findall(unicodedata.normalize("NFC", text)) for text in (translation, post_edit)
+    )
+    if max(len(before), len(after)) > MAX_WORDS:
+        raise InputError(f"{place} has more than {MAX_WORDS:,} words. Split it into sentences.")
+    return min(1.0, count_edits(before, after) / max(1, len(after)))
+
+
+# Post-edits from an XLIFF, TMX or PO file as it came back from review.
+
+
+log = logging.getLogger(__name__)
+
+
+def reviewed_texts(segments: Input, path: PathLike) -> list[str]:
+    """One a segment, and "" where there is none.
+
+    An unchanged segment counts as good, so it must be one that a person has read.
+    """
+    finals = _matched(segments, path)
+    changed: list[UnitSegment] = []
+    kept: dict[int, UnitSegment] = {}
+    for index, (raw, final) in enumerate(zip(segments, finals, strict=True)):
+        if final and not raw.skipped and final.translation == raw.translation:
+            kept[index] = final
+        elif final and not raw.skipped:
+            changed.append(final)
+    if triaged := [final for final in kept.values() if final.unseen == "triaged"]:
+        raise InputError(
+            f"{triaged[0].place}: triage accepted this segment, and nothing shows that a person "
+            f"read it ({len(triaged):,} in all). Have a sample reviewed in full, without triage."
+        )
+    # Where even the edited segments are unconfirmed, their states say nothing of what was read.
+    states = {final.unseen for final in changed}
+    meaningless = {*states, "unstated"} if changed and None not in states else set()
+    unread = {
+        index
+        for index, final in kept.items()
+        if final.skipped == LOCKED or (final.unseen and final.unseen not in meaningless)
+    }
+    if unread:
+        log.warning(
+            "%d unchanged segments of %s are locked or not confirmed, so they count as unread.",
+            *(len(unread), path),
+        )
+    return [f.translation if f and i not in unread else "" for i, f in enumerate(finals)]
+
+
+def _matched(segments: Input, path: PathLike) -> list[UnitSegment | None]:
+    """By id and source, and in order where those repeat."""
+    pairs = {segment.pair for segment in segments if segment.pair}
+
+    def key(segment: Segment) -> tuple[Any, ...]:
+        names = segment.fields.get("id"), segment.fields.get("context")
+        return *names, segment.source, len(pairs) > 1 and segment.pair
+
+    final: dict[tuple[Any, ...], deque[UnitSegment | None]] = defaultdict(deque)
+    pair = str(*pairs) if len(pairs) == 1 else None
+    for segment in read(path, pair=pair, encoding=segments.encoding):
+        translated = segment.skipped != UNTRANSLATED
+        final[key(segment)].append(cast(UnitSegment, segment) if translated else None)
+    if not any(key(segment) in final for segment in segments):
+        raise InputError(f"{path} has no segment with the id and source of one in {segments.name}.")
+    return [final[key(s)].popleft() if final[key(s)] else None for s in segments]
+
+
+Cells = PathLike | Iterable[Any]
+"""A column's name, a file with one value a line, or the values themselves."""
+
+GOOD = {"good", "ok", "okay", "pass", "passed", "accept", "accepted", "approved", "correct"}
+BAD = {"bad", "fail", "failed", "reject", "rejected", "review", "wrong", "incorrect", "error"}
+ANSWERS = {"yes", "no", "true", "false", "1", "0"}
+"""These say nothing by themselves: yes is good under "usable?" and bad under "error?"."""
+UNDECIDED = {"?", "??", "???", "<na>", "#value!", "#ref!", "#name?", "#div/0!"}
+UNDECIDED |= {"skip", "skipped", "unsure", "todo", "tbd", "pending"}
+"""No judgement, though every label that is not named as bad would otherwise be good."""
+
+
+def judgements(
+    segments: Input, human: Cells | None, post_edits: Cells | None, how: PromiseOptions
+) -> tuple[Floats, str]:
+    """1 for bad, 0 for good and NaN for no judgement; and what bad means, in words."""
+    if post_edits is not None and human is None:
+        verdicts, meaning = _by_edits(segments, post_edits, how)
+    elif human is None or post_edits is not None:
+        raise InputError("Give either --human, with scores or labels, or --post-edit.")
+    elif how.bad_below is None and how.bad_above is None:
+        verdicts, meaning = _by_label(_cells(segments, human, "human"), how.bad_label)
+    else:
+        verdicts, meaning = _by_number(numbers(segments, human), "human score", how)
+    if lacking := int(np.isnan(verdicts).sum()):
+        log.info("%d of %d segments have no judgement and are left out.", lacking, len(verdicts))
+    return verdicts, meaning
+
+
+def _by_number(values: Floats, name: str, how: PromiseOptions) -> tuple[Floats, str]:
+    if how.bad_below is not None:
+        bad, meaning = values < how.bad_below, f"{name} below {how.bad_below:g}"
+    else:
+        bad, meaning = values > (how.bad_above or 0), f"{name} above {how.bad_above or 0:g}"
+    known = values[~np.isnan(values)]
+    if len(known) and bad.sum() in (0, len(known)):
+        log.warning(
+            "%s segment has %s: the values run from %g to %g. Is that the right scale?",
+            *("Every" if bad.any() else "No", meaning, known.min(), known.max()),
+        )
+    return np.where(np.isnan(values), math.nan, bad), meaning
+
+
+def _by_label(cells: Sequence[str], named: Iterable[Any]) -> tuple[Floats, str]:
+    labels = [_label(cell) for cell in cells]
+    bad = {_label(cell_text(label)) for label in named}
+    # Among grades of error "none" is a grade. Beside good or yes, it is a missing label.
+    graded = bad and (GOOD | ANSWERS).isdisjoint(labels)
+    missing = (MISSING | UNDECIDED) - bad - ({"none"} if graded else set())
+    seen = Counter(label for label in labels if label not in missing)
+    listed = ", ".join(repr(label[:30]) for label, _ in seen.most_common(8))
+    if absent := sorted(bad - seen.keys()):
+        raise InputError(f"No segment has the label {absent[0]!r}. The labels are: {listed}.")
+    if bad:
+        log.info("Good labels: %s.", ", ".join(sorted(seen.keys() - bad)[:20]) or "there are none")
+    elif seen.keys() - GOOD - BAD:
+        raise InputError(
+            f"The judgements are {listed}{' and more' * (len(seen) > 8)}. Say which are bad: "
+            "--bad-below or --bad-above for scores, --bad-label for labels. "
+            "Corrected translations go in --post-edit."
+        )
+    bad = bad or (BAD & seen.keys()) or {"bad"}
+    verdicts = [float(label in bad) if label in seen else math.nan for label in labels]
+    return np.array(verdicts), f"labelled {' or '.join(sorted(bad))}"
+
+
+def _label(cell: str) -> str:
+    """Spreadsheets and data frames write 1 as 1.0."""
+    text = cell.strip().casefold()
+    return f"{float(text.replace(',', '.')):g}" if NUMBER.fullmatch(text) else text
+
+
+def _by_edits(segments: Input, given: Cells, how: PromiseOptions) -> tuple[Floats, str]:
+    pass
+
+    if how.bad_below is not None or how.bad_label or not 0 <= (how.bad_above or 0) < 1:
+        raise InputError(
+            "With post-edits, --bad-above sets the edit rate that is bad: a share below 1, "
+            "as 0.2 is for 20%. Without it, any edit is bad."
+        )
+    rates = [
+        math.nan if is_blank(text) else edit_rate(segment.translation, text, segment.place)
+        for segment, text in zip(segments, _cells(segments, given, "post_edits"), strict=True)
+    ]
+    return _by_number(np.array(rates), "edit rate", how)
+
+
+def _cells(segments: Input, given: Cells, name: str) -> list[str]:
+    """Post-edits may be in an XLIFF, TMX or PO file, as it came back from review."""
+    if not isinstance(given, str | os.PathLike):
+        values = as_list(given, name, len(segments))
+        return ["" if isinstance(v, float) and math.isnan(v) else cell_text(v) for v in values]
+    found = column_or_file(segments, given)
+    if isinstance(found, str):
+        return [cell_text(segment.fields.get(found)) for segment in segments]
+    if name == "post_edits" and is_localisation(found):
+        return reviewed_texts(segments, given)
+    return lines_beside(found, len(segments), segments.name)
