@@ -90,7 +90,7 @@ def _model_scorer(
 
 def _own_model_on_hub(name: str) -> Path | None:
     """The downloaded folder, if the repository holds a model that `mtgauge train` made."""
-    from mtgauge.models.comet.files import download
+    from mtgauge.core.hub import download
 
     try:
         download(name, "model.json")

@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from mtgauge.core.errors import ModelError
+from mtgauge.core.hub import download
 
 # What is known of Unbabel's published models before any of their files is fetched.
 
@@ -89,23 +90,3 @@ class CometFiles:
             pass  # torch's older format.
         with self.checkpoint.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:12]
-
-
-def download(name: str, file: str) -> Path:
-    import huggingface_hub
-    from huggingface_hub.errors import GatedRepoError
-
-    repository, _, revision = name.partition("@")
-    try:
-        return Path(huggingface_hub.hf_hub_download(repository, file, revision=revision or None))
-    except GatedRepoError as error:
-        raise ModelError(
-            f"{repository} is gated. Accept its licence at https://huggingface.co/{repository} "
-            "and log in with `hf auth login`, or name a folder that holds the model."
-        ) from error
-    except Exception as error:  # The client raises errors of its own and of its HTTP library.
-        raise ModelError(
-            f"Cannot download {file} of {repository} from the Hugging Face Hub: "
-            f"{(str(error) or repr(error)).splitlines()[0]} Check the name, the connection and, "
-            "for a gated model, `hf auth login`. Or name a folder that holds the model."
-        ) from error

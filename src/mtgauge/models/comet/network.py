@@ -16,8 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mtgauge.core.errors import InputError, ModelError
+from mtgauge.core.hub import download
 from mtgauge.core.segments import Score, Span
-from mtgauge.models.comet.files import CometFiles, download
+from mtgauge.models.comet.files import CometFiles
 
 # A COMET checkpoint's settings and weights, read without running any code that it holds.
 
