@@ -16,7 +16,7 @@ from pathlib import Path
 import mtgauge
 from mtgauge.checks.numbers import numbers
 from mtgauge.checks.options import CheckOptions
-from mtgauge.checks.rules import Checks
+from mtgauge.checks.run import Checks
 from mtgauge.core.languages import parse_pair
 from mtgauge.core.segments import Segment
 from mtgauge.formats.lists import as_input

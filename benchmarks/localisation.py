@@ -26,7 +26,7 @@ UNIT = """  <tu tuid="{}" creationdate="20240305T101500Z" creationid="import" us
 """
 # The command without its checks and spans. The rules that lower a score are part of it.
 BARE = """
-from mtgauge.checks.rules import Checks
+from mtgauge.checks.run import Checks
 from mtgauge.cli.main import main
 from mtgauge.models.gauge.estimate import Estimate
 Checks.for_input = lambda self, segments: lambda segment: ()

@@ -19,10 +19,10 @@ from typing import NamedTuple
 from babel.messages.mofile import read_mo
 
 import mtgauge
-from mtgauge.checks.rules import DETAILS, run_checks
+from mtgauge.checks.rules import checks_for, run_checks
 from mtgauge.formats.bilingual.po import quoted
 
-OURS = [c for name in ("placeholder", "tag", "url", "plural", "max-length") for c in DETAILS[name]]
+OURS = checks_for("placeholder", "tag", "url", "plural", "max-length")
 # Compiled catalogues have lost their flags, so an entry's format is told from its source.
 FORMATS = {
     "python": r"%\(\w+\)[-\d.]*[sdrf]",

@@ -1,6 +1,6 @@
 import pytest
 
-from mtgauge.checks.rules import run_checks, standard_checks
+from mtgauge.checks.rules import checks_for, run_checks
 from mtgauge.core.languages import parse_pair
 from mtgauge.core.segments import Segment
 
@@ -23,11 +23,12 @@ MESSAGES = (
     "invalid file name",
     "Allow overlay scrolling",
 )
+WHOLE = checks_for("empty", "no-source", "copied", "wrong-language", "repetition", "too-long")
 
 
 def flags(source, translation, pair):
     segment = Segment(source, translation, pair=parse_pair(pair) if pair else None)
-    return [flag.name for flag in run_checks(standard_checks({"source"}), segment)]
+    return [flag.name for flag in run_checks(WHOLE, segment)]
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,12 @@ from operator import eq
 import regex
 
 from mtgauge.checks.code import is_code, without_code
-from mtgauge.checks.language import is_language, prose_words
+from mtgauge.core.identify import is_language
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
-from mtgauge.core.text import TOKEN
-from mtgauge.core.text import UNSPACED as UNSPACED
+from mtgauge.core.text import TOKEN, UNSPACED, is_blank, prose_words
 from mtgauge.formats.bilingual.content import TAG, UnitSegment
 
-VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
 LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 PUNCTUATION = regex.compile(r"[\p{P}\p{Z}]+")
 HYPHEN = regex.compile(r"(?<=\p{L})[-‐‑](?=\p{L})")
@@ -25,10 +23,6 @@ DENSE = {
     regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Ethiopic}]"): 1.6,
     regex.compile(r"[\p{Arabic}\p{Hebrew}]"): 1.2,
 }
-
-
-def is_blank(text: str) -> bool:
-    return not VISIBLE.search(text)
 
 
 def is_separator(segment: Segment) -> bool:

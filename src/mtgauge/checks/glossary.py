@@ -11,12 +11,12 @@ from typing import NamedTuple
 import regex
 
 from mtgauge.checks.arguments import listed
-from mtgauge.checks.language import without_access_keys
 from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import UNSPACED_SCRIPTS, Pair, best_tags, language_of
 from mtgauge.core.segments import Flag, Segment
+from mtgauge.core.text import without_access_keys
 from mtgauge.formats.terms import SOURCE, TARGET, Terms, read_terms
 from mtgauge.formats.text import InputFile
 

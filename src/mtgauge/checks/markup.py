@@ -1,10 +1,13 @@
 """HTML and XML tags in text."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from mtgauge.checks.arguments import difference
+from mtgauge.checks.arguments import difference, listed
 from mtgauge.core.segments import Flag, Segment
+from mtgauge.formats.bilingual.content import UnitSegment, has_plural
 
 # Web and mail addresses, which a translation must keep to the letter.
 
@@ -78,6 +81,7 @@ TRANSLATED = re.compile(
 """The attributes that people read, or that depend on the language. Programs read all others."""
 FORM_CHOICES = ("<option>", "<button>")
 CHOICE = re.compile(r"""\btype\s*=\s*["']?(?:radio|checkbox|hidden)""", re.IGNORECASE)
+LINE_BREAKS = ("<br/>", "<nl/>")
 CURLY = tuple("„“”‚‘’«»‹›「＂")
 
 
@@ -124,3 +128,46 @@ def fixed_attributes(tags: list[Tag]) -> dict[tuple[str, str, str], str]:
                 value = value.replace("right", "left").replace("rtl", "ltr")
             fixed[tag.key, name, value.replace("&amp;", "&").removesuffix("/")] = found[0]
     return fixed
+
+
+def tags(segment: Segment) -> Flag | None:
+    source, translation = find_tags(segment.source), find_tags(segment.translation)
+    if not source and not translation:
+        return None
+    before, after = Counter(t.key for t in source), Counter(t.key for t in translation)
+    if has_plural(segment.source):
+        before, after = Counter(before.keys()), Counter(after.keys())
+    for key in LINE_BREAKS:
+        if before[key] and after[key]:
+            after[key] = before[key]  # Each language fills its lines differently.
+    if before != after:
+        return difference("tag", before - after, after - before)
+    if _nested(t.key for t in source) and not _nested(t.key for t in translation):
+        return Flag(
+            "tag", f"The tags close in the wrong order: {listed(t.key for t in translation)}."
+        )
+    fixed, kept = fixed_attributes(source), fixed_attributes(translation)
+    # An attribute that is only added, such as dir or lang, does no harm.
+    lost = [text for key, text in fixed.items() if key not in kept]
+    added = [text for key, text in kept.items() if key not in fixed]
+    return difference("tag", lost, added) if lost else None
+
+
+def _nested(keys: Iterator[str]) -> bool:
+    """Whether each closing tag meets its own opening one. Tags that never close do not count."""
+    order = list(keys)
+    closing, stack = set(order), list[str]()
+    for key in order:
+        if key.startswith("</"):
+            if not stack or stack.pop() != key:
+                return False
+        elif (end := f"</{key[1:]}") in closing:
+            stack.append(end)
+    return True
+
+
+def inline_codes(segment: Segment) -> Flag | None:
+    """The codes of XLIFF and TMX, which the segment's text does not show."""
+    if not isinstance(segment, UnitSegment):
+        return None
+    return difference("tag", segment.lost_codes, segment.added_codes)

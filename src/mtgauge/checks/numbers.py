@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from mtgauge.checks import lexicon, numerals
 from mtgauge.checks.arguments import difference
-from mtgauge.checks.language import likeliest
 from mtgauge.checks.measures import DEGREES, METRIC, Unit, conversions
 from mtgauge.checks.numerals import AMBIGUOUS, Number, find_numbers, han_amounts, in_plain_digits
 from mtgauge.checks.placeholders import without_placeholders
+from mtgauge.core.identify import likeliest
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
 

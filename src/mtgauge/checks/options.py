@@ -2,22 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-Optional = Literal[
-    "number",
-    "placeholder",
-    "tag",
-    "url",
-    "plural",
-    "max-length",
-    "copied",
-    "wrong-language",
-    "repetition",
-    "too-short",
-    "too-long",
-]
-"""The flags that can be left out, by their names."""
+from mtgauge.checks.rules import SKIPPABLE
+
+if TYPE_CHECKING:
+    Skippable = str
+else:  # The command line reads its choices from this type.
+    Skippable = Literal[SKIPPABLE]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +18,7 @@ class CheckOptions:
     """Terms that must be translated as given: a table (TSV, CSV, xlsx) or a TBX file."""
     glossary_encoding: str | None = None
     """The glossary's encoding, where it is not UTF-8 and --encoding does not name it."""
-    skip_check: Sequence[Optional] = ()
+    skip_check: Sequence[Skippable] = ()
     """A check to leave out, such as number where measures are converted."""
 
     @property

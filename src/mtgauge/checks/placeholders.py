@@ -1,7 +1,6 @@
 """What a program fills in or reads in a message: printf fields, braces, ICU arguments and tags."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -9,10 +8,10 @@ from typing import NamedTuple
 from mtgauge.checks import braces, printf
 from mtgauge.checks.arguments import COUNT, Argument, Parsed, changes, difference, listed, verdict
 from mtgauge.checks.braces import brace_fields
-from mtgauge.checks.markup import find_addresses, find_tags, fixed_attributes
+from mtgauge.checks.markup import find_addresses, find_tags, tags
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
-from mtgauge.formats.bilingual.content import UnitSegment, has_plural
+from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.bilingual.plurals import MANY_COUNTS
 
 SYNTAXES: dict[str, Callable[[str], Parsed]] = {
@@ -45,7 +44,6 @@ DATE_FORMAT = re.compile(
 )
 ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 JAVA_MESSAGE = re.compile(r"\{\d+,\s*choice\s*,|''\{\d+\}''")
-LINE_BREAKS = ("<br/>", "<nl/>")
 PERCENT_FIRST = {"tr", "eu", "ku"}
 """Languages that write five percent as %5."""
 
@@ -107,7 +105,7 @@ def without_placeholders(text: str) -> str:
 
 def placeholders(segment: Segment) -> Flag | None:
     """Fields and tags alike."""
-    return fields(segment) or tags(segment)
+    return segment.checked(fields) or segment.checked(tags)
 
 
 def fields(segment: Segment) -> Flag | None:
@@ -265,46 +263,3 @@ def _by_braces(segment: Segment) -> Flag | None:
         return Parsed(arguments)
 
     return verdict(*_guessed_changes(segment, parse, source, translation), None)
-
-
-def tags(segment: Segment) -> Flag | None:
-    source, translation = find_tags(segment.source), find_tags(segment.translation)
-    if not source and not translation:
-        return None
-    before, after = Counter(t.key for t in source), Counter(t.key for t in translation)
-    if has_plural(segment.source):
-        before, after = Counter(before.keys()), Counter(after.keys())
-    for key in LINE_BREAKS:
-        if before[key] and after[key]:
-            after[key] = before[key]  # Each language fills its lines differently.
-    if before != after:
-        return difference("tag", before - after, after - before)
-    if _nested(t.key for t in source) and not _nested(t.key for t in translation):
-        return Flag(
-            "tag", f"The tags close in the wrong order: {listed(t.key for t in translation)}."
-        )
-    fixed, kept = fixed_attributes(source), fixed_attributes(translation)
-    # An attribute that is only added, such as dir or lang, does no harm.
-    lost = [text for key, text in fixed.items() if key not in kept]
-    added = [text for key, text in kept.items() if key not in fixed]
-    return difference("tag", lost, added) if lost else None
-
-
-def _nested(keys: Iterator[str]) -> bool:
-    """Whether each closing tag meets its own opening one. Tags that never close do not count."""
-    order = list(keys)
-    closing, stack = set(order), list[str]()
-    for key in order:
-        if key.startswith("</"):
-            if not stack or stack.pop() != key:
-                return False
-        elif (end := f"</{key[1:]}") in closing:
-            stack.append(end)
-    return True
-
-
-def inline_codes(segment: Segment) -> Flag | None:
-    """The codes of XLIFF and TMX, which the segment's text does not show."""
-    if not isinstance(segment, UnitSegment):
-        return None
-    return difference("tag", segment.lost_codes, segment.added_codes)

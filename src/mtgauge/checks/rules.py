@@ -1,85 +1,80 @@
-"""The checks that run on every segment."""
+"""The table of checks. To add one, write its function and give it a row in `CHECKS`.
+
+A row names its function as text, so that `--help` can list the flags without loading any check.
+"""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import get_args
+from dataclasses import dataclass
+from functools import cached_property
+from pkgutil import resolve_name
 
-from mtgauge.checks import braces, failures, language, markup, numbers, placeholders
-from mtgauge.checks.glossary import read_glossary
-from mtgauge.checks.options import CheckOptions, Optional
-from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Flag, Role, Segment
-from mtgauge.formats.inputs import Input
-
-Check = Callable[[Segment], Flag | None]
 
 CHECKS_VERSION = 3
-"""Part of the signature: raise it with any change to what a check finds."""
-CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
-"""GNOME's and KDE's prompts for the translators' own names, which nobody is to translate."""
-DETAILS: dict[Optional, list[Check]] = {
-    "number": [numbers.numbers],
-    "placeholder": [placeholders.fields],
-    "tag": [placeholders.tags, placeholders.inline_codes],
-    "url": [markup.urls],
-    "plural": [braces.plural_forms],
-    "max-length": [failures.max_length],
-}
+"""It is part of the signature: raise it with any change to what a check finds."""
 
 
-class Checks:
-    def __init__(self, options: CheckOptions) -> None:
-        self._skipped = skipped = options.skipped
-        if unknown := sorted(skipped - set(get_args(Optional))):
-            names = ", ".join(get_args(Optional))
-            raise InputError(f"Cannot skip {unknown[0]!r}. Name one of {names}.")
-        self._details = [
-            c for name, checks in DETAILS.items() if name not in skipped for c in checks
-        ]
-        path, encoding = options.glossary, options.glossary_encoding
-        self._glossary = read_glossary(path, encoding=encoding) if path else None
-        self.signature = f"checks:{CHECKS_VERSION}" + "".join(f"|no-{n}" for n in sorted(skipped))
-        if self._glossary:
-            self._details.append(self._glossary.check)
-            self.signature += f"|glossary:{self._glossary.digest}"
+@dataclass(frozen=True)
+class Check:
+    """A rule for one segment. Calling it gives the rule's flag, or None if the segment passes."""
 
-    def for_input(self, segments: Input) -> Callable[[Segment], tuple[Flag, ...]]:
-        """Refuses an input that the glossary does not fit."""
-        if self._glossary:
-            if "source" not in segments.roles:
-                raise InputError(f"A glossary needs the sources, and {segments.name} has none.")
-            for pair in {segment.pair for segment in segments if not segment.skipped}:
-                self._glossary.index(pair)
-        whole = standard_checks(segments.roles, self._skipped)
-        details = self._details if "source" in segments.roles else []
+    function: str
+    """It names a function from a segment to a flag or None, as `module:name` in this package."""
+    flags: tuple[str, ...]
+    """These are the names of the flags that the function may return."""
+    needs: tuple[Role, ...] = ("source",)
+    """The check runs only on an input that has these sides, as well as translations."""
+    skippable: bool = True
+    """It says whether `--skip-check` takes the names of its flags."""
+    score_share: float = 1.0
+    """A flagged segment keeps this share of a reference-free score. A factor, unlike a cap, keeps
+    failures in order. At 0, no model is asked."""
+    on_blank: bool = False
+    """It says whether a blank translation is checked too. That one lacks a number is no news."""
 
-        def flags(segment: Segment) -> tuple[Flag, ...]:
-            if segment.source in CREDITS:
-                return ()
-            # That an empty translation lacks the source's numbers as well is no news.
-            blank = failures.is_blank(segment.translation) and not failures.is_blank(segment.source)
-            # The score's rules have run some of these already.
-            found = [*map(segment.checked, whole)]
-            if not blank:
-                found += [check(segment) for check in details]
-            # One check may raise flags of several names, as that of length does.
-            return tuple(flag for flag in found if flag and flag.name not in self._skipped)
+    def __call__(self, segment: Segment) -> Flag | None:
+        """The segment remembers the result, so the function runs once, whoever asks."""
+        return segment.checked(self._find)
 
-        return flags
+    @cached_property
+    def _find(self) -> Callable[[Segment], Flag | None]:
+        find: Callable[[Segment], Flag | None] = resolve_name(f"mtgauge.checks.{self.function}")
+        return find
 
 
-def standard_checks(roles: Collection[Role], skipped: Collection[str] = ()) -> list[Check]:
-    """The checks of a translation as a whole that an input with these sides allows."""
-    checks: dict[str, Check] = {
-        "empty": failures.empty,
-        "no-source": failures.no_source,
-        "copied": failures.copied,
-        "wrong-language": language.wrong_language,
-        "repetition": failures.repetition,
-        "length": failures.length,
-    }
-    names = checks if "source" in roles else ("empty", "wrong-language")
-    return [checks[name] for name in names if name not in skipped]
+CHECKS = (
+    Check("failures:empty", ("empty",), needs=(), skippable=False, score_share=0, on_blank=True),
+    Check("failures:no_source", ("no-source",), skippable=False, score_share=0),
+    Check("failures:copied", ("copied",), score_share=0.1),
+    Check("language:wrong_language", ("wrong-language",), needs=(), score_share=0.1),
+    Check("failures:repetition", ("repetition",), score_share=0.3),
+    Check("failures:length", ("too-short", "too-long"), on_blank=True),
+    Check("numbers:numbers", ("number",)),
+    Check("placeholders:fields", ("placeholder",)),
+    Check("markup:tags", ("tag",)),
+    Check("markup:inline_codes", ("tag",)),
+    Check("markup:urls", ("url",)),
+    Check("braces:plural_forms", ("plural",)),
+    Check("failures:max_length", ("max-length",)),
+)
+"""A segment's flags come in this order."""
+
+SKIPPABLE = tuple(dict.fromkeys(name for c in CHECKS if c.skippable for name in c.flags))
+"""These are the names that `--skip-check` takes."""
 
 
-def run_checks(checks: Iterable[Check], segment: Segment) -> tuple[Flag, ...]:
-    return tuple(flag for check in checks if (flag := check(segment)))
+def checks_for(*flags: str) -> list[Check]:
+    """Return the checks that can raise any of these flags."""
+    return [check for check in CHECKS if not set(flags).isdisjoint(check.flags)]
+
+
+def checks_without(skipped: Collection[str]) -> list[Check]:
+    """Return the checks that can still raise a flag when those in `skipped` are left out."""
+    return [check for check in CHECKS if not set(check.flags) <= set(skipped)]
+
+
+def run_checks(
+    checks: Iterable[Callable[[Segment], Flag | None]], segment: Segment
+) -> tuple[Flag, ...]:
+    """Return the flags that these checks raise on the segment, in their order."""
+    return tuple([flag for check in checks if (flag := check(segment))])

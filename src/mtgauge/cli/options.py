@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from mtgauge.checks.options import CheckOptions, Optional
+from mtgauge.checks.options import CheckOptions, Skippable
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.scoring.options import MetricOptions
@@ -59,7 +59,7 @@ FileFlags = Annotated[Files, Parameter(name="*")]
 ReadingFlags = Annotated[Reading, Parameter(name="*", group=READING)]
 MetricFlags = Annotated[MetricOptions, Parameter(name="*", group=SCORING)]
 CheckFlags = Annotated[CheckOptions, Parameter(name="*", group=Group("Checks", sort_key=4))]
-SkippedChecks = Annotated[Sequence[Optional], option(group=SCORING)]
+SkippedChecks = Annotated[Sequence[Skippable], option(group=SCORING)]
 NO_FILES, USUAL_READING = Files(), Reading()
 USUAL_METRICS, USUAL_CHECKS = MetricOptions(), CheckOptions()
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from mtgauge.checks.options import Optional
+from mtgauge.checks.options import Skippable
 from mtgauge.cli import options
 from mtgauge.cli.options import FILES, keywords, option, read_input
 from mtgauge.core.errors import InputError
@@ -48,7 +48,7 @@ def translate(
     routing: Annotated[RouteOptions, Parameter(name="*", group=ROUTING)] = NO_ROUTING,
     metric: Annotated[str, option("--metric", "-m", group=ROUTING)] = "gauge",
     engines: Annotated[EngineOptions, Parameter(name="*", group=ENGINES)] = USUAL_ENGINES,
-    skip_check: Annotated[Sequence[Optional], option(many=True)] = (),
+    skip_check: Annotated[Sequence[Skippable], option(many=True)] = (),
     reading: options.ReadingFlags = options.USUAL_READING,
     running: Annotated[ReferenceFreeOptions, Parameter(name="*", group=MODELS)] = USUAL_MODELS,
 ) -> int:

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from mtgauge.checks.failures import is_blank
 from mtgauge.cli.terminal import note
 from mtgauge.core.segments import Segment
+from mtgauge.core.text import is_blank
 from mtgauge.translating.protocol import Translation
 from mtgauge.translating.run import Run
 

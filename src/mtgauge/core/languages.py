@@ -49,6 +49,12 @@ class Pair(NamedTuple):
         return (":" if "-" in self.source + self.target else "-").join(self)
 
 
+class AssumedPair(Pair):
+    """Nobody named this pair: most of an input's text reads as it. It equals the named pair."""
+
+    __slots__ = ()
+
+
 @lru_cache(maxsize=1024)
 def standard_tag(tag: str) -> str | None:
     """The BCP 47 spelling of `zho_Hans`, `pt_br` or `sr@latin`, or None if it is no language."""

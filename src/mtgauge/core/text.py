@@ -1,4 +1,4 @@
-"""Access keys: the marks that choose a label's underlined letter, as in `&Open` and `開く(_O)`."""
+"""What counts as blank, a token, a word of prose, a sentence's end and an access key."""
 
 import re
 
@@ -7,14 +7,20 @@ import regex
 from mtgauge.core.languages import UNSPACED_SCRIPTS
 from mtgauge.core.segments import Segment
 
-# The size of a segment, as review is priced.
-
-
-def word_count(segment: Segment) -> int:
-    """The source's words. In a script with no spaces, each character is one."""
-    return len(TOKEN.findall(segment.source or segment.translation))
-
-
+VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
+UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
+"""It matches one character of a script that is written without spaces."""
+TOKEN = regex.compile(rf"{UNSPACED.pattern}|\w+")
+"""It matches a word, or one character of a script that is written without spaces."""
+WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+NOT_PROSE = regex.compile(
+    r"<[^<>]{0,200}>|\{[^{}]{0,200}\}|(?<!\S)(?=\S{0,200}?(?:[\d@_\\%=]|://|\w\.\w))[!-~]+"
+)
+SENTENCE_END = regex.compile(
+    r"[.!?…।؟۔։።។](?=[\p{Pe}\p{Pf}\"'“]*+\s)\S*|[。！？][\p{Pe}\p{Pf}]*|\n"
+)
+"""It matches a line break, or a closing mark with its quotes where more text may follow.
+The built-in model's windows depend on it, so a change needs a new `INPUT_VERSION` there."""
 ACCESS_KEY = re.compile(
     r"""[ ]?[(（][&_~][^\W_][)）]                # Added to a label in a script without that letter.
     | (?<!&)&(?!\w+;)(?!(?<=[A-Z]&)[A-Z]\b)(?=[^\W_])   # Not an entity, and not R&D.
@@ -25,12 +31,30 @@ ACCESS_KEY = re.compile(
 LONGEST_LABEL = 200
 
 
-def find_access_keys(text: str, other: str = "") -> list[tuple[int, int]]:
-    """The start and end of what a program does not show as text. A label has one at most.
+def is_blank(text: str) -> bool:
+    """Say whether the text holds nothing but spaces and invisible characters."""
+    return not VISIBLE.search(text)
 
-    A word such as `user_name` is no label with a key if it stands in the `other` text too.
+
+def word_count(segment: Segment) -> int:
+    """Count the source's tokens, by which review is priced, or else the translation's."""
+    return len(TOKEN.findall(segment.source or segment.translation))
+
+
+def prose_words(text: str) -> list[str]:
+    """Return the words outside markup, placeholders, addresses and anything with a digit."""
+    return WORD.findall(NOT_PROSE.sub(" ", text))
+
+
+def find_access_keys(text: str, other: str = "") -> list[tuple[int, int]]:
+    """Return the start and end of the mark that underlines a letter, as in `&Open` or `開く(_O)`.
+
+    A label has one at most. A word such as `user_name` has none if it stands in the `other` side
+    of the segment too.
     """
     if len(text) > LONGEST_LABEL or "://" in text:
+        return []
+    if "&" not in text and "_" not in text and "~" not in text:
         return []
     marks = list(ACCESS_KEY.finditer(text))
     if added := [mark for mark in marks if len(mark[0]) > 1]:
@@ -46,7 +70,8 @@ def find_access_keys(text: str, other: str = "") -> list[tuple[int, int]]:
     return []
 
 
-UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
-
-
-TOKEN = regex.compile(rf"{UNSPACED.pattern}|\w+")
+def without_access_keys(text: str, other: str = "") -> str:
+    """Return a label as a program shows it. `other` is the segment's other side."""
+    for start, end in find_access_keys(text, other):
+        text = text[:start] + text[end:]
+    return text

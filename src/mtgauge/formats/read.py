@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from mtgauge.checks.language import is_language
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import PathLike
+from mtgauge.core.identify import is_language
 from mtgauge.core.languages import Pair, standard_tag
 from mtgauge.core.options import check_keywords
 from mtgauge.core.segments import Role

@@ -19,11 +19,11 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from mtgauge.checks.failures import UNSPACED
 from mtgauge.core.cache import Store, key_of, prepared_folder
 from mtgauge.core.errors import InputError, MtgaugeError
 from mtgauge.core.files import cache_folder
 from mtgauge.core.languages import Pair
+from mtgauge.core.text import UNSPACED
 
 # The units that texts are compared by, in any script.
 

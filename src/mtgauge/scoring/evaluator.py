@@ -7,7 +7,6 @@ from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from mtgauge.checks.language import is_in_another_pair
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError
@@ -23,7 +22,7 @@ from mtgauge.scoring.protocol import Scorer
 from mtgauge.scoring.registry import make_scorer
 
 if TYPE_CHECKING:
-    from mtgauge.checks.rules import Checks
+    from mtgauge.checks.run import Checks
 
 FLAGS: dict[Role, str] = {
     "source": "-s",
@@ -98,7 +97,7 @@ class Evaluator:
 
     @cached_property
     def _checks(self) -> "Checks":
-        from mtgauge.checks.rules import Checks
+        from mtgauge.checks.run import Checks
 
         return Checks(self.check_options)
 
@@ -171,7 +170,7 @@ class Evaluator:
                     yield Result(segment, dict.fromkeys(scores, unscored))
                 else:
                     own = {name: next(values) for name, values in scores.items()}
-                    yield Result(segment, own, _standing(flags(segment), segment))
+                    yield Result(segment, own, flags(segment))
             if progress:
                 progress(done := done + len(chunk), len(segments))
 
@@ -206,12 +205,6 @@ def _skipped(segment: Segment, has_text: bool) -> str | None:
     if segment.skipped or segment.translation.strip() or not has_text:
         return segment.skipped
     return None if any(map(str.strip, (segment.source, *segment.references))) else "blank"
-
-
-def _standing(flags: tuple[Flag, ...], segment: Segment) -> tuple[Flag, ...]:
-    """A row in another pair than the assumed one is rightly in another language."""
-    others = tuple(flag for flag in flags if flag.name != "wrong-language")
-    return others if others != flags and is_in_another_pair(segment) else flags
 
 
 def _signatures(scorers: Iterable[Scorer]) -> dict[str, str]:

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from mtgauge.checks import failures, language
-from mtgauge.checks.language import is_in_another_pair
 from mtgauge.core.segments import Flag, Score, Segment
+from mtgauge.core.text import is_blank
 from mtgauge.models.llm.protocol import Usage
 from mtgauge.scoring.protocol import ScorerLike, Wrapper
 
@@ -48,14 +48,12 @@ class Guarded(Wrapper):
 
     def _kept(self, segment: Segment) -> float:
         found = {check: share for check, share in self._rules if segment.checked(check)}
-        if language.wrong_language in found and is_in_another_pair(segment):
-            del found[language.wrong_language]
         return min(found.values(), default=1)
 
 
 def _settled(segment: Segment) -> Score | None:
     """Return the score of a segment that no model need see."""
-    if failures.is_blank(segment.source + segment.translation):
+    if is_blank(segment.source + segment.translation):
         return Score(None, "The source and the translation are both blank.", skipped=True)
     if failures.is_separator(segment):  # A model would only guess.
         if segment.source == segment.translation:

@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from mtgauge.checks.language import AssumedPair
 from mtgauge.core.errors import InputError
-from mtgauge.core.languages import Pair, agree, language_of, script_of
+from mtgauge.core.languages import AssumedPair, Pair, agree, language_of, script_of
 from mtgauge.core.segments import Segment
 from mtgauge.formats.inputs import Input
 
@@ -74,7 +73,7 @@ def pair_of_text(segments: Sequence[Segment], may_mix: bool = True) -> Pair | No
 
 def _is_mixed(segments: Sequence[Segment], pair: Pair) -> bool:
     """More than a tenth are in other pairs. Text that is left untranslated is not one of them."""
-    from mtgauge.checks.language import is_language
+    from mtgauge.core.identify import is_language
 
     sides = ((s.source, s.references[0] if s.references else s.translation) for s in segments)
     strays = sum(
@@ -87,7 +86,7 @@ def _is_mixed(segments: Sequence[Segment], pair: Pair) -> bool:
 
 def _language_of(texts: Sequence[str]) -> str | None:
     """Two thirds of the texts that are long enough to tell must read as it."""
-    from mtgauge.checks.language import is_language, likeliest
+    from mtgauge.core.identify import is_language, likeliest
 
     likely = {text: tag for text in texts if (tag := likeliest(text))}
     if len(likely) < LEAST_TEXTS:
@@ -134,7 +133,7 @@ def _covers(known: Pair, pair: Pair) -> bool:
 
 def _belies(segments: Sequence[Segment], pair: Pair) -> bool:
     """A few segments in another language are for the checks to flag."""
-    from mtgauge.checks.language import is_language
+    from mtgauge.core.identify import is_language
 
     for texts, tag in zip(_sides(segments), pair, strict=True):
         verdicts = Counter(is_language(text, tag) for text in texts)

@@ -6,7 +6,8 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from mtgauge.checks.options import CheckOptions
-from mtgauge.checks.rules import Checks, run_checks
+from mtgauge.checks.rules import run_checks
+from mtgauge.checks.run import Checks
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair

@@ -13,13 +13,13 @@ from statistics import median
 from zlib import crc32
 
 from mtgauge.checks import failures
-from mtgauge.checks.failures import is_blank
-from mtgauge.checks.language import is_language
 from mtgauge.core.cache import remembered
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import PathLike
+from mtgauge.core.identify import is_language
 from mtgauge.core.languages import Pair, best_tags, language_of, standard_tag
 from mtgauge.core.segments import Role, Segment, chunked
+from mtgauge.core.text import is_blank
 from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.read import read

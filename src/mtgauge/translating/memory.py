@@ -7,8 +7,8 @@ from itertools import chain, islice, repeat
 
 from rapidfuzz.distance import Levenshtein
 
-from mtgauge.checks.failures import is_blank
 from mtgauge.core.languages import Pair
+from mtgauge.core.text import is_blank
 from mtgauge.formats.lines import check_beside, plain_lines
 from mtgauge.formats.text import InputFile
 from mtgauge.models.retrieval import Pool

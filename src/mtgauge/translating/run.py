@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, overload
 
-from mtgauge.checks.failures import is_blank
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import PathLike
 from mtgauge.core.options import check_keywords, take
 from mtgauge.core.segments import Progress, Segment
+from mtgauge.core.text import is_blank
 from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lists import Texts, as_input

@@ -11,10 +11,10 @@ from typing import Any, cast
 import numpy as np
 import regex
 
-from mtgauge.checks.failures import UNSPACED, is_blank
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import PathLike
 from mtgauge.core.segments import Segment
+from mtgauge.core.text import UNSPACED, is_blank
 from mtgauge.formats.bilingual.content import LOCKED, UNTRANSLATED, UnitSegment
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import lines_beside

@@ -8,9 +8,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, normalizers
+
+from mtgauge.core.text import SENTENCE_END
 
 SPECIAL_TOKENS = 3
 
@@ -70,9 +71,6 @@ class PairTokenizer:
 # Cuts a pair that is too long for the encoder into windows whose two sides belong together.
 
 
-SENTENCE_END = regex.compile(
-    r"[.!?…।؟۔։።។](?=[\p{Pe}\p{Pf}\"'“]*+\s)\S*|[。！？][\p{Pe}\p{Pf}]*|\n"
-)
 # How many sentences of each side one step of the alignment takes, and what that costs.
 STEPS = {(1, 1): 0.0, (1, 2): 2.5, (2, 1): 2.5, (1, 0): 5.0, (0, 1): 5.0}
 BAND = 12

@@ -14,6 +14,7 @@ from mtgauge.core.cache import Store, remembered
 from mtgauge.core.errors import MtgaugeError
 from mtgauge.core.languages import Pair, language_of
 from mtgauge.core.segments import MAX_CHARACTERS, Flag, Segment
+from mtgauge.core.text import TOKEN, is_blank
 from mtgauge.models.llm.hosted import escaped
 from mtgauge.models.llm.protocol import Message, Reply, Request, language_name
 from mtgauge.models.retrieval import terms
@@ -448,7 +449,7 @@ def vetted(source: Source, draft: Draft, skipped: Collection[str]) -> Draft | Fa
     """The draft without labels and quotation marks, or why it is of no use even to a reviewer."""
     own = source.text.strip()
     text = bare(draft.text, own, language_name(language_of(source.pair.target)))
-    if failures.is_blank(text) or len(source.framed(text)) > MAX_CHARACTERS:
+    if is_blank(text) or len(source.framed(text)) > MAX_CHARACTERS:
         return Fault("The reply holds no translation of a fit length.")
     fault = _fault(source.with_translation(text), skipped)
     if sounds_like_refusal(text) and not may_decline(own):
@@ -461,7 +462,7 @@ def vetted(source: Source, draft: Draft, skipped: Collection[str]) -> Draft | Fa
 def _fault(segment: Segment, skipped: Collection[str]) -> Fault | None:
     if _skips_lines(segment):
         return Fault("The reply leaves out lines of the text.")
-    same = failures.TOKEN.findall(segment.translation) == failures.TOKEN.findall(segment.source)
+    same = TOKEN.findall(segment.translation) == TOKEN.findall(segment.source)
     flag = failures.empty(segment) or (same and failures.copied(segment)) or placeholders(segment)
     return Fault(flag.detail) if flag and flag.name not in skipped else None
 

@@ -11,12 +11,12 @@ from typing import Any, Protocol
 import regex
 from tokenizers import Tokenizer
 
-from mtgauge.checks.failures import UNSPACED
 from mtgauge.core.cache import Store, prepared_folder, remembered
 from mtgauge.core.cores import is_forked, usable_cores
 from mtgauge.core.errors import InputError, ModelError
 from mtgauge.core.languages import Pair, closest_tag, language_of, standard_tag
 from mtgauge.core.segments import chunked
+from mtgauge.core.text import UNSPACED
 from mtgauge.models.llm.protocol import language_name
 from mtgauge.scoring.options import ModelOptions
 from mtgauge.translating.options import EngineOptions

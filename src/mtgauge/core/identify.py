@@ -1,0 +1,86 @@
+"""Tells which language a text is in, with py3langid. Its model loads on first use."""
+
+import math
+from functools import cache, lru_cache
+from typing import Any
+
+from mtgauge.core.languages import language_of, script_of
+from mtgauge.core.text import UNSPACED, prose_words
+
+LEAST_BYTES = 20
+"""Less prose than this says nothing reliable of its language."""
+MOST_READ = 1000
+"""Only this many characters of a text are read."""
+LEAD = 3.0
+"""The evidence needed against a language, as log odds over the root of the text's bytes."""
+FEW_WORDS_LEAD = 12.0
+"""The further log odds needed for three words, in which one rare word can mislead that far.
+It falls with the square of the number of words."""
+FAMILIES = (
+    {"bs", "hr", "sr", "sh", "cnr"},
+    {"no", "nb", "nn", "da"},
+    {"id", "ms"},
+    {"zh", "yue", "wuu"},
+    {"ar", "ary", "arz"},
+    {"en", "pcm"},
+    {"he", "hbo"},
+    {"el", "grc"},
+    {"hi", "bho", "mai", "mag"},
+    {"tl", "fil"},
+)
+"""The languages of each set are too alike to tell apart in one sentence."""
+
+
+def likeliest(text: str) -> str | None:
+    """Return the language that `text` reads as, or None if it has too little prose."""
+    return likeliest_of_prose(" ".join(prose_words(text)))
+
+
+def is_language(text: str, tag: str) -> bool | None:
+    """Say whether `text` reads as the tag's language, or return None if that cannot be told."""
+    return reads_as(" ".join(prose_words(text)), tag)
+
+
+@lru_cache(maxsize=2048)
+def likeliest_of_prose(prose: str) -> str | None:
+    """Do as `likeliest`, for text that holds only words."""
+    if len(prose.encode()) < LEAST_BYTES:
+        return None
+    return str(_identifier().classify(prose[:MOST_READ])[0])
+
+
+def reads_as(prose: str, tag: str, suspect: str | None = None) -> bool | None:
+    """Do as `is_language`, for text that holds only words.
+
+    It takes less evidence to say that the text is in the `suspect` language than in another.
+    """
+    if (best := likeliest_of_prose(prose)) is None:
+        return None
+    language = language_of(tag)
+    family = next((family for family in FAMILIES if language in family), {language})
+    if best in family:
+        return True
+    prose = prose[:MOST_READ]
+    odds = dict(_identifier().rank(prose))
+    if not (family_odds := [odds[member] for member in family if member in odds]):
+        return None  # The identifier does not know the language.
+    needed = LEAD * math.sqrt(len(prose.encode()))
+    if best != suspect:
+        if best != "en" and not _knows_script(tag):
+            return None
+        words = max(2, len(prose.split()), len(UNSPACED.findall(prose)) // 2)
+        needed += FEW_WORDS_LEAD * (3 / words) ** 2
+    return bool(odds[best] - max(family_odds) < needed)
+
+
+def _knows_script(tag: str) -> bool:
+    """The identifier knows a language in its usual script, and a few languages in two."""
+    language = language_of(tag)
+    return language in ("sr", "uz", "zh") or script_of(tag) == script_of(language)
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE)
