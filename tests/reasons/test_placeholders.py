@@ -6,7 +6,7 @@ import time
 import pytest
 
 import mtgauge
-from mtgauge.checks.braces import plural_forms
+from mtgauge.checks.icu import plural_forms
 from mtgauge.checks.markup import urls
 from mtgauge.checks.placeholders import SYNTAXES, find_placeholders, placeholders
 from mtgauge.core.languages import Pair

@@ -1,1 +1,1 @@
-"""Rules that name what is wrong with a translation."""
+"""Rules that name what is wrong with a translation. `rules.py` lists them all."""

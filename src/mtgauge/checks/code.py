@@ -1,4 +1,4 @@
-"""Commands and program code, which a translation rightly leaves as they are."""
+"""Recognises commands and program code, which a translation rightly leaves as they are."""
 
 import regex
 
@@ -10,7 +10,7 @@ FUNCTION_WORD = regex.compile(
     |your|der|die|das|und|ist|nicht|mit|le|la|les|des|est|et|pas|el|los|que|una|il|di""",
     regex.VERBOSE,
 )
-"""A word that joins a sentence, and that a command has only inside quotes."""
+"""These words join a sentence, and a command has them only inside quotes."""
 COMMAND = regex.compile(
     r"""(?:[$>] \s | [A-Z]:\\\S*> | \.{1,2}/ | (?:
     sudo|apt|apt-get|dnf|yum|pacman|zypper|apk|brew|snap|flatpak|winget|choco|git|hg|svn|gh|pip3?
@@ -22,7 +22,7 @@ COMMAND = regex.compile(
     |generate|require|create|pub)\b)""",
     regex.VERBOSE,
 )
-"""A prompt, or a well-known program whose arguments may all be plain words."""
+"""It matches a prompt, or a well-known program whose arguments may all be plain words."""
 STATEMENT = regex.compile(
     r"""import\s[\w.]+\sas\s\w+$ | from\s[\w.]+\simport\s | import\s.{1,200}\sfrom\s['"]
     | (?:SELECT|UPDATE|DELETE|INSERT|CREATE|ALTER|DROP|GRANT)\s.{0,500}
@@ -35,16 +35,16 @@ SYNTAX = regex.compile(
     r"^\[?--?\p{L}|^\[|^~?/\w|^\$[\w({]|^[|&<>]{1,2}$|="
     r"|\w\((?!s\))|::|->|^[{}]$|\);$"
 )
-"""Marks a token as an option, a path, a variable, an operator or a call."""
+"""It marks a token as an option, a path, a variable, an operator or a call."""
 
 
 def without_code(text: str) -> str:
-    """Returns the text without what its markup calls code."""
+    """Return the text without what its markup calls code."""
     return MARKED.sub(" ", text)
 
 
 def is_code(text: str) -> bool:
-    """Tells whether each line is a command or a statement, and not a sentence about one."""
+    """Say whether each line is a command or a statement, and not a sentence about one."""
     return all(_is_code_line(line.strip()) for line in text.splitlines() if line.strip())
 
 

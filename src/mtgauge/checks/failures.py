@@ -1,14 +1,15 @@
-"""Translations that fail as a whole: empty, copied, or far too short or long."""
+"""Finds translations that fail as a whole: empty, copied, looping, or too short or long."""
 
 import unicodedata
 from collections.abc import Iterator
+from itertools import zip_longest
 from operator import eq
 
 import regex
 
 from mtgauge.checks.code import is_code, without_code
 from mtgauge.core.identify import is_language
-from mtgauge.core.languages import language_of
+from mtgauge.core.languages import same_language
 from mtgauge.core.segments import Flag, Segment
 from mtgauge.core.text import TOKEN, UNSPACED, is_blank, prose_words
 from mtgauge.formats.bilingual.content import TAG, UnitSegment
@@ -16,23 +17,31 @@ from mtgauge.formats.bilingual.content import TAG, UnitSegment
 LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 PUNCTUATION = regex.compile(r"[\p{P}\p{Z}]+")
 HYPHEN = regex.compile(r"(?<=\p{L})[-‐‑](?=\p{L})")
-# How many Latin letters one character of these scripts is worth.
-DENSE = {
-    regex.compile(r"\p{Han}"): 3.2,
-    regex.compile(r"\p{Hangul}"): 2.4,
-    regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Ethiopic}]"): 1.6,
-    regex.compile(r"[\p{Arabic}\p{Hebrew}]"): 1.2,
+DENSE_SCRIPTS = {
+    r"\p{Han}": 3.2,
+    r"\p{Hangul}": 2.4,
+    r"\p{Hiragana}\p{Katakana}\p{Ethiopic}": 1.6,
+    r"\p{Arabic}\p{Hebrew}": 1.2,
 }
+"""One character of each of these scripts says as much as this many Latin letters."""
+DENSE_RUNS = {regex.compile(f"[{scripts}]+"): worth for scripts, worth in DENSE_SCRIPTS.items()}
+ANY_DENSE = regex.compile(f"[{''.join(DENSE_SCRIPTS)}]")
+LONGEST_LOOP = 60
+"""A phrase of more tokens than this is not looked for."""
+STUTTER_TIMES = 12
+"""A part of a word is a loop when it stands this often in a row."""
+STUTTER = regex.compile(rf"([^\s\d]{{1,8}}?)\1{{{STUTTER_TIMES - 1}}}")
+LONG_WORD = regex.compile(rf"[^\s\d]{{{STUTTER_TIMES},}}")
 
 
 def is_separator(segment: Segment) -> bool:
-    """Tells whether both sides are only punctuation or spaces, as a thousands separator is."""
+    """Say whether both sides are only punctuation or spaces, as a thousands separator is."""
     sides = segment.source, segment.translation
     return not is_blank(segment.source) and all(map(PUNCTUATION.fullmatch, sides))
 
 
 def empty(segment: Segment) -> Flag | None:
-    """Nothing visible, or nothing but marks for a source that has words."""
+    """Flag a translation with nothing visible, or with only marks where the source has words."""
     source, translation = segment.source, segment.translation
     if LETTER_OR_DIGIT.search(translation) or is_blank(source + "".join(segment.references)):
         return None
@@ -44,42 +53,42 @@ def empty(segment: Segment) -> Flag | None:
 
 
 def no_source(segment: Segment) -> Flag | None:
+    """Flag a translation of a blank source."""
     if is_blank(segment.source) and not is_blank(segment.translation):
         return Flag("no-source", "There is a translation, but the source is empty.")
     return None
 
 
 def copied(segment: Segment) -> Flag | None:
-    """The source again. Codes, names and a word or two may rightly stay, and pass."""
+    """Flag a copy of the source. Code, names and a word or two may rightly stay, and pass."""
     source, pair = segment.source, segment.pair
-    if TOKEN.findall(source.casefold()) != TOKEN.findall(segment.translation.casefold()):
+    if not _have_same_tokens(source, segment.translation):
         return None
     # Both sides are counted, since USB-Audio-Adapter is German for "USB audio adapter".
     if not _is_phrase(source) or not _is_phrase(segment.translation) or is_code(source):
         return None
-    if pair and language_of(pair.source) == language_of(pair.target):
+    if pair and same_language(*pair):
         return None
     if pair and is_language(source, pair.target) and not is_language(source, pair.source):
         return None  # The source was in the target language already.
     return Flag("copied", "The translation is a copy of the source.")
 
 
+def _have_same_tokens(one: str, other: str) -> bool:
+    """Compare without case, and stop at the first difference, which is mostly the first token."""
+    pairs = zip_longest(TOKEN.finditer(one.casefold()), TOKEN.finditer(other.casefold()))
+    return all(a and b and a[0] == b[0] for a, b in pairs)
+
+
 def _is_phrase(text: str) -> bool:
-    """Tells whether the text is more than a name or a term. A compound counts as one word."""
+    """Say whether the text is more than a name or a term. A compound counts as one word."""
     words = prose_words(HYPHEN.sub("", without_code(text)))
     common = sum(len(word) > 1 and word == word.lower() for word in words)
     return len(words) > 5 or (len(words) > 2 and common > 1) or len(UNSPACED.findall(text)) > 7
 
 
-def _size(text: str) -> float:
-    """Length in Latin letters, so that it compares across scripts."""
-    size = len(" ".join(text.split()))
-    if text.isascii():
-        return size
-    return size + sum((worth - 1) * len(script.findall(text)) for script, worth in DENSE.items())
-
-
 def length(segment: Segment) -> Flag | None:
+    """Flag a translation that is far shorter or longer than its source."""
     source, translation = _size(segment.source), _size(segment.translation)
     if not source or not translation:
         return None
@@ -94,20 +103,24 @@ def length(segment: Segment) -> Flag | None:
     return None
 
 
-# Translations that say the same thing over and over, where the source does not.
-
-
-STUTTER = regex.compile(r"([^\s\d]{1,8}?)\1{11}")
-LONGEST_LOOP = 60
+def _size(text: str) -> float:
+    """Return the text's length in Latin letters, so that it compares across scripts."""
+    size = len(" ".join(text.split()))
+    if text.isascii() or not ANY_DENSE.search(text):
+        return size
+    return size + sum(
+        (worth - 1) * sum(map(len, run.findall(text))) for run, worth in DENSE_RUNS.items()
+    )
 
 
 def repetition(segment: Segment) -> Flag | None:
+    """Flag a word or phrase that stands many times in a row, where the source has no such loop."""
     source, translation = segment.source, segment.translation
     times, phrase = max((run for run in _runs(translation, 3) if _is_loop(*run)), default=(0, []))
     stutters = _stutters(translation)
     if not (times := max(times, stutters)):
         return None
-    if times <= 2 * max(1, _stutters(source), *(own for own, _ in _runs(source, 2))):
+    if times <= 2 * max(1, _stutters(source), *(count for count, _ in _runs(source, 2))):
         return None
     if not stutters and _has_refrain(source, times, len(phrase)):
         return None
@@ -115,11 +128,14 @@ def repetition(segment: Segment) -> Flag | None:
 
 
 def _runs(text: str, least: int) -> Iterator[tuple[int, list[str]]]:
-    """How often a phrase stands in a row, and its tokens, wherever that is `least` or more."""
+    """Yield the count and the tokens of each phrase that stands `least` times or more in a row."""
     tokens = TOKEN.findall(text.casefold())
     for period in range(1, min(_reused(tokens) // (least - 1), LONGEST_LOOP) + 1):
         recurs = bytes(map(eq, tokens, tokens[period:]))  # 1 where a token comes again then.
-        for run in regex.finditer(b"\x01{%d,}" % (period * (least - 1)), recurs):
+        shortest = b"\x01" * (period * (least - 1))
+        if shortest not in recurs:
+            continue
+        for run in regex.finditer(shortest + b"\x01*", recurs):
             yield len(run[0]) // period + 1, tokens[run.start() : run.start() + period]
 
 
@@ -131,12 +147,13 @@ def _is_loop(times: int, phrase: list[str]) -> bool:
 
 
 def _stutters(text: str) -> int:
-    """How often, at least, a part of a word stands in a row, where that is a loop."""
-    return 12 * any(LETTER_OR_DIGIT.search(found[1]) for found in STUTTER.finditer(text))
+    """Return `STUTTER_TIMES` if a part of a word stands that often in a row, and else 0."""
+    parts = (part for word in LONG_WORD.findall(text) for part in STUTTER.findall(word))
+    return STUTTER_TIMES if any(map(LETTER_OR_DIGIT.search, parts)) else 0
 
 
 def _has_refrain(source: str, times: int, period: int) -> bool:
-    """Whether the source repeats itself much as the loop does, in fewer words or with changes.
+    """Say whether the source repeats itself as the loop does, in fewer words or with changes.
 
     Any long text reuses its words, so only stretches of the loop's own length are counted.
     """
@@ -147,13 +164,12 @@ def _has_refrain(source: str, times: int, period: int) -> bool:
 
 
 def _reused(tokens: list[str]) -> int:
+    """Count the tokens that are not the first of their kind."""
     return len(tokens) - len(set(tokens))
 
 
-# Does the translation fit into the room that its file gives it?
-
-
 def max_length(segment: Segment) -> Flag | None:
+    """Flag a translation that is longer than the limit that its file gives it."""
     if not isinstance(segment, UnitSegment):
         return None
     for most, unit, shared_with in segment.limits:

@@ -1,4 +1,4 @@
-"""Terms that must be translated in an agreed way."""
+"""Checks that a translation uses the terms that a glossary gives for its source's terms."""
 
 import hashlib
 import json
@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import regex
 
-from mtgauge.checks.arguments import listed
+from mtgauge.checks.differences import listed
 from mtgauge.checks.placeholders import without_placeholders
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import UNSPACED_SCRIPTS, Pair, best_tags, language_of
 from mtgauge.core.segments import Flag, Segment
@@ -22,11 +22,11 @@ from mtgauge.formats.text import InputFile
 
 _UNSPACED = f"{UNSPACED_SCRIPTS}ー"
 WORD = regex.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
-UNSPACED = regex.compile(rf"[{_UNSPACED}\p{{Hangul}}]")
+GLUED = regex.compile(rf"[{_UNSPACED}\p{{Hangul}}]")
 ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
 HYPHENATED = regex.compile(r"\b(\p{L}++)[-‐‑]")
 PARTICLE = regex.compile(r"\b(\p{L}++)(?=\s*+(?:[^\w\s]|$)| (?:und|oder|en|of) )")
-"""A word that ends a clause, where a separable verb's first part stands."""
+"""It matches a word that ends a clause, where a separable verb's first part stands."""
 MAX_WORDS = 40
 
 OPPOSITE_PREFIXES = {
@@ -44,7 +44,7 @@ OPPOSITE_PREFIXES = {
     "ja zh": "非 不 未 无 無 反 解 解除 取消 アン",
     "ko": "비 불 미 무",
 }
-"""What turns a word into its opposite. Any other start is an inflection or part of a compound."""
+"""These turn a word into its opposite. Any other start is an inflection or part of a compound."""
 OPPOSITE_SUFFIXES = ("less", "free", "los", "frei", "loos", "vrij", "解除", "해제")
 NEGATION = regex.compile(
     r"\b(?:not?|non|never|cannot|without|nicht|kein\w*|ohne|pas|sans|sin|sem|senza|não|niet|не|без)\b"
@@ -52,77 +52,88 @@ NEGATION = regex.compile(
     regex.IGNORECASE,
 )
 ENDINGS = {"de": regex.compile(r"(?:e?n|e)$"), "en": regex.compile(r"[ey]$")}
-"""What inflection can take off a word. In other languages it is the last two letters."""
+"""Inflection can take these off a word. In other languages it can take the last two letters."""
 
 
 class Term(NamedTuple):
+    """A term of the source language, with its agreed translations."""
+
     source: str
     targets: tuple[str, ...]
     """Any one of them will do."""
 
 
-class _Index(NamedTuple):
+class _TermIndex(NamedTuple):
+    """The terms of one direction by their words, and the first words of the longer ones."""
+
     terms: dict[tuple[str, ...], Term]
     beginnings: set[tuple[str, ...]]
 
 
 class Glossary:
+    """The terms of one file, which may serve several language pairs. `digest` identifies them."""
+
     def __init__(self, name: str, terms: Terms, pair: Pair | None = None) -> None:
         self.digest = hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
         self._name, self._terms, self._pair = name, terms, pair
-        self._indexes: dict[tuple[tuple[str, ...], ...], _Index] = {}
+        self._indexes: dict[tuple[tuple[str, ...], ...], _TermIndex] = {}
 
     def terms_in(self, source: str, pair: Pair | None = None) -> list[Term]:
-        """In order. Of two that overlap, the first and then the longer counts."""
+        """Return the source's terms in order. Of two that overlap, the first or longer counts."""
         pair = pair or self._pair
         index, words = self.index(pair), _words(without_placeholders(without_access_keys(source)))
         english = pair is None or language_of(pair.source) == "en"
-        found, at = [], 0
+        terms, at = [], 0
         while at < len(words):
             matches = list(_matches(index, words[at : at + MAX_WORDS], english))
             size, term = matches[-1] if matches else (1, None)
-            found += [term] if term else []
+            if term:
+                terms.append(term)
             at += size
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(terms))
 
     def check(self, segment: Segment) -> Flag | None:
+        """Flag a translation that has none of the agreed translations of a source's term."""
         terms = self.terms_in(segment.source, segment.pair)
         if not terms:
             return None
         pair = segment.pair or self._pair
-        translation = _Translation(segment, language_of(pair.target) if pair else None)
+        translation = _TranslatedWords(segment, language_of(pair.target) if pair else None)
         missed = [term for term in terms if not any(map(translation.uses, term.targets))]
         if not missed:
             return None
-        wanted = (f"“{'” or “'.join(term.targets)}” for “{term.source}”" for term in missed)
-        return Flag("glossary", f"The glossary asks for {listed(wanted)}.")
+        demands = (f"“{'” or “'.join(term.targets)}” for “{term.source}”" for term in missed)
+        return Flag("glossary", f"The glossary asks for {listed(demands)}.")
 
-    def index(self, pair: Pair | None) -> _Index:
-        """Refuses a pair that the glossary has no languages for."""
+    def index(self, pair: Pair | None) -> _TermIndex:
+        """Return the terms for a pair, or refuse a pair that the glossary has no languages for."""
         sources, targets = self._sides(pair)
         sides = tuple(sources), tuple(targets)
         if sides not in self._indexes:
             terms: dict[tuple[str, ...], Term] = {}
             for concept in self._terms.concepts:
-                wanted = [term for side in targets for term in concept.get(side, ())]
-                for term in (term for side in sources for term in concept.get(side, ()) if wanted):
+                renderings = [term for side in targets for term in concept.get(side, ())]
+                for term in (
+                    term for side in sources for term in concept.get(side, ()) if renderings
+                ):
                     key = tuple(w if _is_acronym(w) else w.casefold() for w in _words(term))
                     earlier = terms.get(key, Term(term, ()))
                     terms[key] = Term(
-                        earlier.source, (*dict.fromkeys([*earlier.targets, *wanted]),)
+                        earlier.source, (*dict.fromkeys([*earlier.targets, *renderings]),)
                     )
             beginnings = {key[:size] for key in terms for size in range(1, len(key[:MAX_WORDS]))}
-            self._indexes[sides] = _Index(terms, beginnings)
+            self._indexes[sides] = _TermIndex(terms, beginnings)
         return self._indexes[sides]
 
     def _sides(self, pair: Pair | None) -> tuple[list[str], list[str]]:
+        """Return the glossary's columns for the pair's source, and those for its target."""
         sides = self._terms.sides
         if SOURCE in sides:
             return [SOURCE], [TARGET]
         if pair is None:
             raise InputError(
                 f"The glossary {self._name} is in {', '.join(sides)}. Say which way to use it, "
-                "as in -l en-de."
+                f"as in {option('pair', 'en-de')}."
             )
         sources, targets = (best_tags(tag, sides, any_script=True) for tag in pair)
         if not sources or not targets:
@@ -133,7 +144,7 @@ class Glossary:
 def read_glossary(
     path: PathLike, pair: Pair | None = None, encoding: str | None = None
 ) -> Glossary:
-    """`pair` serves for segments that have none."""
+    """Read a table or a TBX file of terms. `pair` serves for segments that name none."""
     file = InputFile(path, encoding)
     return Glossary(file.name, read_terms(file), pair)
 
@@ -143,12 +154,12 @@ def _words(text: str) -> list[str]:
 
 
 def _is_acronym(word: str) -> bool:
-    """Its case counts: IT is not it."""
+    """Say whether the word's case counts: IT is not it."""
     return word.isupper() and 1 < len(word) < 5
 
 
 def _forms(word: str, english: bool) -> list[str]:
-    """What the glossary may have for a word in a text, the word itself first."""
+    """Return the forms in which the glossary may have a word of a text, the word itself first."""
     folded = word.casefold()
     forms = [word, folded]
     if english:
@@ -158,13 +169,13 @@ def _forms(word: str, english: bool) -> list[str]:
         ]
         forms = [*forms[:2], *(form for form in forms[2:] if len(form) > 2), word.removesuffix("s")]
     else:
-        least = 2 if UNSPACED.match(word) else 5
+        least = 2 if GLUED.match(word) else 5
         forms += [folded[:-cut] for cut in (1, 2) if len(folded) - cut >= least]
     return forms
 
 
-def _matches(index: _Index, words: list[str], english: bool) -> Iterator[tuple[int, Term]]:
-    """The terms that these words begin with, shortest first."""
+def _matches(index: _TermIndex, words: list[str], english: bool) -> Iterator[tuple[int, Term]]:
+    """Yield each term that these words begin with and its length in words, shortest first."""
     paths: list[tuple[str, ...]] = [()]
     for size, word in enumerate(words, 1):
         keys = dict.fromkeys((*path, form) for path in paths for form in _forms(word, english))
@@ -184,7 +195,7 @@ def _joined(affix: str) -> str:
 
 @cache
 def _opposite_prefixes(language: str | None) -> frozenset[str]:
-    """Returns those of every language where the language is unknown."""
+    """Return the language's negating prefixes, or those of every language if it is unknown."""
     return frozenset(
         prefix
         for languages, prefixes in OPPOSITE_PREFIXES.items()
@@ -194,7 +205,7 @@ def _opposite_prefixes(language: str | None) -> frozenset[str]:
     )
 
 
-class _Translation:
+class _TranslatedWords:
     """A translation's words, in which to look for a term's."""
 
     def __init__(self, segment: Segment, language: str | None) -> None:
@@ -206,20 +217,20 @@ class _Translation:
             self._prefixes, self._suffixes = frozenset(), ()
         # A prefix negates across a hyphen too: non-modal.
         joined = HYPHENATED.sub(
-            lambda found: found[1] if found[1] in self._prefixes else found[0], text
+            lambda match: match[1] if match[1] in self._prefixes else match[0], text
         )
         self._words = _words(joined)
         self._particles = PARTICLE.findall(text) if language in ("de", "nl") else []
 
     def uses(self, target: str) -> bool:
-        """Tells whether it has each word of a term, inflected or in a compound but not negated."""
+        """Say whether it has each word of a term, inflected or in a compound but not negated."""
         words = _words(_folded(target))
-        if UNSPACED.search(target):
+        if GLUED.search(target):
             return self._has_unspaced("".join(words))
         return all(self._has_word(word) or self._has_separated(word) for word in words)
 
     def _has_separated(self, verb: str) -> bool:
-        """Finds German or Dutch "anmelden" in "angemeldet", "anzumelden" or "Melde dich an"."""
+        """Find German or Dutch "anmelden" in "angemeldet", "anzumelden" or "Melde dich an"."""
         if self._language not in ("de", "nl") or not verb.endswith("n"):
             return False
         for cut in range(2, min(len(verb) - 4, 10)):
@@ -232,7 +243,7 @@ class _Translation:
 
     def _has_unspaced(self, term: str) -> bool:
         pieces = "".join(self._words).split(term)
-        prefixes = tuple(prefix for prefix in self._prefixes if UNSPACED.match(prefix))
+        prefixes = tuple(prefix for prefix in self._prefixes if GLUED.match(prefix))
         if self._language == "ko":  # Its prefixes are common last syllables too.
             prefixes = tuple(
                 p for p in prefixes if any(w.startswith(p + term) for w in self._words)
@@ -246,8 +257,8 @@ class _Translation:
         ending = ENDINGS.get(self._language or "") if term.isascii() else None
         stem = term[: max(4, len(ending.sub("", term)) if ending else len(term) - 2)]
         for word in self._words:
-            before, found, after = word.partition(stem)
-            if not found or (before and len(stem) < 4):
+            before, present, after = word.partition(stem)
+            if not present or (before and len(stem) < 4):
                 continue
             # A participle's "ge" stands between the prefix and the stem: ungesperrt.
             has_prefix = not self._prefixes.isdisjoint((before, before.removesuffix("ge")))

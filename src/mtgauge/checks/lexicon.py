@@ -1,4 +1,4 @@
-"""The words that stand beside numbers in a language: magnitudes, units and currencies.
+"""Knows the words that stand next to numbers in a language: magnitudes, units and currencies.
 
 They come from the Unicode CLDR, through Babel. The few lists here hold what CLDR lacks.
 """
@@ -21,11 +21,13 @@ if TYPE_CHECKING:
 T = TypeVar("T", bound=Hashable)
 
 LONGEST_NAME = 40
+HEAD = 3
+"""Names are indexed by this many of their first characters."""
 LONGEST_ENDING = 4
-"""How many letters an inflection may add to a stem."""
+"""An inflection may add this many letters to a stem."""
 _GLUED = rf"{UNSPACED_SCRIPTS}\p{{Hangul}}ー"
 GLUED = regex.compile(f"[{_GLUED}]")
-"""A letter of a script in which the next word may follow without a space."""
+"""It matches a letter of a script in which the next word may follow without a space."""
 LETTERS = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{_GLUED}]]*", regex.V1)
 WORD_START = regex.compile(rf"(?<![\p{{L}}\p{{M}}])\p{{L}}|{GLUED.pattern}")
 UNSPOKEN = regex.compile(r"[\p{Cf}\u064b-\u065f\u093c]")
@@ -65,18 +67,18 @@ OTHER_UNITS = {
 }
 OTHER_CURRENCIES = {"USD": "долл", "RUB": "руб", "TRY": "TL"}
 OTHER_REGION = {"es": "es-419", "ar": "ar-MA"}
-"""Where much of a language's text has the decimal mark and the separator the other way round."""
+"""In this region of each language, the decimal mark and the separator are the other way round."""
 CURRENCY_SIGNS = {"$": "dollar|peso|real", "£": "pound", "¥": "yen|yuan"}
 """A bare sign stands for any currency with one of these words in its English name."""
 
 
 def normalized(text: str) -> str:
-    """Returns the text without the differences in spacing and marks that do not change a name."""
+    """Return the text without the differences in spacing and marks that do not change a name."""
     return SPACES.sub(" ", UNSPOKEN.sub("", unicodedata.normalize("NFKC", text.replace("º", "°"))))
 
 
 class Names(Generic[T]):
-    """Finds the longest known name at the start or the end of a text.
+    """A set of names with their meanings, in which the longest that fits a text is looked up.
 
     A symbol must stand whole, and its own letter case comes first. A word may take an ending.
     """
@@ -86,11 +88,16 @@ class Names(Generic[T]):
         self._caseless: dict[str, set[T]] = defaultdict(set)
         self._words: dict[str, set[T]] = defaultdict(set)
         self._stems: dict[str, set[T]] = defaultdict(set)
+        self._longest: dict[str, int] = {}
+        """No name with these first letters is longer, which spares most look-ups."""
 
     def add(self, name: str, *meanings: T, is_word: bool = False) -> None:
+        """Add a name. One that `is_word` is matched in any case, and with an ending."""
         if not (name := normalized(name).strip()):
             return
         self._symbols[name].update(meanings)
+        head = _head(name)
+        self._longest[head] = max(len(name.lower()), self._longest.get(head, 0))
         if is_word and (unaccented := name.translate(ACUTE)) != name:
             self.add(unaccented, *meanings, is_word=True)
         if is_word:
@@ -103,8 +110,9 @@ class Names(Generic[T]):
                 self._stems[name.lower()[:-1]].update(meanings)
 
     def at_start(self, text: str) -> tuple[frozenset[T], int]:
-        """Returns the meanings of the name that a normalized text starts with, and its length."""
-        for size in range(min(len(text), LONGEST_NAME), 0, -1):
+        """Return the meanings of the name that a normalized text starts with, and its length."""
+        longest = self._longest.get(_head(text), HEAD - 1)
+        for size in range(min(len(text), longest, LONGEST_NAME), 0, -1):
             name = text[:size]
             lower = name.lower()
             whole = self._symbols.get(name) or self._caseless.get(lower)
@@ -122,15 +130,16 @@ class Names(Generic[T]):
         return frozenset(), 0
 
     def at_end(self, text: str) -> frozenset[T]:
-        """Returns the meanings of the name that a normalized text ends with."""
+        """Return the meanings of the name that a normalized text ends with."""
         for start in range(max(0, len(text) - LONGEST_NAME), len(text)):
-            inside_word = start and _letters(text, start - 1) > 1
-            if not inside_word and (meanings := self._symbols.get(text[start:])):
-                return frozenset(meanings)
+            if meanings := self._symbols.get(text[start:]):
+                inside_word = start and _letters(text, start - 1) > 1
+                if not inside_word:
+                    return frozenset(meanings)
         return frozenset()
 
     def anywhere(self, text: str) -> Iterator[tuple[int, int, frozenset[T]]]:
-        """Yields the start, the end and the meanings of each name in a normalized text."""
+        """Yield the start, the end and the meanings of each name in a normalized text."""
         end = 0
         for word in WORD_START.finditer(text):
             if (start := word.start()) >= end:
@@ -140,14 +149,19 @@ class Names(Generic[T]):
                     yield start, end, meanings
 
 
+def _head(text: str) -> str:
+    return text[:HEAD].casefold()[:HEAD]
+
+
 def _letters(text: str, start: int) -> int:
+    """Count the letters in a row from `start`."""
     run = LETTERS.match(text, start)
     return len(run[0]) if run else 0
 
 
 @lru_cache(maxsize=512)
 def locale_of(tag: str | None) -> "Locale | None":
-    """Returns the closest locale that CLDR has for a tag's language, if it has any."""
+    """Return the closest locale that CLDR has for a tag's language, if it has any."""
     from babel import Locale, localedata
 
     if tag is None:
@@ -160,14 +174,14 @@ def locale_of(tag: str | None) -> "Locale | None":
 
 
 def _locales(tag: str | None) -> list["Locale"]:
-    """English names and symbols are at home in any text. English has two spellings."""
+    """Return the locales to take names from. English ones are at home in any text."""
     tags = [tag, "en", "en-GB"] if language_of(tag or "en") == "en" else [tag, "en"]
     return [locale for locale in dict.fromkeys(map(locale_of, tags)) if locale]
 
 
 @lru_cache(maxsize=512)
 def marks(tag: str | None) -> tuple[frozenset[str], frozenset[str]]:
-    """Returns a language's decimal marks and its group separators. Both are empty if unknown."""
+    """Return a language's decimal marks and its group separators. Both are empty if unknown."""
     from babel.numbers import get_decimal_symbol, get_group_symbol
 
     tags = [tag, OTHER_REGION.get(tag or "")]
@@ -177,7 +191,7 @@ def marks(tag: str | None) -> tuple[frozenset[str], frozenset[str]]:
 
 @lru_cache(maxsize=512)
 def magnitudes(tag: str | None) -> tuple[Names[int], Names[int]]:
-    """Returns the words such as million that follow a number, and those that go before one."""
+    """Return the words such as million that follow a number, and those that go before one."""
     after, before = Names[int](), Names[int]()
     taken = set()
     for locale in _locales(tag):
@@ -194,6 +208,7 @@ def magnitudes(tag: str | None) -> tuple[Names[int], Names[int]]:
 
 
 def _compact_names(locale: "Locale") -> Iterator[tuple[str, int, bool, bool]]:
+    """Yield each name of a magnitude, its factor, whether it is in full, and whether it leads."""
     for length, plurals in locale.compact_decimal_formats.items():
         for patterns in plurals.values():
             for size, pattern in patterns.items():
@@ -205,7 +220,7 @@ def _compact_names(locale: "Locale") -> Iterator[tuple[str, int, bool, bool]]:
 
 @lru_cache(maxsize=512)
 def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
-    """Returns the units and currencies that follow a number, and those that go before one."""
+    """Return the units and currencies that follow a number, and those that go before one."""
     after, before = Names[Unit](), Names[Unit]()
     for locale in _locales(tag):
         is_foreign = locale.language != language_of(tag or "en")
@@ -232,7 +247,7 @@ def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
 
 @lru_cache(maxsize=512)
 def units_follow(tag: str | None) -> bool:
-    """Tells whether a language is known to put a unit after its number. Swahili does not."""
+    """Say whether a language is known to put a unit after its number. Swahili does not."""
     from babel.units import format_unit
 
     locale = locale_of(tag)
@@ -241,6 +256,7 @@ def units_follow(tag: str | None) -> bool:
 
 @cache
 def _unit_names(locale: "Locale") -> list[tuple[str, tuple[Unit, ...], str]]:
+    """Return each name of a unit, with its meanings and its length: long, short or narrow."""
     from babel.units import UnknownUnitError, format_unit
 
     counts = {locale.plural_form(count): count for count in (1.5, 100, 11, 5, 3, 2, 1)}.values()
@@ -263,7 +279,7 @@ def _unit_names(locale: "Locale") -> list[tuple[str, tuple[Unit, ...], str]]:
 
 @cache
 def _current_currencies() -> dict[str, str]:
-    """Maps the code of each currency in use to its English name."""
+    """Map the code of each currency in use to its English name."""
     from babel import Locale
     from babel.core import get_global
 
@@ -279,6 +295,7 @@ def _current_currencies() -> dict[str, str]:
 
 @cache
 def _currency_names(locale: "Locale") -> list[tuple[str, list[str], bool]]:
+    """Return each name of a currency, with its ISO codes and whether it is a word."""
     from babel.numbers import get_currency_name
 
     current = _current_currencies()
@@ -314,5 +331,5 @@ def _currency_names(locale: "Locale") -> list[tuple[str, list[str], bool]]:
 
 
 def _is_shared_name(word: str, english: str) -> bool:
-    """Tells whether a word that starts like a country's name is the currency's, as franc is."""
+    """Say whether a word that starts like a country's name is the currency's, as franc is."""
     return word[:4] == english.lower().split()[-1][:4]

@@ -1,16 +1,13 @@
-"""HTML and XML tags in text."""
+"""Checks that a translation keeps the tags, the inline codes and the addresses of its source."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mtgauge.checks.arguments import difference, listed
+from mtgauge.checks.differences import difference, listed
 from mtgauge.core.segments import Flag, Segment
 from mtgauge.formats.bilingual.content import UnitSegment, has_plural
-
-# Web and mail addresses, which a translation must keep to the letter.
-
 
 # Only ASCII, and letters with a case: Chinese and Thai put no space after an address.
 _LETTER = r"A-Za-z0-9\u00c0-\u024f\u0400-\u04ff"
@@ -24,42 +21,6 @@ SKETCH = re.compile(r"\w+://(?!localhost)[^\W\d]+$")
 TRANSLATORS = re.compile("translation|i18n|l10n")
 """GNU programs ask each translator to add where to report errors in the translation."""
 HOST = re.compile(r"(?:\w+://)?[^/?#]*")
-
-
-def find_addresses(text: str) -> list[tuple[int, int]]:
-    """Where each stands, without the punctuation of the sentence around it."""
-    if "@" not in text and "://" not in text and "www." not in text:
-        return []
-    places = []
-    for found in ADDRESS.finditer(text):
-        address = found[0].rstrip(".,;:!?*" + ")" * ("(" not in found[0]))
-        if address.endswith(")") and address.count(")") > address.count("("):
-            address = address[:-1]
-        places.append((found.start(), found.start() + len(address)))
-    return places
-
-
-def _addresses(text: str) -> dict[str, str]:
-    """By what counts of each: the case of a host and a last slash do not."""
-    found = (text[start:end] for start, end in find_addresses(text))
-    written = (address for address in found if not SKETCH.match(address))
-    return {
-        HOST.sub(lambda host: host[0].lower(), a.replace("&amp;", "&"), count=1).rstrip("/"): a
-        for a in written
-    }
-
-
-def urls(segment: Segment) -> Flag | None:
-    source, translation = _addresses(segment.source), _addresses(segment.translation)
-    # Some languages hang an ending on an address: example.com-on, example.com:sta.
-    kept = {re.sub(r"(?<=[a-z]{2})[-:][^\W\d]{1,5}$", "", key): key for key in translation}
-    lost = [a for key, a in source.items() if key not in translation and key not in kept]
-    added = [
-        translation[key] for bare, key in kept.items() if key not in source and bare not in source
-    ]
-    if not lost:
-        added = [address for address in added if not TRANSLATORS.search(address)]
-    return difference("url", lost, added)
 
 
 TAG = re.compile(
@@ -78,7 +39,7 @@ TRANSLATED = re.compile(
     r"|xml:lang|hreflang|aria-(?:label|\w*description|placeholder|valuetext)"
     r"|data-[\w-]*(?:title|label|text|content|tooltip|tip|message|confirm|placeholder)"
 )
-"""The attributes that people read, or that depend on the language. Programs read all others."""
+"""People read these attributes, or they depend on the language. Programs read all others."""
 FORM_CHOICES = ("<option>", "<button>")
 CHOICE = re.compile(r"""\btype\s*=\s*["']?(?:radio|checkbox|hidden)""", re.IGNORECASE)
 LINE_BREAKS = ("<br/>", "<nl/>")
@@ -86,51 +47,17 @@ CURLY = tuple("„“”‚‘’«»‹›「＂")
 
 
 class Tag(NamedTuple):
+    """An HTML or XML tag at `text[start:end]`."""
+
     start: int
     end: int
     key: str
-    """The tag without its attributes, whose values may be translated: `<a>`, `</a>` or `<br/>`."""
+    """It leaves out the attributes, whose values may be translated: `<a>`, `</a>` or `<br/>`."""
     attributes: str = ""
 
 
-def find_tags(text: str) -> list[Tag]:
-    """Words in angle brackets, such as `<file name>`, are text: they are translated."""
-    if "<" not in text:
-        return []
-    candidates = list(TAG.finditer(text))
-    closed = {found["name"].lower() for found in candidates if found["closing"]}
-    tags = []
-    for found in candidates:
-        name, attributes = found["name"].lower(), (found["attributes"] or "").strip()
-        known = HTML.fullmatch(name) and not attributes
-        if known or name in closed or found["empty"] or "=" in attributes:
-            empty = found["empty"] or (name in VOID and name not in closed)
-            key = f"<{found['closing'] or ''}{name}{'/' if empty else ''}>"
-            tags.append(Tag(*found.span(), key, attributes))
-    return tags
-
-
-def fixed_attributes(tags: list[Tag]) -> dict[tuple[str, str, str], str]:
-    """Each attribute as written, by its tag, its name and what must stay of its value."""
-    fixed = {}
-    for tag in tags:
-        for found in ATTRIBUTE.finditer(tag.attributes):
-            name, value = found[1].lower(), found[2] or found[3] or found[4] or ""
-            # `name` is a link's text in some markups, and an anchor or a form's key in HTML.
-            read = TRANSLATED.fullmatch(name) or (name == "name" and tag.key == "<link>")
-            if name == "value" and (tag.key in FORM_CHOICES or CHOICE.search(tag.attributes)):
-                read = False  # The form sends it, and shows another text.
-            if read and not (found[4] or "").startswith(CURLY):
-                value = ""
-            # Fields may gain numbers, and right-to-left languages mirror the layout.
-            value = re.sub(r"(?<=%)\d+\$|(?<=\{)\d+(?=\})|\s+|;\s*$", "", value)
-            if name in ("style", "align"):
-                value = value.replace("right", "left").replace("rtl", "ltr")
-            fixed[tag.key, name, value.replace("&amp;", "&").removesuffix("/")] = found[0]
-    return fixed
-
-
 def tags(segment: Segment) -> Flag | None:
+    """Flag tags that are lost, added or wrongly nested, and attributes that must not change."""
     source, translation = find_tags(segment.source), find_tags(segment.translation)
     if not source and not translation:
         return None
@@ -142,19 +69,56 @@ def tags(segment: Segment) -> Flag | None:
             after[key] = before[key]  # Each language fills its lines differently.
     if before != after:
         return difference("tag", before - after, after - before)
-    if _nested(t.key for t in source) and not _nested(t.key for t in translation):
+    if _is_nested(t.key for t in source) and not _is_nested(t.key for t in translation):
         return Flag(
             "tag", f"The tags close in the wrong order: {listed(t.key for t in translation)}."
         )
-    fixed, kept = fixed_attributes(source), fixed_attributes(translation)
+    fixed, kept = _fixed_attributes(source), _fixed_attributes(translation)
     # An attribute that is only added, such as dir or lang, does no harm.
     lost = [text for key, text in fixed.items() if key not in kept]
     added = [text for key, text in kept.items() if key not in fixed]
     return difference("tag", lost, added) if lost else None
 
 
-def _nested(keys: Iterator[str]) -> bool:
-    """Whether each closing tag meets its own opening one. Tags that never close do not count."""
+def find_tags(text: str) -> list[Tag]:
+    """Return the tags in order. Words in angle brackets, such as `<file name>`, are text."""
+    if "<" not in text:
+        return []
+    candidates = list(TAG.finditer(text))
+    closed = {match["name"].lower() for match in candidates if match["closing"]}
+    tags = []
+    for match in candidates:
+        name, attributes = match["name"].lower(), (match["attributes"] or "").strip()
+        known = HTML.fullmatch(name) and not attributes
+        if known or name in closed or match["empty"] or "=" in attributes:
+            empty = match["empty"] or (name in VOID and name not in closed)
+            key = f"<{match['closing'] or ''}{name}{'/' if empty else ''}>"
+            tags.append(Tag(*match.span(), key, attributes))
+    return tags
+
+
+def _fixed_attributes(tags: list[Tag]) -> dict[tuple[str, str, str], str]:
+    """Map each attribute's tag, its name and what must stay of its value to its written form."""
+    fixed = {}
+    for tag in tags:
+        for match in ATTRIBUTE.finditer(tag.attributes):
+            name, value = match[1].lower(), match[2] or match[3] or match[4] or ""
+            # `name` is a link's text in some markups, and an anchor or a form's key in HTML.
+            read = TRANSLATED.fullmatch(name) or (name == "name" and tag.key == "<link>")
+            if name == "value" and (tag.key in FORM_CHOICES or CHOICE.search(tag.attributes)):
+                read = False  # The form sends it, and shows another text.
+            if read and not (match[4] or "").startswith(CURLY):
+                value = ""
+            # Fields may gain numbers, and right-to-left languages mirror the layout.
+            value = re.sub(r"(?<=%)\d+\$|(?<=\{)\d+(?=\})|\s+|;\s*$", "", value)
+            if name in ("style", "align"):
+                value = value.replace("right", "left").replace("rtl", "ltr")
+            fixed[tag.key, name, value.replace("&amp;", "&").removesuffix("/")] = match[0]
+    return fixed
+
+
+def _is_nested(keys: Iterator[str]) -> bool:
+    """Say whether each closing tag meets its opening one. Tags that never close do not count."""
     order = list(keys)
     closing, stack = set(order), list[str]()
     for key in order:
@@ -167,7 +131,46 @@ def _nested(keys: Iterator[str]) -> bool:
 
 
 def inline_codes(segment: Segment) -> Flag | None:
-    """The codes of XLIFF and TMX, which the segment's text does not show."""
+    """Flag lost or added codes of XLIFF and TMX, which the segment's text does not show."""
     if not isinstance(segment, UnitSegment):
         return None
     return difference("tag", segment.lost_codes, segment.added_codes)
+
+
+def urls(segment: Segment) -> Flag | None:
+    """Flag a web or mail address that is lost, added or changed."""
+    source, translation = _addresses(segment.source), _addresses(segment.translation)
+    if not source and not translation:
+        return None
+    # Some languages hang an ending on an address: example.com-on, example.com:sta.
+    kept = {re.sub(r"(?<=[a-z]{2})[-:][^\W\d]{1,5}$", "", key): key for key in translation}
+    lost = [a for key, a in source.items() if key not in translation and key not in kept]
+    added = [
+        translation[key] for bare, key in kept.items() if key not in source and bare not in source
+    ]
+    if not lost:
+        added = [address for address in added if not TRANSLATORS.search(address)]
+    return difference("url", lost, added)
+
+
+def _addresses(text: str) -> dict[str, str]:
+    """Return the addresses, each keyed by its spelling without the host's case or a last slash."""
+    written = (text[start:end] for start, end in find_addresses(text))
+    return {
+        HOST.sub(lambda host: host[0].lower(), a.replace("&amp;", "&"), count=1).rstrip("/"): a
+        for a in written
+        if not SKETCH.match(a)
+    }
+
+
+def find_addresses(text: str) -> list[tuple[int, int]]:
+    """Return the start and end of each address, without the punctuation around it."""
+    if "@" not in text and "://" not in text and "www." not in text:
+        return []
+    places = []
+    for match in ADDRESS.finditer(text):
+        address = match[0].rstrip(".,;:!?*" if "(" in match[0] else ".,;:!?*)")
+        if address.endswith(")") and address.count(")") > address.count("("):
+            address = address[:-1]
+        places.append((match.start(), match.start() + len(address)))
+    return places

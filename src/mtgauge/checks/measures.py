@@ -1,18 +1,20 @@
-"""Units of measure, and whether two amounts in different units are the same."""
+"""Knows the sizes of units of measure, and converts amounts between them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 TOLERANCE = 0.07
-"""How far a translator may round when converting between US and metric units."""
+"""A translator may round this far when converting between US and metric units."""
 
 
 class Unit(NamedTuple):
+    """A unit of measure or a currency, with its size in the base unit of its dimension."""
+
     dimension: str
-    """What it measures. Each currency is a dimension of its own, named by its ISO code."""
+    """It names what the unit measures. A currency's dimension is its ISO code."""
     size: float = 1.0
     zero: float = 0.0
-    """The reading at the dimension's zero: 32 for Fahrenheit."""
+    """The unit reads this at the dimension's zero: 32 for Fahrenheit."""
     is_customary: bool = False
 
     @property
@@ -20,7 +22,7 @@ class Unit(NamedTuple):
         return self.dimension.isupper()
 
     def is_like(self, other: "Unit") -> bool:
-        """Tells whether both measure the same thing, as any two currencies do."""
+        """Say whether both measure the same thing, as any two currencies do."""
         return self.dimension == other.dimension or (self.is_currency and other.is_currency)
 
 
@@ -94,7 +96,7 @@ SYMBOLS = {
     "bps": ("digital", 1, "kilo mega giga"),
     "bit": ("digital", 1, "kilo mega giga"),
 }
-"""Units that CLDR lacks with these prefixes: each symbol's dimension, size and prefixes."""
+"""CLDR lacks these units with these prefixes. Each has its dimension, size and prefixes."""
 PREFIX_SYMBOLS = {"micro": "µ", "milli": "m", "kilo": "k", "mega": "M", "giga": "G", "tera": "T"}
 CELSIUS, FAHRENHEIT = Unit("temperature"), Unit("temperature", 5 / 9, 32, True)
 DEGREES = (CELSIUS, FAHRENHEIT)
@@ -130,7 +132,7 @@ def _units() -> dict[str, tuple[Unit, ...]]:
 
 
 UNITS = _units()
-"""What each unit may mean. A gallon, for one, has two sizes."""
+"""A name may mean several units. A gallon, for one, has two sizes."""
 SYMBOL_UNITS = {
     PREFIX_SYMBOLS.get(prefix, "") + symbol: Unit(dimension, size * PREFIXES[prefix])
     for symbol, (dimension, size, prefixes) in SYMBOLS.items()
@@ -144,13 +146,13 @@ METRIC = frozenset(
         *("area-square-meter", "area-hectare", "area-square-kilometer", "temperature-celsius"),
     )
 )
-"""The units that a US measure is commonly converted to."""
+"""A US measure is commonly converted to one of these units."""
 
 
 def conversions(
     amounts: Iterable[float], units: Iterable[Unit], targets: Iterable[Unit]
 ) -> list[tuple[float, float]]:
-    """Returns each amount in each other unit of its dimension, with the error that may pass."""
+    """Return each amount in each other unit of its dimension, with the error that may pass."""
     results = []
     pairs = [(a, b) for a in units for b in targets if a.dimension == b.dimension and a != b]
     for amount in amounts:

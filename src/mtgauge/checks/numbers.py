@@ -1,4 +1,4 @@
-"""Numbers that a translation changed, lost or made up, and changed signs, units and currencies."""
+"""Finds numbers that a translation changed, lost or made up, with their signs and units."""
 
 import math
 import re
@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
-from mtgauge.checks import lexicon, numerals
-from mtgauge.checks.arguments import difference
+from mtgauge.checks import lexicon, number_words
+from mtgauge.checks.differences import difference
 from mtgauge.checks.measures import DEGREES, METRIC, Unit, conversions
 from mtgauge.checks.numerals import AMBIGUOUS, Number, find_numbers, han_amounts, in_plain_digits
 from mtgauge.checks.placeholders import without_placeholders
@@ -19,7 +19,7 @@ from mtgauge.core.segments import Flag, Segment
 T = TypeVar("T", bound=Hashable)
 DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
 MARKUP = re.compile(r"&#\w{1,7};|%\d{1,2}\$")
-"""A character reference, or an argument's position in a format that we do not know."""
+"""It matches a character reference, or an argument's position in a format that we do not know."""
 CLOCK = re.compile(
     r"\d ?(?:[ap]\.? ?m\b|h\b|h\d|uhr|o.clock|時|时|点|點|시)|\d[:∶]\d\d\b"
     r"|बजे|مساء|вечера|午後|下午",
@@ -28,15 +28,15 @@ CLOCK = re.compile(
 DECADE = re.compile(r"(?:1\d|20)?\d0(?=['’]?s\b|er|-?[ех]\b| ?年代)")
 LABEL = re.compile(r"(?:\b(?:v|versi\w+|release|build|section|rule|no|nr)\.?|[§#]) ?$", re.I)
 LARGE = re.compile(r"il+[ijyh]?[oóõöaá]|ил+[иь]|іль", re.IGNORECASE)
-"""Part of million, billion or milliard in most languages that have those words."""
+"""It is a part of million, billion or milliard in most languages that have those words."""
 TEXT_END = re.compile(r"[.!?。]?\s*$")
 MEASURES = ("length", "area", "volume", "mass", "digital")
 MOST_WORDED = 20
 """Up to here, a number may be in words that we do not know."""
-MOST_DOUBTS = 50
-"""With more numbers astray than this, no excuse is looked for."""
+MOST_UNMATCHED = 50
+"""With more unmatched numbers than this, no other form of them is looked for."""
 WITH_ARTICLES = {"ca", "es", "fr", "gl", "it", "pt", "ro", "da", "de", "en", "nb", "nl", "sv"}
-"""Languages that cannot say "1 tablet" without a word for one."""
+"""These languages cannot say "1 tablet" without a word for one."""
 
 
 class _Side:
@@ -50,13 +50,13 @@ class _Side:
         if language is None:  # A guess is good enough to look up words, but not to read 1,250.
             for number, unsure in zip(self.numbers, find_numbers(self.prose), strict=True):
                 number.bare = unsure.bare
-        # A number inside a placeholder or an address is not asked for, but it can answer.
-        hidden = find_numbers(text, language) if self.prose != text else []
-        self.answers = self.numbers + hidden
+        # A number inside a placeholder or an address need not be kept, but it can match one.
+        in_placeholders = find_numbers(text, language) if self.prose != text else []
+        self.all_numbers = self.numbers + in_placeholders
 
     @cached_property
     def values(self) -> set[float]:
-        return {value for number in self.answers for value in number.values}
+        return {value for number in self.all_numbers for value in number.values}
 
     @cached_property
     def decades(self) -> set[str]:
@@ -64,18 +64,18 @@ class _Side:
 
     @cached_property
     def units(self) -> set[Unit]:
-        """Every unit that the text names, beside a number or not."""
+        """Return every unit that the text names, next to a number or not."""
         names = lexicon.units(self.language)[0].anywhere(lexicon.normalized(self.prose))
         return {unit for _, _, units in names for unit in units}
 
     @cached_property
     def magnitudes(self) -> list[tuple[str, str, frozenset[int]]]:
-        """Each word such as million that follows a word: that word, itself, and its factors."""
-        found = self.after_words(lexicon.magnitudes(self.language)[0])
-        return [(word, name, factors) for word, name, factors in found if len(name) > 3]
+        """Return each name such as million, as the word before it, the name and its factors."""
+        names = self.after_words(lexicon.magnitudes(self.language)[0])
+        return [(word, name, factors) for word, name, factors in names if len(name) > 3]
 
     def after_words(self, names: lexicon.Names[T]) -> list[tuple[str, str, frozenset[T]]]:
-        """Each of the names that follows a word: that word, the name, and its meanings."""
+        """Return each name that follows a word, as that word, the name and its meanings."""
         text = lexicon.normalized(self.prose)
         return [
             (words[-1], text[start:end], meanings)
@@ -85,23 +85,24 @@ class _Side:
 
     @cached_property
     def han_amounts(self) -> list[tuple[float, str]]:
-        return han_amounts(self.prose)[:MOST_DOUBTS]
+        return han_amounts(self.prose)[:MOST_UNMATCHED]
 
     @cached_property
     def worded_amounts(self) -> list[tuple[set[float], str]]:
-        """Each large number in words, such as five million: what it may be, and its spelling."""
+        """Return the possible values and the spelling of each large number in words."""
         return [({value}, spelling) for value, spelling in self.han_amounts] + [
             ({count * factor for factor in factors}, f"{word} {name}")
-            for word, name, factors in self.magnitudes[:MOST_DOUBTS]
+            for word, name, factors in self.magnitudes[:MOST_UNMATCHED]
             if max(factors) > 1000  # A smaller one may be part of "five hundred million".
-            for count in numerals.counts(word, self.language)
+            for count in number_words.counts(word, self.language)
         ]
 
     def has_in_words(self, value: float) -> bool:
-        return numerals.is_spelled(value, self.text, self.language)
+        return number_words.is_spelled(value, self.text, self.language)
 
 
 def numbers(segment: Segment) -> Flag | None:
+    """Flag a number that is lost, added or changed, in any of the forms that it may take."""
     texts = segment.source, segment.translation
     has_large = all(LARGE.search(text) or han_amounts(text) for text in texts)
     if not has_large and not any(map(DIGIT.search, texts)):
@@ -133,7 +134,7 @@ def numbers(segment: Segment) -> Flag | None:
 
 
 def _misread(lost: list[Number], added: list[Number]) -> Flag | None:
-    """Explains a number that was copied into a language where its mark means something else."""
+    """Explain a number that was copied into a language where its mark means something else."""
     if not lost or not (lost[0].bare and added and added[0].bare):
         return None
     if [number.shown() for number in lost] != [number.shown() for number in added]:
@@ -149,22 +150,22 @@ def _misread(lost: list[Number], added: list[Number]) -> Flag | None:
 
 
 def _unmatched(side: _Side, other: _Side) -> list[Number]:
-    """Returns the numbers of one side that the other has in no form."""
-    doubts = [number for number in side.numbers if not number.values & other.values]
-    if not doubts:
+    """Return the numbers of one side that the other has in no form."""
+    unmatched = [number for number in side.numbers if not number.values & other.values]
+    if not unmatched:
         return []
     clock = CLOCK.search(f"{side.text} {other.text}") is not None
-    plain = [number for number in other.answers if _is_plain(number)]
+    plain = [number for number in other.all_numbers if _is_plain(number)]
     parts = {part for number in plain for part in number.parts}
     # 1.5 is not 5.1, though it may be 1:5.
     apart = {part for number in plain if clock or len(number.parts) != 2 for part in number.parts}
-    written = {number.text for number in other.answers}
+    written = {number.text for number in other.all_numbers}
     labels = {n.text for text in (side, other) for n in text.numbers if LABEL.search(n.before)}
     # 5'11 has no value to compare, so its spelling decides as well.
-    labels = (labels | {number.text for number in doubts if not number.bare}) & written
-    doubts = [
+    labels = (labels | {number.text for number in unmatched if not number.bare}) & written
+    unmatched = [
         number
-        for number in doubts
+        for number in unmatched
         if number.text not in labels
         and not (
             _is_plain(number)
@@ -173,11 +174,11 @@ def _unmatched(side: _Side, other: _Side) -> list[Number]:
             )
         )
     ]
-    if len(doubts) > MOST_DOUBTS:
-        return doubts
+    if len(unmatched) > MOST_UNMATCHED:
+        return unmatched
     return [
         number
-        for number in doubts
+        for number in unmatched
         if not _is_in_words(number, other)
         and not (_is_date(number) and _has_month_in_words(number, parts, other))
         and not _has_unknown_magnitude(number, other)
@@ -186,13 +187,13 @@ def _unmatched(side: _Side, other: _Side) -> list[Number]:
 
 
 def _is_plain(number: Number) -> bool:
-    """Tells whether its runs of digits may be a date's, a time's or a list's."""
+    """Say whether a number's runs of digits may be those of a date, a time or a list."""
     is_amount = AMBIGUOUS.fullmatch(number.text) or not number.text[-1].isdigit()
     return 1 in number.factors and not is_amount
 
 
 def _has(part: float, parts: set[float], clock: bool) -> bool:
-    """Looks on the other clock too, and for a year with or without its century."""
+    """Say whether `parts` has this one, if only as a 12- or 24-hour time or as a short year."""
     same = {part}
     if clock and part <= 24:
         same |= {part - 12, part + 12}
@@ -208,6 +209,7 @@ def _is_date(number: Number) -> bool:
 
 
 def _has_month_in_words(date: Number, parts: set[float], other: _Side) -> bool:
+    """Say whether the one part of a date that the other side's digits lack is there in words."""
     absent = [part for part in date.parts if not _has(part, parts, clock=False)]
     if absent == [30] and other.has_in_words(0.5):
         return True  # It is a time: half past five.
@@ -215,6 +217,7 @@ def _has_month_in_words(date: Number, parts: set[float], other: _Side) -> bool:
 
 
 def _is_in_words(number: Number, other: _Side) -> bool:
+    """Say whether the other side spells the number, or its count of millions and the like."""
     alike = {
         amount
         for amount, _ in other.han_amounts
@@ -237,12 +240,12 @@ def _is_in_words(number: Number, other: _Side) -> bool:
 
 
 def _digits(value: float) -> str:
-    """Returns what is left of a number without its magnitude: 25 for 2.5 and for 2,500."""
+    """Return what is left of a number without its magnitude: 25 for 2.5 and for 2,500."""
     return f"{value:.9e}".partition("e")[0].replace(".", "").rstrip("0")
 
 
 def _has_unknown_magnitude(number: Number, other: _Side) -> bool:
-    """Lets the digits alone decide, where we lack one side's word for million."""
+    """Let the digits alone decide, where we lack one side's word for million."""
     for candidate in other.numbers:
         for scaled, unread in ((number, candidate), (candidate, number)):
             if scaled.values != scaled.bare and unread.factors == {1} and scaled.bare & unread.bare:
@@ -256,8 +259,8 @@ def _has_unknown_magnitude(number: Number, other: _Side) -> bool:
 
 
 def _is_converted(number: Number, other: _Side) -> bool:
-    """Tells whether the other side has the same amount in another unit."""
-    for candidate in other.numbers[: 4 * MOST_DOUBTS]:
+    """Say whether the other side has the same amount in another unit."""
+    for candidate in other.numbers[: 4 * MOST_UNMATCHED]:
         if number.units & candidate.units and number.amounts & candidate.amounts:
             return True  # One is a part of a sum, such as 1 h 30 min.
         for old, new in ((number, candidate), (candidate, number)):
@@ -283,8 +286,8 @@ def _is_converted(number: Number, other: _Side) -> bool:
 
 
 def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
-    """One hides in `a`, `first` and `daily`; a decade has many names."""
-    most = 1 if numerals.knows(other.language) else MOST_WORDED
+    """Say whether an unknown word may stand for the number, as "daily" does for 1."""
+    most = 1 if number_words.knows(other.language) else MOST_WORDED
     if len(number.parts) == 1 and min(number.values) <= most:
         return True
     if re.search(r"[A-Z][A-Za-z]{3,}-$", number.before):
@@ -297,20 +300,20 @@ def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
 
 
 def _is_lost_one(number: Number, translation: _Side) -> bool:
-    """Tells whether a 1 that counts something is gone, though it needs a word there."""
+    """Say whether a 1 that counts something is gone, though it needs a word there."""
     if number.text != "1" or number.before[-1:].strip() or not re.match(r" [^\W\d]", number.after):
         return False
     language = translation.language
-    if not language or not numerals.knows(language) or translation.prose != translation.text:
+    if not language or not number_words.knows(language) or translation.prose != translation.text:
         return False  # A placeholder may hold the count.
     if any(unit.dimension == "duration" for unit in number.units):
         return False  # "Every 1 day" is "daily".
     needs_word = bool(number.units) or language_of(language) in WITH_ARTICLES
-    return needs_word and not numerals.has_article(translation.text, language)
+    return needs_word and not number_words.has_article(translation.text, language)
 
 
 def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Number, Number]]:
-    """Yields the numbers that both sides have, but with another sign, unit or currency."""
+    """Yield the numbers that both sides have, but with another sign, unit or currency."""
     groups: dict[float, tuple[list[Number], list[Number]]] = defaultdict(lambda: ([], []))
     for index, side in enumerate((source, translation)):
         for number in side.numbers:
@@ -319,7 +322,7 @@ def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numbe
     pairs = [
         pair
         for value, (olds, news) in groups.items()
-        if value and len(olds) + len(news) <= MOST_DOUBTS
+        if value and len(olds) + len(news) <= MOST_UNMATCHED
         for pair in _paired(olds, news)
     ]
     for old, new in pairs:
@@ -329,7 +332,7 @@ def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numbe
     for old, new in changed:
         # In "1 to 2 inches" and "2 to 5 cm", the two 2s are not each other's.
         if (
-            len(changed) > MOST_DOUBTS
+            len(changed) > MOST_UNMATCHED
             or _signs_differ(old, new)
             or not (_is_converted(old, translation) and _is_converted(new, source))
         ):
@@ -346,7 +349,7 @@ def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numbe
 
 
 def _is_count(number: Number) -> bool:
-    """Tells whether it stands alone before its unit, unlike the parts of a date or a range."""
+    """Say whether a number stands alone before its unit, unlike the parts of a date or a range."""
     in_row = (number.previous and len(number.before) < 3) or (number.next and len(number.after) < 5)
     return (
         not in_row and not 1900 <= number.parts[0] < 2100 and number.after[:1] not in "月日年時时点"
@@ -354,7 +357,7 @@ def _is_count(number: Number) -> bool:
 
 
 def _paired(olds: list[Number], news: list[Number]) -> Iterator[tuple[Number, Number]]:
-    """Pairs off numbers of one value, the most alike first."""
+    """Pair off numbers of one value, the most alike first."""
     if len(olds) == len(news) == 1:
         yield olds[0], news[0]
         return
@@ -367,13 +370,14 @@ def _paired(olds: list[Number], news: list[Number]) -> Iterator[tuple[Number, Nu
 
 
 def _unlikeness(pair: tuple[Number, Number]) -> tuple[bool, bool, bool]:
+    """Return the key by which the most alike pair of numbers sorts first."""
     old, new = pair
     is_alike = _same_surroundings(old, new) or old.units & new.units or old.units == new.units
     return not old.signs & new.signs, not is_alike, _units_differ(old, new)
 
 
 def _same_surroundings(old: Number, new: Number) -> bool:
-    """Spares the loading of a language's units where nothing beside the number has changed."""
+    """Say whether the text around the number is unchanged, so that no units need be loaded."""
     return old.after == new.after and old.before[-4:] == new.before[-4:]
 
 
@@ -386,7 +390,7 @@ def _signs_differ(old: Number, new: Number) -> bool:
 
 
 def _divisors_differ(old: Number, new: Number) -> bool:
-    """Finds mg/kg turned into mg/g. Where both units change, as to g/l, the amount may not."""
+    """Find mg/kg turned into mg/g. Where both units change, as to g/l, the amount may not."""
     if _same_surroundings(old, new) or not old.units & new.units:
         return False
     before, after = old.divisor[0], new.divisor[0]
@@ -394,14 +398,16 @@ def _divisors_differ(old: Number, new: Number) -> bool:
 
 
 def _has_lost_unit(old: Number, new: Number, translation: _Side) -> bool:
-    """Tells whether a number ends the text without its unit. Any word might name the unit."""
+    """Say whether a number ends the text without its unit. Any word might name the unit."""
     if not TEXT_END.match(new.after) or new.next or _same_surroundings(old, new):
         return False
     # Other units often go without saying, as an age's does, or are also words, as "in" is.
     is_needed = any(unit.dimension in MEASURES and not unit.is_customary for unit in old.units)
     if not is_needed or not _is_count(old) or new.units or not lexicon.units_follow(new.language):
         return False
-    named = translation.units.union(*(number.units for number in translation.numbers[:MOST_DOUBTS]))
+    named = translation.units.union(
+        *(number.units for number in translation.numbers[:MOST_UNMATCHED])
+    )
     return old.units.isdisjoint(named)
 
 
@@ -419,10 +425,10 @@ def _units_differ(old: Number, new: Number) -> bool:
 
 
 def _changed_worded_units(side: _Side, other: _Side) -> list[tuple[str, str]]:
-    """Finds "2 hours" turned into "zwei Tage"."""
+    """Find "2 hours" turned into "zwei Tage"."""
     suspects = [
         number
-        for number in side.numbers[:MOST_DOUBTS]
+        for number in side.numbers[:MOST_UNMATCHED]
         if not number.values & other.values
         and number.parts[0] > 1
         and number.units
@@ -433,16 +439,18 @@ def _changed_worded_units(side: _Side, other: _Side) -> list[tuple[str, str]]:
         return []
     return [
         (number.shown(with_unit=True), f"{word} {name}")
-        for word, name, units in other.after_words(lexicon.units(other.language)[0])[:MOST_DOUBTS]
+        for word, name, units in other.after_words(lexicon.units(other.language)[0])[
+            :MOST_UNMATCHED
+        ]
         if len(name) > 2 and units.isdisjoint(side.units)
         for number in suspects
-        if number.values.intersection(numerals.counts(word, other.language))
+        if number.values.intersection(number_words.counts(word, other.language))
         and any(a.is_like(b) for a in number.units for b in units)
     ]
 
 
 def _changed_worded_magnitudes(source: _Side, translation: _Side) -> list[tuple[str, str]]:
-    """Finds "five million" turned into "fünf Milliarden" or 五億."""
+    """Find "five million" turned into "fünf Milliarden" or 五億."""
     olds, news = source.worded_amounts, translation.worded_amounts
     kept = translation.values.union(*(values for values, _ in news))
     return [

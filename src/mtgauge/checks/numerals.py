@@ -1,169 +1,18 @@
-"""The numbers in a text, each with its sign, its magnitude, its unit and the values it may have."""
+"""Reads the numbers in a text, each with its sign, magnitude, unit and possible values."""
 
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cached_property
 from itertools import product
-from typing import Any
 
 import regex
 
 from mtgauge.checks import lexicon
 from mtgauge.checks.lexicon import GLUED, LONGEST_NAME, normalized
 from mtgauge.checks.measures import UNITS, Unit
+from mtgauge.checks.number_words import ends_in_minus, is_spelled
 from mtgauge.core.languages import language_of
-
-# Whether a text has a number in words, as a month's name or in Roman numerals.
-#
-# The words are those of the Unicode CLDR.
-
-
-MARKS = regex.compile(r"[\u00ad\u0300-\u036f\u064b-\u065f\u093c]+")
-BREAKS = regex.compile(r"[^\p{L}\p{M}]+")
-LATIN_OR_CYRILLIC = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]")
-ROMAN = regex.compile(r"\b([IVXLC]{1,8})(?:e|er|ème|th)?\b|\b([ivx]{2,6})e?\b")
-ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
-ENGLISH = {
-    0: "none freezing midnight",
-    2: "binary both couple double dual duo fortnight half pair twice twin",
-    3: "thrice trio triple",
-    4: "quad quarter",
-    6: "semiannual",
-    7: "week",
-    8: "octal octet",
-    10: "decade decimal teen",
-    12: "dozen midday midnight noon",
-    14: "fortnight",
-    15: "fortnight quarter",
-    16: "hex hexadecimal hexdump",
-    24: "midnight",
-    30: "half",
-    50: "half",
-    100: "century completely entirely fully totally",
-}
-"""Words that other languages often turn into digits."""
-LARGEST = 10**12
-HALVES = (" half ", " halb", " demi", " medi", " mei", " mezz", " полов", "半", "نصف")
-COUNTS = (*range(1, 21), *range(30, 100, 10))
-"""The numbers that most languages write as one word."""
-ARTICLES = {"en": "a an each every per single once", "it": "un", "nl": "een", "ro": "o un"}
-"""Words for one that CLDR does not spell."""
-
-
-@cache
-def _engine(language: str) -> Any:
-    from unicode_rbnf import RbnfEngine
-
-    known = language in RbnfEngine.get_supported_languages()
-    return RbnfEngine.for_language(language) if known else None
-
-
-def knows(tag: str | None) -> bool:
-    return tag is not None and _engine(language_of(tag)) is not None
-
-
-@lru_cache(maxsize=256)
-def _folded(text: str) -> str:
-    """Its words between spaces, in lower case and without accents."""
-    plain = MARKS.sub("", unicodedata.normalize("NFD", text.casefold()))
-    return f" {BREAKS.sub(' ', plain).strip()} "
-
-
-def _spellings(number: int, language: str) -> set[str]:
-    """Returns its cardinals and ordinals in each gender and case."""
-    engine, words = _engine(language), set()
-    for name, rules in engine.rulesets.items() if engine else ():
-        if not rules.is_private and name.startswith("spellout"):
-            with suppress(Exception):  # Some rules ask for more than the library implements.
-                words.add("".join(engine.iter_format_number(number, ruleset_name=name)))
-    return words
-
-
-def _words(number: int, language: str) -> set[str]:
-    """Returns its spellings, and the other words that stand for it."""
-    words = _spellings(number, language)
-    if language == "en":
-        words.update(ENGLISH.get(number, "").split())
-    if language == "ar":  # CLDR has the tens only in the nominative.
-        words |= {word.replace("ون", "ين") for word in words}
-    if number in (100, 1000):  # A hundred, as well as one hundred.
-        words |= {word.split()[-1].removeprefix("一") for word in words if word.strip()}
-    if 1 <= number <= 12:
-        from babel import UnknownLocaleError
-        from babel.dates import get_month_names
-
-        with suppress(UnknownLocaleError, ValueError):
-            widths = (get_month_names(w, locale=language) for w in ("wide", "abbreviated"))
-            words |= {names[number] for names in widths}
-    return {word for word in words if not any(map(str.isdigit, word))}
-
-
-@lru_cache(maxsize=4096)
-def _stems(number: int, language: str) -> frozenset[str]:
-    """A long word may change its ending. A short one must stand whole, where words stand apart."""
-    stems = set()
-    for word in filter(None, (_folded(word).strip() for word in _words(number, language))):
-        stem = word[: max(4, len(word) - 2)]
-        stems.add(f" {stem}{' ' * (len(word) < 4)}" if LATIN_OR_CYRILLIC.match(word) else stem)
-    return frozenset(stems)
-
-
-@lru_cache(maxsize=256)
-def _romans(text: str) -> set[int]:
-    found = set()
-    for numeral in ROMAN.finditer(text):
-        values = [ROMAN_VALUES[letter] for letter in (numeral[1] or numeral[2]).upper()]
-        found.add(
-            sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True))
-        )
-    return found
-
-
-def is_spelled(number: float, text: str, tag: str | None) -> bool:
-    if number == 0.5:
-        return any(half in _folded(text) for half in HALVES)
-    if not 0 <= number <= LARGEST or number != int(number):
-        return False
-    stems = _stems(int(number), language_of(tag)) if tag else ()
-    return number in _romans(text) or any(stem in _folded(text) for stem in stems)
-
-
-def counts(word: str, tag: str | None) -> list[int]:
-    """Returns the numbers of `COUNTS` that this one word spells."""
-    if not tag:
-        return []
-    return [count for count in COUNTS if _folded(word) in _cardinals(count, language_of(tag))]
-
-
-@lru_cache(maxsize=4096)
-def _cardinals(number: int, language: str) -> frozenset[str]:
-    return frozenset(map(_folded, _spellings(number, language)))
-
-
-def has_article(text: str, tag: str) -> bool:
-    """Tells whether the text has an indefinite article that is not spelled like the number one."""
-    return any(f" {word} " in _folded(text) for word in ARTICLES.get(language_of(tag), "").split())
-
-
-def ends_in_minus(text: str, tag: str | None) -> bool:
-    """Tells whether the text ends in its language's word for the minus sign."""
-    words = _minus_words(language_of(tag)) if tag else frozenset()
-    return _folded(text).rstrip().endswith(("minus", *words))
-
-
-@cache
-def _minus_words(language: str) -> frozenset[str]:
-    sevens = [_folded(word).strip() for word in _spellings(7, language)]
-    negatives = {_folded(word).strip() for word in _spellings(-7, language)}
-    return frozenset(
-        minus
-        for negative in negatives
-        for seven in sevens
-        if negative.endswith(seven) and (minus := negative.removesuffix(seven).strip())
-    )
-
 
 COUNTERS = {"十": 10, "百": 100, "千": 1000, "천": 1000, "백": 100}
 MYRIADS = (
@@ -199,13 +48,14 @@ FALL = re.compile(
 DISCOUNT = re.compile(r" ?[%€]? (?:off|discount|less)\b", re.IGNORECASE)
 COMPARISON = re.compile(r"(?:(?P<below>[<≤≦＜]=?)|(?<![-=])[>≥≧＞]=?) ?[-−$€£]?$")
 RANGE = regex.compile(rf"\s*(?:[{DASHES}~～/x×,]|[\p{{L}}\p{{M}}]{{1,4}})\s*(?:de |[-−])?\p{{Sc}}?")
-"""What joins two numbers that share one magnitude or unit: 5 to 10 million."""
+"""It joins two numbers that share one magnitude or unit: 5 to 10 million."""
 LINK = re.compile(r" ?(?:(?:de|di|of) |d['’]|[多余])?")
-"""What may stand between a number and its magnitude or unit: 20 de milioane, 5 millions d'euros."""
+"""It may stand between a number and its magnitude or unit: 20 de milioane, 5 millions d'euros."""
 VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 EXPONENT = re.compile(r"(?<=\b10)⁻?[⁰¹²³⁴-⁹]+")
 BARE_POINT = re.compile(r"(?<![^\s($])(?<!\d )\.(?=\d+\b)")
 HAN_DIGITS = dict(zip("零一二三四五六七八九两兩点點", "012345678922..", strict=True))
+HAN_TO_DIGITS = str.maketrans(HAN_DIGITS)
 HAN_NUMBER = re.compile(
     rf"(?<![数數几幾何])[一二三四五六七八九十两兩][{''.join(HAN_DIGITS)}十百千万萬億亿]{{0,20}}[万萬億亿]"
 )
@@ -215,24 +65,24 @@ FOOT = UNITS["length-foot"][0]
 
 @dataclass(eq=False)
 class Number:
-    """A number in digits. What is costly to find is found when it is first asked for."""
+    """A number written in digits. What is costly to work out is computed on first use."""
 
     text: str
     bare: frozenset[float]
-    """What its digits may mean: 1,234 has two values where the language is unknown."""
+    """Its digits alone may have these values: 1,234 has two where the language is unknown."""
     parts: tuple[float, ...]
-    """Its runs of digits, for where it is a date, a time or a version."""
+    """Its runs of digits are compared where it is a date, a time or a version."""
     before: str
-    """The text before it, back to the number before."""
+    """This text stands before it, back to the previous number."""
     after: str
-    """The text after it, up to the next number."""
+    """This text stands after it, up to the next number."""
     language: str | None
     previous: "Number | None" = None
     next: "Number | None" = None
 
     @cached_property
     def _magnitude(self) -> tuple[frozenset[int], str, str]:
-        """The factors that it may be multiplied by, their name, and the text after that name."""
+        """Return the factors that may multiply it, their name, and the text after that name."""
         following, leading = lexicon.magnitudes(self.language)
         text = normalized(self.after)
         factors, rest, name = leading.at_end(normalized(self.before).rstrip()), text, ""
@@ -259,13 +109,13 @@ class Number:
 
     @property
     def _partner(self) -> "Number | None":
-        """The next number, if this one may share its magnitude and its unit."""
+        """Return the next number, if this one may share its magnitude and its unit."""
         between = self._magnitude[2] if self._magnitude[1] else self.after
         return self.next if self.next and RANGE.fullmatch(between) else None
 
     @cached_property
     def values(self) -> frozenset[float]:
-        """What it may amount to, without its sign."""
+        """Return every value that it may have, without its sign."""
         factors = set(self.factors)
         if self._partner and not self._magnitude[1]:
             factors |= self._partner.factors
@@ -287,7 +137,7 @@ class Number:
 
     @property
     def _local_values(self) -> set[float]:
-        """What other languages write for a share in tenths, or for a Thai year."""
+        """Return what other languages write for a share in tenths, or for a Thai year."""
         if self.after[:1] in ("割", "成"):
             return {10 * value for value in self.bare}
         if self.after.lstrip()[:1] == "折":  # 8折 is 80% of the price, and 85折 is 85%.
@@ -299,7 +149,7 @@ class Number:
 
     @property
     def _fractions(self) -> set[float]:
-        """The value of the fraction that it is a part of, as each number of 1 1/2 is."""
+        """Return the value of the fraction that it is a part of, as each number of 1 1/2 is."""
         for top in (self.previous, self, self.next):
             if not (top and top.next and top.after == "/"):
                 continue
@@ -311,13 +161,13 @@ class Number:
 
     @property
     def comparison(self) -> str | None:
-        """`<` or `>`, where a sign before it makes it an upper or a lower bound."""
-        found = COMPARISON.search(self.before)
-        return found and ("<" if found["below"] else ">")
+        """Return `<` or `>` where a sign before it makes it an upper or a lower bound."""
+        match = COMPARISON.search(self.before)
+        return match and ("<" if match["below"] else ">")
 
     @cached_property
     def signs(self) -> frozenset[int]:
-        """Holds both 1 and -1 where a dash may be a hyphen, or words may stand for a minus."""
+        """Return 1, -1, or both where a dash may be a hyphen or words may stand for a minus."""
         before = self.before if self.previous is None else f"0{self.before}"
         in_range = self.previous is not None and bool(re.fullmatch(r" ?\S{0,2} ?.", self.before))
         if in_range and re.search(r"[^\W\d]{1,2} .$|[,;~～至到〜] ?.$", self.before):
@@ -336,14 +186,14 @@ class Number:
 
     @property
     def is_worded_negative(self) -> bool:
-        """Whether it reads "minus 5", or "5 degrees below zero"."""
+        """Say whether it reads "minus 5", or "5 degrees below zero"."""
         return ends_in_minus(self.before, self.language) or is_spelled(
             0, f"{self.before} {self.after}", self.language
         )
 
     @cached_property
     def _unit(self) -> tuple[frozenset[Unit], str]:
-        """The units that it may have, and their name if that follows it."""
+        """Return the units that the text beside it names, and their name if that follows it."""
         following, leading = lexicon.units(self.language)
         before = normalized(self.before).rstrip()
         # In "5 € 10 €" the first sign is not the second number's.
@@ -372,7 +222,7 @@ class Number:
 
     @cached_property
     def units(self) -> frozenset[Unit]:
-        """The units or currencies that it may have. It is empty where none is known."""
+        """Return the units or currencies that it may have, or none where none is known."""
         units = self._unit[0]
         if not units and self.previous and FOOT in self.previous._unit[0] and len(self.before) < 7:
             return frozenset(UNITS["length-inch"])  # 6-foot-6
@@ -380,7 +230,7 @@ class Number:
 
     @cached_property
     def divisor(self) -> tuple[frozenset[Unit], str]:
-        """The units after a slash, as in mg/kg, and their name."""
+        """Return the units after a slash, as in mg/kg, and their name."""
         rest = self._magnitude[2][len(self._unit[1]) :]
         if not self._unit[1] or not rest.startswith("/"):
             return frozenset(), ""
@@ -389,7 +239,7 @@ class Number:
 
     @cached_property
     def amounts(self) -> set[float]:
-        """Its values with their signs. The parts of 6 ft 2 or 1 h 30 min each stand for both."""
+        """Return its values with their signs. Each part of 6 ft 2 or 1 h 30 min has the sum too."""
         amounts = {sign * value for sign in self.signs for value in self.values}
         for first, second in ((self.previous, self), (self, self.next)):
             if not (first and second and len(first.after) - len(first._unit[1]) < 6):
@@ -401,7 +251,7 @@ class Number:
         return amounts
 
     def shown(self, *, with_unit: bool = False) -> str:
-        """Returns it as a message names it."""
+        """Return it as a message names it."""
         text = self.text + self._magnitude[1]
         if with_unit:
             sign = regex.search(r"[A-Z]{0,2}\p{Sc} ?$|[A-Z]{3} ?$|%$", self.before)
@@ -414,29 +264,29 @@ class Number:
 
 
 def _link(text: str) -> int:
+    """Return the length of the `LINK` that the text starts with."""
     link = LINK.match(text)
     return link.end() if link else 0
 
 
 def in_plain_digits(text: str) -> str:
-    """Returns the text with ½ as 1/2, 10⁶ as 10^6 and .5 as 0.5."""
+    """Return the text with ½ as 1/2, 10⁶ as 10^6 and .5 as 0.5."""
     if not text.isascii():
-        text = VULGAR_FRACTION.sub(lambda found: " " + normalized(found[0]).replace("⁄", "/"), text)
-        text = EXPONENT.sub(lambda found: f"^{normalized(found[0])}", text)
+        text = VULGAR_FRACTION.sub(lambda match: " " + normalized(match[0]).replace("⁄", "/"), text)
+        text = EXPONENT.sub(lambda match: f"^{normalized(match[0])}", text)
     return BARE_POINT.sub("0.", text)
 
 
 def han_amounts(text: str) -> list[tuple[float, str]]:
-    """Returns each large number that is spelled in characters, such as 三千万, and its spelling."""
-    digits = str.maketrans(HAN_DIGITS)
+    """Return each large number that is spelled in characters, such as 三千万, and its spelling."""
     return [
-        (_counted(PIECE.findall(spelling.translate(digits))), spelling)
+        (_counted(PIECE.findall(spelling.translate(HAN_TO_DIGITS))), spelling)
         for spelling in HAN_NUMBER.findall(text)
     ]
 
 
 def find_numbers(text: str, language: str | None = None) -> list[Number]:
-    """Returns the numbers of a text, read by the rules of its language where that is known."""
+    """Return the numbers of a text, read by the rules of its language where that is known."""
     matches = list(NUMBER.finditer(text))
     numbers: list[Number] = []
     for index, match in enumerate(matches):
@@ -466,6 +316,7 @@ def find_numbers(text: str, language: str | None = None) -> list[Number]:
 
 
 def _values(plain: str, language: str | None) -> set[float]:
+    """Return what these digits and separators may mean in the language."""
     if plain.isdigit():
         return {float(plain)}
     may_be_decimal = may_be_grouped = True
@@ -485,7 +336,7 @@ def _values(plain: str, language: str | None) -> set[float]:
 
 
 def _counted(pieces: list[str]) -> float:
-    """Returns the value of an East Asian number such as 1億2千万 or 3万5000."""
+    """Return the value of an East Asian number such as 1億2千万 or 3万5000."""
     total = section = last = 0.0
     for piece in pieces:
         if piece in COUNTERS:

@@ -1,13 +1,13 @@
-"""What a program fills in or reads in a message: printf fields, braces, ICU arguments and tags."""
+"""Finds the placeholders that a program fills in, and checks that a translation keeps them."""
 
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from mtgauge.checks import braces, printf
-from mtgauge.checks.arguments import COUNT, Argument, Parsed, changes, difference, listed, verdict
+from mtgauge.checks import braces, icu, printf
 from mtgauge.checks.braces import brace_fields
+from mtgauge.checks.differences import Argument, Parsed, changes, difference, listed, verdict
 from mtgauge.checks.markup import find_addresses, find_tags, tags
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
@@ -33,7 +33,7 @@ SYNTAXES: dict[str, Callable[[str], Parsed]] = {
     "perl-brace": partial(braces.simple_format, "perl-brace"),
     "sh": partial(braces.simple_format, "sh"),
 }
-"""By the name of a PO entry's format flag."""
+"""Each name of a PO entry's format flag has its parser here."""
 
 # After a digit, % is a percent sign: 100%ig, 50%-os.
 NAMED = re.compile(r"(?<!\d)(?:%[A-Z][A-Z_\d]+%|%[a-z][a-z_]{3,}%(?![a-z]))", re.ASCII)
@@ -42,20 +42,45 @@ DATE_FORMAT = re.compile(
     r"(?<![\d%])%[-_OE0^]?[YyBbHMaA](?![A-Za-z\d])|%-?m\W{1,2}%-?[de]|%-?[de][-./]\s?%-?m"
     r"|%-?[Ilk]\W{0,2}%[pP]\b"
 )
+COUNT = re.compile(r"%.*[diu]$|%L?n$|%1$|count|num|total|\bn\b", re.IGNORECASE)
+"""It matches a field that looks as if it showed a plural's count."""
 ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 JAVA_MESSAGE = re.compile(r"\{\d+,\s*choice\s*,|''\{\d+\}''")
 PERCENT_FIRST = {"tr", "eu", "ku"}
-"""Languages that write five percent as %5."""
+"""These languages write five percent as %5."""
 
 
 class Placeholder(NamedTuple):
+    """A field or a tag at `text[start:end]`."""
+
     start: int
     end: int
     text: str
 
 
+def find_placeholders(text: str) -> list[Placeholder]:
+    """Return the fields and tags in order, but none inside another, as in `<a href="%s">`."""
+    places = [(start, end) for start, end, _ in brace_fields(text)]
+    places += [(tag.start, tag.end) for tag in find_tags(text)]
+    places += [match.span() for match in _percent_fields(text)]
+    placeholders: list[Placeholder] = []
+    for start, end in sorted(places, key=lambda place: (place[0], -place[1])):
+        if not placeholders or start >= placeholders[-1].end:
+            placeholders.append(Placeholder(start, end, text[start:end]))
+    return placeholders
+
+
+def without_placeholders(text: str) -> str:
+    """Return the text with a space for each placeholder, and for each web or mail address."""
+    pieces, at = [], 0
+    for start, end in sorted([*(p[:2] for p in find_placeholders(text)), *find_addresses(text)]):
+        pieces.append(text[at:start])
+        at = max(at, end)
+    return " ".join([*pieces, text[at:]])
+
+
 def _percent_fields(text: str) -> Iterator[re.Match[str]]:
-    """The fields that are unlikely to be prose, in a text whose syntax nobody has named."""
+    """Yield the fields that are unlikely to be prose, in a text whose syntax nobody has named."""
     if "%" not in text:
         return
     escapes = {e.start() for place in find_addresses(text) for e in ESCAPE.finditer(text, *place)}
@@ -65,51 +90,34 @@ def _percent_fields(text: str) -> Iterator[re.Match[str]]:
         if text.startswith("%", at):
             at += 1
         elif start not in escapes and (
-            found := NAMED.match(text, start) or _sure_printf(text, start) or QT.match(text, start)
+            match := NAMED.match(text, start) or _sure_printf(text, start) or QT.match(text, start)
         ):
-            at = found.end()
-            yield found
+            at = match.end()
+            yield match
 
 
 def _sure_printf(text: str, start: int) -> re.Match[str] | None:
-    found = printf.ANY.match(text, start)
-    if not found or found["type"] in ("%", "m"):
+    """Return the directive at `start`, unless it may be a percent sign before a word."""
+    match = printf.ANY.match(text, start)
+    if not match or match["type"] in ("%", "m"):
         return None
-    if text[start - 1 : start].isdigit() and not (found["index"] or found["name"]):
+    if text[start - 1 : start].isdigit() and not (match["index"] or match["name"]):
         return None
-    following = text[found.end() : found.end() + 1]
+    following = text[match.end() : match.end() + 1]
     in_word = following.isascii() and following.isalpha()
-    return None if in_word and (found["type"] or "s") not in "sdfu@" else found
-
-
-def find_placeholders(text: str) -> list[Placeholder]:
-    """In order. One that stands inside another, as in `<a href="%s">`, is not listed."""
-    places = [(start, end) for start, end, _ in brace_fields(text)]
-    places += [(tag.start, tag.end) for tag in find_tags(text)]
-    places += [found.span() for found in _percent_fields(text)]
-    placeholders: list[Placeholder] = []
-    for start, end in sorted(places, key=lambda place: (place[0], -place[1])):
-        if not placeholders or start >= placeholders[-1].end:
-            placeholders.append(Placeholder(start, end, text[start:end]))
-    return placeholders
-
-
-def without_placeholders(text: str) -> str:
-    """With a space for each placeholder, and for each web or mail address."""
-    pieces, at = [], 0
-    for start, end in sorted([*(p[:2] for p in find_placeholders(text)), *find_addresses(text)]):
-        pieces.append(text[at:start])
-        at = max(at, end)
-    return " ".join([*pieces, text[at:]])
+    return None if in_word and (match["type"] or "s") not in "sdfu@" else match
 
 
 def placeholders(segment: Segment) -> Flag | None:
-    """Fields and tags alike."""
+    """Flag a translation whose fields or tags differ from those of its source."""
     return segment.checked(fields) or segment.checked(tags)
 
 
 def fields(segment: Segment) -> Flag | None:
-    """A PO entry's format flags say which syntax holds. Otherwise the source shows it."""
+    """Flag fields that are lost, added or broken.
+
+    A PO entry's format flags say which syntax holds. Otherwise it is guessed from the source.
+    """
     formats = segment.formats if isinstance(segment, UnitSegment) else ()
     stated = [name.removeprefix("possible-") for name in formats if not name.startswith("no-")]
     if stated and all(name in SYNTAXES for name in stated):
@@ -122,16 +130,17 @@ def fields(segment: Segment) -> Flag | None:
 
 
 def _plural_of(segment: Segment) -> str | None:
+    """Return the plural source of the segment's entry, if it has one."""
     return segment.plural if isinstance(segment, UnitSegment) else None
 
 
 def _serves_few(segment: Segment) -> bool:
-    """Whether it is a plural form that may spell its count out, as "one file" does."""
+    """Say whether it is a plural form that may spell its count out, as "one file" does."""
     return isinstance(segment, UnitSegment) and 0 < len(segment.counts) < MANY_COUNTS
 
 
 def _by_syntax(segment: Segment, name: str) -> Flag | None:
-    """As in msgfmt, each form of a plural is held against the plural source."""
+    """Check by a named syntax. As in msgfmt, each plural form is held against the plural source."""
     parse = SYNTAXES[name]
     source, translation = parse(_plural_of(segment) or segment.source), parse(segment.translation)
     if source.fault:
@@ -142,13 +151,13 @@ def _by_syntax(segment: Segment, name: str) -> Flag | None:
     takes_all = name == "qt" or (name == "python" and "unnumbered" in source.styles)
     if _serves_few(segment) and not takes_all and not added:
         lost = _beyond_the_count(lost, changes(parse(segment.source), translation)[0], source)
-    if name == "java" and (hidden := [text for text in lost if text in segment.translation]):
-        return _quoted_away(hidden)
+    if name == "java" and (quoted := [text for text in lost if text in segment.translation]):
+        return _quoted_away(quoted)
     return verdict(lost, added, translation.fault)
 
 
 def _beyond_the_count(lost: list[str], of_singular: list[str], source: Parsed) -> list[str]:
-    """What a form for few counts has lost, if that is more than its count."""
+    """Return what a form for few counts has lost, if that is more than its count."""
     singular = set(of_singular)
     lost = [text for text in lost if text in singular]
     only_field = len(source.fields) == 1
@@ -157,14 +166,15 @@ def _beyond_the_count(lost: list[str], of_singular: list[str], source: Parsed) -
     )
 
 
-def _quoted_away(hidden: list[str]) -> Flag:
-    detail = f"An apostrophe turns {listed(hidden)} into plain text. Write it as ''."
+def _quoted_away(quoted: list[str]) -> Flag:
+    detail = f"An apostrophe turns {listed(quoted)} into plain text. Write it as ''."
     return Flag("placeholder", detail)
 
 
 def _guessed_changes(
     segment: Segment, parse: Callable[[str], Parsed], source: str, translation: str
 ) -> tuple[list[str], list[str]]:
+    """Return the fields lost and added. A plural form may follow either of its entry's sources."""
     before, after = parse(source), parse(translation)
     lost, added = changes(before, after)
     if (plural := _plural_of(segment)) is not None:
@@ -181,6 +191,7 @@ def _guessed_changes(
 
 
 def _by_percent_signs(segment: Segment) -> Flag | None:
+    """Check the fields that begin with a percent sign, by the syntax that the source shows."""
     source, translation = segment.source, segment.translation
     if "%" not in source and "%" not in translation:
         return None
@@ -193,7 +204,7 @@ def _by_percent_signs(segment: Segment) -> Flag | None:
         if languages[1] in PERCENT_FIRST:
             added = [text for text in added if not re.search(rf"{text[1:]}\s?%", source)]
         return verdict(lost, added, None)
-    if known and all(found.re is printf.ANY for found in known) and not _printf(source).fault:
+    if known and all(match.re is printf.ANY for match in known) and not _printf(source).fault:
         # All its percent signs are directives, so the program formats the translation too.
         lost, added = _guessed_changes(segment, _printf, source, translation)
         return verdict(lost, added, _printf(translation).fault)
@@ -203,60 +214,61 @@ def _by_percent_signs(segment: Segment) -> Flag | None:
 
 
 def _has_number(text: str) -> bool:
-    """Whether a number stands outside any field, as where %1 was one percent."""
+    """Say whether a number stands outside any field, as where %1 was one percent."""
     return re.search(r"(?<![%\d])\d", text) is not None
 
 
 def _is_qt(source: str, known: list[re.Match[str]]) -> bool:
-    """`%1s` is Qt's %1 before a letter, since printf has no use for a width of 1."""
-    numbered = [found for found in known if re.fullmatch(r"%L?[1-9n]|%[1-9][a-z]", found[0])]
-    sure = any(found.re is QT or found[0][1] == "1" for found in numbered)
+    """Say whether all fields are Qt's. `%1s` is, since printf has no use for a width of 1."""
+    numbered = [match for match in known if re.fullmatch(r"%L?[1-9n]|%[1-9][a-z]", match[0])]
+    sure = any(match.re is QT or match[0][1] == "1" for match in numbered)
     return sure and len(numbered) == len(known) and "%%" not in source
 
 
 def _qt_fields(text: str) -> Parsed:
-    found = re.finditer(r"%L?([1-9](?!\d)|n)", text)
-    return Parsed([Argument(field[1], "", field[0]) for field in found])
+    matches = re.finditer(r"%L?([1-9](?!\d)|n)", text)
+    return Parsed([Argument(field[1], "", field[0]) for field in matches])
 
 
 def _printf(text: str) -> Parsed:
-    found = [directive for _, directive in printf.directives(text, printf.ANY)]
-    return printf.read(found, printf.ANY_TYPES)
+    return printf.read(printf.directives(text, printf.ANY), printf.ANY_TYPES)
 
 
 def _among_prose(text: str, numbered: bool) -> Parsed:
-    found = list(_percent_fields(text))
-    directives = printf.read([f for f in found if f.re is printf.ANY], printf.ANY_TYPES)
-    named = [Argument(f[0], "", f[0]) for f in found if f.re is NAMED]
-    counted = [Argument(f[0][-1], "", f[0]) for f in found if f.re is QT and numbered]
+    """Parse a text in which some percent signs are prose. `numbered` counts %1 as a field."""
+    matches = list(_percent_fields(text))
+    directives = printf.read([m for m in matches if m.re is printf.ANY], printf.ANY_TYPES)
+    named = [Argument(m[0], "", m[0]) for m in matches if m.re is NAMED]
+    counted = [Argument(m[0][-1], "", m[0]) for m in matches if m.re is QT and numbered]
     return Parsed([*directives.arguments, *named, *counted])
 
 
 def _by_braces(segment: Segment) -> Flag | None:
+    """Check the fields in braces, by the syntax that the source shows."""
     if "{" not in segment.source and "{" not in segment.translation:
         return None
     if JAVA_MESSAGE.search(segment.source) and not braces.java_format(segment.source).fault:
         return _by_syntax(segment, "java")
-    source, translation = braces.sides(segment)
-    if quoting := braces.ICU.search(source) is not None:
-        meant = set(braces.quoted_fields(source))
-        if hidden := [text for text in braces.quoted_fields(translation) if text not in meant]:
-            return _quoted_away(hidden)
-        if flag := difference("placeholder", *braces.broken_keywords(source, translation)):
+    source, translation = icu.sides_with_codes(segment)
+    if quoting := icu.ICU.search(source) is not None:
+        meant = set(icu.quoted_fields(source))
+        if quoted := [text for text in icu.quoted_fields(translation) if text not in meant]:
+            return _quoted_away(quoted)
+        if flag := difference("placeholder", *icu.broken_keywords(source, translation)):
             return flag
     # A sign is text where the other side has it apart from the field: {0}% and %{0}.
     signs = "".join(s for s in "$%#" if re.search(rf"[{s}](?!\{{)", source + " " + translation))
 
-    own = {key for _, _, key in brace_fields(source)}
+    source_keys = {key for _, _, key in brace_fields(source)}
 
     def parse(text: str) -> Parsed:
-        text = braces.without_quoted(text) if quoting else text
+        text = icu.without_quoted(text) if quoting else text
         arguments = []
         for start, end, key in brace_fields(text):
             if key[:1] in signs or key[2:-1].isdigit():
                 key = key.lstrip("$%#")
             # A translation may reach into a value, as in {month.genitive} for {month}.
-            if key not in own and (root := re.sub(r"[.\[].*\}", "}", key)) in own:
+            if key not in source_keys and (root := re.sub(r"[.\[].*\}", "}", key)) in source_keys:
                 key = root
             if key and key != "{...}":
                 arguments.append(Argument(key, "", text[start:end]))

@@ -1,9 +1,9 @@
-"""Fields that begin with a percent sign, each family by its own grammar."""
+"""Parses the fields that begin with a percent sign, by the grammar of each family of languages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from mtgauge.checks.arguments import Argument, Parsed
+from mtgauge.checks.differences import Argument, Parsed
 
 BARE = "has a bare %, which must be written %%"
 C = re.compile(
@@ -29,7 +29,7 @@ SCRIPT = re.compile(
     (?:(?P<width>\*)|\d++)? (?:\.(?:(?P<precision>\*)|\d*+))? [hl]* (?P<type>[A-Za-z%])""",
     re.VERBOSE | re.ASCII,
 )
-"""What PHP, JavaScript, Go and the like have between them. Each adds letters of its own."""
+"""PHP, JavaScript, Go and the like share this grammar, and each adds letters of its own."""
 ANY = re.compile(
     r"""%(?: (?P<index>\d{1,3})\$ | \((?P<name>[\w.-]{1,100})\) | <(?!PRI)(?P<angled>\w{1,100})> )?
     (?: \#@(?P<variable>\w{1,100})@ | arg(?![a-z])
@@ -39,62 +39,69 @@ ANY = re.compile(
           | (?P<size>hh|h|ll|l|z|Z|j|t|L|q)? (?P<type>[sdfu@ioxXeEgGcprSm%]) ) )""",
     re.VERBOSE | re.ASCII,
 )
-"""What C, Objective-C, Python, Ruby and Java have between them, less what is common in prose."""
+"""It joins the grammars of C, Objective-C, Python, Ruby and Java, less what is common in prose."""
 NUMBERED = {
     "qt": re.compile(r"%L?([0-9]{1,2})"),
     "kde": re.compile(r"%([1-9][0-9]{0,3})"),
     "qt-plural": re.compile(r"%L?(n)"),
 }
 
-# The conversions that take the same type of value.
+# The conversion letters of each key take the same type of value.
 C_TYPES = {"di": "d", "ouxX": "u", "eEfFgGaA": "f"}
 PYTHON_TYPES = {"diouxX": "d", "eEfFgG": "f", "sra": "s"}
 JAVA_TYPES = {"bBhHsS": "s", "doxX": "d", "eEfgGaA": "f", "cC": "c", "tT": "t"}
 ANY_TYPES = C_TYPES | {"sr": "s"}
 
 
-def directives(text: str, grammar: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str] | None]]:
-    """Each percent sign's place, with its directive or with None if it begins none."""
+def directives(text: str, grammar: re.Pattern[str]) -> Iterator[re.Match[str] | None]:
+    """Yield the directive that each percent sign begins, or None where it begins none."""
     at = text.find("%")
     while at >= 0:
-        found = grammar.match(text, at)
-        yield at, found
-        at = text.find("%", found.end() if found else at + 1)
+        match = grammar.match(text, at)
+        yield match
+        at = text.find("%", match.end() if match else at + 1)
 
 
-def read(found: list[re.Match[str] | None], types: dict[str, str], bare: str = "%m") -> Parsed:
-    """An unnumbered field gets its number, so that `%s %d` equals `%2$d %1$s`.
+def read(
+    matches: Iterable[re.Match[str] | None], types: dict[str, str], no_argument: str = "%m"
+) -> Parsed:
+    """Turn directives into arguments. Each gets a number, so that `%s %d` equals `%2$d %1$s`.
 
-    `bare` lists the conversions that take no argument.
+    `no_argument` lists the conversions that take none.
     """
     arguments, styles, position = list[Argument](), set[str](), 0
-    for directive in filter(None, found):
+    fault = None
+    for directive in matches:
+        if not directive:
+            fault = BARE
+            continue
         parts = directive.groupdict()
         letter = (parts.get("macro") or parts["type"] or "@")[0]
-        if letter in bare:
+        if letter in no_argument:
             continue
         kind = next((kind for letters, kind in types.items() if letter in letters), letter)
         size = parts.get("bits") or parts.get("size") or ""
         # For printf, %lf is %f, and these sizes have two spellings each.
         if (size, kind) != ("l", "f"):
             kind = {"q": "ll", "L": "ll", "Z": "z", "MAX": "j"}.get(size, size) + kind
-        stars = [(star[1:-1], "d") for key in ("width", "precision") if (star := parts.get(key))]
+        stars = [(star[1:-1], "d") for part in ("width", "precision") if (star := parts.get(part))]
         name = parts.get("name") or parts.get("angled")
-        own = name or parts.get("index")
+        key = name or parts.get("index")
         if parts.get("again") and arguments:
-            own = arguments[-1].name
-        for given, taken in [*stars, (own, parts.get("variable") or kind)]:
+            key = arguments[-1].name
+        for given, taken in [*stars, (key, parts.get("variable") or kind)]:
             if given:
                 styles.add("named" if given == name else "numbered")
             else:
                 styles.add("unnumbered")
                 position += 1
             arguments.append(Argument(given or str(position), taken, directive[0]))
-    return Parsed(arguments, BARE if None in found else None, frozenset(styles))
+    return Parsed(arguments, fault, frozenset(styles))
 
 
 def c_format(text: str) -> Parsed:
-    parsed = read([found for _, found in directives(text, C)], C_TYPES)
+    """Parse a message for C's printf, which needs its fields all numbered, with no gap, or none."""
+    parsed = read(directives(text, C), C_TYPES)
     if parsed.fault:
         return parsed
     if len(parsed.styles) > 1:
@@ -106,7 +113,8 @@ def c_format(text: str) -> Parsed:
 
 
 def python_format(text: str) -> Parsed:
-    parsed = read([found for _, found in directives(text, PYTHON)], PYTHON_TYPES, bare="%")
+    """Parse a message for Python's % operator, which needs its fields all named or none."""
+    parsed = read(directives(text, PYTHON), PYTHON_TYPES, no_argument="%")
     if parsed.fault and re.search(r"%\d+\$", text):
         return parsed._replace(fault="numbers its fields, which Python's % does not allow")
     if not parsed.fault and len(parsed.styles) > 1:
@@ -115,14 +123,14 @@ def python_format(text: str) -> Parsed:
 
 
 def script_format(text: str) -> Parsed:
-    return read([found for _, found in directives(text, SCRIPT)], PYTHON_TYPES, bare="%")
+    return read(directives(text, SCRIPT), PYTHON_TYPES, no_argument="%")
 
 
 def java_printf_format(text: str) -> Parsed:
-    return read([found for _, found in directives(text, JAVA)], JAVA_TYPES, bare="%n")
+    return read(directives(text, JAVA), JAVA_TYPES, no_argument="%n")
 
 
 def numbered_format(family: str, text: str) -> Parsed:
     """Qt and KDE replace %1 or %n wherever it stands, and any other percent sign is text."""
-    found = NUMBERED[family].finditer(text)
-    return Parsed([Argument(field[1].lstrip("0"), "", field[0]) for field in found])
+    fields = NUMBERED[family].finditer(text)
+    return Parsed([Argument(field[1].lstrip("0"), "", field[0]) for field in fields])

@@ -54,7 +54,7 @@ CHECKS = (
     Check("markup:tags", ("tag",)),
     Check("markup:inline_codes", ("tag",)),
     Check("markup:urls", ("url",)),
-    Check("braces:plural_forms", ("plural",)),
+    Check("icu:plural_forms", ("plural",)),
     Check("failures:max_length", ("max-length",)),
 )
 """A segment's flags come in this order."""

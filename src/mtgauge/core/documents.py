@@ -1,4 +1,4 @@
-"""Segments grouped into documents, and joined into longer texts."""
+"""Groups segments into documents, and joins them into longer texts."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
@@ -8,28 +8,30 @@ LEAST_WINDOW = 2
 
 
 def members(ids: Iterable[Hashable]) -> list[list[int]]:
-    """The indices of each document's segments. A segment with an empty id is a document."""
-    found: dict[Hashable, list[int]] = {}
+    """Return the indices of each document's segments. A segment with no id is its own document."""
+    groups: dict[Hashable, list[int]] = {}
     for index, name in enumerate(ids):
-        found.setdefault((None, index) if name in (None, "") else name, []).append(index)
-    return list(found.values())
+        groups.setdefault((None, index) if name in (None, "") else name, []).append(index)
+    return list(groups.values())
 
 
 def join(lines: Iterable[str]) -> str:
+    """Join the lines that are not blank with single spaces."""
     return " ".join(filter(None, map(str.strip, lines)))
 
 
 def join_references(references: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
-    """The first references joined, the second ones joined, and so on.
+    """Join the segments' first references, then their second ones, and so on.
 
     A segment with fewer references than the rest lends its first, so that each is whole.
     """
-    listed = [own for own in references if own]
+    listed = list(filter(None, references))
     most = max(map(len, listed), default=0)
-    return tuple(join(own[n if n < len(own) else 0] for own in listed) for n in range(most))
+    return tuple(join(each[n if n < len(each) else 0] for each in listed) for n in range(most))
 
 
 def join_segments(segments: Sequence[Segment]) -> Segment:
+    """Join the segments of one document into a window, side by side."""
     first = segments[0]
     return Segment(
         join(segment.source for segment in segments),
@@ -44,7 +46,7 @@ def join_segments(segments: Sequence[Segment]) -> Segment:
 def windows(
     document: Sequence[Segment], size: int, fits: Callable[[Segment], bool]
 ) -> Iterator[Segment]:
-    """Every run of `size` segments, joined, as in Doc-COMETkiwi (Hendy et al., 2023).
+    """Yield every run of `size` segments, joined, as in Doc-COMETkiwi (Hendy et al., 2023).
 
     A run loses its last segments until it `fits`. A short document is one window.
     No run cuts between sentences that the translation has merged into one line.
@@ -84,4 +86,5 @@ def _aligned(document: Sequence[Segment], fits: Callable[[Segment], bool]) -> li
 
 
 def _is_gap(segment: Segment) -> bool:
+    """Say whether the segment has a source but no translation."""
     return bool(segment.source.strip()) and not segment.translation.strip()

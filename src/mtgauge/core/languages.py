@@ -8,9 +8,7 @@ from typing import NamedTuple
 from mtgauge.core.errors import InputError
 
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-"""Scripts written without spaces between words, for a character class of `regex`."""
-
-
+"""These scripts put no spaces between words. The text is for a character class of `regex`."""
 POSIX_LOCALE = re.compile(
     r"(?P<language>[a-z]{2,3})(?P<rest>[-_]\w+)?(?:\.(?:utf|iso|euc|gb|big|koi|cp)[\w-]+)?"
     r"(?:@(?P<modifier>[a-z]+))?",
@@ -32,9 +30,9 @@ MODIFIERS = {
     "ije": "ijekavsk",
     "ijekavianlatin": "Latn-ijekavsk",
 }
-"""The subtags for a POSIX locale's modifier. Others, such as @euro, say nothing of the language."""
+"""Each modifier of a POSIX locale stands for these subtags. Others, such as @euro, are dropped."""
 ALIASES = {"pob": "pt-BR", "zh-chs": "zh-Hans", "zh-cht": "zh-Hant"}
-"""Codes of OPUS and .NET that no standard has."""
+"""OPUS and .NET use these codes, which no standard has."""
 WHOLE_SCRIPTS = {"Hang": "Kore", "Hira": "Jpan", "Kana": "Jpan"}
 """Korean and Japanese mix scripts, and some tags name only one of them."""
 
@@ -57,7 +55,7 @@ class AssumedPair(Pair):
 
 @lru_cache(maxsize=1024)
 def standard_tag(tag: str) -> str | None:
-    """The BCP 47 spelling of `zho_Hans`, `pt_br` or `sr@latin`, or None if it is no language."""
+    """Return the BCP 47 spelling of `zho_Hans`, `pt_br` or `sr@latin`, or None for no language."""
     import langcodes
 
     tag = _without_posix_parts(ALIASES.get(tag.strip().lower(), tag.strip()))
@@ -68,18 +66,18 @@ def standard_tag(tag: str) -> str | None:
 
 
 def _without_posix_parts(tag: str) -> str:
-    """Turns sr_RS.UTF-8@latin into sr-Latn-RS, and leaves any other tag as it is."""
-    if not (found := POSIX_LOCALE.fullmatch(tag)):
+    """Turn sr_RS.UTF-8@latin into sr-Latn-RS, and leaves any other tag as it is."""
+    if not (match := POSIX_LOCALE.fullmatch(tag)):
         return tag
-    subtags = MODIFIERS.get((found["modifier"] or "").lower(), "").split("-")
+    subtags = MODIFIERS.get((match["modifier"] or "").lower(), "").split("-")
     scripts = [subtag for subtag in subtags if subtag.istitle()]
     variants = [subtag for subtag in subtags if subtag.islower()]
-    rest = (found["rest"] or "")[1:]
-    return "-".join(filter(None, [found["language"], *scripts, rest, *variants]))
+    rest = (match["rest"] or "")[1:]
+    return "-".join(filter(None, [match["language"], *scripts, rest, *variants]))
 
 
 def posix_locale(tag: str) -> str:
-    """A standard tag as gettext spells it: sr_RS@latin for sr-Latn-RS."""
+    """Spell a standard tag as gettext does: sr_RS@latin for sr-Latn-RS."""
     language, *rest = tag.split("-")
     for modifier, subtag in MODIFIERS.items():
         if subtag in rest:
@@ -88,14 +86,15 @@ def posix_locale(tag: str) -> str:
     return "_".join([language, *rest])
 
 
+@lru_cache(maxsize=1024)
 def language_of(tag: str) -> str:
-    """The bare language of a tag: `zh` for `zho_Hans`, `zh-CN` and `cmn`."""
+    """Return a tag's bare language: `zh` for `zho_Hans`, `zh-CN` and `cmn`."""
     return (standard_tag(tag) or tag.lower()).split("-")[0]
 
 
 @lru_cache(maxsize=1024)
 def script_of(tag: str) -> str | None:
-    """The script that a tag names or implies: `Hant` for zh-TW, and `Cyrl` for sr."""
+    """Return the script that a tag names or implies: `Hant` for zh-TW, and `Cyrl` for sr."""
     import langcodes
 
     if not (standard := standard_tag(tag)):
@@ -104,13 +103,20 @@ def script_of(tag: str) -> str | None:
     return WHOLE_SCRIPTS.get(script, script)
 
 
+def same_language(one: str, other: str, *, script: bool = False) -> bool:
+    """Say whether two tags name one language, in any region. With `script`, that must agree too."""
+    return language_of(one) == language_of(other) and (
+        not script or script_of(one) == script_of(other)
+    )
+
+
 class _Parts(NamedTuple):
     language: str
     script: str | None
     region: str | None
     variants: frozenset[str]
     bare: bool
-    """Whether the tag names neither a script nor a region, so that its script is a guess."""
+    """A bare tag names neither a script nor a region, so its script is a guess."""
 
 
 @lru_cache(maxsize=1024)
@@ -129,7 +135,7 @@ def _parts(tag: str) -> _Parts:
 
 
 def agree(one: str, other: str, *, any_script: bool = False) -> bool:
-    """Whether text in one tag serves for the other: en and en-GB, or zh, zh-CN and zho_Hans.
+    """Say whether text in one tag serves for the other: en and en-GB, or zh-CN and zho_Hans.
 
     Two regions or two scripts never agree, and a bare tag implies its usual script: zh is not
     zh-TW. With `any_script` it implies none, for where a user picks among a file's languages.
@@ -143,7 +149,7 @@ def agree(one: str, other: str, *, any_script: bool = False) -> bool:
 
 
 def best_tags(wanted: str, tags: Iterable[str], *, any_script: bool = False) -> list[str]:
-    """The tag itself if it is there, in any spelling, or else those that `agree` with it."""
+    """Return the tag itself if it is there, in any spelling, or else those that `agree` with it."""
     distinct, standard = list(dict.fromkeys(tags)), standard_tag(wanted) or wanted
     return (
         [tag for tag in distinct if tag == wanted]
@@ -154,7 +160,7 @@ def best_tags(wanted: str, tags: Iterable[str], *, any_script: bool = False) -> 
 
 
 def closest_tag(wanted: str, tags: Iterable[str]) -> str | None:
-    """The one of a model's tags to use for `wanted`, or None if the model lacks the language.
+    """Return which of a model's tags to use for `wanted`, or None if it lacks the language.
 
     Where none agrees, another region will do, and so will a member of a macrolanguage: pbt_Arab
     for Pashto. Another script does only for a bare tag, so sr-Latn never gets srp_Cyrl.
@@ -206,11 +212,13 @@ def parse_pair(text: str | tuple[str, str]) -> Pair:
 
 
 def _is_locale(text: str) -> bool:
-    """pt-BR and de-DE are one language each, not Portuguese to Breton or German to German.
-    en-FR may be a pair, as fr is the language of FR."""
+    """Say whether the text names a language and its region, as pt-BR and de-DE do.
+
+    en-FR may be a pair, since fr is the language of FR.
+    """
     import langcodes
 
-    if not (found := re.fullmatch(r"([a-z]{2,3})[-_]([A-Z]{2})", text)):
+    if not (match := re.fullmatch(r"([a-z]{2,3})[-_]([A-Z]{2})", text)):
         return False
-    spoken = langcodes.Language.make(territory=found[2]).maximize().language
-    return spoken != found[2].lower() or spoken == found[1]
+    spoken = langcodes.Language.make(territory=match[2]).maximize().language
+    return spoken != match[2].lower() or spoken == match[1]

@@ -16,11 +16,25 @@ WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 NOT_PROSE = regex.compile(
     r"<[^<>]{0,200}>|\{[^{}]{0,200}\}|(?<!\S)(?=\S{0,200}?(?:[\d@_\\%=]|://|\w\.\w))[!-~]+"
 )
+HINT_OF_NOT_PROSE = regex.compile(r"[<{\d@_\\%=]|://|\.\w")
+"""Most text has none of these, and is spared the much slower `NOT_PROSE`."""
+
+# Sentence ends. The four patterns differ in what a wrong guess costs, and stored scores and
+# translations depend on them, so a change needs a new version in the signature of each user.
 SENTENCE_END = regex.compile(
     r"[.!?…।؟۔։።។](?=[\p{Pe}\p{Pf}\"'“]*+\s)\S*|[。！？][\p{Pe}\p{Pf}]*|\n"
 )
-"""It matches a line break, or a closing mark with its quotes where more text may follow.
-The built-in model's windows depend on it, so a change needs a new `INPUT_VERSION` there."""
+"""It matches wherever a long text may be cut: a line break, or a closing mark with its quotes."""
+SURE_SENTENCE_GAP = regex.compile(
+    r"""(?<= (?: (?<!\w) (?: \p{Ll}\w{3,40} | \w{5,40} | \d{3,4} ) \. | \w[!?] ) ["'”’»)]? )
+        \s+ (?= ["'“„«¿¡(]? [\p{Lu}\p{Lo}] )
+      | (?<= [。！？।] ) (?! [。！？」”）] ) \s* (?= \S )""",
+    regex.VERBOSE,
+)
+CLOSING_MARK = re.compile(r"[.!?](?!\w)|[。！？।]")
+CLAUSE_END = re.compile(r"[.!?:](?![\w/])|[。！？।：]")
+"""It matches a closing mark or a colon, so that a label counts as a sentence of its own."""
+
 ACCESS_KEY = re.compile(
     r"""[ ]?[(（][&_~][^\W_][)）]                # Added to a label in a script without that letter.
     | (?<!&)&(?!\w+;)(?!(?<=[A-Z]&)[A-Z]\b)(?=[^\W_])   # Not an entity, and not R&D.
@@ -43,7 +57,20 @@ def word_count(segment: Segment) -> int:
 
 def prose_words(text: str) -> list[str]:
     """Return the words outside markup, placeholders, addresses and anything with a digit."""
-    return WORD.findall(NOT_PROSE.sub(" ", text))
+    return WORD.findall(NOT_PROSE.sub(" ", text) if HINT_OF_NOT_PROSE.search(text) else text)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split the text only where a sentence surely ends.
+
+    A short word with a capital, as in "Prof. Lee" or "U.S. Army", may be an abbreviation.
+    """
+    return SURE_SENTENCE_GAP.split(text)
+
+
+def count_sentence_ends(text: str) -> int:
+    """Count the full stops, question marks and exclamation marks that stand outside a word."""
+    return len(CLOSING_MARK.findall(text))
 
 
 def find_access_keys(text: str, other: str = "") -> list[tuple[int, int]]:
