@@ -9,7 +9,7 @@ from sacrebleu.metrics.lib_ter import translation_edit_rate
 
 import mtgauge
 from mtgauge.formats.systems import Corpus
-from mtgauge.scoring.lexical import counting
+from mtgauge.scoring.lexical import counting, ngrams
 from mtgauge.scoring.lexical.ter import count_edits
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.registry import make_scorer
@@ -130,9 +130,7 @@ def test_ter_where_the_beam_and_the_limits_bite(own, theirs, words):
 
 def test_keys_too_wide_to_pack_sort_the_same():
     keys, places = np.random.default_rng(0).integers(9, size=200), np.arange(200)
-    assert np.array_equal(
-        counting._sorted(keys, places, 200), counting._sorted(keys, places, 1 << 30)
-    )
+    assert np.array_equal(ngrams._sorted(keys, places, 200), ngrams._sorted(keys, places, 1 << 30))
 
 
 @pytest.mark.parametrize("metric", ["chrf", "ter"])

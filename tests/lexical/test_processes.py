@@ -10,8 +10,8 @@ import mtgauge
 
 START = """
 import multiprocessing, sys, mtgauge
-from mtgauge.scoring.lexical import parallel
-parallel.WORTH_PROCESSES = 0
+from mtgauge.scoring.lexical import counting
+counting.WORTH_PROCESSES = 0
 lines = [f"{n} " + "x" * 2000 for n in range(30)]
 def work(_):
     return mtgauge.compare(None, lines, lines, metrics="ter", threads=2)[0]["ter"]["score"]

@@ -36,7 +36,7 @@ SIMPLE = {
 
 
 @dataclass
-class _Choice:
+class _OpenChoice:
     """An ICU plural or select that has been opened and not yet closed."""
 
     argument: str
@@ -51,12 +51,12 @@ def brace_fields(text: str) -> Iterator[tuple[int, int, str]]:
     """
     if "{" not in text:
         return
-    choices: list[_Choice] = []
+    choices: list[_OpenChoice] = []
     at = anonymous = 0
     while match := FIELD.search(text, at):
         at, between_branches = match.end(), False
         if match["kind"]:
-            choices.append(_Choice(match["argument"], match["kind"]))
+            choices.append(_OpenChoice(match["argument"], match["kind"]))
             yield *match.span(), f"{{{match['argument']}, {match['kind']}"
             between_branches = True
         elif match["template"]:

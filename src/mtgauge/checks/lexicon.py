@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import regex
 
-from mtgauge.checks.measures import DEGREES, SYMBOL_UNITS, UNITS, Unit
+from mtgauge.checks.measures import DEGREES, SYMBOL_UNITS, UNITS, MeasureUnit
 from mtgauge.core.languages import UNSPACED_SCRIPTS, language_of, script_of
 
 if TYPE_CHECKING:
@@ -219,16 +219,16 @@ def _compact_names(locale: "Locale") -> Iterator[tuple[str, int, bool, bool]]:
 
 
 @lru_cache(maxsize=512)
-def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
+def units(tag: str | None) -> tuple[Names[MeasureUnit], Names[MeasureUnit]]:
     """Return the units and currencies that follow a number, and those that go before one."""
-    after, before = Names[Unit](), Names[Unit]()
+    after, before = Names[MeasureUnit](), Names[MeasureUnit]()
     for locale in _locales(tag):
         is_foreign = locale.language != language_of(tag or "en")
         for name, meanings, length in _unit_names(locale):
             if not (is_foreign and length == "narrow"):  # "2 y" is years only in English.
                 after.add(name, *meanings, is_word=length == "long")
         for name, codes, is_word in _currency_names(locale):
-            currencies = [Unit(code) for code in codes]
+            currencies = [MeasureUnit(code) for code in codes]
             after.add(name, *currencies, is_word=is_word)
             if not is_word:
                 before.add(name, *currencies)
@@ -238,9 +238,9 @@ def units(tag: str | None) -> tuple[Names[Unit], Names[Unit]]:
     for symbol, meaning in SYMBOL_UNITS.items():
         after.add(symbol, meaning)
     for code, name in OTHER_CURRENCIES.items():
-        after.add(name, Unit(code))
+        after.add(name, MeasureUnit(code))
     if tag and script_of(tag) == "Hans":
-        after.add("元", Unit("CNY"))
+        after.add("元", MeasureUnit("CNY"))
     before.add("%", *UNITS["concentr-percent"])
     return after, before
 
@@ -255,7 +255,7 @@ def units_follow(tag: str | None) -> bool:
 
 
 @cache
-def _unit_names(locale: "Locale") -> list[tuple[str, tuple[Unit, ...], str]]:
+def _unit_names(locale: "Locale") -> list[tuple[str, tuple[MeasureUnit, ...], str]]:
     """Return each name of a unit, with its meanings and its length: long, short or narrow."""
     from babel.units import UnknownUnitError, format_unit
 

@@ -7,7 +7,7 @@ TOLERANCE = 0.07
 """A translator may round this far when converting between US and metric units."""
 
 
-class Unit(NamedTuple):
+class MeasureUnit(NamedTuple):
     """A unit of measure or a currency, with its size in the base unit of its dimension."""
 
     dimension: str
@@ -21,7 +21,7 @@ class Unit(NamedTuple):
     def is_currency(self) -> bool:
         return self.dimension.isupper()
 
-    def is_like(self, other: "Unit") -> bool:
+    def is_like(self, other: "MeasureUnit") -> bool:
         """Say whether both measure the same thing, as any two currencies do."""
         return self.dimension == other.dimension or (self.is_currency and other.is_currency)
 
@@ -98,31 +98,33 @@ SYMBOLS = {
 }
 """CLDR lacks these units with these prefixes. Each has its dimension, size and prefixes."""
 PREFIX_SYMBOLS = {"micro": "µ", "milli": "m", "kilo": "k", "mega": "M", "giga": "G", "tera": "T"}
-CELSIUS, FAHRENHEIT = Unit("temperature"), Unit("temperature", 5 / 9, 32, True)
+CELSIUS, FAHRENHEIT = MeasureUnit("temperature"), MeasureUnit("temperature", 5 / 9, 32, True)
 DEGREES = (CELSIUS, FAHRENHEIT)
 
 
-def _units() -> dict[str, tuple[Unit, ...]]:
+def _units() -> dict[str, tuple[MeasureUnit, ...]]:
     sizes = dict(SIZES)
     for name, (size, prefixes) in PREFIXED.items():
         for prefix in ("", *prefixes.split()):
             sizes[name.replace("-", f"-{prefix}")] = size * PREFIXES[prefix]
-    units: dict[str, tuple[Unit, ...]] = {
-        name: (Unit(name.split("-")[0], size),) for name, size in sizes.items()
+    units: dict[str, tuple[MeasureUnit, ...]] = {
+        name: (MeasureUnit(name.split("-")[0], size),) for name, size in sizes.items()
     }
     for name, choices in CUSTOMARY_SIZES.items():
-        units[name] = tuple(Unit(name.split("-")[0], size, is_customary=True) for size in choices)
+        units[name] = tuple(
+            MeasureUnit(name.split("-")[0], size, is_customary=True) for size in choices
+        )
     units["mass-ton"] += units["mass-tonne"]
     units["mass-ounce"] += units["volume-fluid-ounce"]
     units["energy-calorie"] += units["energy-kilocalorie"]
-    others: dict[str, tuple[Unit, ...]] = {
+    others: dict[str, tuple[MeasureUnit, ...]] = {
         # A speed counts as its distance, since "per hour" may stand anywhere in a sentence.
         "speed-kilometer-per-hour": units["length-kilometer"],
         "speed-mile-per-hour": units["length-mile"],
         "speed-knot": units["length-nautical-mile"],
-        "international-unit": (Unit("activity"),),
-        "cent": (Unit("USD", 0.01), Unit("EUR", 0.01)),
-        "electric-volt": (Unit("voltage"),),
+        "international-unit": (MeasureUnit("activity"),),
+        "cent": (MeasureUnit("USD", 0.01), MeasureUnit("EUR", 0.01)),
+        "electric-volt": (MeasureUnit("voltage"),),
         "temperature-celsius": (CELSIUS,),
         "temperature-fahrenheit": (FAHRENHEIT,),
         "temperature-generic": DEGREES,
@@ -134,7 +136,7 @@ def _units() -> dict[str, tuple[Unit, ...]]:
 UNITS = _units()
 """A name may mean several units. A gallon, for one, has two sizes."""
 SYMBOL_UNITS = {
-    PREFIX_SYMBOLS.get(prefix, "") + symbol: Unit(dimension, size * PREFIXES[prefix])
+    PREFIX_SYMBOLS.get(prefix, "") + symbol: MeasureUnit(dimension, size * PREFIXES[prefix])
     for symbol, (dimension, size, prefixes) in SYMBOLS.items()
     for prefix in ("", *prefixes.split())
 }
@@ -150,7 +152,7 @@ METRIC = frozenset(
 
 
 def conversions(
-    amounts: Iterable[float], units: Iterable[Unit], targets: Iterable[Unit]
+    amounts: Iterable[float], units: Iterable[MeasureUnit], targets: Iterable[MeasureUnit]
 ) -> list[tuple[float, float]]:
     """Return each amount in each other unit of its dimension, with the error that may pass."""
     results = []

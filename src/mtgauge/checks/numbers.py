@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from mtgauge.checks import lexicon, number_words
 from mtgauge.checks.differences import difference
-from mtgauge.checks.measures import DEGREES, METRIC, Unit, conversions
-from mtgauge.checks.numerals import AMBIGUOUS, Number, find_numbers, han_amounts, in_plain_digits
+from mtgauge.checks.measures import DEGREES, METRIC, MeasureUnit, conversions
+from mtgauge.checks.numerals import AMBIGUOUS, Numeral, find_numbers, han_amounts, in_plain_digits
 from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.core.identify import likeliest
 from mtgauge.core.languages import language_of
@@ -63,7 +63,7 @@ class _Side:
         return set(DECADE.findall(self.text))
 
     @cached_property
-    def units(self) -> set[Unit]:
+    def units(self) -> set[MeasureUnit]:
         """Return every unit that the text names, next to a number or not."""
         names = lexicon.units(self.language)[0].anywhere(lexicon.normalized(self.prose))
         return {unit for _, _, units in names for unit in units}
@@ -133,7 +133,7 @@ def numbers(segment: Segment) -> Flag | None:
     )
 
 
-def _misread(lost: list[Number], added: list[Number]) -> Flag | None:
+def _misread(lost: list[Numeral], added: list[Numeral]) -> Flag | None:
     """Explain a number that was copied into a language where its mark means something else."""
     if not lost or not (lost[0].bare and added and added[0].bare):
         return None
@@ -149,7 +149,7 @@ def _misread(lost: list[Number], added: list[Number]) -> Flag | None:
     return Flag("number", f"The translation keeps {new.shown()}, which {change} in its own.")
 
 
-def _unmatched(side: _Side, other: _Side) -> list[Number]:
+def _unmatched(side: _Side, other: _Side) -> list[Numeral]:
     """Return the numbers of one side that the other has in no form."""
     unmatched = [number for number in side.numbers if not number.values & other.values]
     if not unmatched:
@@ -186,7 +186,7 @@ def _unmatched(side: _Side, other: _Side) -> list[Number]:
     ]
 
 
-def _is_plain(number: Number) -> bool:
+def _is_plain(number: Numeral) -> bool:
     """Say whether a number's runs of digits may be those of a date, a time or a list."""
     is_amount = AMBIGUOUS.fullmatch(number.text) or not number.text[-1].isdigit()
     return 1 in number.factors and not is_amount
@@ -204,11 +204,11 @@ def _has(part: float, parts: set[float], clock: bool) -> bool:
     return (clock and part == 0) or not same.isdisjoint(parts)
 
 
-def _is_date(number: Number) -> bool:
+def _is_date(number: Numeral) -> bool:
     return len(number.parts) > 1 and min(number.parts) <= 12 and _is_plain(number)
 
 
-def _has_month_in_words(date: Number, parts: set[float], other: _Side) -> bool:
+def _has_month_in_words(date: Numeral, parts: set[float], other: _Side) -> bool:
     """Say whether the one part of a date that the other side's digits lack is there in words."""
     absent = [part for part in date.parts if not _has(part, parts, clock=False)]
     if absent == [30] and other.has_in_words(0.5):
@@ -216,7 +216,7 @@ def _has_month_in_words(date: Number, parts: set[float], other: _Side) -> bool:
     return len(absent) == 1 and other.has_in_words(absent[0])
 
 
-def _is_in_words(number: Number, other: _Side) -> bool:
+def _is_in_words(number: Numeral, other: _Side) -> bool:
     """Say whether the other side spells the number, or its count of millions and the like."""
     alike = {
         amount
@@ -244,7 +244,7 @@ def _digits(value: float) -> str:
     return f"{value:.9e}".partition("e")[0].replace(".", "").rstrip("0")
 
 
-def _has_unknown_magnitude(number: Number, other: _Side) -> bool:
+def _has_unknown_magnitude(number: Numeral, other: _Side) -> bool:
     """Let the digits alone decide, where we lack one side's word for million."""
     for candidate in other.numbers:
         for scaled, unread in ((number, candidate), (candidate, number)):
@@ -258,7 +258,7 @@ def _has_unknown_magnitude(number: Number, other: _Side) -> bool:
     return False
 
 
-def _is_converted(number: Number, other: _Side) -> bool:
+def _is_converted(number: Numeral, other: _Side) -> bool:
     """Say whether the other side has the same amount in another unit."""
     for candidate in other.numbers[: 4 * MOST_UNMATCHED]:
         if number.units & candidate.units and number.amounts & candidate.amounts:
@@ -285,7 +285,7 @@ def _is_converted(number: Number, other: _Side) -> bool:
     )
 
 
-def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
+def _may_be_worded(number: Numeral, side: _Side, other: _Side) -> bool:
     """Say whether an unknown word may stand for the number, as "daily" does for 1."""
     most = 1 if number_words.knows(other.language) else MOST_WORDED
     if len(number.parts) == 1 and min(number.values) <= most:
@@ -299,7 +299,7 @@ def _may_be_worded(number: Number, side: _Side, other: _Side) -> bool:
     )
 
 
-def _is_lost_one(number: Number, translation: _Side) -> bool:
+def _is_lost_one(number: Numeral, translation: _Side) -> bool:
     """Say whether a 1 that counts something is gone, though it needs a word there."""
     if number.text != "1" or number.before[-1:].strip() or not re.match(r" [^\W\d]", number.after):
         return False
@@ -312,9 +312,9 @@ def _is_lost_one(number: Number, translation: _Side) -> bool:
     return needs_word and not number_words.has_article(translation.text, language)
 
 
-def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Number, Number]]:
+def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numeral, Numeral]]:
     """Yield the numbers that both sides have, but with another sign, unit or currency."""
-    groups: dict[float, tuple[list[Number], list[Number]]] = defaultdict(lambda: ([], []))
+    groups: dict[float, tuple[list[Numeral], list[Numeral]]] = defaultdict(lambda: ([], []))
     for index, side in enumerate((source, translation)):
         for number in side.numbers:
             for value in number.values:
@@ -348,7 +348,7 @@ def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numbe
                     yield old, taker
 
 
-def _is_count(number: Number) -> bool:
+def _is_count(number: Numeral) -> bool:
     """Say whether a number stands alone before its unit, unlike the parts of a date or a range."""
     in_row = (number.previous and len(number.before) < 3) or (number.next and len(number.after) < 5)
     return (
@@ -356,32 +356,32 @@ def _is_count(number: Number) -> bool:
     )
 
 
-def _paired(olds: list[Number], news: list[Number]) -> Iterator[tuple[Number, Number]]:
+def _paired(olds: list[Numeral], news: list[Numeral]) -> Iterator[tuple[Numeral, Numeral]]:
     """Pair off numbers of one value, the most alike first."""
     if len(olds) == len(news) == 1:
         yield olds[0], news[0]
         return
     candidates = sorted(((old, new) for old in olds for new in news), key=_unlikeness)
-    taken: set[Number] = set()
+    taken: set[Numeral] = set()
     for pair in candidates:
         if taken.isdisjoint(pair):
             taken.update(pair)
             yield pair
 
 
-def _unlikeness(pair: tuple[Number, Number]) -> tuple[bool, bool, bool]:
+def _unlikeness(pair: tuple[Numeral, Numeral]) -> tuple[bool, bool, bool]:
     """Return the key by which the most alike pair of numbers sorts first."""
     old, new = pair
     is_alike = _same_surroundings(old, new) or old.units & new.units or old.units == new.units
     return not old.signs & new.signs, not is_alike, _units_differ(old, new)
 
 
-def _same_surroundings(old: Number, new: Number) -> bool:
+def _same_surroundings(old: Numeral, new: Numeral) -> bool:
     """Say whether the text around the number is unchanged, so that no units need be loaded."""
     return old.after == new.after and old.before[-4:] == new.before[-4:]
 
 
-def _signs_differ(old: Number, new: Number) -> bool:
+def _signs_differ(old: Numeral, new: Numeral) -> bool:
     if {old.comparison, new.comparison} == {"<", ">"}:
         return True
     if old.signs & new.signs:
@@ -389,7 +389,7 @@ def _signs_differ(old: Number, new: Number) -> bool:
     return not (old if 1 in old.signs else new).is_worded_negative
 
 
-def _divisors_differ(old: Number, new: Number) -> bool:
+def _divisors_differ(old: Numeral, new: Numeral) -> bool:
     """Find mg/kg turned into mg/g. Where both units change, as to g/l, the amount may not."""
     if _same_surroundings(old, new) or not old.units & new.units:
         return False
@@ -397,7 +397,7 @@ def _divisors_differ(old: Number, new: Number) -> bool:
     return bool(before and after and before.isdisjoint(after))
 
 
-def _has_lost_unit(old: Number, new: Number, translation: _Side) -> bool:
+def _has_lost_unit(old: Numeral, new: Numeral, translation: _Side) -> bool:
     """Say whether a number ends the text without its unit. Any word might name the unit."""
     if not TEXT_END.match(new.after) or new.next or _same_surroundings(old, new):
         return False
@@ -411,7 +411,7 @@ def _has_lost_unit(old: Number, new: Number, translation: _Side) -> bool:
     return old.units.isdisjoint(named)
 
 
-def _units_differ(old: Number, new: Number) -> bool:
+def _units_differ(old: Numeral, new: Numeral) -> bool:
     if _same_surroundings(old, new) or not old.units or not new.units or old.units & new.units:
         return False
     dimensions = [{unit.dimension for unit in number.units} for number in (old, new)]

@@ -10,7 +10,7 @@ import regex
 
 from mtgauge.checks import lexicon
 from mtgauge.checks.lexicon import GLUED, LONGEST_NAME, normalized
-from mtgauge.checks.measures import UNITS, Unit
+from mtgauge.checks.measures import UNITS, MeasureUnit
 from mtgauge.checks.number_words import ends_in_minus, is_spelled
 from mtgauge.core.languages import language_of
 
@@ -64,7 +64,7 @@ FOOT = UNITS["length-foot"][0]
 
 
 @dataclass(eq=False)
-class Number:
+class Numeral:
     """A number written in digits. What is costly to work out is computed on first use."""
 
     text: str
@@ -77,8 +77,8 @@ class Number:
     after: str
     """This text stands after it, up to the next number."""
     language: str | None
-    previous: "Number | None" = None
-    next: "Number | None" = None
+    previous: "Numeral | None" = None
+    next: "Numeral | None" = None
 
     @cached_property
     def _magnitude(self) -> tuple[frozenset[int], str, str]:
@@ -108,7 +108,7 @@ class Number:
         return self._magnitude[0]
 
     @property
-    def _partner(self) -> "Number | None":
+    def _partner(self) -> "Numeral | None":
         """Return the next number, if this one may share its magnitude and its unit."""
         between = self._magnitude[2] if self._magnitude[1] else self.after
         return self.next if self.next and RANGE.fullmatch(between) else None
@@ -192,7 +192,7 @@ class Number:
         )
 
     @cached_property
-    def _unit(self) -> tuple[frozenset[Unit], str]:
+    def _unit(self) -> tuple[frozenset[MeasureUnit], str]:
         """Return the units that the text beside it names, and their name if that follows it."""
         following, leading = lexicon.units(self.language)
         before = normalized(self.before).rstrip()
@@ -221,7 +221,7 @@ class Number:
         return units, name if units else ""
 
     @cached_property
-    def units(self) -> frozenset[Unit]:
+    def units(self) -> frozenset[MeasureUnit]:
         """Return the units or currencies that it may have, or none where none is known."""
         units = self._unit[0]
         if not units and self.previous and FOOT in self.previous._unit[0] and len(self.before) < 7:
@@ -229,7 +229,7 @@ class Number:
         return units | self._partner._unit[0] if self._partner else units
 
     @cached_property
-    def divisor(self) -> tuple[frozenset[Unit], str]:
+    def divisor(self) -> tuple[frozenset[MeasureUnit], str]:
         """Return the units after a slash, as in mg/kg, and their name."""
         rest = self._magnitude[2][len(self._unit[1]) :]
         if not self._unit[1] or not rest.startswith("/"):
@@ -285,10 +285,10 @@ def han_amounts(text: str) -> list[tuple[float, str]]:
     ]
 
 
-def find_numbers(text: str, language: str | None = None) -> list[Number]:
+def find_numbers(text: str, language: str | None = None) -> list[Numeral]:
     """Return the numbers of a text, read by the rules of its language where that is known."""
     matches = list(NUMBER.finditer(text))
-    numbers: list[Number] = []
+    numbers: list[Numeral] = []
     for index, match in enumerate(matches):
         plain = match[0]
         if not plain.isascii():
@@ -301,7 +301,7 @@ def find_numbers(text: str, language: str | None = None) -> list[Number]:
             bare = {_counted(pieces)}
         start = matches[index - 1].end() if index else 0
         end = matches[index + 1].start() if index + 1 < len(matches) else len(text)
-        number = Number(
+        number = Numeral(
             match[0],
             frozenset(bare),
             tuple(map(float, re.findall(r"\d+", plain))),

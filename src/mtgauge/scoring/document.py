@@ -1,5 +1,6 @@
-"""The doc- metrics. Each segment gets the score of its document."""
+"""The doc- metrics, which give each segment the score of its document."""
 
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -20,29 +21,31 @@ from mtgauge.scoring.protocol import Scorer, Tally, Wrapper, mean_tally
 
 
 def by_document(inner: Scorer, options: MetricOptions) -> Scorer:
+    """Return the document-level form of a scorer."""
     return Joined(inner) if isinstance(inner, Lexical) else Windowed(inner, options.doc_sentences)
 
 
 class _ByDocument(Wrapper):
     def __init__(self, inner: Scorer) -> None:
         super().__init__(inner)
-        own = inner.metric
+        metric = inner.metric
         self.metric = replace(
-            own, name=f"doc-{own.name}", needs=own.needs | {"document"}, details=()
+            metric, name=f"doc-{metric.name}", needs=metric.needs | {"document"}, details=()
         )
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
-        """`segments` must hold whole documents."""
-        groups = list(_runs(segments))
+        """Score `segments`, which must hold whole documents."""
+        groups = list(_documents(segments))
         scores = self._score_documents(groups)
         return [score for group, score in zip(groups, scores, strict=True) for _ in group]
 
-    def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
-        raise NotImplementedError
+    @abstractmethod
+    def _score_documents(self, docs: Sequence[Sequence[Segment]]) -> list[Score]:
+        """Return one score a document."""
 
 
 class Joined(_ByDocument):
-    """Doc-BLEU and its kin: a document's lines are joined, and scored as one."""
+    """Doc-BLEU and its kin, which join a document's lines and score them as one."""
 
     inner: Lexical
 
@@ -51,10 +54,10 @@ class Joined(_ByDocument):
         return f"{self.inner.signature}|doc:joined"
 
     def for_input(self, segments: Iterable[Segment]) -> Scorer:
-        return Joined(self.inner.for_texts(map(_texts, _runs(segments))))
+        return Joined(self.inner.for_texts(map(_texts, _documents(segments))))
 
-    def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
-        return self.inner.score_texts(list(map(_texts, whole)))
+    def _score_documents(self, docs: Sequence[Sequence[Segment]]) -> list[Score]:
+        return self.inner.score_texts(list(map(_texts, docs)))
 
     def tally(self, corpus: Corpus, progress: Progress | None = None) -> Tally:
         groups = documents.members(corpus.documents)
@@ -66,12 +69,12 @@ class Joined(_ByDocument):
             references=[documents.join_references(corpus.references[i] for i in g) for g in groups],
             pair=corpus.pair,
         )
-        found = self.inner.tally(joined, progress, unit="Document")
-        return _spread(replace(found, signature=f"{found.signature}|doc:joined"), groups)
+        tally = self.inner.tally(joined, progress, unit="Document")
+        return _spread(replace(tally, signature=f"{tally.signature}|doc:joined"), groups)
 
 
 class Windowed(_ByDocument):
-    """Doc-COMETkiwi and its kin: the mean over a window that slides through the document."""
+    """Doc-COMETkiwi and its kin, which average a window that slides through the document."""
 
     def __init__(self, inner: Scorer, size: int) -> None:
         super().__init__(inner)
@@ -83,22 +86,24 @@ class Windowed(_ByDocument):
 
     def for_input(self, segments: Iterable[Segment]) -> Scorer:
         # A document's parts may lie further apart than one call of `score` sees.
-        deque(_runs(segments), maxlen=0)
+        deque(_documents(segments), maxlen=0)
         return super().for_input(segments)
 
     def estimate(self, segments: Iterable[Segment]) -> Usage:
         return self.inner.estimate(
-            w for document in _runs(segments) for w in self._windows(document)
+            w for document in _documents(segments) for w in self._windows(document)
         )
 
     def _windows(self, document: Sequence[Segment]) -> list[Segment]:
         return list(documents.windows(document, self._size, self.inner.fits))
 
-    def _score_documents(self, whole: Sequence[Sequence[Segment]]) -> list[Score]:
-        windows = list(map(self._windows, whole))
-        chunks = chunked((w for own in windows for w in own), self.inner.metric.chunk_size)
+    def _score_documents(self, docs: Sequence[Sequence[Segment]]) -> list[Score]:
+        windows = list(map(self._windows, docs))
+        chunks = chunked(
+            (w for of_document in windows for w in of_document), self.inner.metric.chunk_size
+        )
         scores = (score for chunk in chunks for score in self.inner.score(chunk))
-        return [_mean([next(scores) for _ in own]) for own in windows]
+        return [_mean([next(scores) for _ in of_document]) for of_document in windows]
 
     def tally(self, corpus: Corpus, progress: Progress | None = None) -> Tally:
         groups, scores = documents.members(corpus.documents), list[Score]()
@@ -121,7 +126,7 @@ def _texts(document: Sequence[Segment]) -> Texts:
 
 
 def _mean(scores: Sequence[Score]) -> Score:
-    """One failed window fails the document, and blank ones are passed over."""
+    """Average a document's windows. One that failed fails it, and blank ones are left out."""
     values = [score.value for score in scores if score.value is not None]
     failure = next((score for score in scores if score.failed), None)
     if failure or not values:
@@ -130,8 +135,8 @@ def _mean(scores: Sequence[Score]) -> Score:
     return Score(fmean(values), details={"truncated": True} if truncated else {})
 
 
-def _runs(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
-    """Each system's documents. Segments come as a stream, so a document must be one run."""
+def _documents(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
+    """Yield each system's documents. Segments are a stream, so a document's must be in a row."""
     seen, system = set(), cache(system_column)
 
     def document(segment: Segment) -> Hashable:
@@ -150,7 +155,7 @@ def _runs(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
 
 
 def _spread(by_document: Tally, groups: Sequence[Sequence[int]]) -> Tally:
-    """From a row for each document to a row for each segment."""
+    """Turn a tally with a row for each document into one with a row for each segment."""
     owner = np.empty(sum(map(len, groups)), int)
     for number, group in enumerate(groups):
         owner[group] = number

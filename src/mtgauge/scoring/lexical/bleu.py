@@ -4,8 +4,8 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
 from mtgauge.core.errors import MtgaugeError
-from mtgauge.scoring.lexical import counting
-from mtgauge.scoring.lexical.counting import Columns, Counter, Present
+from mtgauge.scoring.lexical import ngrams
+from mtgauge.scoring.lexical.counting import Columns, LexicalMetric, Present
 from mtgauge.scoring.lexical.tokenizers import PACKAGES
 from mtgauge.scoring.options import LexicalOptions
 from mtgauge.scoring.protocol import Floats
@@ -13,14 +13,17 @@ from mtgauge.scoring.protocol import Floats
 ORDER = 4
 
 
-class Bleu(Counter):
+class Bleu(LexicalMetric):
+    """Its statistics are the two sides' lengths, each order's matches, and each order's n-grams."""
+
+    sacrebleu: BLEU
     part_size = 1_000_000
 
     def __init__(self, options: LexicalOptions, tokenizer: str, effective_order: bool) -> None:
         self._tokenizer = tokenizer
         self.seconds_per_million = {"zh": 2.0, "intl": 0.5}.get(tokenizer, 0.0)
         try:
-            self.peer = BLEU(
+            self.sacrebleu = BLEU(
                 lowercase=options.lowercase,
                 tokenize=tokenizer,
                 smooth_method=options.smooth_method,
@@ -32,45 +35,74 @@ class Bleu(Counter):
                 f"The {tokenizer} tokenizer is not installed. "
                 f"Run: pip install {PACKAGES.get(tokenizer, 'sentencepiece')}"
             ) from error
-        except SystemExit as error:  # How sacreBLEU reports a failed download.
+        except SystemExit as error:  # sacreBLEU exits when a download fails.
             raise MtgaugeError(f"Cannot download the {tokenizer} tokenizer's model.") from error
 
     def count(self, systems: Columns, references: Columns, present: Present) -> Floats:
-        codes = counting.WordCodes(self._split_word)
+        codes = ngrams.WordCodes(self._split_word)
         systems = [[self._encode(line, codes) for line in side] for side in systems]
         references = [[self._encode(line, codes) for line in side] for side in references]
-        own, theirs = counting.lengths(systems), counting.lengths(references)[:, None]
+        length, reference_length = ngrams.lengths(systems), ngrams.lengths(references)[:, None]
         # The closest reference's length counts, and of two as close the shorter.
-        distance = np.where(present[:, None], 2 * np.abs(theirs - own) + (theirs > own), np.inf)
-        closest = theirs[distance.argmin(axis=0), 0, np.arange(own.shape[1])]
-        (matches,) = counting.matches(systems, references, ORDER, pooled=True)
-        return np.dstack([own, closest, matches, counting.totals(systems, ORDER)]).astype(float)
+        excess = reference_length - length
+        distance = np.where(present[:, None], 2 * np.abs(excess) + (excess > 0), np.inf)
+        closest = reference_length[distance.argmin(axis=0), 0, np.arange(length.shape[1])]
+        (matches,) = ngrams.matches(systems, references, ORDER, pooled=True)
+        return np.dstack([length, closest, matches, ngrams.totals(systems, ORDER)]).astype(float)
 
-    def _formula(self, sums: Floats) -> Floats:
-        own, theirs = sums[..., 0], sums[..., 1]
+    def _encode(self, line: str, codes: ngrams.WordCodes) -> str:
+        """Tokenize the line, and return it with one character a token."""
+        if self.sacrebleu.lowercase:
+            line = line.lower()
+        # No rule of 13a looks across a space, so its work on a word can be reused.
+        if self._tokenizer == "13a" and "\n" not in line:
+            return codes.of_words(line)
+        return codes.of_tokens(self.sacrebleu.tokenizer(line.rstrip()).split())
+
+    def _split_word(self, word: str) -> list[str]:
+        """Tokenize one word as 13a does, and spare the tokenizer its plain letters and digits."""
+        if word.isalnum():
+            return [word]
+        # Nor does a rule look back further than one character from a word's closing mark.
+        stem = word[:-2] if word[:-1].isalnum() else ""
+        tokens: list[str] = self.sacrebleu.tokenizer(word[len(stem) :]).split()
+        return [stem + tokens[0], *tokens[1:]] if stem else tokens
+
+    def scores(self, statistics: Floats) -> Floats:
+        rows = statistics.reshape(-1, statistics.shape[-1])
+        scores = (self._score(row.tolist()) for row in rows)
+        return np.fromiter(scores, float, len(rows)).reshape(statistics.shape[:-1])
+
+    def _score(self, row: list[int]) -> float:
+        return BLEU.compute_bleu(
+            correct=row[2 : 2 + ORDER],
+            total=row[2 + ORDER :],
+            sys_len=int(row[0]),
+            ref_len=int(row[1]),
+            smooth_method=self.sacrebleu.smooth_method,
+            smooth_value=self.sacrebleu.smooth_value,
+            effective_order=self.sacrebleu.effective_order,
+        ).score
+
+    @np.errstate(all="ignore")
+    def corpus_scores(self, sums: Floats) -> Floats:
+        """sacreBLEU takes one row at a time, which is too slow for [resamples, systems, width].
+
+        Those go through its formula on arrays, which may differ from it in the last digit.
+        """
+        if sums.ndim < 3:
+            return self.scores(sums)
+        length, reference_length = sums[..., 0], sums[..., 1]
         matches, totals = sums[..., 2 : 2 + ORDER], sums[..., 2 + ORDER :]
-        method, value = self.peer.smooth_method, self.peer.smooth_value
+        method, value = self.sacrebleu.smooth_method, self.sacrebleu.smooth_value
         value = float((BLEU.SMOOTH_DEFAULTS[method] or 0) if value is None else value)
         if method == "add-k":
-            added = value * (np.arange(ORDER) > 0)
+            added = np.where(np.arange(ORDER) > 0, value, 0)
             matches, totals = matches + added, totals + added
         elif method != "none":
             unmatched = matches == 0
             stand_in = 0.5 ** unmatched.cumsum(axis=-1) if method == "exp" else value
             matches = np.where(unmatched, stand_in, matches)
-        score = np.exp(np.minimum(0, 1 - theirs / own)) * (matches / totals).prod(-1) ** (1 / ORDER)
+        brevity_penalty = np.exp(np.minimum(0, 1 - reference_length / length))
+        score = brevity_penalty * (matches / totals).prod(-1) ** (1 / ORDER)
         return np.where((sums[..., 2] > 0) & (totals[..., -1] > 0), 100 * score, 0)
-
-    def _encode(self, line: str, codes: counting.WordCodes) -> str:
-        # No rule of 13a looks across a space, so its work on a word can be reused.
-        if self._tokenizer == "13a" and "\n" not in line:
-            return codes.of_words(line.lower() if self.peer.lowercase else line)
-        return codes.of_tokens(self.peer._preprocess_segment(line).split())
-
-    def _split_word(self, word: str) -> list[str]:
-        if word.isalnum():
-            return [word]
-        # Nor does a rule look back further than one character from a word's closing mark.
-        stem = word[:-2] if word[:-1].isalnum() else ""
-        tokens: list[str] = self.peer.tokenizer(word[len(stem) :]).split()
-        return [stem + tokens[0], *tokens[1:]] if stem else tokens

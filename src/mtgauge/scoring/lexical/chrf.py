@@ -1,19 +1,27 @@
 """chrF and chrF++ (Popović, 2015 and 2017)."""
 
+from string import punctuation
+
 import numpy as np
 from sacrebleu.metrics.chrf import CHRF
 
-from mtgauge.scoring.lexical import counting
-from mtgauge.scoring.lexical.counting import Columns, Counter, Present
+from mtgauge.scoring.lexical import ngrams
+from mtgauge.scoring.lexical.counting import Columns, LexicalMetric, Present
 from mtgauge.scoring.options import LexicalOptions
 from mtgauge.scoring.protocol import Floats
 
+EPSILON = 1e-16
+"""With smoothing, it stands for a precision or a recall that is undefined."""
 
-class Chrf(Counter):
+
+class Chrf(LexicalMetric):
+    """Its statistics are, for each order, the n-grams of each side and their matches."""
+
+    sacrebleu: CHRF
     part_size = 100_000
 
     def __init__(self, options: LexicalOptions, word_order: int) -> None:
-        self.peer = CHRF(
+        self.sacrebleu = CHRF(
             char_order=options.chrf_char_order,
             word_order=word_order,
             beta=options.chrf_beta,
@@ -23,47 +31,68 @@ class Chrf(Counter):
         )
 
     def count(self, systems: Columns, references: Columns, present: Present) -> Floats:
-        peer, sides = self.peer, [*references, *systems]
-        if peer.lowercase:
+        settings, sides = self.sacrebleu, [*references, *systems]
+        if settings.lowercase:
             sides = [[line.lower() for line in side] for side in sides]
-        letters = sides if peer.whitespace else [["".join(t.split()) for t in s] for s in sides]
-        found = _statistics(letters, len(references), peer.char_order)
-        if peer.word_order:
-            codes = counting.WordCodes(peer._remove_punctuation)
+        characters = sides
+        if not settings.whitespace:
+            characters = [["".join(line.split()) for line in side] for side in sides]
+        statistics = _statistics(characters, len(references), settings.char_order)
+        if settings.word_order:
+            codes = ngrams.WordCodes(_split_punctuation)
             words = [list(map(codes.of_words, side)) for side in sides]
-            found = np.concatenate([found, _statistics(words, len(references), peer.word_order)], 3)
+            of_words = _statistics(words, len(references), settings.word_order)
+            statistics = np.concatenate([statistics, of_words], axis=3)
         if len(references) == 1:
-            return np.asarray(found[0])
-        best = np.where(present[:, None], self.scores(found), -1).argmax(axis=0)
-        return np.asarray(np.take_along_axis(found, best[None, :, :, None], axis=0)[0])
+            return np.asarray(statistics[0])
+        # Each translation is held against the reference that gives it the best score.
+        best = np.where(present[:, None], self.scores(statistics), -1).argmax(axis=0)
+        return np.asarray(np.take_along_axis(statistics, best[None, :, :, None], axis=0)[0])
 
-    def _formula(self, sums: Floats) -> Floats:
-        own, theirs, matches = (sums[..., start::3] for start in range(3))
-        precision, recall = (np.where(n > 0, matches / n, 0) for n in (own, theirs))
-        if not self.peer.eps_smoothing:  # The orders that both sides have are averaged first.
-            orders = ((own > 0) & (theirs > 0)).sum(axis=-1, keepdims=True).clip(1)
-            precision, recall = (
-                r.sum(axis=-1, keepdims=True) / orders for r in (precision, recall)
-            )
-        weight = self.peer.beta**2
-        harmonic = (1 + weight) * precision * recall / (weight * precision + recall)
-        return np.asarray(100 * np.where(recall > 0, harmonic, 0).mean(axis=-1))
+    @np.errstate(all="ignore")
+    def scores(self, statistics: Floats) -> Floats:
+        # The orders come first, and Python's `sum` adds them in turn as sacreBLEU does, so that
+        # the scores agree with its own to the last digit.
+        totals, reference_totals, matches = (
+            np.moveaxis(statistics[..., start::3], -1, 0) for start in range(3)
+        )
+        weight = self.sacrebleu.beta**2
 
-    def _score(self, statistics: list[float]) -> float:
-        return float(self.peer._compute_f_score(statistics))
+        def f_score(precision: Floats, recall: Floats, undefined: float) -> Floats:
+            divisor = weight * precision + recall
+            return np.where(divisor > 0, (1 + weight) * precision * recall / divisor, undefined)
 
-    def signature(self, references: set[int]) -> str:
+        if self.sacrebleu.eps_smoothing:
+            precision = np.where(totals > 0, matches / totals, EPSILON)
+            recall = np.where(reference_totals > 0, matches / reference_totals, EPSILON)
+            return np.asarray(100 * sum(f_score(precision, recall, EPSILON)) / len(matches))
+        # Precision and recall are averaged first, over the orders that both sides have.
+        shared = (totals > 0) & (reference_totals > 0)
+        orders = np.maximum(shared.sum(axis=0), 1)
+        precision = sum(np.where(shared, matches / totals, 0)) / orders
+        recall = sum(np.where(shared, matches / reference_totals, 0)) / orders
+        return 100 * f_score(precision, recall, 0)
+
+    def signature(self, reference_counts: set[int]) -> str:
         """sacreBLEU gives beta in the metric's name, which ours leaves out."""
-        beta = f"|beta:{self.peer.beta}" if self.peer.beta != CHRF.BETA else ""
-        return super().signature(references) + beta
+        beta = f"|beta:{self.sacrebleu.beta}" if self.sacrebleu.beta != CHRF.BETA else ""
+        return super().signature(reference_counts) + beta
 
 
 def _statistics(sides: Columns, references: int, order: int) -> Floats:
-    """For each order the translation's n-grams, the reference's and the matches, in one row:
-    [references, systems, segments, 3 * order]."""
-    matches = counting.matches(sides[references:], sides[:references], order, pooled=False)
-    totals = counting.totals(sides, order)
-    theirs = totals[:references, None]
-    own = totals[references:] * (theirs > 0)
-    found = np.stack(np.broadcast_arrays(own, theirs, matches), axis=-1)
-    return found.reshape(*matches.shape[:3], -1).astype(float)
+    """Return [references, systems, segments, 3 * order]. The first `references` sides are those."""
+    matches = ngrams.matches(sides[references:], sides[:references], order, pooled=False)
+    totals = ngrams.totals(sides, order)
+    of_references = totals[:references, None]
+    of_systems = np.where(of_references > 0, totals[references:], 0)
+    statistics = np.stack(np.broadcast_arrays(of_systems, of_references, matches), axis=-1)
+    return statistics.reshape(*matches.shape[:3], -1).astype(float)
+
+
+def _split_punctuation(word: str) -> list[str]:
+    """Split off one mark, as chrF++ does: the word's last character, or else its first."""
+    if len(word) > 1 and word[-1] in punctuation:
+        return [word[:-1], word[-1]]
+    if len(word) > 1 and word[0] in punctuation:
+        return [word[0], word[1:]]
+    return [word]

@@ -1,53 +1,55 @@
-"""Faults in the input that lower BLEU, chrF and TER without being faults of the translation."""
+"""Warns of faults in the input that lower BLEU, chrF and TER, and are not the translation's."""
 
 import logging
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from mtgauge.core.errors import option
 from mtgauge.core.segments import Segment
 from mtgauge.formats.systems import Corpus
 
 INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 """The zero-width joiners are not here: they are spelling in Persian and in Indic scripts."""
 NAMED = 3
+"""A warning names this many segments."""
 PROBES, RUN, FARTHEST = 100, 3, 5
+"""A shift is sought at this many places, as so many lines in a row that are at most so far off."""
 
 Place = Callable[[int], str]
+"""It names a segment by its index."""
+
 log = logging.getLogger(__name__)
 
 
 def normalized(text: str) -> str:
+    """Return the text without invisible characters, and with its accents composed."""
     return text if text.isascii() else unicodedata.normalize("NFC", INVISIBLE.sub("", text))
 
 
 class Pitfalls:
-    """Warns of each kind a few times at most. `place` names a segment by its index."""
+    """It looks an input over in parts, and gives each kind of warning `most` times at most."""
 
     def __init__(self, normalizing: bool, most: int) -> None:
         self._normalizing, self._most = normalizing, most
-        self._given: dict[str, int] = {}
-
-    def _warn(self, message: str, *values: object) -> None:
-        self._given[message] = self._given.get(message, 0) + 1
-        if self._given[message] <= self._most:
-            log.warning(message, *values)
+        self._given = Counter[str]()
 
     def check_segments(self, segments: Sequence[Segment]) -> None:
         def place(index: int) -> str:
             return segments[index].place or f"segment {index}"
 
         references = [segment.references for segment in segments]
-        self.check_references(references, place)
-        self.check_translations([segment.translation for segment in segments], references, place)
+        self._check_references(references, place)
+        self._check_translations([segment.translation for segment in segments], references, place)
 
     def check_corpus(self, corpus: Corpus) -> None:
-        self.check_references(corpus.references, partial(_line, ""))
+        self._check_references(corpus.references, partial(_line, ""))
         for name, lines in corpus.systems.items():
-            self.check_translations(lines, corpus.references, partial(_line, name))
+            self._check_translations(lines, corpus.references, partial(_line, name))
 
-    def check_references(self, references: Sequence[tuple[str, ...]], place: Place) -> None:
+    def _check_references(self, references: Sequence[tuple[str, ...]], place: Place) -> None:
         empty = [i for i, listed in enumerate(references) if not all(map(str.strip, listed))]
         if empty:
             self._warn(
@@ -57,16 +59,18 @@ class Pitfalls:
             )
         self._check_characters([" ".join(listed) for listed in references], place, "references")
 
-    def check_translations(
+    def _check_translations(
         self, translations: Sequence[str], references: Sequence[tuple[str, ...]], place: Place
     ) -> None:
         self._check_characters(translations, place, "translations")
         if shift := find_shift(translations, references):
             index, offset = shift
             self._warn(
-                "The lines look misaligned: from %s, translations match the reference %d %s.",
+                "The lines look misaligned: from %s, translations match the reference "
+                "%d %s %s their own.",
                 *(place(index), abs(offset)),
-                f"line{'s' * (abs(offset) > 1)} {'below' if offset > 0 else 'above'} their own",
+                "lines" if abs(offset) > 1 else "line",
+                "below" if offset > 0 else "above",
             )
         split = [index for index, text in enumerate(translations) if text.endswith(" .")]
         if len(split) >= max(20, len(translations) // 4):
@@ -79,14 +83,20 @@ class Pitfalls:
     def _check_characters(self, texts: Sequence[str], place: Place, side: str) -> None:
         if self._normalizing:
             return
-        found = [i for i, text in enumerate(texts) if not text.isascii() and _oddity(text)]
-        if found:
+        odd = [i for i, text in enumerate(texts) if not text.isascii() and _oddity(text)]
+        if odd:
             self._warn(
                 "The %s hold characters that count though they do not show: %s. "
-                "--normalize scores without them.",
+                "%s scores without them.",
                 side,
-                _some([f"{place(i)} ({_oddity(texts[i])})" for i in found[:NAMED]], len(found)),
+                _some([f"{place(i)} ({_oddity(texts[i])})" for i in odd[:NAMED]], len(odd)),
+                option("normalize", True),
             )
+
+    def _warn(self, message: str, *values: object) -> None:
+        self._given[message] += 1
+        if self._given[message] <= self._most:
+            log.warning(message, *values)
 
 
 def _line(name: str, index: int) -> str:
@@ -94,26 +104,28 @@ def _line(name: str, index: int) -> str:
 
 
 def _some(named: list[str], count: int) -> str:
-    return ", ".join(named) + f" and {count - len(named):,} more" * (count > len(named))
+    more = f" and {count - len(named):,} more" if count > len(named) else ""
+    return ", ".join(named) + more
 
 
 def _oddity(text: str) -> str | None:
-    if found := INVISIBLE.search(text):
-        return unicodedata.name(found[0]).lower().replace("zero width", "zero-width")
+    """Name the character or accent that `normalized` would change, if there is one."""
+    if match := INVISIBLE.search(text):
+        return unicodedata.name(match[0]).lower().replace("zero width", "zero-width")
     return None if unicodedata.is_normalized("NFC", text) else "decomposed accent"
 
 
 def find_shift(
     translations: Sequence[str], references: Sequence[tuple[str, ...]]
 ) -> tuple[int, int] | None:
-    """Where a run of translations starts to match other lines' references, and how far off."""
+    """Return where translations start to match other lines' references, and how far off."""
     count = len(translations)
 
     def likeness(index: int, offset: int) -> float:
         if not (0 <= index < count and 0 <= index + offset < count and references[index + offset]):
             return 0
-        own, theirs = _trigrams(translations[index]), _trigrams(references[index + offset][0])
-        return 2 * len(own & theirs) / max(1, len(own) + len(theirs))
+        one, other = _trigrams(translations[index]), _trigrams(references[index + offset][0])
+        return 2 * len(one & other) / max(1, len(one) + len(other))
 
     def is_off(index: int, offset: int) -> bool:
         return likeness(index, offset) > 2 * likeness(index, 0) + 0.1

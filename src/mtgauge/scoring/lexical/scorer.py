@@ -12,7 +12,7 @@ from mtgauge.formats.systems import Corpus
 from mtgauge.scoring.lexical import counting
 from mtgauge.scoring.lexical.bleu import Bleu
 from mtgauge.scoring.lexical.chrf import Chrf
-from mtgauge.scoring.lexical.counting import Columns, Counter
+from mtgauge.scoring.lexical.counting import Columns, LexicalMetric
 from mtgauge.scoring.lexical.pitfalls import normalized
 from mtgauge.scoring.lexical.ter import Ter
 from mtgauge.scoring.lexical.tokenizers import PACKAGES, is_installed, tokenizer_for
@@ -21,13 +21,13 @@ from mtgauge.scoring.protocol import BLANK_REFERENCE, Floats, Scorer, Tally
 
 References = Sequence[tuple[str, ...]]
 Texts = tuple[str, tuple[str, ...], Pair | None]
-"""A translation, its references and its languages."""
+"""It holds a translation, its references and its pair, with no limit on their length."""
 
 log = logging.getLogger(__name__)
 
 
 class Lexical(Scorer):
-    """Its scores cost less to compute than to look up, so they are never stored."""
+    """The scorer of one lexical metric. Its scores cost less to compute than to store."""
 
     concurrency = None
 
@@ -35,17 +35,17 @@ class Lexical(Scorer):
         sides = frozenset[Role]({"translation", "reference"})
         self.metric = Metric(name, sides, name != "ter", chunk_size=4096, lexical=True)
         self._options = options
-        self._counters: dict[tuple[str, bool], Counter] = {}
-        self._references: dict[str, set[int]] = {}
-        """For each tokenizer that the input needs, the numbers of references of its segments."""
+        self._metrics: dict[tuple[str, bool], LexicalMetric] = {}
+        self._reference_counts: dict[str, set[int]] = {}
+        """It maps each tokenizer that the input needs to its segments' numbers of references."""
 
     @property
     def signature(self) -> str:
         """It is sacreBLEU's for sentence scores, with one part for each tokenizer that the input
         needs. With no input yet, it is that for English with one reference."""
         parts = {
-            self._signed(self._counter(language, sentences=True), counts)
-            for language, counts in (self._references or {"13a": {1}}).items()
+            self._signature(self._metric(language, sentences=True), counts)
+            for language, counts in (self._reference_counts or {"13a": {1}}).items()
         }
         return " ".join(sorted(parts))
 
@@ -60,7 +60,7 @@ class Lexical(Scorer):
         for _, references, pair in texts:
             if references:
                 language = self._language(pair, [references])
-                scorer._references.setdefault(language, set()).add(len(references))
+                scorer._reference_counts.setdefault(language, set()).add(len(references))
         return scorer
 
     def footprint(self) -> tuple[int, int]:
@@ -72,46 +72,46 @@ class Lexical(Scorer):
     def score_texts(self, texts: Sequence[Texts]) -> list[Score]:
         """Do as `score`, for texts of any length."""
         scores = [Score(None, "It has no reference.")] * len(texts)
-        groups: dict[Counter, list[int]] = {}
+        groups: dict[LexicalMetric, list[int]] = {}
         for index, (translation, references, pair) in enumerate(texts):
-            counter = self._counter(self._language(pair, [references]), sentences=True)
-            if reason := counter.refusal([translation, *references]):
+            metric = self._metric(self._language(pair, [references]), sentences=True)
+            if reason := metric.refusal([translation, *references]):
                 scores[index] = Score(None, reason)
             elif any(map(str.strip, references)):
-                groups.setdefault(counter, []).append(index)
+                groups.setdefault(metric, []).append(index)
             elif references:
                 scores[index] = BLANK_REFERENCE
-        for counter, indices in groups.items():
+        for metric, indices in groups.items():
             listed = [texts[index][1] for index in indices]
-            (found,) = self._count(counter, [[texts[index][0] for index in indices]], listed)
-            for index, value in zip(indices, counter.scores(found).tolist(), strict=True):
+            (statistics,) = self._count(metric, [[texts[index][0] for index in indices]], listed)
+            for index, value in zip(indices, metric.scores(statistics).tolist(), strict=True):
                 scores[index] = Score(value)
         return scores
 
     def tally(self, corpus: Corpus, progress: Progress | None = None, unit: str = "Line") -> Tally:
-        """`unit` is what an error calls one text."""
+        """Return each system's statistics. `unit` is what an error calls one text."""
         language = self._language(corpus.pair, corpus.references)
-        counter, systems = self._counter(language, sentences=False), list(corpus.systems.values())
-        if isinstance(counter, Ter):
+        metric, systems = self._metric(language, sentences=False), list(corpus.systems.values())
+        if isinstance(metric, Ter):
             for index, listed in enumerate(corpus.references):
-                if reason := counter.refusal([*listed, *(lines[index] for lines in systems)]):
+                if reason := metric.refusal([*listed, *(lines[index] for lines in systems)]):
                     raise InputError(f"{unit} {index + 1}: {reason}")
-        found = self._count(counter, systems, corpus.references, progress)
+        statistics = self._count(metric, systems, corpus.references, progress)
         return Tally(
-            found,
-            counter.corpus_scores,
-            lambda: self._counter(language, sentences=True).scores(found),
+            statistics,
+            metric.corpus_scores,
+            lambda: self._metric(language, sentences=True).scores(statistics),
             np.ones(len(corpus), bool),
-            self._signed(counter, set(map(len, corpus.references))),
+            self._signature(metric, set(map(len, corpus.references))),
         )
 
     def _language(self, pair: Pair | None, references: References) -> str:
-        """The tokenizer that would suit, which stands for the language. chrF treats all alike."""
+        """Return the tokenizer that suits, which stands for the language. chrF treats all alike."""
         return "13a" if self.metric.name.startswith("chrf") else tokenizer_for(pair, references)
 
     def _count(
         self,
-        counter: Counter,
+        metric: LexicalMetric,
         systems: Columns,
         references: References,
         progress: Progress | None = None,
@@ -119,25 +119,27 @@ class Lexical(Scorer):
         if self._options.normalize:
             systems = [list(map(normalized, lines)) for lines in systems]
             references = [tuple(map(normalized, listed)) for listed in references]
-        return counting.count(counter, systems, references, self._options.threads, progress)
+        return counting.count(metric, systems, references, self._options.threads, progress)
 
-    def _signed(self, counter: Counter, references: set[int]) -> str:
-        return counter.signature(references) + ("|normalize:yes" if self._options.normalize else "")
+    def _signature(self, metric: LexicalMetric, reference_counts: set[int]) -> str:
+        signature = metric.signature(reference_counts)
+        return f"{signature}|normalize:yes" if self._options.normalize else signature
 
-    def _counter(self, language: str, sentences: bool) -> Counter:
-        if (key := (language, sentences)) not in self._counters:
-            self._counters[key] = self._new_counter(language, sentences)
-        return self._counters[key]
+    def _metric(self, language: str, sentences: bool) -> LexicalMetric:
+        """Return the metric for single `sentences` or for a corpus, which differ only in BLEU."""
+        if (key := (language, sentences)) not in self._metrics:
+            self._metrics[key] = self._new_metric(language, sentences)
+        return self._metrics[key]
 
-    def _new_counter(self, language: str, sentences: bool) -> Counter:
+    def _new_metric(self, language: str, sentences: bool) -> LexicalMetric:
         name, options = self.metric.name, self._options
         if name.startswith("chrf"):
             return Chrf(options, word_order=name.count("+"))
-        is_news = (language, not sentences) not in self._counters
         if name == "ter":
             return Ter(options, language)
         tokenizer = options.tokenize or (language if is_installed(language) else "char")
-        if not options.tokenize and tokenizer != language and is_news:
+        has_warned = (language, not sentences) in self._metrics
+        if not options.tokenize and tokenizer != language and not has_warned:
             log.warning(
                 "BLEU counts characters, as the usual %s tokenizer is not installed. "
                 "To compare with published scores, run: pip install %s",

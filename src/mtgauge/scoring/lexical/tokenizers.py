@@ -1,4 +1,4 @@
-"""Which of sacreBLEU's tokenizers suits a language, or failing that a script."""
+"""Chooses which of sacreBLEU's tokenizers suits a language, or failing that a script."""
 
 import re
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ SAMPLE = 500
 
 
 def tokenizer_for(pair: Pair | None, references: Sequence[tuple[str, ...]]) -> str:
+    """Name the tokenizer for the pair's target, or with no pair for the references' script."""
     if pair:
         return _tokenizer_of(pair.target)
     sample = references[:: len(references) // SAMPLE + 1]
@@ -48,4 +49,5 @@ def _tokenizer_of(tag: str) -> str:
 
 @cache
 def is_installed(tokenizer: str) -> bool:
+    """Say whether the packages that the tokenizer needs are there."""
     return all(find_spec(module) for module in MODULES.get(tokenizer, ()))
