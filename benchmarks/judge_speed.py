@@ -28,13 +28,12 @@ def generate(table, count):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     import mtgauge
-    from mtgauge.models.llm.local import number_format
+    from mtgauge.models.devices import number_format
     from mtgauge.scoring.judge.prompts import LEAD, Prompts
-    from mtgauge.scoring.options import ModelOptions
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     model = AutoModelForCausalLM.from_pretrained(
-        MODEL, dtype=number_format(ModelOptions()), use_kernels=False
+        MODEL, dtype=number_format("cpu", fast=True), use_kernels=False
     )
     segments = random.Random(0).sample(list(mtgauge.read(table)), count)
     started = time.perf_counter()

@@ -41,7 +41,7 @@ def altered(tmp_path, change, model="comet", name="altered"):
 @pytest.fixture
 def encoded(monkeypatch):
     """Every text that goes through the network."""
-    from mtgauge.models.comet.network import Transformer
+    from mtgauge.models.comet.encoder import Transformer
 
     texts, states = [], Transformer.states
     monkeypatch.setattr(Transformer, "states", lambda s, b: texts.extend(b) or states(s, b))
@@ -135,9 +135,9 @@ def test_an_old_download_of_kiwi_still_runs_softmax(tmp_path, caplog):
         settings.write_text(settings.read_text().replace("sparsemax_patch", "sparsemax"))
     expected = pytest.approx(EXPECTED["kiwi"]["scores"], abs=1e-5)
     assert scores(tmp_path / "wmt22-cometkiwi-da").scores == expected
-    assert "non-commercial" in caplog.text and "--comet-layer-mix" not in caplog.text
+    assert "non-commercial" in caplog.text and "comet_layer_mix" not in caplog.text
     assert scores(tmp_path / "unknown").scores != expected
-    assert "--comet-layer-mix softmax" in caplog.text
+    assert 'comet_layer_mix="softmax"' in caplog.text
     assert scores(tmp_path / "unknown", comet_layer_mix="softmax").scores == expected
 
 

@@ -42,7 +42,7 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
     damaged.write_text("not a database, but somebody's notes " * 9)
     with pytest.raises(MtgaugeError, match="newer mtgauge"):
         Store(newer).get([b"key"])
-    with pytest.raises(MtgaugeError, match="--no-cache"):
+    with pytest.raises(MtgaugeError, match="cache=False"):
         Store(damaged).get([b"key"])
     assert damaged.read_text().startswith("not a database")
 

@@ -7,9 +7,8 @@ import pytest
 from mtgauge.core.cache import Store
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Segment
-from mtgauge.models.llm.network import packable_length
-from mtgauge.scoring.judge import exact as numerals
-from mtgauge.scoring.judge import scorer
+from mtgauge.models.llm.trees import packable_length
+from mtgauge.scoring.judge import numerals, scorer
 from mtgauge.scoring.options import MetricOptions
 from tests.judge.oracle import brute_force
 from tests.llm.llama import MODEL
@@ -88,7 +87,7 @@ def test_sampling_converges_to_exact_and_shares_its_stored_work():
     assert mean.value == pytest.approx(exact.value, abs=4 * exact.details["spread"] / 1000**0.5)
     assert mean.details["share"] == pytest.approx(exact.details["share"], abs=0.05)
     assert (sampled.usage.requests, sampled.usage.stored) == (0, 1)
-    assert "network" not in vars(sampled.llm)
+    assert "_network" not in vars(sampled.llm)
 
 
 def test_a_segment_past_the_context_or_the_budget_is_missing(tmp_path, short):

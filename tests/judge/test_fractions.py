@@ -3,12 +3,12 @@
 import pytest
 
 import mtgauge
-from mtgauge.scoring.judge import exact
-from mtgauge.scoring.judge.exact import Walk
+from mtgauge.scoring.judge import readers
+from mtgauge.scoring.judge.distribution import NumberSearch
 from tests.llm.server import ScriptedServer, choice, completion
 
 
-def test_the_walk_goes_past_a_point():
+def test_the_search_goes_past_a_point():
     model = {
         "": {"8": 0.8, "100": 0.2},
         "8": {"7": 1.0},
@@ -17,11 +17,14 @@ def test_the_walk_goes_past_a_point():
         "100": {".": 1.0},
         "100.": {"0": 0.5, "5": 0.5},
     }
-    walk = Walk(0, 0)
-    while walk.open:
-        walk.step({node: model["".join(node)] for node in walk.open})
+    search = NumberSearch(0, 0)
+    while search.open:
+        search.step({node: model["".join(node)] for node in search.open})
     expected = {87: 0.5, 87.5: 0.3, 100: 0.1}
-    for found in (walk.found, exact._reading(exact._entry(walk.found)).weights):
+    for found in (
+        search.probabilities,
+        readers._reading(readers._entry(search.probabilities)).weights,
+    ):
         assert {value: p for value, p in found.items() if p} == pytest.approx(expected)
 
 

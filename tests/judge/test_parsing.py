@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from mtgauge.scoring.judge.exact import Walk
+from mtgauge.scoring.judge.distribution import NumberSearch
 from mtgauge.scoring.judge.parsing import find_errors, find_score, mqm_score
 
 SCORES = {
@@ -132,8 +132,13 @@ def test_the_walk_recovers_any_distribution_however_it_is_spelled():
             own = (weights[v] for v in weights if spelled[v][: len(node)] == node)
             return sum(own) if node else 1
 
-        walk, tokens = Walk(1e-12, 1e-12), {token for path in spelled.values() for token in path}
-        while walk.open:
-            walk.step({n: {t: reach((*n, t)) / reach(n) for t in tokens} for n in walk.open})
+        search, tokens = (
+            NumberSearch(1e-12, 1e-12),
+            {token for path in spelled.values() for token in path},
+        )
+        while search.open:
+            search.step({n: {t: reach((*n, t)) / reach(n) for t in tokens} for n in search.open})
         expected = {value: weights.get(value, 0) for value in range(101)}
-        assert {value: walk.found[value] for value in range(101)} == pytest.approx(expected)
+        assert {value: search.probabilities[value] for value in range(101)} == pytest.approx(
+            expected
+        )

@@ -194,5 +194,5 @@ def test_correlate_and_compare_take_the_judge(cli, table, tmp_path):
 
 
 def test_the_judge_needs_a_model():
-    with pytest.raises(mtgauge.MtgaugeError, match="--llm"):
+    with pytest.raises(mtgauge.MtgaugeError, match="llm="):
         mtgauge.score(["a"], ["b"], metrics="judge")

@@ -8,9 +8,10 @@ from safetensors.torch import load_file
 
 import mtgauge
 from mtgauge.core.segments import Segment
-from mtgauge.models.llm.local import Weights
-from mtgauge.models.llm.network import ChatNetwork, trees
-from mtgauge.scoring.judge import exact as numerals
+from mtgauge.models.llm.network import ChatNetwork
+from mtgauge.models.llm.trees import trees
+from mtgauge.models.llm.weights import Weights
+from mtgauge.scoring.judge import numerals
 from mtgauge.scoring.judge.prompts import Prompts
 from mtgauge.scoring.options import ModelOptions
 from mtgauge.training.judge import lora

@@ -12,7 +12,7 @@ from http.client import HTTPConnection
 import pytest
 
 from mtgauge.core.files import whole_file
-from mtgauge.models.llm.local import Weights
+from mtgauge.models.llm.weights import Weights
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

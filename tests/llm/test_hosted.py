@@ -9,7 +9,7 @@ import pytest
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError
-from mtgauge.models.llm.hosted import FIRST_PARTY
+from mtgauge.models.llm.dialect import FIRST_PARTY
 from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.protocol import Message, Request, ServiceError
 from mtgauge.models.llm.spec import make_llm, parse_spec
@@ -260,7 +260,7 @@ def test_specs_and_addresses():
         with pytest.raises(InputError, match="names no LLM"):
             parse_spec(spec)
     for url in ("127.0.0.1:80/v1", "http://127.0.0.1:port"):
-        with pytest.raises(InputError, match="--base-url"):
+        with pytest.raises(InputError, match="base_url="):
             connect(url)
 
 
@@ -276,7 +276,7 @@ def test_a_model_that_only_reasons_is_not_paid_for_the_whole_run():
     with ScriptedServer(lambda _: completion(choice(None, "length"))) as server:
         replies = connect(server.url, concurrency=2).complete([*map(ask, range(100))])
     assert len(server.requests) < 20
-    assert "--reasoning-tokens" in replies[-1].failure
+    assert "reasoning_tokens=" in replies[-1].failure
 
 
 def test_a_query_in_the_address_follows_the_path():

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from mtgauge.models.llm.protocol import Request, language_name, without_reasoning
+from mtgauge.models.llm.protocol import Request
+from mtgauge.models.llm.text import language_name, without_reasoning
 from mtgauge.models.llm.wire import read_reply, read_usage
 from tests.llm.server import choice, completion
 

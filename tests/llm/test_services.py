@@ -11,7 +11,7 @@ import mtgauge
 from mtgauge.core.cache import Store, key_of
 from mtgauge.core.errors import InputError, MtgaugeError
 from mtgauge.models.llm import service
-from mtgauge.models.llm.hosted import OPENROUTER
+from mtgauge.models.llm.dialect import OPENROUTER
 from mtgauge.models.llm.protocol import ServiceError
 from tests.llm.server import Response, ScriptedServer, choice, completion, error, prompt_of
 from tests.llm.test_hosted import KEY, ask, connect, texts

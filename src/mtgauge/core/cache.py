@@ -1,4 +1,5 @@
-"""One SQLite file that holds finished work, so that running a command again resumes it."""
+"""Keeps finished work, so that running a command again resumes it: JSON values in one SQLite
+file, and folders that are built once, such as converted models."""
 
 import hashlib
 import json
@@ -12,23 +13,47 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakSet
 
-from mtgauge.core.errors import MtgaugeError
+from mtgauge.core.errors import MtgaugeError, option
 from mtgauge.core.files import cache_folder
 from mtgauge.core.segments import chunked
 
 FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+T = TypeVar("T", bound=Hashable)
 
 
 def key_of(*request: Any) -> bytes:
-    """The key of a request: the hash of all its parts, which are JSON values."""
+    """Return the key of a request: the hash of all its parts, which are JSON values."""
     return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).digest()
 
 
-class Store:
-    """JSON values by key. Threads and processes may share it; each `put` is one transaction.
+def cached_values(
+    store: "Store | None",
+    kind: Any,
+    items: Sequence[T],
+    compute: Callable[[list[T]], Sequence[Any]],
+    failed: Callable[[Any], bool] = lambda value: value is None,
+) -> list[Any]:
+    """Return a JSON value for each item. `compute` gets each one that the store lacks, once.
 
-    The file is opened when a value is first stored or looked up. Only its owner can read it,
-    as it holds users' text.
+    `kind` fixes all else that a value depends on. A value that `failed` is not stored.
+    """
+    keys = {item: key_of(kind, item) for item in items}
+    values = store.get(list(keys.values())) if store else {}
+    if missing := [item for item, key in keys.items() if key not in values]:
+        fresh = dict(zip(map(keys.__getitem__, missing), compute(missing), strict=True))
+        if store:
+            store.put({key: value for key, value in fresh.items() if not failed(value)})
+        values |= fresh
+    return [values[keys[item]] for item in items]
+
+
+class Store:
+    """A store holds JSON values by key. Threads and processes may share it.
+
+    Each `put` is one transaction. The file is opened when a value is first stored or looked up.
+    Only its owner can read it, as it holds users' text.
     """
 
     def __init__(self, path: Path | None = None) -> None:
@@ -38,8 +63,8 @@ class Store:
         _stores.add(self)
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, Any]:
-        """The stored values of those keys that have one. A damaged value counts as none."""
-        found: dict[bytes, Any] = {}
+        """Return the values of those keys that have one. A damaged value counts as none."""
+        values: dict[bytes, Any] = {}
         for chunk in chunked(keys, 500):
             marks = ",".join("?" * len(chunk))
             query = f"SELECT key, CAST(value AS BLOB) FROM entries WHERE key IN ({marks})"
@@ -47,10 +72,10 @@ class Store:
                 rows = database.execute(query, chunk).fetchall()
             for key, value in rows:
                 try:
-                    found[key] = json.loads(value.decode())
+                    values[key] = json.loads(value.decode())
                 except (ValueError, RecursionError):
                     continue
-        return found
+        return values
 
     def put(self, entries: Mapping[bytes, Any]) -> None:
         if rows := [(key, json.dumps(value)) for key, value in entries.items()]:
@@ -78,7 +103,7 @@ class Store:
             except (sqlite3.Error, OSError) as error:
                 raise MtgaugeError(
                     f"Cannot use the cache {self._path or 'folder'}: {error}. "
-                    "Point MTGAUGE_CACHE at another folder, or pass --no-cache."
+                    f"Point MTGAUGE_CACHE at another folder, or pass {option('cache', False)}."
                 ) from error
 
 
@@ -119,15 +144,8 @@ def _connect(path: Path) -> sqlite3.Connection:
     return database
 
 
-# Work that is done once and kept: a folder in the cache, or values in the store.
-
-
-T = TypeVar("T", bound=Hashable)
-MANIFEST = "manifest.json"
-
-
-def prepared_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """`folder`, which `fill` makes on first use, and again if one of its files has changed.
+def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
+    """Return `folder`, which `fill` makes on first use, and again if a file in it has changed.
 
     It gets its name only once it is whole, and the lock dies with its process, so neither a
     second process nor a killed one can leave half of it in use.
@@ -157,7 +175,7 @@ def prepared_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 
 def _is_intact(folder: Path) -> bool:
-    """A file is read only if its size or time differs from the manifest's, as after a copy."""
+    """Say whether the files match the manifest. One is read only if its size or time differs."""
     try:
         files = json.loads((folder / MANIFEST).read_bytes())
         return all(
@@ -176,24 +194,3 @@ def _stamp(path: Path) -> list[int]:
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def remembered(
-    store: Store | None,
-    kind: Any,
-    items: Sequence[T],
-    compute: Callable[[list[T]], Sequence[Any]],
-    failed: Callable[[Any], bool] = lambda value: value is None,
-) -> list[Any]:
-    """A JSON value for each item. `compute` gets each one that the store lacks, once.
-
-    `kind` fixes all else that a value depends on. A value that `failed` is not stored.
-    """
-    keys = {item: key_of(kind, item) for item in items}
-    values = store.get(list(keys.values())) if store else {}
-    if missing := [item for item, key in keys.items() if key not in values]:
-        fresh = dict(zip(map(keys.__getitem__, missing), compute(missing), strict=True))
-        if store:
-            store.put({key: value for key, value in fresh.items() if not failed(value)})
-        values |= fresh
-    return [values[keys[item]] for item in items]

@@ -1,4 +1,4 @@
-"""How many cores this process may use, and whether it can still use its threads."""
+"""Tells how many cores this process may use, and whether it was forked and lost its threads."""
 
 import os
 

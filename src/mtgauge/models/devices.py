@@ -1,25 +1,47 @@
-"""The torch device that the user named, and the number format that suits it."""
+"""Sets torch up as the user asks: its device, its number format and its threads."""
 
 import torch
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.cores import is_forked
+from mtgauge.core.errors import InputError, option
 
 
 def torch_device(name: str) -> torch.device:
-    """The device called `name`, or an error where this machine has none such."""
+    """Return the device called `name`, or raise if this machine has none such."""
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(
             f"Cannot use the device '{name}': {str(error).splitlines()[0].rstrip('.')}. "
-            "Use --device cpu, or --device cuda with a CUDA build of torch."
+            f"Use {option('device', 'cpu')}, or {option('device', 'cuda')} with a CUDA build of "
+            "torch."
         ) from error
 
 
 def fastest_type(device: torch.device) -> torch.dtype:
-    """bfloat16 is three times as fast where the hardware has it, and far slower where not."""
+    """Return bfloat16 where the hardware has it, and float32 elsewhere.
+
+    Native bfloat16 is three times as fast as float32, and an emulated one is far slower.
+    """
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if native else torch.float32
+
+
+def number_format(device_name: str, fast: bool) -> torch.dtype:
+    """Return the device's fastest type if `fast`, and otherwise float32."""
+    device = torch_device(device_name)
+    return fastest_type(device) if fast else torch.float32
+
+
+def set_threads(threads: int | None) -> None:
+    """Give torch so many threads. None leaves them as they are, except in a forked process.
+
+    A fork gets one, since torch would wait for ever for the threads that were not copied.
+    """
+    if is_forked():
+        torch.set_num_threads(1)
+    elif threads:
+        torch.set_num_threads(threads)

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mtgauge.core.cache import Store, prepared_folder, remembered
+from mtgauge.core.cache import Store, cached_folder, cached_values
 from mtgauge.core.cores import usable_cores
 from mtgauge.core.files import PathLike, cache_folder
 from mtgauge.core.segments import chunked
+from mtgauge.models.gauge.conversion import runtime_folder
 from mtgauge.models.gauge.inputs import PairTokenizer
 from mtgauge.models.gauge.model import ADAPTED, Base, Model, Shape
-from mtgauge.models.gauge.runtime import runtime_folder
 
 LABSE = Base(
     "sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b", "d78f4347431737ba"
@@ -27,17 +27,23 @@ SIGNATURE = f"labse:{LABSE.fingerprint}|int8|1"
 
 
 class Embedder:
-    """The model loads when a text is first met that the store lacks."""
+    """An embedder gives each text a vector. It loads at the first text that is not stored.
 
-    def __init__(self, threads: int | None = None, stand_ins: Sequence[PathLike] = ()) -> None:
-        self._threads, self._stand_ins = threads or usable_cores(), stand_ins
+    `copies` are folders that may hold LaBSE, so that it need not be downloaded.
+    """
+
+    def __init__(self, threads: int | None = None, copies: Sequence[PathLike] = ()) -> None:
+        self._threads, self._copies = threads or usable_cores(), copies
 
     def embed(self, texts: Sequence[str], store: Store | None = None) -> NDArray[np.float32]:
-        """Unit vectors, [texts, 768], so that a product of two is their similarity."""
-        packed = b"".join(map(base64.b64decode, remembered(store, SIGNATURE, texts, self._packed)))
+        """Return unit vectors, [texts, 768], so that the product of two is their similarity."""
+        packed = b"".join(
+            map(base64.b64decode, cached_values(store, SIGNATURE, texts, self._packed))
+        )
         return np.frombuffer(packed, np.float16).reshape(-1, WIDTH).astype(np.float32)
 
     def _packed(self, texts: list[str]) -> list[str]:
+        """Return each text's vector as it is stored: float16 in base64."""
         tokenizer, encoder, pooler = self._parts
         # A pair with no second text, less its last separator, is a sentence on its own.
         ids = [
@@ -62,8 +68,8 @@ class Embedder:
     def _parts(self) -> tuple[PairTokenizer, Any, dict[str, Any]]:
         import ctranslate2
 
-        folder = runtime_folder(_unadapted(), self._stand_ins)
-        pooler = prepared_folder(cache_folder() / "runtimes" / "labse-pooler-1", self._save_pooler)
+        folder = runtime_folder(_unadapted(), self._copies)
+        pooler = cached_folder(cache_folder() / "runtimes" / "labse-pooler-1", self._save_pooler)
         encoder = ctranslate2.Encoder(
             str(folder), compute_type="int8", inter_threads=self._threads, intra_threads=1
         )
@@ -71,13 +77,13 @@ class Embedder:
         return PairTokenizer(folder / "tokenizer.json"), encoder, weights
 
     def _save_pooler(self, folder: Path) -> None:
-        base = LABSE.locate(self._stand_ins)
+        base = LABSE.locate(self._copies)
         for name in ("weight", "bias"):
             np.save(folder / f"{name}.npy", base.tensor(f"pooler.dense.{name}"))
 
 
 def _unadapted() -> Model:
-    """LaBSE under an adapter that adds nothing."""
+    """Return LaBSE as a model with an adapter that adds nothing."""
     names = (f"encoder.layer.{layer}.{name}" for layer in range(LAYERS) for name in ADAPTED)
     zeros = {f"{name}.{part}": np.zeros((1, 1)) for name in names for part in ("up", "down")}
     return Model(Shape(LABSE, LAYERS, rank=1), zeros | {"sides": np.zeros((2, WIDTH))})

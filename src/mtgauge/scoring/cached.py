@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any
 
-from mtgauge.core.cache import Store, remembered
+from mtgauge.core.cache import Store, cached_values
 from mtgauge.core.segments import Score, Segment, Span
 from mtgauge.scoring.protocol import ScorerLike, Wrapper
 
@@ -28,7 +28,9 @@ class Cached(Wrapper):
         def compute(missing: list[Any]) -> list[Any]:
             return list(map(astuple, self.inner.score([by_texts[own] for own in missing])))
 
-        rows = remembered(self._store, self.signature, texts, compute, lambda row: row[0] is None)
+        rows = cached_values(
+            self._store, self.signature, texts, compute, lambda row: row[0] is None
+        )
         scores = dict(zip(texts, map(_restored, rows), strict=True))
         if damaged := [own for own, score in scores.items() if score is None]:
             scores.update(zip(damaged, map(_restored, compute(damaged)), strict=True))

@@ -12,8 +12,7 @@ from mtgauge.core.cache import Store
 from mtgauge.core.cores import is_forked
 from mtgauge.core.errors import ModelError, needs_extra
 from mtgauge.core.segments import Metric, Role, Score, Segment
-from mtgauge.models.comet import files as published
-from mtgauge.models.comet.files import CometFiles
+from mtgauge.models.comet.files import NEEDS_REFERENCE, CometFiles
 from mtgauge.scoring.cached import Cached
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.protocol import BLANK_REFERENCE, Scorer, Wrapper
@@ -21,7 +20,7 @@ from mtgauge.scoring.protocol import BLANK_REFERENCE, Scorer, Wrapper
 if TYPE_CHECKING:
     import torch
 
-    from mtgauge.models.comet.network import Estimator
+    from mtgauge.models.comet.network import CometModel
 
 BREAKS = re.compile(r"[.!?।]\s+|[。！？\n]"), re.compile(r"\s+")
 """Where a text may be halved, the best first."""
@@ -30,16 +29,18 @@ log = logging.getLogger(__name__)
 
 
 class Comet(Wrapper):
-    """With several references, the score is the mean over those that are not empty."""
+    """This scorer averages over the references that are not blank, and halves long segments."""
 
     def __init__(self, label: str, name: str, options: MetricOptions, store: Store | None) -> None:
         files = CometFiles(name)
-        if published.is_one_of(published.NON_COMMERCIAL, name):
-            gated = ", and gated on the Hub" * ("kiwi" in name.lower() and not files.is_local)
+        if files.is_non_commercial:
+            gated = (
+                ", and gated on the Hub" if "kiwi" in name.lower() and not files.is_local else ""
+            )
             log.warning("%s is for non-commercial use only (CC BY-NC-SA 4.0)%s.", name, gated)
         self._needs, reads = _sides(files)
         metric = Metric(label, reads, top=1.0, details=("truncated",), chunk_size=256)
-        super().__init__(Cached(_Network(metric, files, options), store))
+        super().__init__(Cached(_SingleReference(metric, files, options), store))
         self.metric = replace(metric, needs=self._needs)
         self._truncates, self._warned = options.comet_truncate, False
 
@@ -48,13 +49,13 @@ class Comet(Wrapper):
         return self.inner.signature + ("" if self._truncates else "|long:halved")
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
-        singles = [self._singles(segment) for segment in segments]
-        answers = iter(self._whole([one for own in singles for one in own]))
+        groups = [self._by_reference(segment) for segment in segments]
+        answers = iter(self._score_to_the_end([one for group in groups for one in group]))
         scores = [
-            _mean([next(answers) for _ in own]) if own else _unscored(segment)
-            for segment, own in zip(segments, singles, strict=True)
+            _mean([next(answers) for _ in group]) if group else _unscored(segment)
+            for segment, group in zip(segments, groups, strict=True)
         ]
-        cut = [s for s, own in zip(segments, scores, strict=True) if own.details.get("truncated")]
+        cut = [s for s, one in zip(segments, scores, strict=True) if one.details.get("truncated")]
         if cut and not self._warned:
             self._warned = True
             log.warning(
@@ -64,7 +65,7 @@ class Comet(Wrapper):
             )
         return scores
 
-    def _whole(self, segments: Sequence[Segment]) -> list[Score]:
+    def _score_to_the_end(self, segments: Sequence[Segment]) -> list[Score]:
         """A segment that the model cannot read to its end is scored by its halves."""
         scores = self.inner.score(segments)
         halved = {
@@ -73,13 +74,15 @@ class Comet(Wrapper):
             if score.details.get("truncated") and not self._truncates
         }
         if halved:
-            found = iter(self._whole([half for halves in halved.values() for half in halves]))
+            answers = iter(
+                self._score_to_the_end([half for halves in halved.values() for half in halves])
+            )
             for index, halves in halved.items():
-                scores[index] = _joined(halves, (next(found), next(found)))
+                scores[index] = _joined(halves, (next(answers), next(answers)))
         return scores
 
-    def _singles(self, segment: Segment) -> list[Segment]:
-        """The segment with each of its references in turn."""
+    def _by_reference(self, segment: Segment) -> list[Segment]:
+        """Return the segment with each of its references in turn."""
         given = segment.references if "reference" in self.inner.metric.needs else ()
         filled = [reference for reference in given if reference.strip()]
         if "reference" in self._needs:
@@ -88,8 +91,8 @@ class Comet(Wrapper):
         return [replace(segment, references=references) for references in listed]
 
 
-class _Network(Scorer):
-    """Scores segments that have one reference at most."""
+class _SingleReference(Scorer):
+    """This scorer runs the model on segments that have one reference at most."""
 
     def __init__(self, metric: Metric, files: CometFiles, options: MetricOptions) -> None:
         self.metric, self._files, self._options = metric, files, options
@@ -97,12 +100,10 @@ class _Network(Scorer):
     @cached_property
     def _hardware(self) -> "tuple[torch.device, torch.dtype]":
         with needs_extra("torch", "A COMET model"):
-            import torch
+            from mtgauge.models.devices import number_format, torch_device
 
-            from mtgauge.models.devices import fastest_type, torch_device
-
-        device = torch_device(self._options.device)
-        return device, fastest_type(device) if self._options.precision == "fast" else torch.float32
+        device = self._options.device
+        return torch_device(device), number_format(device, fast=self._options.precision == "fast")
 
     @cached_property
     def signature(self) -> str:
@@ -112,18 +113,17 @@ class _Network(Scorer):
         return f"comet{name}|model:{files.digest}|mix:{mix or 'own'}|{precision}"
 
     @cached_property
-    def estimator(self) -> "Estimator":
+    def _model(self) -> "CometModel":
         device, dtype = self._hardware
-        import torch
+        from mtgauge.models.comet.checkpoint import CometCheckpoint
+        from mtgauge.models.comet.network import CometModel
+        from mtgauge.models.devices import set_threads
 
-        from mtgauge.models.comet.network import Checkpoint, Estimator
-
-        if self._options.threads and not is_forked():
-            torch.set_num_threads(self._options.threads)
-        checkpoint = Checkpoint(self._files, [str(folder) for folder in self._options.base])
+        set_threads(self._options.threads)
+        checkpoint = CometCheckpoint(self._files, [str(folder) for folder in self._options.base])
         mix = self._options.comet_layer_mix or self._files.forced_mix
         try:
-            return Estimator(checkpoint, mix, device, dtype)
+            return CometModel(checkpoint, mix, device, dtype)
         except (RuntimeError, LookupError, TypeError, ValueError) as error:
             raise ModelError(
                 f"Cannot run {self._files.name}: {error!r}. Its weights, its settings and its "
@@ -139,30 +139,30 @@ class _Network(Scorer):
 
     def footprint(self) -> tuple[int, int]:
         with needs_extra("torch", "A COMET model"):
-            from mtgauge.models.comet.network import count_parameters
+            from mtgauge.models.comet.checkpoint import count_parameters
 
         path = self._files.checkpoint
         return path.stat().st_size, count_parameters(path)
 
-    def _ready(self) -> "Estimator":
-        """A fork copies none of torch's threads, and would wait for them for ever."""
+    def _ready(self) -> "CometModel":
+        """Return the model, set up for this process if it is a fork."""
         if is_forked():
             if self._hardware[0].type != "cpu":
                 raise ModelError(
                     "A GPU cannot be used in a forked process. Start the workers with "
                     'multiprocessing.get_context("spawn"), and make an Evaluator in each.'
                 )
-            import torch
+            from mtgauge.models.devices import set_threads
 
-            torch.set_num_threads(1)
-        return self.estimator
+            set_threads(1)
+        return self._model
 
 
 def _sides(files: CometFiles) -> tuple[frozenset[Role], frozenset[Role]]:
-    """The sides that the model needs, and those that it reads where they are given."""
+    """Return the sides that the model needs, and those that it reads where they are given."""
     both = frozenset[Role]({"source", "translation"})
     three = both | frozenset[Role]({"reference"})
-    if (known := published.NEEDS_REFERENCE.get(files.name)) is not None:
+    if (known := NEEDS_REFERENCE.get(files.name)) is not None:
         return (three, three) if known else (both, both)
     kind, inputs = files.settings["class_identifier"], files.settings.get("input_segments")
     if kind == "unified_metric" and isinstance(inputs, list):
@@ -184,17 +184,17 @@ def _halves(segment: Segment) -> tuple[Segment, Segment]:
 
 
 def _halved(text: str) -> tuple[str, str]:
-    """The text is cut at the best kind of break that its middle third has."""
+    """Cut the text at the best kind of break that its middle third has."""
     middle, third = len(text) // 2, len(text) // 3
     for pattern in BREAKS:
-        if ends := [found.end() for found in pattern.finditer(text, third, 2 * third)]:
+        if ends := [match.end() for match in pattern.finditer(text, third, 2 * third)]:
             middle = min(ends, key=lambda end: abs(2 * end - len(text)))
             break
     return text[:middle], text[middle:]
 
 
 def _joined(halves: Sequence[Segment], scores: Sequence[Score]) -> Score:
-    """The mean of two halves' scores by their lengths, with their spans in the whole text."""
+    """Return the mean of two halves' scores by length, with their spans in the whole text."""
     lengths = [1 + len(half.source) + len(half.translation) for half in halves]
     shift = len(halves[0].translation)
     later = (replace(s, start=s.start + shift, end=s.end + shift) for s in scores[1].spans)

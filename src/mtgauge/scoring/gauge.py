@@ -8,17 +8,20 @@ from functools import lru_cache
 
 from mtgauge.core.languages import Pair, language_of
 from mtgauge.core.segments import Metric, Score, Segment
+from mtgauge.models.gauge.conversion import runtime_folder
 from mtgauge.models.gauge.estimate import estimate
 from mtgauge.models.gauge.model import Model
-from mtgauge.models.gauge.runtime import Int8Runtime, Runtime, TorchRuntime, runtime_folder
+from mtgauge.models.gauge.runtime import Int8Runtime, Runtime, TorchRuntime
 from mtgauge.scoring.options import ModelOptions
 from mtgauge.scoring.protocol import Scorer, Wrapper
 
 INPUT_VERSION = 2
-"""Part of the signature: raise it with any change to tokens, windows or spans."""
+"""This is part of the signature: raise it with any change to tokens, windows or spans."""
 
 
 class Gauge(Scorer):
+    """This scorer runs a trained model, in int8 on a CPU unless the options ask otherwise."""
+
     def __init__(self, name: str, model: Model, options: ModelOptions) -> None:
         self.metric = Metric(name, frozenset({"source", "translation"}))
         self._model, self._options = model, options
@@ -57,14 +60,14 @@ class Gauge(Scorer):
         ]
 
     def footprint(self) -> tuple[int, int]:
-        """The int8 model's bytes on disk and its number of parameters, as WMT asks."""
+        """Return the int8 model's bytes on disk and its number of parameters, as WMT asks."""
         folder = runtime_folder(self._model, self._options.base)
         size = sum(path.stat().st_size for path in folder.iterdir())
         return size, int((folder / "parameters.txt").read_text())
 
 
 class KnownLanguages(Wrapper):
-    """Gives no score for a language that the model lacks, where a score would mean nothing."""
+    """This wrapper gives no score for a language that the model lacks, as it would be noise."""
 
     def __init__(self, inner: Scorer, languages: Sequence[str]) -> None:
         super().__init__(inner)

@@ -78,7 +78,7 @@ def fit(
             _standardise(network, _batches(pools, 0, where, workers=0))
 
     loss = Loss(_centres(passes[0], pools), settings.word_weight).to(where)
-    weights = network.own_weights()
+    weights = network.saved_weights()
     optimizer = _optimizer(weights, loss, settings)
     rates = [group["lr"] for group in optimizer.param_groups]
     state = torch.nn.ModuleList([torch.nn.ParameterList(weights.values()), loss])

@@ -24,7 +24,7 @@ from mtgauge.models.gauge.model import BUILT_IN, Base, Model, find_model, load_m
 from mtgauge.models.gauge.rendering import renderings
 from mtgauge.scoring.gauge import Gauge
 from mtgauge.scoring.guarded import Guarded
-from mtgauge.scoring.judge.prompts import is_on_scale
+from mtgauge.scoring.judge.examples import is_on_scale
 from mtgauge.scoring.options import JudgePromptOptions, ModelOptions
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.stats.correlation import KINDS, correlations

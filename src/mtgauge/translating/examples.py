@@ -13,7 +13,7 @@ from statistics import median
 from zlib import crc32
 
 from mtgauge.checks import failures
-from mtgauge.core.cache import remembered
+from mtgauge.core.cache import cached_values
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import PathLike
 from mtgauge.core.identify import is_language
@@ -27,8 +27,8 @@ from mtgauge.formats.tables import ColumnError
 from mtgauge.formats.text import InputFile
 from mtgauge.models import embeddings
 from mtgauge.models.embeddings import Embedder
-from mtgauge.models.llm.hosted import CONTROL_TOKEN
-from mtgauge.models.retrieval import Entry, Example, Pool, terms, wording
+from mtgauge.models.llm.text import CONTROL_TOKEN
+from mtgauge.models.retrieval import Entry, ExamplePair, Pool, terms, wording
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.translating.protocol import Source
 
@@ -46,7 +46,7 @@ UNFIT = -1.0
 log = logging.getLogger(__name__)
 
 
-def is_clean(example: Example, pair: Pair) -> bool:
+def is_clean(example: ExamplePair, pair: Pair) -> bool:
     """Of a fit length, no copy, no loop, and each side in its language."""
     source, target = example
     if max(map(len, example)) > LONGEST or len(words := terms(source)) < FEWEST_TERMS:
@@ -63,7 +63,7 @@ def is_clean(example: Example, pair: Pair) -> bool:
 @dataclass(frozen=True)
 class Grader:
     signature: str
-    grade: Callable[[Pool, list[Example]], list[float]]
+    grade: Callable[[Pool, list[ExamplePair]], list[float]]
     good: float
     """A grade that is good enough in any pool."""
 
@@ -72,7 +72,7 @@ RULES_ALONE = Grader("rules", lambda _, examples: [1.0] * len(examples), 1.0)
 
 
 def by_similarity(embedder: embeddings.Embedder) -> Grader:
-    def grade(pool: Pool, examples: list[Example]) -> list[float]:
+    def grade(pool: Pool, examples: list[ExamplePair]) -> list[float]:
         vectors = embedder.embed([side for example in examples for side in example], pool.store)
         return [round(float(value), 4) for value in (vectors[::2] * vectors[1::2]).sum(axis=1)]
 
@@ -80,7 +80,7 @@ def by_similarity(embedder: embeddings.Embedder) -> Grader:
 
 
 def by_metric(scorer: Scorer) -> Grader:
-    def grade(pool: Pool, examples: list[Example]) -> list[float]:
+    def grade(pool: Pool, examples: list[ExamplePair]) -> list[float]:
         scores = scorer.score([Segment(*example, pair=pool.pair) for example in examples])
         return [UNFIT if score.value is None else score.value for score in scores]
 
@@ -91,7 +91,7 @@ class GradedPool:
     def __init__(self, pool: Pool, grader: Grader) -> None:
         self.pool, self._grader = pool, grader
 
-    def good(self, examples: Sequence[Example]) -> list[Example]:
+    def good(self, examples: Sequence[ExamplePair]) -> list[ExamplePair]:
         """Those that are clean, and either good in any pool or in the better half of this one."""
         grades = self._grades(examples)
         least = self._grader.good
@@ -99,7 +99,7 @@ class GradedPool:
             least = min(least, self._median)
         return [e for e, grade in zip(examples, grades, strict=True) if grade >= least]
 
-    def best_first(self, seed: int) -> list[Example]:
+    def best_first(self, seed: int) -> list[ExamplePair]:
         """The better half of the clean sample in a random order, and then the rest by grade."""
         better = [example for example, grade in self._sample.items() if grade >= self._median]
         random.Random(seed).shuffle(better)
@@ -110,7 +110,7 @@ class GradedPool:
         return median(self._sample.values())
 
     @cached_property
-    def _sample(self) -> dict[Example, float]:
+    def _sample(self) -> dict[ExamplePair, float]:
         """The same under every seed, so that it is graded once."""
         pool = self.pool
         drawn = list(dict.fromkeys(pool.sample(SAMPLE, 0)))
@@ -123,11 +123,11 @@ class GradedPool:
         log.info("%d of %d pairs drawn from %s are clean.", len(clean), len(drawn), pool.name)
         return clean
 
-    def _grades(self, examples: Sequence[Example]) -> list[float]:
+    def _grades(self, examples: Sequence[ExamplePair]) -> list[float]:
         kind = ("grade", RULES_VERSION, self._grader.signature)
-        return remembered(self.pool.store, kind, examples, self._fresh_grades)
+        return cached_values(self.pool.store, kind, examples, self._fresh_grades)
 
-    def _fresh_grades(self, examples: list[Example]) -> list[float]:
+    def _fresh_grades(self, examples: list[ExamplePair]) -> list[float]:
         clean = [example for example in examples if is_clean(example, self.pool.pair)]
         values = self._grader.grade(self.pool, clean) if clean else []
         grades = dict(zip(clean, values, strict=True))
@@ -231,11 +231,11 @@ def _entries(segments: Input, turned: dict[Pair | None, bool]) -> Iterator[Entry
         usable = segment.skipped in (None, "locked") and not any(map(is_blank, sides))
         waiting = isinstance(segment, UnitSegment) and segment.unseen == "waiting"
         if usable and not waiting and segment.pair in turned:
-            yield Example(*(sides[::-1] if turned[segment.pair] else sides)), segment.document
+            yield ExamplePair(*(sides[::-1] if turned[segment.pair] else sides)), segment.document
 
 
 Pools = Callable[[Pair], GradedPool]
-Candidates = Callable[[Sequence[Source]], Iterable[Example]]
+Candidates = Callable[[Sequence[Source]], Iterable[ExamplePair]]
 """A strategy: the examples for a window, the most wanted first, and lazily."""
 
 SPARE = 1000
@@ -244,14 +244,14 @@ RERANKED, SEARCHED = 64, 256
 REMEMBERED = 1000
 
 
-def pick(candidates: Candidates, window: Sequence[Source], count: int) -> list[Example]:
+def pick(candidates: Candidates, window: Sequence[Source], count: int) -> list[ExamplePair]:
     """The first `count` candidates that repeat neither each other nor a text of the window.
 
     One that spells out a control token could end its turn, and is passed over.
     """
     seen = {wording(source.text) for source in window}
 
-    def fresh() -> Iterator[Example]:
+    def fresh() -> Iterator[ExamplePair]:
         for example in candidates(window):
             key = wording(example.source)
             if key not in seen and not any(map(CONTROL_TOKEN.search, example)):
@@ -261,7 +261,7 @@ def pick(candidates: Candidates, window: Sequence[Source], count: int) -> list[E
     return list(islice(fresh(), count))
 
 
-def _fixed(make: Callable[[Pair], list[Example]]) -> Candidates:
+def _fixed(make: Callable[[Pair], list[ExamplePair]]) -> Candidates:
     """One set for each direction, so that its prompts all start alike."""
     made = cache(make)
     return lambda window: made(window[0].pair)
@@ -280,7 +280,7 @@ def by_quality(pools: Pools, seed: int) -> Candidates:
 def across_documents(pools: Pools, seed: int) -> Candidates:
     """DR: a sentence from each of several documents, and more only if they are too few."""
 
-    def make(pair: Pair) -> list[Example]:
+    def make(pair: Pair) -> list[ExamplePair]:
         chance, documents = random.Random(seed), pools(pair).pool.sample_documents(SPARE, seed)
         drawn = [chance.sample(document, min(len(document), 200)) for document in documents]
         return [one[turn] for turn in range(200) for one in drawn if turn < len(one)][:SPARE]
@@ -292,11 +292,11 @@ def document_start(pools: Pools, seed: int, count: int) -> Candidates:
     """DF: the first sentences of one document: one that has enough, and none of the window's."""
 
     @cache
-    def starts(pair: Pair) -> list[list[Example]]:
+    def starts(pair: Pair) -> list[list[ExamplePair]]:
         documents = pools(pair).pool.sample_documents(SPARE, seed)
         return sorted((document[:count] for document in documents), key=len, reverse=True)
 
-    def candidates(window: Sequence[Source]) -> list[Example]:
+    def candidates(window: Sequence[Source]) -> list[ExamplePair]:
         own, all_starts = {wording(source.text) for source in window}, starts(window[0].pair)
         apart = (s for s in all_starts if own.isdisjoint(wording(e.source) for e in s))
         return next(apart, all_starts[0])
@@ -308,7 +308,7 @@ def by_likeness(pools: Pools, seed: int, embedder: Embedder | None) -> Candidate
     """QS: the closest in wording, reranked by meaning. QR makes up for too few."""
     others = by_quality(pools, seed)
 
-    def candidates(window: Sequence[Source]) -> Iterator[Example]:
+    def candidates(window: Sequence[Source]) -> Iterator[ExamplePair]:
         graded, text = pools(window[0].pair), " ".join(source.text for source in window)
         found = graded.pool.search(text, SEARCHED)
         if embedder and (first := found[:RERANKED]):
@@ -326,13 +326,13 @@ class History:
 
     def __init__(self, others: Candidates | None, seed: int, count: int) -> None:
         self._others, self._seed, self._count = others, seed, count
-        self._past: dict[Pair, deque[Example]] = defaultdict(lambda: deque(maxlen=REMEMBERED))
+        self._past: dict[Pair, deque[ExamplePair]] = defaultdict(lambda: deque(maxlen=REMEMBERED))
 
     def add(self, source: Source, translation: str) -> None:
-        if is_clean(example := Example(source.text.strip(), translation.strip()), source.pair):
+        if is_clean(example := ExamplePair(source.text.strip(), translation.strip()), source.pair):
             self._past[source.pair].append(example)
 
-    def __call__(self, window: Sequence[Source]) -> Iterator[Example]:
+    def __call__(self, window: Sequence[Source]) -> Iterator[ExamplePair]:
         # Ranking by a hash, unlike a shuffle, keeps most prompts as they were when a rerun adds
         # a translation that had failed, and so keeps their stored replies.
         first = window[0]

@@ -12,23 +12,13 @@ import yaml
 from mtgauge.core.errors import ModelError
 from mtgauge.core.hub import download
 
+SETTINGS, WEIGHTS = "hparams.yaml", "checkpoints/model.ckpt"
+
 # What is known of Unbabel's published models before any of their files is fetched.
-
-
 ALIASES = {"comet": "Unbabel/wmt22-comet-da", "cometkiwi": "Unbabel/wmt22-cometkiwi-da"}
 NEEDS_REFERENCE = {"Unbabel/wmt22-comet-da": True, "Unbabel/wmt22-cometkiwi-da": False}
 KIWI_OR_XCOMET = r"wmt2[23]-cometkiwi-da(-xx?l)?|xcomet-xx?l"
 NON_COMMERCIAL = rf"{KIWI_OR_XCOMET}|wmt22-unite-da|unite-xx?l"
-
-
-def is_one_of(pattern: str, name: str) -> bool:
-    """Whether a Hub id, or a copy's path (in the Hub's cache too), names such a model."""
-    path = Path(name).absolute() if Path(name).exists() else Path(name.partition("@")[0])
-    parts = (part.removeprefix("models--Unbabel--") for part in path.parts[-5:])
-    return any(re.fullmatch(pattern, part, re.IGNORECASE) for part in parts)
-
-
-SETTINGS, WEIGHTS = "hparams.yaml", "checkpoints/model.ckpt"
 
 
 @dataclass(frozen=True)
@@ -41,9 +31,13 @@ class CometFiles:
     def is_local(self) -> bool:
         return Path(self.name).exists()
 
+    @property
+    def is_non_commercial(self) -> bool:
+        return self._is_named(NON_COMMERCIAL)
+
     @cached_property
     def settings(self) -> dict[str, object]:
-        """What `hparams.yaml` says, with every value as text."""
+        """The settings are those of `hparams.yaml`, with every value as text."""
         path = Path(self.name)
         if self.is_local:
             path = (path.absolute().parent.parent if path.is_file() else path) / SETTINGS
@@ -61,8 +55,7 @@ class CometFiles:
     def forced_mix(self) -> str | None:
         """The published Kiwi and XCOMET models ran softmax, though they ask for sparsemax."""
         patched = self.settings.get("layer_transformation") == "sparsemax_patch"
-        known = is_one_of(KIWI_OR_XCOMET, self.name)
-        return "softmax" if patched or known else None
+        return "softmax" if patched or self._is_named(KIWI_OR_XCOMET) else None
 
     @cached_property
     def checkpoint(self) -> Path:
@@ -71,16 +64,16 @@ class CometFiles:
             return download(self.name, WEIGHTS)
         if path.is_file() or (path / WEIGHTS).is_file():
             return path if path.is_file() else path / WEIGHTS
-        found = sorted(path.glob("checkpoints/*.ckpt"))
-        if len(found) != 1:
+        checkpoints = sorted(path.glob("checkpoints/*.ckpt"))
+        if len(checkpoints) != 1:
             raise ModelError(
-                f"{path / 'checkpoints'} holds {len(found)} .ckpt files. Name the one to use."
+                f"{path / 'checkpoints'} holds {len(checkpoints)} .ckpt files. Name the one to use."
             )
-        return found[0]
+        return checkpoints[0]
 
     @cached_property
     def digest(self) -> str:
-        """Follows the weights. An archive's own checksums spare reading gigabytes."""
+        """The digest follows the weights. An archive's checksums spare reading gigabytes."""
         try:
             with zipfile.ZipFile(self.checkpoint) as archive:
                 sums = [(part.file_size, part.CRC) for part in archive.infolist()]
@@ -90,3 +83,9 @@ class CometFiles:
             pass  # torch's older format.
         with self.checkpoint.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+    def _is_named(self, pattern: str) -> bool:
+        """Say whether the Hub id or a copy's path, in the Hub's cache too, matches a name."""
+        path = Path(self.name).absolute() if self.is_local else Path(self.name.partition("@")[0])
+        parts = (part.removeprefix("models--Unbabel--") for part in path.parts[-5:])
+        return any(re.fullmatch(pattern, part, re.IGNORECASE) for part in parts)

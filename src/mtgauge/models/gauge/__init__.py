@@ -1,1 +1,1 @@
-"""Neural networks that read a source and its translation together."""
+"""The built-in kind of model: an adapted encoder that reads a source with its translation."""

@@ -1,4 +1,4 @@
-"""From text pairs of any length to quality logits and error spans."""
+"""Estimates a quality logit and error spans for pairs of texts of any length."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ WORD = regex.compile(rf"[\w--[{UNSPACED_SCRIPTS}]]+|\S\p{{M}}*", regex.V1)
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """What the model makes of one pair.
+    """An estimate is the model's output for one pair.
 
     `windows` holds the quality logit and the number of tokens of each piece that the encoder read.
     `errors` holds the probabilities of "wrong" and "if so, badly" for each character of the
@@ -33,7 +33,7 @@ class Estimate:
     errors: NDArray[np.float32]
 
     def logit(self, strictness: float) -> float:
-        """The mean of the windows' logits by their tokens, pulled towards the worst of them."""
+        """Return the mean of the windows' logits by their tokens, pulled towards the worst."""
         if len(self.windows) == 1:
             return self.windows[0][0]
         logits, sizes = np.array(self.windows).T
@@ -41,7 +41,7 @@ class Estimate:
         return float(logits @ weights / weights.sum())
 
     def spans(self, threshold: float) -> tuple[Span, ...]:
-        """The runs of words whose probability of being wrong reaches `threshold`."""
+        """Return the runs of words whose probability of being wrong reaches `threshold`."""
         text = self.translation
         if not len(self.errors) or self.errors[:, 0].max() < threshold:
             return ()
@@ -65,7 +65,7 @@ def _span(words: Sequence[tuple[int, int, float, float]]) -> Span:
 def estimate(
     runtime: Runtime, shape: Shape, sources: Sequence[str], translations: Sequence[str]
 ) -> list[Estimate]:
-    """Each pair is rendered as its reader sees it, and each rendering is cut into windows."""
+    """Estimate each pair. It is rendered as its reader sees it, and then cut into windows."""
     shown = [
         (index, *rendering)
         for index, pair in enumerate(zip(sources, translations, strict=True))
@@ -83,16 +83,18 @@ def estimate(
 
     estimates = [Estimate(text, [], np.zeros((len(text), 2), np.float32)) for text in translations]
     for piece, (logit, token_logits) in zip(pieces, outputs, strict=True):
-        found = estimates[piece.pair]
-        found.windows.append((logit, piece.size))
-        piece.mark(found.errors, sigmoid(np, token_logits[1:]))
+        estimates[piece.pair].windows.append((logit, piece.size))
+        piece.mark(estimates[piece.pair].errors, sigmoid(np, token_logits[1:]))
     return estimates
 
 
 @dataclass(frozen=True, slots=True)
 class _Window:
-    """`offsets` lead from the translation's tokens to its rendering, and `places` from there to
-    the translation itself."""
+    """A window is one input of the encoder, cut from the pair with the index `pair`.
+
+    `offsets` lead from the translation's tokens to its rendering, and `places` from there to the
+    translation itself.
+    """
 
     pair: int
     ids: Ids
@@ -104,7 +106,7 @@ class _Window:
         return len(self.ids[0]) + len(self.ids[1]) + 1
 
     def mark(self, errors: NDArray[np.float32], by_token: NDArray[np.float32]) -> None:
-        """Text that several renderings share keeps its highest probabilities."""
+        """Copy the tokens' probabilities to their characters. Shared text keeps its highest."""
         places = [place for start, end in self.offsets for place in self.places[start:end]]
         lengths = [end - start for start, end in self.offsets]
         if places:

@@ -1,4 +1,5 @@
-"""Text to token ids: `[CLS] translation [SEP] source [SEP]`."""
+"""Turns a pair of texts into the encoder's input, `[CLS] translation [SEP] source [SEP]`, and
+cuts a pair that is too long into windows whose two sides belong together."""
 
 import math
 from bisect import bisect_right
@@ -14,6 +15,13 @@ from tokenizers import Tokenizer, normalizers
 from mtgauge.core.text import SENTENCE_END
 
 SPECIAL_TOKENS = 3
+# How many sentences of each side one step of the alignment takes, and what that costs.
+STEPS = {(1, 1): 0.0, (1, 2): 2.5, (2, 1): 2.5, (1, 0): 5.0, (0, 1): 5.0}
+BAND = 12
+"""How many sentences the alignment may stray from where the lengths put it."""
+
+Point = tuple[int, int]
+"""A place to cut: a token of the translation, and one of the source."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +35,15 @@ class Tokens:
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """ids: [batch, tokens]. sides: [batch, 2, tokens], masks of the translation and the source."""
+    """`ids` is [batch, tokens]. `sides` is [batch, 2, tokens]: masks of translation and source."""
 
     ids: NDArray[np.int32]
     sides: NDArray[np.float32]
 
 
 class PairTokenizer:
+    """This tokenizer splits texts with the encoder's vocabulary, and joins pairs into batches."""
+
     def __init__(self, path: Path) -> None:
         tokenizer = Tokenizer.from_file(str(path))
         tokenizer.no_truncation()
@@ -68,39 +78,28 @@ class PairTokenizer:
         return Batch(ids, sides)
 
 
-# Cuts a pair that is too long for the encoder into windows whose two sides belong together.
-
-
-# How many sentences of each side one step of the alignment takes, and what that costs.
-STEPS = {(1, 1): 0.0, (1, 2): 2.5, (2, 1): 2.5, (1, 0): 5.0, (0, 1): 5.0}
-BAND = 12
-"""How many sentences the alignment may stray from where the lengths put it."""
-
-Point = tuple[int, int]
-
-
 def windows(
     translation: Tokens, source: Tokens, max_tokens: int, whole_tokens: int | None = None
 ) -> list[tuple[slice, slice]]:
-    """Token ranges of (translation, source) that each fit, and together cover every token once.
+    """Return token ranges of (translation, source) that each fit, and cover every token once.
 
     A pair with more than `whole_tokens` is cut between its sentences even if it would fit.
     """
-    room = max_tokens - SPECIAL_TOKENS
-    whole = min(room, (whole_tokens or max_tokens) - SPECIAL_TOKENS)
+    capacity = max_tokens - SPECIAL_TOKENS
+    whole = min(capacity, (whole_tokens or max_tokens) - SPECIAL_TOKENS)
     end = len(translation.ids), len(source.ids)
     points = [(0, 0), end]
     if sum(end) > whole:
         aligned = _align(_sentence_starts(translation), _sentence_starts(source))
         # Half-full windows are about a sentence or two, which is what the model knows best.
-        points = _merged(list(_divided(aligned, room)), whole // 2)
+        points = _merged(list(_divided(aligned, capacity)), whole // 2)
     return [(slice(a, c), slice(b, d)) for (a, b), (c, d) in pairwise(points)]
 
 
 def _sentence_starts(tokens: Tokens) -> list[int]:
-    """The first token of each sentence, and then the number of tokens."""
+    """Return the first token of each sentence, and then the number of tokens."""
     ends = [end for _, end in tokens.offsets]
-    cuts = {bisect_right(ends, found.end()) for found in SENTENCE_END.finditer(tokens.text)}
+    cuts = {bisect_right(ends, match.end()) for match in SENTENCE_END.finditer(tokens.text)}
     return sorted(cuts | {0, len(ends)})
 
 
@@ -114,8 +113,9 @@ def _align(first: Sequence[int], second: Sequence[int]) -> list[Point]:
             options = []
             for (di, dj), cost in STEPS.items():
                 if (before := (i - di, j - dj)) in best:
-                    expected, found = (first[i] - first[i - di]) * ratio, second[j] - second[j - dj]
-                    misfit = min((expected - found) ** 2 / (expected + found + 4), 8)
+                    expected = (first[i] - first[i - di]) * ratio
+                    actual = second[j] - second[j - dj]
+                    misfit = min((expected - actual) ** 2 / (expected + actual + 4), 8)
                     options.append((best[before][0] + cost + misfit, before))
             if options:
                 best[i, j] = min(options)
@@ -125,11 +125,11 @@ def _align(first: Sequence[int], second: Sequence[int]) -> list[Point]:
     return [(first[i], second[j]) for i, j in reversed(path)]
 
 
-def _divided(points: Sequence[Point], room: int) -> Iterator[Point]:
+def _divided(points: Sequence[Point], capacity: int) -> Iterator[Point]:
     """Add evenly spaced points wherever one step is too long by itself."""
     yield points[0]
     for (a, b), (c, d) in pairwise(points):
-        parts = math.ceil((c - a + d - b) / (room - 2))
+        parts = math.ceil((c - a + d - b) / (capacity - 2))
         for part in range(1, parts + 1):
             yield a + (c - a) * part // parts, b + (d - b) * part // parts
 

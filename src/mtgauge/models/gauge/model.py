@@ -1,4 +1,7 @@
-"""A trained model on disk: `model.json`, and the adapter and heads in `weights.safetensors`."""
+"""A trained model on disk, and the pretrained encoder that it adapts. Neither needs torch.
+
+A model's folder holds `model.json`, and the adapter and heads in `weights.safetensors`.
+"""
 
 import hashlib
 import json
@@ -14,105 +17,21 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from mtgauge.core.errors import ModelError
+from mtgauge.core.errors import ModelError, option
 from mtgauge.core.files import PathLike, whole_file
+from mtgauge.core.hub import download
+from mtgauge.core.versioned import JsonFormat
 
-# The pretrained encoder that a model adapts: finding it, and checking that it is the right one.
-
-
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
-ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
-
-
-class BaseFolder:
-    """A Hugging Face BERT or RoBERTa encoder on disk, read without torch."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        if missing := [name for name in FILES if not (path / name).is_file()]:
-            raise ModelError(f"{path} lacks {', '.join(missing)}, which an encoder needs.")
-        try:
-            self.config: dict[str, Any] = json.loads((path / "config.json").read_bytes())
-            self._file = safe_open(path / "model.safetensors", "numpy")
-        except (ValueError, SafetensorError) as error:
-            raise ModelError(f"The encoder in {path} is damaged: {error}") from error
-        if self.config.get("model_type") not in ARCHITECTURES:
-            raise ModelError(
-                f"{path} holds a {self.config.get('model_type')} model. "
-                f"The encoder must be one of: {', '.join(ARCHITECTURES)}."
-            )
-        self._names = {_plain_name(name): name for name in self._file.keys()}  # noqa: SIM118
-
-    def tensor(self, name: str, rows: slice = slice(None)) -> NDArray[np.float32]:
-        """A weight, or some rows of it, under its name in the bare encoder."""
-        part = self._file.get_slice(self._names[name])
-        return np.asarray(part[slice(*rows.indices(part.get_shape()[0]))], np.float32)
-
-    @property
-    def first_position(self) -> int:
-        """RoBERTa counts positions from just past its padding id."""
-        return 0 if self.config["model_type"] == "bert" else int(self.config["pad_token_id"]) + 1
-
-    @property
-    def fingerprint(self) -> str:
-        """Tells encoders apart by the first layer's biases, which any fine-tuning changes."""
-        biases = (
-            self.tensor(f"encoder.layer.0.{n}.dense.bias") for n in ("intermediate", "output")
-        )
-        return hashlib.sha256(b"".join(bias.tobytes() for bias in biases)).hexdigest()[:16]
-
-
-def _plain_name(name: str) -> str:
-    name = name.removeprefix("bert.").removeprefix("roberta.")
-    return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
-
-
-@dataclass(frozen=True)
-class Base:
-    """Names an encoder: a folder, or a Hub id with an optional `@revision`."""
-
-    name: str
-    fingerprint: str | None = None
-
-    def locate(self, stand_ins: Sequence[PathLike] = ()) -> BaseFolder:
-        """Open the encoder from a folder that stands in for it, or else from its own place.
-
-        Stand-ins also come from `MTGAUGE_BASE`, a list like `PATH`. With any given, nothing
-        is downloaded.
-        """
-        stand_ins = stand_ins or [p for p in os.getenv("MTGAUGE_BASE", "").split(os.pathsep) if p]
-        paths = [Path(path) for path in stand_ins] or [self._fetch()]
-        for folder in map(BaseFolder, paths):
-            if self.fingerprint in (None, folder.fingerprint):
-                return folder
-        raise ModelError(
-            f"This model was trained on {self.name}, but the weights in "
-            f"{', '.join(map(str, paths))} are different. Give --base a copy of that encoder."
-        )
-
-    def _fetch(self) -> Path:
-        if Path(self.name).is_dir():
-            return Path(self.name)
-        import huggingface_hub
-
-        repository, _, revision = self.name.partition("@")
-        try:
-            paths = [
-                huggingface_hub.hf_hub_download(repository, name, revision=revision or None)
-                for name in FILES
-            ]
-        except Exception as error:  # The client raises errors of its own and of its HTTP library.
-            raise ModelError(
-                f"Cannot download {repository} from the Hugging Face Hub: "
-                f"{str(error).splitlines()[0]} Check the name and the connection, or give --base "
-                f"a folder that holds its {', '.join(FILES)}."
-            ) from error
-        return Path(paths[0]).parent
-
-
-FORMAT_VERSION = 2
-"""Version 1 lacks the last three fields of `Shape`, whose defaults say what it meant."""
+DESCRIPTION = JsonFormat(
+    what="an mtgauge model's description",
+    remedy="Copy or train the model again.",
+    name="mtgauge-model",
+    version=2,  # Version 1 lacks the last three fields of `Shape`, and meant their defaults.
+    error=ModelError,
+)
 BUILT_IN = Path(__file__).parent.parent / "weights"
+BASE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 ADAPTED = (
     "attention.self.query",
     "attention.self.key",
@@ -126,9 +45,9 @@ ADAPTED = (
 
 @dataclass(frozen=True)
 class Shape:
-    """All that a model is, besides its weights."""
+    """A shape holds all the settings of a model. With its weights, they fix its scores."""
 
-    base: Base
+    base: "Base"
     layers: int
     rank: int
     max_tokens: int = 256
@@ -144,12 +63,14 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A model is a shape, and the weights of its adapter and heads by name."""
+
     shape: Shape
     weights: Mapping[str, NDArray[np.floating]]
 
     @cached_property
     def digest(self) -> str:
-        """Changes with anything that changes a score."""
+        """The digest changes with anything that changes a score."""
         digest = hashlib.sha256(json.dumps(asdict(self.shape), sort_keys=True).encode())
         for name in sorted(self.weights):
             digest.update(np.ascontiguousarray(self.weights[name]).data)
@@ -162,25 +83,96 @@ class Model:
             whole_file(folder / "weights.safetensors") as weights,
         ):
             weights.write_bytes(safetensors.numpy.save(dict(self.weights)))
-            described = {"format": "mtgauge-model", "version": FORMAT_VERSION, **asdict(self.shape)}
-            description.write_text(json.dumps(described, indent=2) + "\n")
+            description.write_text(DESCRIPTION.dumps(asdict(self.shape)))
 
 
 def find_model(name: str) -> Path | None:
-    """The folder of a built-in model, or `name` itself where it is a trained model's folder."""
+    """Return the folder of a built-in model, or `name` itself if it is a model's folder."""
     folders = [BUILT_IN / name] if Path(name).name == name else []
     return next((f for f in [*folders, Path(name)] if (f / "model.json").is_file()), None)
 
 
 def load_model(folder: Path) -> Model:
     try:
-        described = json.loads((folder / "model.json").read_bytes())
-        if described.pop("format") != "mtgauge-model":
-            raise ValueError("it has another format")
-        if described.pop("version") > FORMAT_VERSION:
-            raise ModelError(f"The model in {folder} was written by a newer mtgauge. Upgrade it.")
-        described["languages"] = tuple(described.get("languages", ()))
-        shape = Shape(**{**described, "base": Base(**described["base"])})
+        with DESCRIPTION.reading(folder / "model.json") as fields:
+            fields["base"] = Base(**fields["base"])
+            fields["languages"] = tuple(fields.get("languages", ()))
+            shape = Shape(**fields)
         return Model(shape, safetensors.numpy.load_file(folder / "weights.safetensors"))
-    except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+    except (OSError, ValueError, TypeError, SafetensorError) as error:
         raise ModelError(f"{folder} is not a whole mtgauge model: {error}") from error
+
+
+@dataclass(frozen=True)
+class Base:
+    """A base names a pretrained encoder: a folder, or a Hub id with an optional `@revision`."""
+
+    name: str
+    fingerprint: str | None = None
+
+    def locate(self, copies: Sequence[PathLike] = ()) -> "BaseFolder":
+        """Open the encoder from the one of `copies` that matches it, or else by its name.
+
+        Copies also come from `MTGAUGE_BASE`, a list like `PATH`. With any given, nothing is
+        downloaded.
+        """
+        copies = copies or [p for p in os.getenv("MTGAUGE_BASE", "").split(os.pathsep) if p]
+        paths = [Path(path) for path in copies] or [self._fetch()]
+        for folder in map(BaseFolder, paths):
+            if self.fingerprint in (None, folder.fingerprint):
+                return folder
+        raise ModelError(
+            f"This model was trained on {self.name}, but the weights in "
+            f"{', '.join(map(str, paths))} are different. "
+            f"Give {option('base')} a copy of that encoder."
+        )
+
+    def _fetch(self) -> Path:
+        if Path(self.name).is_dir():
+            return Path(self.name)
+        alternative = f"give {option('base')} a folder that holds its {', '.join(BASE_FILES)}"
+        paths = [download(self.name, file, alternative) for file in BASE_FILES]
+        return paths[0].parent
+
+
+class BaseFolder:
+    """This class reads a Hugging Face BERT or RoBERTa encoder from disk, without torch."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if missing := [name for name in BASE_FILES if not (path / name).is_file()]:
+            raise ModelError(f"{path} lacks {', '.join(missing)}, which an encoder needs.")
+        try:
+            self.config: dict[str, Any] = json.loads((path / "config.json").read_bytes())
+            self._file = safe_open(path / "model.safetensors", "numpy")
+        except (ValueError, SafetensorError) as error:
+            raise ModelError(f"The encoder in {path} is damaged: {error}") from error
+        if self.config.get("model_type") not in ARCHITECTURES:
+            raise ModelError(
+                f"{path} holds a {self.config.get('model_type')} model. "
+                f"The encoder must be one of: {', '.join(ARCHITECTURES)}."
+            )
+        self._names = {_plain_name(name): name for name in self._file.keys()}  # noqa: SIM118
+
+    def tensor(self, name: str, rows: slice = slice(None)) -> NDArray[np.float32]:
+        """Return a weight, or some rows of it, by its name in the bare encoder."""
+        part = self._file.get_slice(self._names[name])
+        return np.asarray(part[slice(*rows.indices(part.get_shape()[0]))], np.float32)
+
+    @property
+    def first_position(self) -> int:
+        """RoBERTa counts positions from just past its padding id."""
+        return 0 if self.config["model_type"] == "bert" else int(self.config["pad_token_id"]) + 1
+
+    @property
+    def fingerprint(self) -> str:
+        """The fingerprint hashes the first layer's biases, which any fine-tuning changes."""
+        biases = (
+            self.tensor(f"encoder.layer.0.{n}.dense.bias") for n in ("intermediate", "output")
+        )
+        return hashlib.sha256(b"".join(bias.tobytes() for bias in biases)).hexdigest()[:16]
+
+
+def _plain_name(name: str) -> str:
+    name = name.removeprefix("bert.").removeprefix("roberta.")
+    return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")

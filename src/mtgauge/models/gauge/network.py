@@ -1,8 +1,5 @@
 """The model in torch, for training and for GPUs."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,32 +10,15 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mtgauge.models.gauge.head import FEATURES, apply_heads
 from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model, Shape
+from mtgauge.models.loading import quiet_transformers
 
 HIDDEN_UNITS = 256
 # cuDNN's attention is left out: it plans anew for each batch shape, and ours all differ.
 ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-@contextmanager
-def quiet_transformers() -> Iterator[None]:
-    """Hold back the reports and bars that transformers prints while it loads a model."""
-    # Without this, a Hub model that has only a .bin file starts a thread, which downloads it again
-    # and may post its id to a conversion service. The thread outlives the load, and so must this.
-    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
-    logging = transformers.utils.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
-
-
 class LowRank(nn.Module):
-    """A frozen linear map plus a trained change of low rank (LoRA, Hu et al. 2021)."""
+    """This layer adds a trained change of low rank to a frozen map (LoRA, Hu et al. 2021)."""
 
     def __init__(self, frozen: Any, rank: int) -> None:
         super().__init__()
@@ -55,7 +35,7 @@ class LowRank(nn.Module):
 
 
 class Network(nn.Module):
-    """A frozen encoder in `dtype`, with an adapter and heads in float32."""
+    """The network is a frozen encoder in `dtype`, with an adapter and heads in float32."""
 
     def __init__(
         self, shape: Shape, base: BaseFolder, dtype: torch.dtype, dropout: float = 0.0
@@ -91,7 +71,7 @@ class Network(nn.Module):
         )
 
     def states(self, ids: Tensor, sides: Tensor) -> Tensor:
-        """The last layer, [batch, tokens, width], for a batch from `PairTokenizer.join`."""
+        """Return the last layer, [batch, tokens, width], for a batch from `PairTokenizer.join`."""
         words = self.base.embeddings.word_embeddings(ids)
         words = words + (sides.transpose(1, 2) @ self.sides).to(words.dtype)
         visible = (sides.sum(1) > 0)[:, None, None, :]
@@ -103,8 +83,8 @@ class Network(nn.Module):
     def forward(self, ids: Tensor, sides: Tensor) -> tuple[Tensor, Tensor]:
         return apply_heads(torch, dict(self.head), self.states(ids, sides), sides)
 
-    def own_weights(self) -> dict[str, nn.Parameter]:
-        """The weights that a model's folder holds, under their names there."""
+    def saved_weights(self) -> dict[str, nn.Parameter]:
+        """Return the weights that a model's folder holds, under their names there."""
         return {
             name.removeprefix("base."): weight
             for name, weight in self.named_parameters()
@@ -112,13 +92,13 @@ class Network(nn.Module):
         }
 
     def load(self, model: Model) -> None:
-        for name, weight in self.own_weights().items():
+        for name, weight in self.saved_weights().items():
             weight.data.copy_(torch.from_numpy(model.weights[name].astype(np.float32)))
 
     def export(self) -> Model:
-        """The trained model, with its large matrices in float16."""
+        """Return the trained model, with its large matrices in float16."""
         weights = {
             name: (weight.half() if weight.numel() > 4096 else weight).detach().cpu().numpy().copy()
-            for name, weight in self.own_weights().items()
+            for name, weight in self.saved_weights().items()
         }
         return Model(self.shape, weights)

@@ -1,4 +1,4 @@
-"""A message as a reader sees it, which is what the model should judge.
+"""Renders a message as a reader sees it, which is what the model should judge.
 
 Access keys and the numbers of printf fields are taken out, and each branch of an ICU plural or
 choice becomes a sentence of its own. The checks look after the syntax that is dropped here.
@@ -15,7 +15,7 @@ from mtgauge.core.text import find_access_keys
 FIELD_NUMBER = re.compile(r"(?<=%)\d{1,3}\$")
 CHOICE = re.compile(r"\{\s*([\w.-]+)\s*,\s*(?:plural|selectordinal|select)\s*,")
 COUNT = "%d"
-"""Stands for ICU's `#`. The model has seen it far more often."""
+"""This stands for ICU's `#`. The model has seen it far more often."""
 MOST_BRANCHES = 64
 """A message with more is read as plain text, since each branch repeats what is around it."""
 
@@ -39,7 +39,7 @@ _Selection = Mapping[str, str]
 
 
 def renderings(source: str, translation: str) -> list[tuple[Rendering, Rendering]]:
-    """One (source, translation) for each way in which the translation can be shown."""
+    """Return one (source, translation) for each way in which the translation can be shown."""
     source_parts, parts = _parse(source), _parse(translation)
     shown = {}
     for selection in _selections(parts, {}):
@@ -49,7 +49,7 @@ def renderings(source: str, translation: str) -> list[tuple[Rendering, Rendering
 
 
 def _parse(text: str) -> _Parts:
-    """The text and the choices of an ICU message. One that is not well-formed is all text."""
+    """Split an ICU message into text and choices. One that is not well-formed is all text."""
     plain: _Parts = [Rendering(text, range(len(text)))]
     if "{" not in text or not CHOICE.search(text):
         return plain
@@ -83,7 +83,7 @@ def _parse(text: str) -> _Parts:
 
 
 def _selections(parts: _Parts, outer: _Selection) -> Iterator[_Selection]:
-    """Selections that together reach every branch."""
+    """Yield selections that together reach every branch."""
     choices = [part for part in parts if isinstance(part, _Choice)]
     if not choices:
         yield outer

@@ -1,6 +1,7 @@
 """Options of the LLM back ends. This module loads nothing heavy."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from mtgauge.core.options import check_ranges
 
@@ -33,3 +34,16 @@ class LLMOptions:
             "reasoning_tokens": (0, 1_000_000),
         }
         check_ranges(self, ranges)
+
+
+class ModelSettings(Protocol):
+    """These settings say how a model runs in this process. `ModelOptions` has them all."""
+
+    @property
+    def device(self) -> str: ...
+    @property
+    def precision(self) -> str: ...
+    @property
+    def threads(self) -> int | None: ...
+    @property
+    def batch_size(self) -> int | None: ...

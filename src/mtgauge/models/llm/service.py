@@ -1,113 +1,34 @@
-"""An OpenAI-compatible service: its address, its key, and what its errors mean."""
+"""An OpenAI-compatible service: its address and key, what its errors mean, and its model."""
 
 import ipaddress
 import json
 import os
-import random
 import re
-import threading
 import time
 from base64 import b64encode
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urljoin, urlsplit
 
 from mtgauge.core.cache import Store, key_of
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.models.llm.options import LLMOptions
-from mtgauge.models.llm.protocol import ROOM_ADVICE, ServiceError
+from mtgauge.models.llm.pacing import backoff
+from mtgauge.models.llm.protocol import ServiceError, cut_off_reasoning
 
 if TYPE_CHECKING:
     import openai
-
-
-# Runs work on a bounded number of threads, and slows them all when a service asks.
-
-
-FIRST_DELAY, LONGEST_DELAY = 0.1, 10.0
-T = TypeVar("T")
-
-
-def backoff(attempt: int) -> float:
-    """Seconds to wait after so many failed attempts. Chance keeps threads from moving in step."""
-    return min(FIRST_DELAY * 2.0**attempt, LONGEST_DELAY) * random.uniform(0.5, 1)
-
-
-class Gate:
-    """Halves the requests under way at a rate limit, and adds them back one by one, as TCP does."""
-
-    def __init__(self, most: int) -> None:
-        self._most, self._limit, self._busy = most, float(most), 0
-        self._opens = 0.0
-        self._changed = threading.Condition()
-
-    @contextmanager
-    def turn(self, stop: threading.Event) -> Iterator[None]:
-        with self._changed:
-            self._changed.wait_for(lambda: self._busy < int(self._limit))
-            self._busy += 1
-        try:
-            while (wait := self._opens - time.monotonic()) > 0 and not stop.wait(wait):
-                pass
-            yield
-        finally:
-            with self._changed:
-                self._busy -= 1
-                self._changed.notify(2)
-
-    def speed_up(self) -> None:
-        with self._changed:
-            self._limit = min(self._most, self._limit + 1 / self._limit)
-
-    def slow_down(self, seconds: float) -> None:
-        with self._changed:
-            now = time.monotonic()
-            if now >= self._opens:  # One burst of refusals counts once.
-                self._limit = max(1, self._limit / 2)
-            self._opens = max(self._opens, now + seconds)
-
-
-def run_all(work: Callable[[T, threading.Event], None], items: Sequence[T], threads: int) -> None:
-    """The first error sets the event, and is raised once the work under way has ended.
-
-    An interrupt does not wait for that, as it would with the standard library's pool.
-    """
-    waiting, stop = deque(items), threading.Event()
-    errors: list[Exception] = []
-
-    def take() -> Iterator[T]:
-        with suppress(IndexError):
-            while not stop.is_set():
-                yield waiting.popleft()
-
-    def run() -> None:
-        try:
-            for item in take():
-                work(item, stop)
-        except Exception as error:
-            errors.append(error)
-            stop.set()
-
-    workers = [threading.Thread(target=run, daemon=True) for _ in items[:threads]]
-    try:
-        for worker in workers:
-            worker.start()
-        for worker in workers:
-            worker.join()
-    finally:
-        stop.set()
-    if errors:
-        raise errors[0]
-
 
 OPENAI = "https://api.openai.com/v1"
 OPENAI_HOSTS = (".api.openai.com",)
 AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
 LOCAL_HOSTS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
+SHORTEST_KEY, SHORTEST_PASSWORD = 12, 4
+
+LOADING = 503
+"""A server answers with this status while it loads its model."""
 NO_QUOTA = re.compile(
     "insufficient_quota|credit.balance|(?:usage|spend)_limit_exc|insufficient (?:balance|credit)",
     re.I,
@@ -117,12 +38,11 @@ FILTERED = re.compile("content.filter|content.policy|moderation|flagged", re.I)
 TOO_LONG = re.compile("context.(?:size|length|window)|too long", re.I)
 WAIT = re.compile(r"retry(?:Delay\W+| in )(\d+(?:\.\d+)?)s")
 """Gemini gives the wait of a rate limit in the body."""
-SHORTEST_KEY, SHORTEST_PASSWORD = 12, 4
 
 
 @dataclass(frozen=True)
 class Fault:
-    """An error that a service gave. `status` is None where no answer came."""
+    """A fault is an error that a service gave. `status` is None where no answer came."""
 
     status: int | None
     message: str
@@ -152,14 +72,14 @@ class Fault:
         return self.status == 401 or self._says(BAD_KEY)
 
     @property
-    def lacks_room(self) -> bool:
+    def is_cut_off(self) -> bool:
         """Whether a reasoning model used up its length limit, which OpenAI reports as an error."""
         return "could not finish the message" in self.message.lower()
 
     @property
     def may_be_about_parameters(self) -> bool:
         """Whether the same prompt may be taken with other parameters."""
-        if self.is_about_account or self.is_filtered or self.lacks_room or self._says(TOO_LONG):
+        if self.is_about_account or self.is_filtered or self.is_cut_off or self._says(TOO_LONG):
             return False
         if self.status == 404:  # OpenRouter's answer where no provider takes them all.
             return "parameters" in self.message
@@ -171,17 +91,17 @@ class Fault:
     def __str__(self) -> str:
         if self.is_filtered:
             return "The service filtered the prompt."
-        if self.lacks_room:
-            return f"The reply was cut off while the model was reasoning. {ROOM_ADVICE}"
+        if self.is_cut_off:
+            return cut_off_reasoning()
         start = f"The service answered {self.status}" if self.status else "No answer came"
         return f"{start}: {self.message[:300].rstrip('.')}."
 
 
 class Service:
-    """A key goes only to the service that it was set for, and never into a message.
+    """A service is an address with its key, which is sent nowhere else and shown in no message.
 
     OPENAI_API_KEY and the SDK's other variables are for OpenAI, or for the OPENAI_BASE_URL that
-    is set beside them. AZURE_OPENAI_API_KEY is for Azure. Any other service gets only the key
+    is set with them. AZURE_OPENAI_API_KEY is for Azure. Any other service gets only the key
     that `api_key_env` names.
     """
 
@@ -189,13 +109,13 @@ class Service:
         configured = os.environ.get("OPENAI_BASE_URL")
         if not (parts := _split(options.base_url or configured or OPENAI)):
             raise InputError(
-                "--base-url must be an address such as http://localhost:8080/v1. "
+                f"{option('base_url')} must be an address such as http://localhost:8080/v1. "
                 "In a password, write / as %2F and # as %23."
             )
         # The client would put each request's path after a query, such as Azure's api-version.
         self._url, self._query = _bare(parts), dict(parse_qsl(parts.query))
         self.address = self._url.partition("://")[2]
-        """Without credentials or a query, so that it may be shown and stored."""
+        """The address has no credentials or query, so it may be shown and stored."""
         host = parts.hostname or ""
         self.is_azure = host.endswith(AZURE_HOSTS)
         self.is_openai = f".{host}".endswith(OPENAI_HOSTS)
@@ -204,14 +124,15 @@ class Service:
         self.is_loopback = host in ("localhost", "127.0.0.1", "::1")
 
         private = parts.scheme == "https" or self.is_loopback
-        beside = _split(configured or "")
-        self._is_own = (self.is_openai and private) or bool(beside and _bare(beside) == self._url)
-        """Whether the SDK's variables were set for this service."""
-        usual = "OPENAI_API_KEY" if self._is_own else ""
+        environment = _split(configured or "")
+        self._uses_sdk_variables = (self.is_openai and private) or bool(
+            environment and _bare(environment) == self._url
+        )
+        usual = "OPENAI_API_KEY" if self._uses_sdk_variables else ""
         if self.is_azure and private and (not usual or "AZURE_OPENAI_API_KEY" in os.environ):
             usual = "AZURE_OPENAI_API_KEY"
         self._variable = usual if options.api_key_env is None else options.api_key_env
-        """Empty where no key is to be sent."""
+        """The environment variable that holds the key, or "" where none is to be sent."""
         self._key = os.environ.get(self._variable, "").strip()
         self._options = options
         self._clients: dict[int, openai.OpenAI] = {}
@@ -233,18 +154,21 @@ class Service:
         return self._clients[process]
 
     def _make_client(self) -> "openai.OpenAI":
-        """The official client, with its own retries off: it would retry a spent quota."""
+        """Make the official client, with its retries off, since it would retry a spent quota."""
         import openai
 
         # What the user gave as a variable's name may be the key itself, so it is not repeated.
-        variable = "the variable of --api-key-env" if self._options.api_key_env else self._variable
-        variable = variable or "a variable, and name that with --api-key-env"
+        naming = option("api_key_env")
+        variable = f"the variable of {naming}" if self._options.api_key_env else self._variable
+        variable = variable or f"a variable, and name that with {naming}"
         if not self._key and (self.is_openai or self.is_azure or self._options.api_key_env):
             raise ServiceError(f"{self.address} needs a key. Put it in {variable}.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise ServiceError(f"The key in {variable} holds characters that no key has.")
         headers: dict[str, Any] = {}
-        if not self._is_own:  # The SDK would send these from the environment to any address.
+        if (
+            not self._uses_sdk_variables
+        ):  # The SDK would send these from the environment to any address.
             custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
             names = [line.partition(":")[0].strip() for line in custom if ":" in line]
             for name in ("OpenAI-Organization", "OpenAI-Project", *names):
@@ -264,7 +188,7 @@ class Service:
         )
 
     def chat(self, body: dict[str, Any]) -> dict[str, Any] | Fault:
-        """The completion as the plain JSON that is stored."""
+        """Send one request, and return its completion as plain JSON, or a `Fault`."""
         import openai
 
         try:
@@ -279,7 +203,7 @@ class Service:
         return self._fault(200, answer.get("error") if isinstance(answer, dict) else None)
 
     def get(self, path: str) -> Any:
-        """The JSON at a path that is relative to the base URL, or a `Fault`."""
+        """Return the JSON at a path that is relative to the base URL, or a `Fault`."""
         import openai
 
         try:
@@ -310,18 +234,24 @@ class Service:
         elif denied and not self._variable:
             advice = (
                 "No key was sent, as OPENAI_API_KEY goes only to OpenAI or OPENAI_BASE_URL. "
-                "Name this service's variable with --api-key-env, or --fallback-api-key-env."
+                f"Name this service's variable with {option('api_key_env')}, or "
+                f"{option('fallback_api_key_env')}."
             )
         elif denied:
             advice = f"Check the key in {self._variable}, and what it may use."
         elif fault.status in (404, 405) or "model_not_found" in fault.code:
-            advice = "Check the model's name, and --base-url, which most often ends in /v1."
+            advice = (
+                f"Check the model's name, and {option('base_url')}, which most often ends in /v1."
+            )
         else:
             return
         raise ServiceError(f"{self.address}: {fault} {advice}")
 
     def without_secrets(self, text: str, shortest: int = SHORTEST_PASSWORD) -> str:
-        """Services quote what they refuse. In a reply, a short secret may be an ordinary word."""
+        """Mask the secrets in a text, since services quote what they refuse.
+
+        Secrets below `shortest` characters are left, as in a reply they may be ordinary words.
+        """
         for secret in self._secrets:
             if len(secret) >= shortest:
                 text = text.replace(secret, "[key]")
@@ -340,7 +270,7 @@ class Service:
 
 
 def _split(url: str) -> SplitResult | None:
-    """None for what is no address of a service."""
+    """Return the parts of a URL, or None if it cannot be a service's address."""
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -356,47 +286,45 @@ def _bare(parts: SplitResult) -> str:
 
 
 def _is_local(host: str) -> bool:
-    """Whether it names this machine, or one on a private network."""
+    """Say whether a host is this machine, or one on a private network."""
     try:
         return not ipaddress.ip_address(host).is_global
     except ValueError:
         return "." not in host or host.endswith(LOCAL_HOSTS)
 
 
-# Which model a server has loaded. Its name does not tell: llama-server answers to any.
+class ServedModel:
+    """This class tells which model a server has loaded, since llama-server answers to any name.
 
-
-LOADING = 503
-
-
-class Served:
-    """A digest of what the server says of its model. It is empty where the server says nothing,
-    and for OpenAI, Azure and OpenRouter, whose names fix their models."""
+    The model is identified by a digest of what the server says of it. The digest is empty where
+    the server says nothing, and for OpenAI, Azure and OpenRouter, whose names fix their models.
+    """
 
     def __init__(self, service: Service, model: str, store: Store | None, retries: int) -> None:
         self._service, self._model, self._store, self._retries = service, model, store, retries
         self._key = key_of("served", service.address, model)
-        self._silent = service.is_openai or service.is_azure or service.is_openrouter
-        self._digest = "" if self._silent else None
-        self._heir_key = key_of("heir", service.address, model)
+        self._first_key = key_of("heir", service.address, model)
+        self._is_fixed = service.is_openai or service.is_azure or service.is_openrouter
+        self._digest = "" if self._is_fixed else None
 
     @property
     def digest(self) -> str:
-        """Asked for once. With the server down, the stored replies of its last model serve."""
+        """The server is asked once. If it is down, its last digest lets stored replies be used."""
         if self._digest is None:
-            found = self._ask()
-            self._digest, self._silent = self.last if found is None else found, found == ""
+            answer = self._ask()
+            self._digest = self.last if answer is None else answer
+            self._is_fixed = answer == ""
         return self._digest
 
     @property
     def last(self) -> str:
-        """As `digest`, with nothing sent."""
+        """The digest that was last seen. Nothing is sent."""
         if self._digest is not None:
             return self._digest
         return str(self._store.get([self._key]).get(self._key, "")) if self._store else ""
 
     @property
-    def inherits(self) -> bool:
+    def owns_unsigned_replies(self) -> bool:
         """Whether the replies that are stored with no digest are this model's.
 
         Earlier releases told fewer servers' models apart. What they stored for such a server
@@ -404,26 +332,26 @@ class Served:
         """
         if not self._store or not (digest := self.last):
             return False
-        return bool(self._store.get([self._heir_key]).get(self._heir_key) == digest)
+        return bool(self._store.get([self._first_key]).get(self._first_key) == digest)
 
     def confirm(self) -> None:
-        """Before replies are stored under the digest: the server may have been started anew."""
-        if not self._silent and self._ask() not in (None, self.digest):
+        """Raise if the server was restarted with another model, before replies are stored."""
+        if not self._is_fixed and self._ask() not in (None, self.digest):
             raise ServiceError(
                 f"{self._service.address} now serves another model than when this run began. "
                 "Run again to use it."
             )
 
     def _ask(self) -> str | None:
-        """None where no answer comes."""
+        """Ask the server for the digest and store it, or return None if no answer comes."""
         for attempt in range(self._retries + 1):
             facts = self._facts()
             if not isinstance(facts, Fault):
                 digest = key_of(facts).hex()[:12] if facts else ""
                 if self._store:
-                    known = self._store.get([self._key, self._heir_key])
-                    heir = known.get(self._heir_key, "" if known.get(self._key) else digest)
-                    self._store.put({self._key: digest, self._heir_key: heir if digest else ""})
+                    known = self._store.get([self._key, self._first_key])
+                    first = known.get(self._first_key, "" if known.get(self._key) else digest)
+                    self._store.put({self._key: digest, self._first_key: first if digest else ""})
                 return digest
             if facts.status != LOADING:
                 break
@@ -436,19 +364,20 @@ class Served:
             return listing if listing.status in (None, LOADING) else []
         with suppress(AttributeError, LookupError, TypeError):  # Any other server may answer.
             models, names = listing["data"], (self._model, f"{self._model}:latest")
-            own = next((model for model in models if model["id"] in names), models[0])
-            owner = own.get("owned_by")
+            entry = next((model for model in models if model["id"] in names), models[0])
+            owner = entry.get("owned_by")
             if owner == "llamacpp":
-                return self._llama_facts(own)
-            if own["id"] not in names:
+                return self._llama_facts(entry)
+            if entry["id"] not in names:
                 # The server answers to any name. A public service's long list changes by the day.
                 telling = self._service.is_local or len(models) == 1
                 return sorted(model["id"] for model in models) if telling else []
             if owner == "vllm":
-                return [own["root"]]
+                return [entry["root"]]
             # Ollama's owner is the model's namespace, and `created` is when it last changed.
-            if owner == "library" or (":" in own["id"] and owner in own["id"].split("/")[:-1]):
-                return [own["created"]]
+            namespaces = entry["id"].split("/")[:-1] if ":" in entry["id"] else []
+            if owner == "library" or owner in namespaces:
+                return [entry["created"]]
         return []
 
     def _llama_facts(self, model: dict[str, Any]) -> list[Any] | Fault:

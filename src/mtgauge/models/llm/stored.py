@@ -1,4 +1,4 @@
-"""What both back ends share: replies are stored raw, and nothing is paid for twice."""
+"""The base of both back ends. It stores replies as they came, so that none is paid for twice."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -11,12 +11,12 @@ from mtgauge.models.llm.protocol import Accept, Choice, Meter, Reply, Request, U
 from mtgauge.models.llm.wire import read_reply, read_usage
 
 FORMAT_VERSION = 1
-"""Of a stored reply: a list of chat completions, as they came, that hold the choices so far."""
+"""A stored reply is the list of chat completions, as they came, that hold its choices so far."""
 
 
 @dataclass
-class Job:
-    """A request, and the completions that it has so far. A service may need several for `n`."""
+class Exchange:
+    """An exchange is a request with its completions so far. `n` choices may take several."""
 
     request: Request
     key: bytes
@@ -41,8 +41,8 @@ class Job:
         return max(0, self.request.n - len(self.choices))
 
     @property
-    def most(self) -> Usage:
-        """What one request for the lacking choices may cost."""
+    def cost(self) -> Usage:
+        """The most that one request for the lacking choices may cost."""
         return Usage(1, self.request.prompt_tokens(), self.lacking * self.request.max_tokens)
 
     @property
@@ -53,6 +53,8 @@ class Job:
 
 
 class StoredLLM(ABC):
+    """This class implements `LLM` over the store. A back end adds `signature` and `_finish`."""
+
     def __init__(self, options: LLMOptions, store: Store | None, meter: Meter) -> None:
         self.options, self.store, self.meter = options, store, meter
 
@@ -65,64 +67,71 @@ class StoredLLM(ABC):
         return self.signature
 
     def _former_signature(self) -> str | None:
-        """Another signature, under which earlier releases stored this model's replies."""
+        """Return the signature under which earlier releases stored this model's replies, if any."""
         return None
 
     @abstractmethod
-    def _finish(self, jobs: Sequence[Job]) -> None:
-        """Give each job its lacking choices, through `_keep`, or a failure."""
+    def _finish(self, exchanges: Sequence[Exchange]) -> None:
+        """Give each exchange its lacking choices, through `_keep`, or a failure."""
 
     @property
     def usage(self) -> Usage:
         return self.meter.usage
 
     def complete(self, requests: Sequence[Request], accept: Accept | None = None) -> list[Reply]:
-        jobs = self._jobs(requests, accept, self.signature)
-        unfinished = [job for job in jobs.values() if job.lacking]
-        self.meter.add(Usage(stored=len(jobs) - len(unfinished)))
+        exchanges = self._look_up(requests, accept, self.signature)
+        unfinished = [exchange for exchange in exchanges.values() if exchange.lacking]
+        self.meter.add(Usage(stored=len(exchanges) - len(unfinished)))
         if unfinished:
             self._finish(unfinished)
-        return [jobs[request].reply for request in requests]
+        return [exchanges[request].reply for request in requests]
+
+    def stored_reply(self, request: Request) -> Reply | None:
+        exchange = self._look_up([request], None, self.last_signature)[request]
+        return None if exchange.lacking else exchange.reply
 
     def forget(self, requests: Sequence[Request]) -> None:
         if self.store:
             self.store.put({_key(self._as_sent(one), self.signature): [] for one in requests})
 
     def estimate(self, requests: Sequence[Request], accept: Accept | None = None) -> Usage:
-        jobs = self._jobs(requests, accept, self.last_signature).values()
-        return sum((job.most if job.lacking else Usage(stored=1) for job in jobs), Usage())
+        exchanges = self._look_up(requests, accept, self.last_signature).values()
+        return sum((one.cost if one.lacking else Usage(stored=1) for one in exchanges), Usage())
 
-    def _jobs(
+    def _look_up(
         self, requests: Sequence[Request], accept: Accept | None, signature: str
-    ) -> dict[Request, Job]:
+    ) -> dict[Request, Exchange]:
+        """Start an exchange for each distinct request, with what the store has of its reply."""
         sent = {request: self._as_sent(request) for request in requests}
-        jobs = {request: Job(one, _key(one, signature)) for request, one in sent.items()}
+        exchanges = {request: Exchange(one, _key(one, signature)) for request, one in sent.items()}
         if not self.store:
-            return jobs
-        found = self.store.get([job.key for job in jobs.values()])
+            return exchanges
+        stored = self.store.get([exchange.key for exchange in exchanges.values()])
         if former := self._former_signature():
-            keys = {_key(job.request, former): job.key for job in jobs.values()}
-            found = {keys[key]: raw for key, raw in self.store.get(list(keys)).items()} | found
-        for request, job in jobs.items():
-            stored = found.get(job.key)
-            for completion in stored if isinstance(stored, list) else ():
-                job.add(completion)
-            if accept and not job.lacking and not accept(request, job.reply):
-                jobs[request] = Job(job.request, job.key)
-        return jobs
+            keys = {_key(exchange.request, former): exchange.key for exchange in exchanges.values()}
+            stored = {keys[key]: raw for key, raw in self.store.get(list(keys)).items()} | stored
+        for request, exchange in exchanges.items():
+            completions = stored.get(exchange.key)
+            for completion in completions if isinstance(completions, list) else ():
+                exchange.add(completion)
+            if accept and not exchange.lacking and not accept(request, exchange.reply):
+                exchanges[request] = Exchange(exchange.request, exchange.key)
+        return exchanges
 
     def _as_sent(self, request: Request) -> Request:
-        room = self.options.reasoning_tokens if request.max_tokens > 1 else 0
+        reasoning = self.options.reasoning_tokens if request.max_tokens > 1 else 0
         return replace(
-            request, max_tokens=request.max_tokens + room, temperature=float(request.temperature)
+            request,
+            max_tokens=request.max_tokens + reasoning,
+            temperature=float(request.temperature),
         )
 
-    def _keep(self, job: Job, completion: Any) -> None:
-        part = job.add(completion)
-        job.failure, job.interrupted = part.failure, part.interrupted
+    def _keep(self, exchange: Exchange, completion: Any) -> None:
+        part = exchange.add(completion)
+        exchange.failure, exchange.interrupted = part.failure, part.interrupted
         if self.store and not part.failure:
-            self.store.put({job.key: job.raw})
-        self.meter.add(read_usage(completion, job.request, part.choices))
+            self.store.put({exchange.key: exchange.raw})
+        self.meter.add(read_usage(completion, exchange.request, part.choices))
 
 
 def _key(request: Request, signature: str) -> bytes:

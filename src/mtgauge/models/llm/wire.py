@@ -8,35 +8,24 @@ from typing import Any
 import regex
 
 from mtgauge.core.languages import UNSPACED_SCRIPTS
-from mtgauge.models.llm.protocol import (
-    Choice,
-    Reply,
-    Request,
-    Token,
-    Usage,
-    estimate_tokens,
-)
+from mtgauge.models.llm.protocol import Choice, Reply, Request, Token, Usage, estimate_tokens
 
 UNKNOWN_LOGPROB = -9999
-"""What services give for a token outside their list of the likeliest."""
-
-
+"""Services give this for a token outside their list of the likeliest."""
 FINISH_REASONS = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
     **dict.fromkeys(("content_filter", "safety", "recitation", "refusal"), "content_filter"),
 }
 """Any other reason, such as `error` or `abort`, means that the reply was interrupted."""
-
-
 LEAST_TOKEN = regex.compile(
     rf"(?V1)\d{{1,3}}|[{UNSPACED_SCRIPTS}]{{1,5}}|[\p{{L}}\p{{M}}--[{UNSPACED_SCRIPTS}]]{{1,14}}"
 )
-"""A stretch of text for which every tokenizer needs a token at least."""
+"""Matches a stretch of text for which every tokenizer needs a token at least."""
 
 
 def read_reply(completion: Any, request: Request) -> Reply:
-    """The choices that came to a known end, however many they are."""
+    """Return the completion's choices that came to a known end, however many they are."""
     try:
         every = [_choice(choice, request.prefill) for choice in completion["choices"]]
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
@@ -55,7 +44,7 @@ def read_reply(completion: Any, request: Request) -> Reply:
 
 
 def read_usage(completion: Any, request: Request, choices: Sequence[Choice]) -> Usage:
-    """The service's own counts, or estimates where it gives none."""
+    """Return the service's counts of tokens, or estimates where it gives none."""
     # llama-server counts only one of several choices.
     seen = sum(len(choice.tokens) or bool(choice.content) for choice in choices)
     written = _count(completion, "completion_tokens")

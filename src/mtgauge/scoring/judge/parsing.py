@@ -1,4 +1,4 @@
-"""Finds the score in a reply. Where the reply leaves doubt, it has none."""
+"""Finds a score, or a list of errors, in a reply's text. A reply that leaves doubt has neither."""
 
 import json
 import re
@@ -7,11 +7,88 @@ from typing import NamedTuple
 
 from mtgauge.core.segments import Score, Span
 
-# Reads a list of errors, and scores it as MQM does.
+# A reply that gives a number.
 
+LONGEST_REPLY = 20_000
+NUMBER = (
+    r"(?<![\w.,/+−–-])(?P<number>[-−]?[0-9]{1,9}(?:\.[0-9]+|,[0-9]{1,2})?)"
+    r"(?![0-9]|[.,][0-9])"
+)
+HUNDRED = r"(?:(?:/|out\ of)\ ?100\b|%|points?\b)"
+GAP = r"\ {0,12}"
+NOISE = re.compile(
+    r"""[*_`#"'“”\[\]{}\t\r\xa0]|</?score>
+    | (?<![\w.])[01]\ ?(?:\([^()\n]{0,40}\)\ ?)?(?:-|–|to|and)\ ?100\b(?:\ \([a-z\ ]{0,40}\))?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""Matches markup and mentions of the scale, which are blanked out before the search."""
+LABEL = r"\b(?:score|rating|grade)\b(?:[^\n0-9.:=]{0,60}?(?:[:=]|\b(?:is|of|be)\b))?\s{0,12}"
+VERB = (
+    r"\b(?:give|rate|score|grade|assign|award|deserve)[sd]?"
+    r"(?:\ {1,12}(?:it|this|that|the|translation|an?|as|at)\b){0,5}\ {1,12}"
+)
+ALONE = rf"^{GAP}{NUMBER}{GAP}{HUNDRED}?{GAP}"
+PATTERNS = tuple(
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+    for pattern in (
+        rf"\b(?:overall|final|total)\b{GAP}(?:quality\ )?(?:{LABEL}|:{GAP}){NUMBER}",
+        rf"{ALONE}\.?{GAP}$",
+        rf"\A{ALONE}(?:[-–—]\ |\()|\A{GAP}(?P<big>[1-9][0-9]|100)\.\ ",
+        rf"(?:{LABEL}|{VERB}){NUMBER}",
+        rf"{NUMBER}{GAP}(?:/|out\ of)\ ?100\b",
+    )
+)
+"""The patterns go from the surest to the least sure. The first that finds anything decides."""
+OTHER_SCALE = re.compile(
+    rf"{GAP}\(?(?:(?:/|out\ of\b)(?!{GAP}100\b)|(?:-|–|to|or)\ ?[0-9]|stars?\b)|[^\W_]",
+    re.IGNORECASE,
+)
+SMALL_SCALE = re.compile(r"\bscale\b[^\n0-9]{0,10}[01]\ ?(?:-|–|to)\ ?(?:5|10)\b", re.IGNORECASE)
+DENIAL = re.compile(
+    r"(?:\b(?:cannot|not|unable|never|if)\b|n[ ’]t\b)(?:(?!\bbut\b|\bso\b)[^.,;:!?\n])*$",
+    re.IGNORECASE,
+)
+
+
+class Number(NamedTuple):
+    """A number is a score, with the characters of the reply that spell it."""
+
+    value: float
+    start: int
+    end: int
+
+
+def find_score(text: str) -> Number | None:
+    """Return the score from 0 to 100 that `text` gives, or None."""
+    if len(text) > LONGEST_REPLY:
+        return None
+    plain = NOISE.sub(lambda noise: " " * len(noise[0]), text)
+    if SMALL_SCALE.search(plain):
+        return None
+    for pattern in PATTERNS:
+        numbers = [
+            _number(match)
+            for match in pattern.finditer(plain)
+            if not DENIAL.search(plain[max(0, match.start() - 80) : match.start()])
+        ]
+        if numbers:
+            first = numbers[0]
+            doubtful = any(
+                n.value != first.value or OTHER_SCALE.match(plain, n.end) for n in numbers
+            )
+            return first if not doubtful and 0 <= first.value <= 100 else None
+    return None
+
+
+def _number(match: re.Match[str]) -> Number:
+    group = "number" if match["number"] else "big"
+    return Number(float(match[group].replace(",", ".").replace("−", "-")), *match.span(group))
+
+
+# A reply that lists errors under their severities, as MQM does.
 
 PENALTIES = {"critical": 25, "major": 5, "minor": 1}
-WORST = 25
+MOST_PENALTY = 25
 
 SEVERITY = r"(critical|major|minor)(?: errors?)?"
 HEADING = re.compile(rf"[\s*#_>•-]{{0,12}}{SEVERITY}[*_ ]{{0,4}}(?::[*_]*|$)(.*)", re.IGNORECASE)
@@ -31,17 +108,20 @@ QUOTATION = re.compile(r"""[-–—:] *(?:"((?:\\.|[^"\\])*)"|[“„«]([^”�
 LONGEST_LINE = 5000
 
 
-class Error(NamedTuple):
+class ListedError(NamedTuple):
     severity: str
     category: str
     text: str
 
 
-def find_errors(reply: str) -> list[Error] | None:
-    """None where the reply is no such list. An empty list must be said, for every severity."""
+def find_errors(reply: str) -> list[ListedError] | None:
+    """Return the errors that a reply lists, or None if it is no such list.
+
+    The list is empty only if the reply says that there is no error of any severity.
+    """
     if _says_nothing(reply):
         return []
-    errors: list[Error] = []
+    errors: list[ListedError] = []
     severity, answered = "", set()
     for line in _lines(reply):
         if len(line) > LONGEST_LINE:
@@ -79,20 +159,23 @@ def _says_nothing(text: str) -> bool:
     return bool(NOTHING.fullmatch(text.strip("*_()[].,; \n")))
 
 
-def _error(severity: str, entry: str) -> Error | None:
+def _error(severity: str, entry: str) -> ListedError | None:
     category, quotation = CATEGORY.match(entry), QUOTATION.search(entry)
     if not quotation:
         is_entry = category and re.match(r" *(?:$|[-–—:(])", entry[category.end() :])
-        return Error(severity, category[0].lower(), "") if category and is_entry else None
+        return ListedError(severity, category[0].lower(), "") if category and is_entry else None
     text = next(group for group in quotation.groups() if group is not None)
     with suppress(ValueError):  # The prompt showed the text with JSON's escapes.
         text = json.loads(f'"{text}"').encode(errors="replace").decode()
     name = category[0] if category else entry[: quotation.start()].strip()[:40]
-    return Error(severity, name.lower() or "other", text)
+    return ListedError(severity, name.lower() or "other", text)
 
 
-def mqm_score(errors: list[Error], translation: str) -> Score:
-    """From 0 to 100: each point of penalty costs four. An error with no place still counts."""
+def mqm_score(errors: list[ListedError], translation: str) -> Score:
+    """Return 100 less four for each point of penalty, with the errors' spans.
+
+    An error whose quotation is not in the translation has no span, but still counts.
+    """
     spans, ends = [], dict[str, int]()
     for severity, category, text in errors:
         if not text or "omission" in category:
@@ -104,76 +187,7 @@ def mqm_score(errors: list[Error], translation: str) -> Score:
         if place := next(filter(None, searches), None):
             ends[text] = place.end()
             spans.append(Span(*place.span(), severity, None, category))
-    penalty = min(sum(PENALTIES[error.severity] for error in errors), WORST)
+    penalty = min(sum(PENALTIES[error.severity] for error in errors), MOST_PENALTY)
     details = {"mqm": -penalty, "errors": [error._asdict() for error in errors]}
     spans.sort(key=lambda span: span.start)
-    return Score(100 - 100 * penalty / WORST, spans=tuple(spans), details=details)
-
-
-class Number(NamedTuple):
-    value: float
-    start: int
-    end: int
-
-
-LONGEST_REPLY = 20_000
-N = r"(?<![\w.,/+−–-])(?P<number>[-−]?[0-9]{1,9}(?:\.[0-9]+|,[0-9]{1,2})?)(?![0-9]|[.,][0-9])"
-HUNDRED = r"(?:(?:/|out\ of)\ ?100\b|%|points?\b)"
-GAP = r"\ {0,12}"
-NOISE = re.compile(
-    r"""[*_`#"'“”\[\]{}\t\r\xa0]|</?score>
-    | (?<![\w.])[01]\ ?(?:\([^()\n]{0,40}\)\ ?)?(?:-|–|to|and)\ ?100\b(?:\ \([a-z\ ]{0,40}\))?""",
-    re.VERBOSE | re.IGNORECASE,
-)
-"""Markup, and mentions of the scale."""
-LABEL = r"\b(?:score|rating|grade)\b(?:[^\n0-9.:=]{0,60}?(?:[:=]|\b(?:is|of|be)\b))?\s{0,12}"
-VERB = (
-    r"\b(?:give|rate|score|grade|assign|award|deserve)[sd]?"
-    r"(?:\ {1,12}(?:it|this|that|the|translation|an?|as|at)\b){0,5}\ {1,12}"
-)
-ALONE = rf"^{GAP}{N}{GAP}{HUNDRED}?{GAP}"
-PATTERNS = tuple(
-    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-    for pattern in (
-        rf"\b(?:overall|final|total)\b{GAP}(?:quality\ )?(?:{LABEL}|:{GAP}){N}",
-        rf"{ALONE}\.?{GAP}$",
-        rf"\A{ALONE}(?:[-–—]\ |\()|\A{GAP}(?P<big>[1-9][0-9]|100)\.\ ",
-        rf"(?:{LABEL}|{VERB}){N}",
-        rf"{N}{GAP}(?:/|out\ of)\ ?100\b",
-    )
-)
-"""From the surest to the least sure. The first that finds anything decides."""
-OTHER_SCALE = re.compile(
-    rf"{GAP}\(?(?:(?:/|out\ of\b)(?!{GAP}100\b)|(?:-|–|to|or)\ ?[0-9]|stars?\b)|[^\W_]",
-    re.IGNORECASE,
-)
-SMALL_SCALE = re.compile(r"\bscale\b[^\n0-9]{0,10}[01]\ ?(?:-|–|to)\ ?(?:5|10)\b", re.IGNORECASE)
-DENIAL = re.compile(
-    r"(?:\b(?:cannot|not|unable|never|if)\b|n[ ’]t\b)(?:(?!\bbut\b|\bso\b)[^.,;:!?\n])*$",
-    re.IGNORECASE,
-)
-
-
-def find_score(text: str) -> Number | None:
-    """The score from 0 to 100 that `text` gives, and where it stands."""
-    if len(text) > LONGEST_REPLY:
-        return None
-    plain = NOISE.sub(lambda noise: " " * len(noise[0]), text)
-    if SMALL_SCALE.search(plain):
-        return None
-    for pattern in PATTERNS:
-        found = [
-            _number(match)
-            for match in pattern.finditer(plain)
-            if not DENIAL.search(plain[max(0, match.start() - 80) : match.start()])
-        ]
-        if found:
-            first = found[0]
-            doubtful = any(n.value != first.value or OTHER_SCALE.match(plain, n.end) for n in found)
-            return first if not doubtful and 0 <= first.value <= 100 else None
-    return None
-
-
-def _number(match: re.Match[str]) -> Number:
-    group = "number" if match["number"] else "big"
-    return Number(float(match[group].replace(",", ".").replace("−", "-")), *match.span(group))
+    return Score(100 - 100 * penalty / MOST_PENALTY, spans=tuple(spans), details=details)

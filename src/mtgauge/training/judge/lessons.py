@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mtgauge.scoring.judge.prompts import Prompts, Question, is_on_scale
+from mtgauge.scoring.judge.examples import is_on_scale
+from mtgauge.scoring.judge.prompts import Prompts, Question
 from mtgauge.training.examples import ranks
 from mtgauge.training.run import Labelled
 

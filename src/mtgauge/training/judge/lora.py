@@ -16,11 +16,13 @@ from mtgauge.core.cache import key_of
 from mtgauge.core.errors import InputError, ModelError
 from mtgauge.core.files import whole_file
 from mtgauge.core.segments import Progress, chunked
-from mtgauge.models.llm.local import ADAPTER_CONFIG, Weights
-from mtgauge.models.llm.network import ChatNetwork, Prompt, TokenPath, trees
+from mtgauge.models.llm.network import ChatNetwork
+from mtgauge.models.llm.options import ModelSettings
 from mtgauge.models.llm.protocol import Message
-from mtgauge.models.llm.spec import Running
-from mtgauge.scoring.judge.exact import ANSWER_TOKENS, Numerals
+from mtgauge.models.llm.trees import Prompt, TokenPath, trees
+from mtgauge.models.llm.weights import ADAPTER_CONFIG, Weights
+from mtgauge.scoring.judge.distribution import ANSWER_TOKENS
+from mtgauge.scoring.judge.numerals import Numerals
 from mtgauge.scoring.judge.prompts import LEAD
 from mtgauge.training.checkpoints import Checkpoint
 from mtgauge.training.judge.lessons import Lesson
@@ -112,7 +114,7 @@ def tune(
     start: Weights,
     folder: Path,
     options: TrainOptions,
-    running: Running,
+    running: ModelSettings,
     progress: Progress | None = None,
 ) -> None:
     """Save an adapter in `folder`. One that `start` already has is trained further.

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mtgauge.core.errors import InputError, needs_extra
 from mtgauge.core.segments import Progress
-from mtgauge.models.llm.local import Weights
 from mtgauge.models.llm.spec import parse_spec
+from mtgauge.models.llm.weights import Weights
 from mtgauge.scoring.judge import make_judge
 from mtgauge.scoring.judge.prompts import save_prompts, scoring_prompts
 from mtgauge.scoring.options import JudgePromptOptions, MetricOptions, ModelOptions

@@ -11,9 +11,9 @@ import langcodes
 from mtgauge.checks.glossary import Glossary
 from mtgauge.checks.placeholders import find_placeholders
 from mtgauge.core.segments import chunked
-from mtgauge.models.llm.hosted import CONTROL_TOKEN, escaped
-from mtgauge.models.llm.protocol import Message, Request, estimate_tokens, language_name
-from mtgauge.models.retrieval import Example
+from mtgauge.models.llm.protocol import Message, Request, estimate_tokens
+from mtgauge.models.llm.text import CONTROL_TOKEN, escaped, language_name
+from mtgauge.models.retrieval import ExamplePair
 from mtgauge.translating.protocol import Source
 
 # Takes a text's control tokens past the model, as tags that must come back.
@@ -100,7 +100,7 @@ class Ask:
     """A window to request. `last` is the second try of a single text, after which it has failed."""
 
     window: Window
-    examples: Sequence[Example]
+    examples: Sequence[ExamplePair]
     last: bool = False
     problem: str = ""
     """What the checks found in the first try."""

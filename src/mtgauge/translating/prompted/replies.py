@@ -10,13 +10,13 @@ import numpy as np
 
 from mtgauge.checks import failures
 from mtgauge.checks.placeholders import placeholders
-from mtgauge.core.cache import Store, remembered
+from mtgauge.core.cache import Store, cached_values
 from mtgauge.core.errors import MtgaugeError
 from mtgauge.core.languages import Pair, language_of
 from mtgauge.core.segments import MAX_CHARACTERS, Flag, Segment
 from mtgauge.core.text import TOKEN, is_blank
-from mtgauge.models.llm.hosted import escaped
-from mtgauge.models.llm.protocol import Message, Reply, Request, language_name
+from mtgauge.models.llm.protocol import Message, Reply, Request
+from mtgauge.models.llm.text import escaped, language_name
 from mtgauge.models.retrieval import terms
 from mtgauge.translating.checked import Layout
 from mtgauge.translating.prompted.prompt import Ask
@@ -92,7 +92,7 @@ class Meaning:
         if is_label or reply == source or self._is_missing:
             return "translation"
         try:
-            findings: Sequence[Finding] = remembered(
+            findings: Sequence[Finding] = cached_values(
                 self._store,
                 ("meaning", VERSION, source),
                 [reply],

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mtgauge.core.cache import key_of, prepared_folder
+from mtgauge.core.cache import cached_folder, key_of
 from mtgauge.core.errors import ModelError, MtgaugeError, needs_extra
 from mtgauge.core.files import cache_folder
 
@@ -35,7 +35,7 @@ class Checkpoint:
         with needs_extra("torch", "Preparing an encoder-decoder"):
             import transformers
 
-            from mtgauge.models.gauge.network import quiet_transformers
+            from mtgauge.models.loading import quiet_transformers
         # For a model with only pytorch_model.bin, transformers would post its id to a service
         # that converts it, from a thread that outlives the load.
         os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
@@ -66,7 +66,7 @@ class Checkpoint:
                 converter = Converter(self.name, self.revision, self.config["vocab_size"])
                 converter.convert(str(folder), quantization=quantization, force=True)
 
-        return prepared_folder(self.kept(quantization), convert)
+        return cached_folder(self.kept(quantization), convert)
 
     def kept(self, part: str) -> Path:
         return cache_folder() / "runtimes" / f"seq2seq-{self.digest}-{part}-{FORMAT_VERSION}"

@@ -11,13 +11,13 @@ from typing import Any, Protocol
 import regex
 from tokenizers import Tokenizer
 
-from mtgauge.core.cache import Store, prepared_folder, remembered
+from mtgauge.core.cache import Store, cached_folder, cached_values
 from mtgauge.core.cores import is_forked, usable_cores
 from mtgauge.core.errors import InputError, ModelError
 from mtgauge.core.languages import Pair, closest_tag, language_of, standard_tag
 from mtgauge.core.segments import chunked
 from mtgauge.core.text import UNSPACED
-from mtgauge.models.llm.protocol import language_name
+from mtgauge.models.llm.text import language_name
 from mtgauge.scoring.options import ModelOptions
 from mtgauge.translating.options import EngineOptions
 from mtgauge.translating.seq2seq.checkpoint import CONVERTIBLE, Checkpoint
@@ -30,7 +30,7 @@ class Vocabulary:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
-        folder = prepared_folder(checkpoint.kept("tokens"), self._describe)
+        folder = cached_folder(checkpoint.kept("tokens"), self._describe)
         self.facts: dict[str, Any] = json.loads((folder / "facts.json").read_bytes())
         """The tokenizer's kind, its marked tokens, and the languages and beam that it states."""
         self._hidden, self._fast = set(self.facts["hidden"]), None
@@ -282,7 +282,7 @@ class TorchDecoder:
     def decode(self, inputs: Sequence[Tokens], search: Search) -> list[Tokens]:
         import torch
 
-        from mtgauge.models.gauge.network import quiet_transformers
+        from mtgauge.models.loading import quiet_transformers
 
         tokenizer, outputs = self._tokenizer, list[Tokens]()
         how: dict[str, Any] = {"num_beams": search.beam, "do_sample": False}
@@ -355,7 +355,7 @@ class Seq2Seq:
         cut = [[p for one in SENTENCE_GAP.split(line) for p in self._pieces(one)] for line in lines]
         pieces = [piece for line in cut for piece in line]
         answers = iter(
-            remembered(self._store, kind, pieces, lambda new: self._decode(new, way, search))
+            cached_values(self._store, kind, pieces, lambda new: self._decode(new, way, search))
         )
         return [_joined([next(answers) for _ in line]) for line in cut]
 

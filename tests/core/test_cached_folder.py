@@ -1,6 +1,6 @@
 import shutil
 
-from mtgauge.core.cache import prepared_folder
+from mtgauge.core.cache import cached_folder
 
 
 def test_a_damaged_folder_is_made_again_and_a_copied_one_is_not(tmp_path):
@@ -10,15 +10,15 @@ def test_a_damaged_folder_is_made_again_and_a_copied_one_is_not(tmp_path):
         made.append(draft)
         (draft / "model.bin").write_bytes(b"weights")
 
-    folder = prepared_folder(tmp_path / "one", fill)
+    folder = cached_folder(tmp_path / "one", fill)
     copy = shutil.copytree(folder, tmp_path / "copy", copy_function=shutil.copyfile)
-    assert (prepared_folder(folder, fill), prepared_folder(copy, fill), len(made)) == (
+    assert (cached_folder(folder, fill), cached_folder(copy, fill), len(made)) == (
         folder,
         copy,
         1,
     )
 
     (copy / "model.bin").write_bytes(b"we\0\0hts")
-    assert (prepared_folder(copy, fill) / "model.bin").read_bytes() == b"weights"
+    assert (cached_folder(copy, fill) / "model.bin").read_bytes() == b"weights"
     (folder / "model.bin").unlink()
-    assert (prepared_folder(folder, fill) / "model.bin").read_bytes() == b"weights"
+    assert (cached_folder(folder, fill) / "model.bin").read_bytes() == b"weights"

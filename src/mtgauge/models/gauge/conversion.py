@@ -1,0 +1,107 @@
+"""Merges an adapter into its base, and writes it as an int8 CTranslate2 model, without torch."""
+
+import logging
+import math
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtgauge.core.cache import cached_folder
+from mtgauge.core.errors import ModelError
+from mtgauge.core.files import PathLike, cache_folder
+from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model
+
+BUILD_VERSION = 1
+
+log = logging.getLogger(__name__)
+
+
+def runtime_folder(model: Model, copies: Sequence[PathLike] = ()) -> Path:
+    """Return the cache's folder of the converted model, which is built on first use.
+
+    `copies` are folders that may hold its base encoder.
+    """
+
+    def fill(draft: Path) -> None:
+        log.info("Preparing the model. This happens once.")
+        base = model.shape.base.locate(copies)
+        specification = _specification(model, base)
+        specification.save(str(draft))
+        arrays = [v for v in specification.variables().values() if hasattr(v, "shape")]
+        (draft / "parameters.txt").write_text(str(sum(math.prod(a.shape) for a in arrays)))
+        shutil.copyfile(base.path / "tokenizer.json", draft / "tokenizer.json")
+
+    return cached_folder(cache_folder() / "runtimes" / f"{model.digest}-{BUILD_VERSION}", fill)
+
+
+def _specification(model: Model, base: BaseFolder) -> Any:
+    from ctranslate2 import specs  # Imports torch where it is installed, so only a build does.
+
+    config = base.config
+    if config["hidden_act"] != "gelu":
+        raise ModelError(f"{base.path} uses {config['hidden_act']}; only gelu is supported.")
+    encoder = specs.TransformerEncoderSpec(
+        model.shape.layers,
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=specs.Activation.GELU,
+        layernorm_embedding=True,
+        num_source_embeddings=2,
+        embeddings_merge=specs.EmbeddingsMerge.ADD,
+    )
+    encoder.scale_embeddings = False
+    words, sides = encoder.embeddings
+    # The vocabulary is most of the model: in blocks, it never stands whole in float32.
+    blocks = (slice(start, start + 8192) for start in range(0, config["vocab_size"], 8192))
+    _set_int8(words, (base.tensor("embeddings.word_embeddings.weight", rows) for rows in blocks))
+    first_type = base.tensor("embeddings.token_type_embeddings.weight")[0]
+    _set_int8(sides, [model.weights["sides"].astype(np.float32)])
+    positions = base.tensor("embeddings.position_embeddings.weight")[base.first_position :]
+    encoder.position_encodings.encodings = positions + first_type
+    _set_norm(encoder.layernorm_embedding, base, "embeddings")
+
+    for index, layer in enumerate(encoder.layer):
+        prefix = f"encoder.layer.{index}"
+        query, key, value, mixed, widened, narrowed = (f"{prefix}.{name}" for name in ADAPTED)
+        for linear, names in (
+            (layer.self_attention.linear[0], [query, key, value]),
+            (layer.self_attention.linear[1], [mixed]),
+            (layer.ffn.linear_0, [widened]),
+            (layer.ffn.linear_1, [narrowed]),
+        ):
+            _set_int8(linear, (_merged(model, base, name) for name in names))
+            linear.bias = np.concatenate([base.tensor(f"{name}.bias") for name in names])
+        _set_norm(layer.self_attention.layer_norm, base, f"{prefix}.attention.output")
+        _set_norm(layer.ffn.layer_norm, base, f"{prefix}.output")
+
+    specification = specs.TransformerEncoderModelSpec(encoder)
+    specification.config.layer_norm_epsilon = config["layer_norm_eps"]
+    specification.config.unk_token = "0"
+    # The runtime is given ids, so its vocabulary only has to be of the right size.
+    specification.register_vocabulary([str(index) for index in range(config["vocab_size"])])
+    specification.validate()
+    return specification
+
+
+def _merged(model: Model, base: BaseFolder, name: str) -> NDArray[np.float32]:
+    up, down = (model.weights[f"{name}.{part}"].astype(np.float32) for part in ("up", "down"))
+    return base.tensor(f"{name}.weight") + up @ down
+
+
+def _set_int8(layer: Any, blocks: Iterable[NDArray[np.float32]]) -> None:
+    """Give a layer the rows of `blocks`, each scaled to fill the int8 range."""
+    weights, scales = [], []
+    for block in blocks:
+        scale = 127 / np.maximum(np.abs(block).max(axis=1), 1e-8)
+        weights.append(np.rint(block * scale[:, None]).astype(np.int8))
+        scales.append(scale.astype(np.float32))
+    layer.weight, layer.weight_scale = np.concatenate(weights), np.concatenate(scales)
+
+
+def _set_norm(norm: Any, base: BaseFolder, prefix: str) -> None:
+    norm.gamma = base.tensor(f"{prefix}.LayerNorm.weight")
+    norm.beta = base.tensor(f"{prefix}.LayerNorm.bias")
