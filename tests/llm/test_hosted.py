@@ -223,7 +223,7 @@ def test_an_outage_ends_the_run_early():
         (completion(choice(None, "content_filter")), "filtered the reply"),
         (completion(choice(None, refusal="No.")), "refused"),
         (completion(choice("8", "length")), "cut off"),
-        (completion(choice("<think>Hm", "length")), "--reasoning-tokens"),
+        (completion(choice("<think>Hm", "length")), "reasoning_tokens="),
         (completion(choice(None)), "empty"),
     ],
 )

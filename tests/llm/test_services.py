@@ -123,9 +123,9 @@ def test_azure_may_want_the_older_name_of_the_length_limit(monkeypatch):
 @pytest.mark.parametrize(
     ("answer", "advice"),
     [
-        (Response(400, [{"error": {"message": "API key not valid."}}]), "--api-key-env"),
+        (Response(400, [{"error": {"message": "API key not valid."}}]), "api_key_env="),
         (error(400, "Your credit balance is too low."), "quota is spent"),
-        (error(403, "Forbidden"), "--api-key-env"),
+        (error(403, "Forbidden"), "api_key_env="),
     ],
 )
 def test_a_fault_of_the_account_stops_the_run_whatever_its_status(answer, advice):
@@ -138,7 +138,7 @@ def test_a_fault_of_the_account_stops_the_run_whatever_its_status(answer, advice
     ("answer", "reason"),
     [
         (error(403, "The model requires moderation. Your input was flagged."), "filtered"),
-        (error(400, "Could not finish the message because max_tokens"), "--reasoning-tokens"),
+        (error(400, "Could not finish the message because max_tokens"), "reasoning_tokens="),
         (completion(choice("Once upon", "content_filter: RECITATION")), "filtered"),
         (completion("50", prompt_tokens=2048), "only part of the prompt"),
     ],
