@@ -11,8 +11,9 @@ from mtgauge.core.options import check_keywords
 from mtgauge.core.segments import Progress, Result
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lists import References, Texts, as_input
-from mtgauge.formats.write import output_format, write_results
+from mtgauge.formats.write import output_format
 from mtgauge.models.llm.protocol import Usage
+from mtgauge.report.output import write_results
 from mtgauge.scoring.evaluator import Evaluator, Metrics
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.totals import Keep

@@ -7,9 +7,8 @@ from dataclasses import replace
 import pytest
 
 import mtgauge
-from mtgauge.core.files import Output
 from mtgauge.core.segments import Metric, Score
-from mtgauge.formats.write import write_translations
+from mtgauge.formats.write import output_for, write_translations
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: {}\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'
 RULES = {
@@ -89,8 +88,8 @@ def annotate(path, output=None, decisions=None, **reading):
 def fill(path, translate=str.swapcase, output=None, **reading):
     """Returns the sources that were asked for, and what was refused."""
     segments = mtgauge.read(path, needs=("source",), **reading)
-    sources = [segment.source for segment in segments.native.untranslated]
-    written = Output(output or path, segments.beside, segments.snapshot)
+    sources = [segment.source for segment in segments.localisation.untranslated]
+    written = output_for(segments, output or path, segments.format.name)[0]
     return sources, write_translations(map(translate, sources), segments, written)
 
 

@@ -4,8 +4,8 @@ import pytest
 from lxml import etree
 
 import mtgauge
-from mtgauge.formats.bilingual.content import Filling
-from mtgauge.formats.bilingual.units import with_references
+from mtgauge.formats.bilingual.parallel import with_references
+from mtgauge.formats.inputs import Filling
 from tests.localisation.documents import (
     annotate,
     fill,
@@ -208,7 +208,7 @@ def test_the_segments_of_a_unit_share_its_limit(save):
 def test_a_doubtful_filling_is_marked(save, name, text):
     path = save(name, text)
     filling = Filling("Öffnen", ("Fuzzy match\nof 82.5% <&>",), 82.5)
-    native = mtgauge.read(path, needs=("source",), pair="en-de").native
+    native = mtgauge.read(path, needs=("source",), pair="en-de").localisation
     path.write_bytes(b"".join(native.fill([filling], [])))
     (segment,) = mtgauge.read(path)
     assert (segment.translation, segment.unseen) == ("Öffnen", "waiting")

@@ -74,13 +74,13 @@ def test_text_of_any_type_scores_as_in_a_tsv_file(cli, tmp_path, kind):
 def test_a_folder_is_one_table_and_any_range_of_it_can_be_read(tmp_path):
     from mtgauge.formats.inputs import ReadOptions
     from mtgauge.formats.parquet import ParquetTable
-    from mtgauge.formats.tables import Wanted
+    from mtgauge.formats.tables import Needs
 
     table, choose = corpus(300), random.Random(0)
     for name, start, length in [("a", 0, 100), ("b", 100, 0), ("c", 100, 200), ("_old", 0, 9)]:
         pq.write_table(table.slice(start, length), tmp_path / f"{name}.parquet", row_group_size=37)
     assert [segment.fields["id"] for segment in mtgauge.read(tmp_path)] == list(range(300))
-    whole, wanted = ParquetTable(tmp_path), Wanted(("source",), (), ReadOptions())
+    whole, wanted = ParquetTable(tmp_path), Needs(("source",), (), ReadOptions())
     for _ in range(30):
         start, stop = sorted(choose.sample(range(301), 2))
         assert [s.fields["id"] for s in whole.read(wanted, start, stop)] == list(range(start, stop))

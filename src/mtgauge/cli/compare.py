@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 from mtgauge.cli import options
 from mtgauge.cli.options import keywords, option
 from mtgauge.core.files import Output
+from mtgauge.formats.inputs import Files
 from mtgauge.stats.options import SignificanceOptions
 
 if TYPE_CHECKING:
@@ -67,11 +68,12 @@ def compare(
     with terminal.reporting("Scoring") as progress:
         corpora = from_files(
             inputs,
+            Files(**keywords(files)),
+            reading,
             names=names,
             systems=systems,
             system_column=system_column,
             labels=by,
-            **keywords(files) | keywords(reading),
         )
         destination.guard(file for corpus in corpora for file in corpus.files)
         found = run(

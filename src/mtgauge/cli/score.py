@@ -53,7 +53,8 @@ def score(
     """
     from mtgauge.cli import terminal
     from mtgauge.cli.summary import Worst, show_summary, show_table, show_usage
-    from mtgauge.formats.write import check_filter, output_format, write_results
+    from mtgauge.formats.write import output_format
+    from mtgauge.report.output import check_filter, write_results
     from mtgauge.scoring.evaluator import Evaluator
     from mtgauge.scoring.totals import Totals
 
@@ -116,7 +117,7 @@ def score(
 def _write_submission(
     results: Iterable[Result], segments: Input, evaluator: "Evaluator", output: Output
 ) -> None:
-    from mtgauge.formats.wmt import write_submission
+    from mtgauge.formats.ratings import write_submission
 
     if len(evaluator.scorers) > 1 or any(segment.pair is None for segment in segments):
         raise InputError(

@@ -52,7 +52,8 @@ def triage(
         format: A table on a terminal and TSV elsewhere, unless given.
     """
     from mtgauge.cli import terminal
-    from mtgauge.formats.write import output_format, write_results
+    from mtgauge.formats.write import output_format
+    from mtgauge.report.output import write_results
     from mtgauge.triaging.run import Tally, Triage
 
     if max_review is not None and not 0 <= max_review <= 1:

@@ -24,11 +24,13 @@ from mtgauge.core.options import take
 from mtgauge.core.segments import Progress, Segment
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.lists import as_names
-from mtgauge.formats.parquet import ParquetTable, as_batches, own_schema
-from mtgauge.formats.read import is_parquet, parquet_folder, read
-from mtgauge.formats.tables import Wanted
+from mtgauge.formats.parquet import ParquetTable, inferred_schema, with_schema
+from mtgauge.formats.read import parquet_folder, read
+from mtgauge.formats.registry import is_parquet
+from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
-from mtgauge.formats.write import SUFFIXES, write_results
+from mtgauge.formats.write import SUFFIXES
+from mtgauge.report.output import write_results
 from mtgauge.scoring.evaluator import Evaluator, explaining, whole_chunks
 from mtgauge.scoring.pairs import SEARCHED, assuming
 from mtgauge.scoring.totals import Keep, Totals
@@ -45,12 +47,12 @@ class Ranges:
     """Of a Parquet table, which workers read and check where it lies."""
 
     table: ParquetTable
-    wanted: Wanted
+    wanted: Needs
     edges: list[int]
     digest: str
 
     @staticmethod
-    def of(table: ParquetTable, wanted: Wanted, size: int) -> "Ranges":
+    def of(table: ParquetTable, wanted: Needs, size: int) -> "Ranges":
         edges = [*range(0, len(table), size), len(table)]
         if "document" in wanted.roles:
             edges = [0, *accumulate(map(len, whole_chunks(table.read(wanted), size, True)))]
@@ -76,7 +78,7 @@ class Staged:
 
     @staticmethod
     def of(segments: Input, shards: Shards, size: int, documents: bool) -> "Staged":
-        if segments.native:
+        if segments.localisation:
             raise InputError(f"{segments.name} is a localisation file. Score it without --ray.")
         digest, counts = hashlib.sha256(), []
         for number, part in enumerate(whole_chunks(segments, size, documents)):
@@ -85,8 +87,8 @@ class Staged:
             # JSON would lose what a localisation file knows of a segment, and the cells' types.
             shards.staged(number).write_bytes(pickle.dumps(part))
             counts.append(len(part))
-        schema = own_schema(segments) if shards.form == "parquet" else None
-        like = replace(segments, read=partial(iter, ()), extend=None, batches=None)
+        schema = inferred_schema(segments) if shards.form == "parquet" else None
+        like = replace(segments, read=partial(iter, ()), original=None)
         return Staged(like, shards, counts, schema, digest.hexdigest())
 
     def __len__(self) -> int:
@@ -95,7 +97,7 @@ class Staged:
     def read(self, number: int) -> Input:
         segments = pickle.loads(self.shards.staged(number).read_bytes())
         part = replace(self.like, count=len(segments), read=segments.__iter__)
-        return replace(part, batches=partial(as_batches, part, self.schema))
+        return with_schema(part, self.schema)
 
 
 def _content(segment: Segment) -> list[Any]:
@@ -225,7 +227,7 @@ def score_on_ray(
     pass
     pass
 
-    wanted = Wanted(evaluator.needs, (), reading)
+    wanted = Needs(evaluator.needs, (), reading)
     whole = _open(file, lines, wanted)
     start = whole if isinstance(whole, Input) else whole.read(wanted, 0, min(len(whole), SEARCHED))
     assumed = evaluator.stream(start).assumed  # This checks the input too.
@@ -260,9 +262,7 @@ def _shards(output: PathLike, asked: str | None) -> Shards:
     return Shards(Path(output).absolute(), form)
 
 
-def _open(
-    file: PathLike | None, lines: Mapping[str, Any], wanted: Wanted
-) -> "Input | ParquetTable":
+def _open(file: PathLike | None, lines: Mapping[str, Any], wanted: Needs) -> "Input | ParquetTable":
     """Parquet is left for the workers to read."""
     from mtgauge.formats.parquet import ParquetTable
 

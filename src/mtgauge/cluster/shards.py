@@ -3,26 +3,21 @@
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mtgauge.core.errors import InputError
-from mtgauge.core.files import whole_file
+from mtgauge.core.files import RUN_FOLDER, SUCCESS, whole_file
+from mtgauge.core.versioned import JsonFormat
 
-FORMAT_VERSION = 1
-RUN, SUCCESS = "_mtgauge", "_SUCCESS"
-
-
-def check_finished(folder: Path) -> None:
-    if (folder / RUN).is_dir() and not (folder / SUCCESS).exists():
-        raise InputError(f"{folder} is unfinished. Run the command that made it again.")
+PLAN = JsonFormat(what="the plan of a folder of shards", remedy="Name a new folder.", version=1)
 
 
 @dataclass(frozen=True)
 class Shards:
-    """Beside the shards, `_mtgauge` holds the run's plan and a receipt for each finished one."""
+    """The subfolder `_mtgauge` holds the run's plan, and a receipt for each shard."""
 
     folder: Path
     form: str
@@ -32,21 +27,25 @@ class Shards:
 
     def staged(self, number: int) -> Path:
         """Where the input of a shard waits, if workers cannot take it from the input itself."""
-        return self.folder / RUN / "staged" / f"{number:06}.jsonl"
+        return self.folder / RUN_FOLDER / "staged" / f"{number:06}.jsonl"
 
     @contextmanager
     def held(self) -> Iterator[None]:
         """Make the folder, and keep other runs out of it."""
         from filelock import FileLock, Timeout
 
-        folder, own = self.folder, self.folder / RUN
-        if folder.exists() and not own.is_dir() and (not folder.is_dir() or any(folder.iterdir())):
+        folder, state = self.folder, self.folder / RUN_FOLDER
+        if (
+            folder.exists()
+            and not state.is_dir()
+            and (not folder.is_dir() or any(folder.iterdir()))
+        ):
             raise InputError(f"{folder} holds other data. Name a new folder for the shards.")
         if not folder.parent.is_dir():
             raise InputError(f"Cannot write {folder}: the folder {folder.parent} does not exist.")
-        own.mkdir(parents=True, exist_ok=True)
+        state.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(own / "lock", timeout=0).acquire()
+            lock = FileLock(state / "lock", timeout=0).acquire()
         except Timeout as error:
             raise InputError(f"Another run is writing to {folder}. Wait for it.") from error
         with lock:
@@ -58,16 +57,16 @@ class Shards:
 
     @property
     def plan(self) -> dict[str, Any]:
-        """That of the run which made the shards. Empty if there are none yet."""
+        """The plan of the run that made the shards, which is empty if there are none yet."""
         if not any(self.folder.glob("part-*")):
             return {}
-        plan: dict[str, Any] = _load(self.folder / RUN / "plan.json") or {"version": None}
-        if plan.pop("version", None) != FORMAT_VERSION:
+        if not self.is_begun:
             raise InputError(f"{self.folder} is not from this mtgauge. Name a new folder.")
-        return plan
+        with PLAN.reading(self._plan_file) as plan:
+            return plan
 
     def begin(self, plan: Mapping[str, Any]) -> None:
-        """Refuses to mix the shards of two plans."""
+        """Save the plan, and refuse to mix the shards of two plans."""
         earlier, plan = self.plan, json.loads(json.dumps(plan))
         if earlier and (changed := [key for key in plan if earlier.get(key) != plan[key]]):
             raise InputError(
@@ -75,38 +74,34 @@ class Shards:
                 f"{' and '.join(changed)}. Name a new folder, or delete this one."
             )
         (self.folder / SUCCESS).unlink(missing_ok=True)
-        for receipt in [] if earlier else list(self.folder.glob(f"{RUN}/*.json")):
+        for receipt in [] if earlier else list(self.folder.glob(f"{RUN_FOLDER}/*.json")):
             receipt.unlink()
-        _save(self.folder / RUN / "plan.json", {"version": FORMAT_VERSION, **plan})
+        PLAN.write(self._plan_file, plan)
 
     @property
     def is_begun(self) -> bool:
-        return (self.folder / RUN / "plan.json").is_file()
+        return self._plan_file.is_file()
 
     def receipt(self, number: int) -> Any:
-        """What `sign` was given for a shard that is there, or None."""
-        return _load(self._receipt(number)) if self.shard(number).is_file() else None
+        """Return what `sign` was given for a shard that is there, or else None."""
+        with suppress(FileNotFoundError, ValueError):
+            if self.shard(number).is_file():
+                return json.loads(self._receipt(number).read_bytes())
+        return None
 
     def sign(self, number: int, receipt: Any) -> None:
-        _save(self._receipt(number), receipt)
+        with whole_file(self._receipt(number)) as draft:
+            draft.write_text(json.dumps(receipt, indent=1) + "\n")
 
     def finish(self) -> None:
         """Clear away the drafts of killed workers, and mark the folder as Spark does."""
-        for draft in [*self.folder.glob(".*.part-*"), *self.folder.glob(f"{RUN}/.*")]:
+        for draft in [*self.folder.glob(".*.part-*"), *self.folder.glob(f"{RUN_FOLDER}/.*")]:
             draft.unlink(missing_ok=True)
         (self.folder / SUCCESS).touch()
 
+    @property
+    def _plan_file(self) -> Path:
+        return self.folder / RUN_FOLDER / "plan.json"
+
     def _receipt(self, number: int) -> Path:
-        return self.folder / RUN / f"{number:06}.json"
-
-
-def _load(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-
-
-def _save(path: Path, value: Any) -> None:
-    with whole_file(path) as draft:
-        draft.write_text(json.dumps(value, indent=1) + "\n")
+        return self.folder / RUN_FOLDER / f"{number:06}.json"

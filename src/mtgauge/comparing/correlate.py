@@ -19,9 +19,8 @@ from mtgauge.core.options import check_keywords
 from mtgauge.core.segments import Progress, Segment
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lists import References, Texts, as_columns, as_inputs, as_list, as_names
-from mtgauge.formats.ratings import Numbers, numbers
+from mtgauge.formats.ratings import Numbers, numbers, read_scores
 from mtgauge.formats.text import InputFile
-from mtgauge.formats.wmt import read_scores
 from mtgauge.scoring.evaluator import Evaluator, Metrics
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.stats.correlation import KINDS, Correlations, Floats, bootstrap, mean_of

@@ -132,9 +132,14 @@ def compare(
         elif isinstance(sources, Input) and pair is None:
             corpora = from_table(sources, system_column, systems, labels)
         elif isinstance(sources, str | os.PathLike):
-            reading = vars(take(ReadOptions, options)).copy()
-            reading.update(pair=pair, system_column=system_column)
-            corpora = from_files([sources], systems=systems, labels=labels, **reading)
+            options["pair"] = pair
+            corpora = from_files(
+                [sources],
+                options=take(ReadOptions, options),
+                systems=systems,
+                system_column=system_column,
+                labels=labels,
+            )
         elif isinstance(sources, Sequence) and sources and isinstance(sources[0], Corpus):
             corpora = [corpus for corpus in sources if isinstance(corpus, Corpus)]
         else:

@@ -28,6 +28,8 @@ DESCRIPTOR = re.compile(r"/(?:dev|proc/\d+(?:/task/\d+)?)/fd/(\d+)")
 TERMINAL_CONTROLS = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF)
 FOLDER_LOCK_SECONDS = 2
+RUN_FOLDER, SUCCESS = "_mtgauge", "_SUCCESS"
+"""In a folder of shards: where the run keeps its state, and the mark that it has finished."""
 
 
 def cache_folder() -> Path:
@@ -37,6 +39,17 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("MTGAUGE_CACHE") or platformdirs.user_cache_dir("mtgauge"))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def suffix_of(path: PathLike) -> str:
+    """Return the suffix that tells a file's format: in lower case, and without any `.gz`."""
+    return Path(str(path).lower().removesuffix(".gz")).suffix
+
+
+def check_finished(folder: Path) -> None:
+    """Refuse a folder of shards that its run has not finished."""
+    if (folder / RUN_FOLDER).is_dir() and not (folder / SUCCESS).exists():
+        raise InputError(f"{folder} is unfinished. Run the command that made it again.")
 
 
 @dataclass(frozen=True)
@@ -208,8 +221,8 @@ def _descriptor(path: Path) -> int | None:
     """The open file that a path such as /dev/stdout or /dev/fd/3 stands for."""
     for _ in range(40):  # Linux follows no more links than this.
         path = path.parent.resolve() / path.name
-        if found := DESCRIPTOR.fullmatch(str(path)):
-            return int(found[1])
+        if match := DESCRIPTOR.fullmatch(str(path)):
+            return int(match[1])
         if not path.is_symlink():
             break
         path = path.parent / path.readlink()

@@ -1,16 +1,46 @@
-"""What every reader takes and gives."""
+"""What every reader takes, which is files and options, and what it gives, which is an `Input`."""
 
+import os
+import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from mtgauge.core.files import Output, PathLike, Snapshot
 from mtgauge.core.languages import Pair, parse_pair
 from mtgauge.core.segments import Result, Role, Segment
+from mtgauge.formats.registry import Format
 
-if TYPE_CHECKING:
-    from mtgauge.formats.bilingual.content import Filling
+SAMPLE_SIZE = 100
+ASIAN_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3041-\U000323af]")
+"""Takes in Thai, Lao, Tibetan, Myanmar, Khmer, Chinese, Japanese and Korean, and a little more."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Files:
+    """Line-aligned files: line n of each belongs to segment n."""
+
+    source: PathLike | None = None
+    """Sources, one a line. Any file may be gzipped, or - for standard input."""
+    translation: Sequence[PathLike] = ()
+    """Translations: one file a system."""
+    reference: Sequence[PathLike] = ()
+    """References: one file for each set."""
+    documents: PathLike | None = None
+    """Each line's document id."""
+
+    def __post_init__(self) -> None:
+        for name in ("translation", "reference"):  # One path stands for a list of one.
+            if isinstance(path := getattr(self, name), str | os.PathLike):
+                object.__setattr__(self, name, [path])
+
+    @property
+    def paths(self) -> list[PathLike]:
+        listed = (self.source, self.documents, *self.translation, *self.reference)
+        return [path for path in listed if path is not None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +73,9 @@ class ReadOptions:
         return parse_pair(self.pair) if self.pair else None
 
 
+NO_FILES, USUAL_READING = Files(), ReadOptions()
+
+
 @dataclass(frozen=True)
 class Dialect:
     """How a text table is spelled."""
@@ -52,17 +85,91 @@ class Dialect:
     byte_order_mark: bool = False
 
 
-@dataclass(frozen=True)
-class Native:
-    """The ways back into an XLIFF, TMX or PO file. Each gives the bytes of the new file."""
+class Filling(NamedTuple):
+    """A translation for an untranslated segment, with what its reviewer must know."""
 
-    form: str
-    annotate: Callable[[Iterable[Result]], Iterator[bytes]]
-    """Takes one result for each of the input's segments."""
+    text: str
+    notes: tuple[str, ...] = ()
+    match: float | None = None
+    """The rate of a memory's fuzzy match, from 0 to 100."""
+
+
+class Original:
+    """What a format keeps of a file, so that it can write the file again with all that it holds."""
+
+
+class TableFile(Original, ABC):
+    @abstractmethod
+    def extend(
+        self, values: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output
+    ) -> None:
+        """Write the table with each segment's `values`, whose keys in `added` get a column."""
+
+
+class LocalisationFile(Original, ABC):
     untranslated: "Input"
     """The segments to translate, with `<g1>…</g1>` and `<x2/>` for their inline codes."""
-    fill: Callable[[Iterable["Filling | str | None"], list[str]], Iterator[bytes]]
-    """Takes a text or None for each of those, and a list for what it says of those it refuses."""
+
+    @abstractmethod
+    def annotate(self, results: Iterable[Result]) -> Iterator[bytes]:
+        """Yield the file with one result for each of the input's segments."""
+
+    @abstractmethod
+    def fill(self, texts: Iterable[Filling | str | None], refused: list[str]) -> Iterator[bytes]:
+        """Yield the file with a text, or None, for each segment of `untranslated`.
+
+        A message goes into `refused` for each text that the file cannot take.
+        """
+
+
+class Survey:
+    """What must be known of an input before any segment is scored. Skipped ones do not count.
+
+    Readers gather it while they check a file, so that nobody needs another pass for it.
+    """
+
+    def __init__(self, segments: Iterable[Segment] = ()) -> None:
+        self.reference_counts: dict[Pair | None, set[int]] = {}
+        """For each language pair, the numbers of references that its segments have."""
+        self.sample: list[Segment] = []
+        """Some of those that name no pair, spread evenly: a table may hold pair after pair."""
+        self.has_asian_references = False
+        """Whether one that names no pair has a reference that may need a special tokenizer."""
+        self._unnamed, self._step = 0, 1
+        for segment in segments:
+            self.add(segment)
+
+    def add(self, segment: Segment) -> None:
+        if segment.skipped:
+            return
+        self.reference_counts.setdefault(segment.pair, set()).add(len(segment.references))
+        if segment.pair:
+            return
+        if self._unnamed % self._step == 0:
+            self.sample.append(segment)
+            if len(self.sample) > SAMPLE_SIZE:
+                self.sample, self._step = self.sample[::2], 2 * self._step
+        self._unnamed += 1
+        for text in segment.references:
+            if not (self.has_asian_references or text.isascii()) and ASIAN_SCRIPT.search(text):
+                self.has_asian_references = True
+
+    def assuming(self, pair: Pair) -> "Survey":
+        survey = Survey()
+        for named, counts in self.reference_counts.items():
+            survey.reference_counts.setdefault(named or pair, set()).update(counts)
+        return survey
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """An input's `read`, with the survey of its segments. Replacing the one so drops the other."""
+
+    read: Callable[[], Iterator[Segment]]
+    survey: Survey
+
+    def __call__(self) -> Iterator[Segment]:
+        return self.read()
 
 
 @dataclass(frozen=True)
@@ -75,33 +182,50 @@ class Input:
     """The keys of the segments' `fields`."""
     roles: frozenset[Role]
     read: Callable[[], Iterator[Segment]]
+    format: Format | None = None
+    """None for line-aligned files, for several files and for lists."""
+    original: Original | None = None
+    """None where the input cannot be written again as it was."""
     dialect: Dialect | None = None
-    extend: Callable[[Iterable[Mapping[str, Any]], Sequence[str], Output], None] | None = None
-    """Writes a text table or a workbook again, whole, with values added. It takes the values for
-    each segment, and the keys of those that get a column."""
-    native: Native | None = None
-    batches: Callable[[], Iterator[Any]] | None = None
-    """For Parquet: the same records as Arrow's batches, with their own types."""
-    files: tuple[Path, ...] = ()
-    """All that it was read from."""
-    beside: tuple[Path, ...] = ()
-    """Those of the files that no output may replace: all but a table or a localisation file that
-    is the only one, and can take its results."""
     encoding: str | None = None
     """The one that the user named, which serves the files that go with it too."""
-    form: str | None = None
-    """For a table that can be written again with all that it holds: tsv, csv, jsonl, xlsx or
-    parquet."""
+    files: tuple[Path, ...] = ()
+    """All that it was read from. No output may replace them, but for that of `snapshot`."""
     snapshot: Snapshot | None = None
-    """The file that is not `beside`, as it was when it was read."""
-
-    def with_files(self, *paths: PathLike | None) -> "Input":
-        """The same input, with more files that no output may replace."""
-        more = [Snapshot.of(path).path for path in paths if path]
-        return replace(self, files=(*self.files, *more), beside=(*self.beside, *more))
+    """The file that may take its own results, as it was when it was read."""
 
     def __iter__(self) -> Iterator[Segment]:
         return self.read()
 
     def __len__(self) -> int:
         return self.count
+
+    @property
+    def localisation(self) -> LocalisationFile | None:
+        return self.original if isinstance(self.original, LocalisationFile) else None
+
+    @cached_property
+    def survey(self) -> Survey:
+        return self.read.survey if isinstance(self.read, Surveyed) else Survey(self)
+
+    @property
+    def pairs(self) -> list[Pair | None]:
+        """The language pairs of the segments that are not skipped, with None for unnamed ones."""
+        return list(self.survey.reference_counts)
+
+    @property
+    def sample(self) -> list[Segment]:
+        """Up to 100 of the segments that name no language pair, from all over the input."""
+        return self.survey.sample
+
+    def assuming(self, pair: Pair | None) -> "Input":
+        """Return the same input, with `pair` wherever it names none."""
+
+        def read() -> Iterator[Segment]:
+            return (segment if segment.pair else replace(segment, pair=pair) for segment in self)
+
+        return replace(self, read=Surveyed(read, self.survey.assuming(pair))) if pair else self
+
+    def with_files(self, *paths: PathLike | None) -> "Input":
+        """Return the same input, with more files that no output may replace."""
+        return replace(self, files=(*self.files, *(Snapshot.of(p).path for p in paths if p)))

@@ -1,67 +1,123 @@
-"""JSON Lines, and a JSON list of objects."""
+"""JSON Lines, and a JSON list of objects, which is only read."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import Output
-from mtgauge.formats.inputs import Input
-from mtgauge.formats.records import JsonLine, JsonNumber, LongNumber, json_extender
-from mtgauge.formats.tables import Record, Wanted, check_width, read_records
+from mtgauge.formats.inputs import Input, TableFile
+from mtgauge.formats.records import JsonNumber, LongNumber, Records, as_json, free_names
+from mtgauge.formats.tables import Needs, Record, check_width, read_records, unique
 from mtgauge.formats.text import InputFile
 
 
-def read_json(file: InputFile, wanted: Wanted) -> Input:
-    first_line = next((line for line in file.lines() if line.strip()), "")
-    listed = None
-    if first_line.lstrip().startswith("["):
-        listed = _parsed("".join(file.lines()), file.name)
-
-    def values() -> Iterator[tuple[str, Any]]:
-        if listed is not None:
-            yield from ((f"{file.name} item {n}", item) for n, item in enumerate(listed, 1))
-            return
-        for number, line in enumerate(file.lines(), 1):
-            if line.strip():
-                place = f"{file.name} line {number}"
-                if isinstance(value := _parsed(line, place), dict):
-                    value = JsonLine(value)
-                    value.text = line
-                yield place, value
+def read(file: InputFile, needs: Needs) -> Input:
+    is_list = file.first_line().startswith("[")
+    items = _parsed("".join(file.lines()), file.name) if is_list else None
 
     def records() -> Iterator[Record]:
-        for place, value in values():
+        for place, value in _lines(file) if items is None else _items(file, items):
             if not isinstance(value, dict):
                 raise InputError(f'{place} must be an object, such as {{"src": "…", "mt": "…"}}.')
             yield place, value
 
-    header = list(dict.fromkeys(key for _, record in records() for key in record))
-    check_width(file.name, header)
-    if wanted.lacks(header):
-        raise wanted.not_found(file.name, [header])
+    def table(keyed: Iterable[Record], records: Callable[[], Iterator[Record]]) -> Input:
+        header = list(dict.fromkeys(key for _, record in keyed for key in record))
+        check_width(file.name, header)
+        segments = read_records(file.name, header, records, needs, "JSON")
+        return segments if is_list else replace(segments, original=_LinesFile(file, header))
 
-    def extend(each: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output) -> None:
-        extended = json_extender(header, added, ascii_only=file.codec.name != "utf-8")
+    # Most files have all their keys in the first record, and need no pass to collect them.
+    with suppress(InputError):
+        return table(islice(records(), 1), lambda: _with_first_keys(records()))
+    return table(records(), records)
+
+
+def write(records: Records, form: str, output: Output) -> None:
+    extended = _extender(records.segments.columns, records.added)
+    with output.text() as out:
+        for fields, values in filter(None, records.rows):
+            text = fields.text.strip() if isinstance(fields, _Line) else as_json(dict(fields))
+            out.write(extended(text, values) + "\n")
+
+
+class _Line(dict[str, Any]):
+    """A record with the `text` of its line, which output repeats."""
+
+    __slots__ = ("text",)
+    text: str
+
+
+@dataclass(frozen=True)
+class _LinesFile(TableFile):
+    file: InputFile
+    header: Sequence[str]
+
+    def extend(
+        self, values: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output
+    ) -> None:
+        extended = _extender(self.header, added, ascii_only=self.file.codec.name != "utf-8")
 
         def lines() -> Iterator[str]:
-            rest = file.lines()
-            for ours in each:
+            rest = self.file.lines()
+            for row in values:
                 while not (line := next(rest)).strip():
                     yield line
-                yield extended(line, ours)
+                yield extended(line, row)
             yield from rest
 
-        file.write_again(lines(), output)
+        self.file.write_again(lines(), output)
 
-    table = read_records(file.name, header, records, wanted, "JSON")
-    return table if listed is not None else replace(table, form="jsonl", extend=extend)
+
+def _extender(
+    columns: Sequence[str], added: Sequence[str], ascii_only: bool = False
+) -> Callable[[str, Mapping[str, Any]], str]:
+    """Return a function that adds values to the text of a JSON object, and changes nothing else."""
+    free_names(added, columns)  # It warns of each name that is taken.
+    names = cache(partial(unique, taken=columns))
+    encode = json.JSONEncoder(ensure_ascii=ascii_only, default=str).encode
+
+    def extended(text: str, values: Mapping[str, Any]) -> str:
+        members = encode(dict(zip(names(tuple(values)), values.values(), strict=True)))[1:-1]
+        start, brace, rest = text.rpartition("}")
+        comma = ", " if members and start.strip() != "{" else ""
+        return f"{start}{comma}{members}{brace}{rest}"
+
+    return extended
+
+
+def _items(file: InputFile, items: list[Any]) -> Iterator[tuple[str, Any]]:
+    return ((f"{file.name} item {number}", item) for number, item in enumerate(items, 1))
+
+
+def _lines(file: InputFile) -> Iterator[tuple[str, Any]]:
+    for number, line in enumerate(file.lines(), 1):
+        if line.strip():
+            place = f"{file.name} line {number}"
+            if isinstance(value := _parsed(line, place), dict):
+                value = _Line(value)
+                value.text = line
+            yield place, value
+
+
+def _with_first_keys(records: Iterator[Record]) -> Iterator[Record]:
+    """Pass the records on, and refuse one that has a key which the first lacks."""
+    keys = None
+    for place, record in records:
+        keys = record.keys() if keys is None else keys
+        if not record.keys() <= keys:
+            raise InputError(f"{place} has a new key.")
+        yield place, record
 
 
 def _number(text: str) -> float:
-    """A number with a point or an exponent, which keeps its spelling where a float would not."""
+    """Read a number with a point or an exponent, and keep its spelling where a float would not."""
     if repr(number := float(text)) == text:
         return number
     try:

@@ -6,59 +6,9 @@ from itertools import islice
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import MAX_CHARACTERS, Role, Segment
-from mtgauge.formats.inputs import Input
+from mtgauge.formats.inputs import Input, Survey, Surveyed
 from mtgauge.formats.tables import unique
 from mtgauge.formats.text import InputFile
-
-
-def plain_lines(file: InputFile) -> Iterator[str]:
-    """Each line without its ending. A CR inside one is white space, and becomes a space."""
-    return (line.rstrip("\r\n").replace("\r", " ") for line in file.lines())
-
-
-def aligned_count(files: Sequence[InputFile]) -> int:
-    """How many segments the files hold. Lines at the end that are blank in all do not count."""
-    sizes = [_measure(file) for file in files]
-    count, longest = max((filled, index) for index, (_, filled) in enumerate(sizes))
-    for file, (lines, _) in zip(files, sizes, strict=True):
-        if not lines or not count:
-            raise InputError(f"{file.name} has no segments.")
-        if lines < count:
-            raise InputError(
-                f"{file.name} has {lines:,} line{'s' * (lines != 1)} but {files[longest].name} "
-                f"has {count:,}. They must be line-aligned."
-            )
-    return count
-
-
-def check_beside(file: InputFile, count: int, name: str) -> None:
-    """Refuse a file that has not one line for each of the `count` segments of `name`."""
-    lines, filled = _measure(file)
-    if not filled <= count <= lines:
-        raise InputError(
-            f"{file.name} has {lines:,} line{'s' * (lines != 1)} but {name} has {count:,} "
-            "segments. They must be line-aligned."
-        )
-
-
-def lines_beside(file: InputFile, count: int, name: str = "the test set") -> list[str]:
-    check_beside(file, count, name)
-    return list(islice(plain_lines(file), count))
-
-
-def reference_columns(count: int) -> list[str]:
-    return unique(["reference"] * count)
-
-
-def _measure(file: InputFile) -> tuple[int, int]:
-    """The number of lines, and the number of the last one that holds text."""
-    number = filled = 0
-    for number, line in enumerate(file.lines(), 1):
-        if len(line) > MAX_CHARACTERS:
-            Segment(line.rstrip("\r\n"), place=f"{file.name} line {number}")  # Refuses it.
-        if not line.isspace():
-            filled = number
-    return number, filled
 
 
 def read_lines(
@@ -68,7 +18,7 @@ def read_lines(
     documents: InputFile | None = None,
     pair: Pair | None = None,
 ) -> Input:
-    """With several translations, each system's segments follow the last's, named in `system`."""
+    """Check that the files are aligned. Each system's segments follow those of the last."""
     files = {
         "document": documents,
         "source": source,
@@ -99,7 +49,62 @@ def read_lines(
     return Input(
         name=(translations[0] if translations else source or next(iter(given.values()))).name,
         count=count * max(1, len(translations)),
-        columns=("system",) * several + tuple(given),
+        columns=("system", *given) if several else tuple(given),
         roles=frozenset(role for role in roles if role in given),
-        read=read,
+        # Where the pair is named, the first segment tells all that a survey asks.
+        read=Surveyed(read, Survey(islice(read(), 1))) if pair else read,
     )
+
+
+def plain_lines(file: InputFile) -> Iterator[str]:
+    """Yield each line without its ending. A CR inside one becomes a space."""
+    return (line.rstrip("\r\n").replace("\r", " ") for line in file.lines())
+
+
+def aligned_count(files: Sequence[InputFile]) -> int:
+    """Count the files' segments. Lines at the end that are blank in all are none."""
+    sizes = [_measure(file) for file in files]
+    count, longest = max((filled, index) for index, (_, filled) in enumerate(sizes))
+    for file, (lines, _) in zip(files, sizes, strict=True):
+        if not lines or not count:
+            raise InputError(f"{file.name} has no segments.")
+        if lines < count:
+            raise InputError(
+                f"{file.name} has {_counted(lines)} but {files[longest].name} "
+                f"has {count:,}. They must be line-aligned."
+            )
+    return count
+
+
+def check_aligned(file: InputFile, count: int, name: str) -> None:
+    """Refuse a file that has not one line for each of the `count` segments of `name`."""
+    lines, filled = _measure(file)
+    if not filled <= count <= lines:
+        raise InputError(
+            f"{file.name} has {_counted(lines)} but {name} has {count:,} "
+            "segments. They must be line-aligned."
+        )
+
+
+def aligned_lines(file: InputFile, count: int, name: str = "the test set") -> list[str]:
+    check_aligned(file, count, name)
+    return list(islice(plain_lines(file), count))
+
+
+def reference_columns(count: int) -> list[str]:
+    return unique(["reference"] * count)
+
+
+def _measure(file: InputFile) -> tuple[int, int]:
+    """Return the number of lines, and the number of the last one that holds text."""
+    number = filled = 0
+    for number, line in enumerate(file.lines(), 1):
+        if len(line) > MAX_CHARACTERS:
+            Segment(line.rstrip("\r\n"), place=f"{file.name} line {number}")  # Refuses it.
+        if not line.isspace():
+            filled = number
+    return number, filled
+
+
+def _counted(lines: int) -> str:
+    return "1 line" if lines == 1 else f"{lines:,} lines"

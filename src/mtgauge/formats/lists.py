@@ -1,4 +1,4 @@
-"""Python arguments become the same `Input` and options that files and flags do."""
+"""Python's lists and columns become the same `Input` that files do."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -13,16 +13,68 @@ Texts = Iterable[str]
 References = Iterable[str | Sequence[str]]
 
 
+def as_input(
+    sources: Texts | Input | None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+) -> Input:
+    """Check the lists. `references` holds one text, or one list of texts, for each segment."""
+    if isinstance(sources, Input):
+        if any(value is not None for value in (translations, references, pair, documents)):
+            raise InputError("What mtgauge.read gives is whole. Pass the other inputs to it.")
+        return sources
+    given: dict[Role, Any] = {
+        "translation": translations,
+        "source": sources,
+        "reference": references.to_numpy().tolist() if is_frame(references) else references,  # type: ignore[union-attr]
+        "document": documents,
+    }
+    columns: dict[Role, list[Any]] = {}
+    count = None
+    for role, values in given.items():
+        if values is not None:
+            columns[role] = as_list(values, f"{role}s", count)
+            count = len(columns[role])
+    count = count or 0
+    pairs = _pairs(pair, count)
+
+    segments = []
+    for index, row in enumerate(zip(*columns.values(), strict=True)):
+        fields: dict[str, Any] = dict(zip(columns, row, strict=True))
+        listed = _references(fields.get("reference", ()), index)
+        if not isinstance(fields.get("reference", ""), str):
+            fields["reference"] = list(listed)  # Output can write a list, but not an array.
+        segment = Segment(
+            _text(fields.get("source", ""), "sources", index),
+            _text(fields.get("translation", ""), "translations", index),
+            listed,
+            pairs[index],
+            as_label(fields["document"]) if "document" in fields else None,
+            fields,
+            f"Segment {index}",
+        )
+        segments.append(segment)
+    return Input("the input", count, tuple(columns), frozenset(columns), segments.__iter__)
+
+
+def as_inputs(sources: Any, *rest: Any, **named: Any) -> list[Input]:
+    """Do as `as_input`, where `sources` may also be a list of what `mtgauge.read` gives."""
+    if isinstance(sources, Sequence) and sources and isinstance(sources[0], Input):
+        return [as_input(one, *rest, **named) for one in sources]
+    return [as_input(sources, *rest, **named)]
+
+
 def as_list(values: Any, name: str, count: int | None = None) -> list[Any]:
-    """One value a segment, from a list, an array, a column or a generator."""
+    """Return one value a segment, from a list, an array, a column or a generator."""
     is_one = isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable)
     if is_one or is_frame(values):
-        is_path = isinstance(values, str | os.PathLike) and os.path.isfile(values)  # noqa: PTH113
-        raise InputError(
-            f"{name} must be a list with one item a segment, not a {type(values).__name__}."
-            + " mtgauge.read reads files." * is_path
-            + " Pass one of its columns." * is_frame(values)
-        )
+        advice = " Pass one of its columns." if is_frame(values) else ""
+        if isinstance(values, str | os.PathLike) and os.path.isfile(values):  # noqa: PTH113
+            advice = " mtgauge.read reads files."
+        kind = type(values).__name__
+        raise InputError(f"{name} must be a list with one item a segment, not a {kind}.{advice}")
     items = list(values)
     if count is not None and len(items) != count:
         raise InputError(f"{name} has {len(items):,} items for {count:,} segments. Give one each.")
@@ -30,34 +82,34 @@ def as_list(values: Any, name: str, count: int | None = None) -> list[Any]:
 
 
 def is_frame(value: Any) -> bool:
-    """A data frame, over which a loop would give the columns' names."""
+    """Tell a data frame, over which a loop would give the columns' names."""
     return hasattr(value, "columns") and hasattr(value, "to_numpy")
 
 
 def as_columns(value: Any) -> Any:
-    """A data frame as a mapping from its columns' names. Anything else stays as it is."""
+    """Turn a data frame into a mapping from its columns' names. Anything else stays as it is."""
     return {name: value[name] for name in value.columns} if is_frame(value) else value
 
 
 def as_label(value: Any) -> str:
-    """An id or a group's name, which is empty where the value is missing."""
+    """Return an id or a group's name, which is empty where the value is missing."""
     return "" if _is_missing(value) else str(value)
 
 
 def _is_missing(value: Any) -> bool:
-    """None, NaN or pandas' NA."""
+    """Tell None, NaN and pandas' NA."""
     return value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT"))
 
 
 def _references(given: Any, index: int) -> tuple[str, ...]:
-    """In a list, None stands for no reference, as in sacreBLEU."""
+    """Return one segment's references. In a list, None is no reference, as in sacreBLEU."""
     if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
         return (_text(given, "references", index),)
     return tuple(_text(one, "references", index) for one in given if not _is_missing(one))
 
 
 def _pairs(pair: Any, count: int) -> list[Pair | None]:
-    """From one pair for all, which may be two tags, or from one for each segment."""
+    """Return each segment's pair, from one for all, which may be two tags, or from one each."""
     if pair is None or isinstance(pair, str):
         return [parse_pair(pair) if pair else None] * count
     listed = as_list(pair, "pair")
@@ -80,59 +132,6 @@ def _text(value: Any, name: str, index: int) -> str:
     except UnicodeEncodeError as error:
         raise InputError(f"{name}[{index}] is not valid Unicode: {error.reason}.") from error
     return str(value)
-
-
-def as_input(
-    sources: Texts | Input | None,
-    translations: Texts | None = None,
-    references: References | None = None,
-    pair: str | Iterable[str] | None = None,
-    documents: Iterable[Any] | None = None,
-) -> Input:
-    """`references` holds one text, or one list of texts, for each segment."""
-    if isinstance(sources, Input):
-        if any(value is not None for value in (translations, references, pair, documents)):
-            raise InputError("What mtgauge.read gives is whole. Pass the other inputs to it.")
-        return sources
-    given: dict[Role, Any] = {
-        "translation": translations,
-        "source": sources,
-        "reference": references.to_numpy().tolist() if is_frame(references) else references,  # type: ignore[union-attr]
-        "document": documents,
-    }
-    columns: dict[Role, list[Any]] = {}
-    count = None
-    for role, values in given.items():
-        if values is not None:
-            columns[role] = as_list(values, f"{role}s", count)
-            count = len(columns[role])
-    count = count or 0
-    pairs = _pairs(pair, count)
-
-    segments = []
-    for index, row in enumerate(zip(*columns.values(), strict=True)):
-        own: dict[str, Any] = dict(zip(columns, row, strict=True))
-        listed = _references(own.get("reference", ()), index)
-        if not isinstance(own.get("reference", ""), str):
-            own["reference"] = list(listed)  # Output can write a list, but not an array.
-        segment = Segment(
-            _text(own.get("source", ""), "sources", index),
-            _text(own.get("translation", ""), "translations", index),
-            listed,
-            pairs[index],
-            as_label(own["document"]) if "document" in own else None,
-            own,
-            f"Segment {index}",
-        )
-        segments.append(segment)
-    return Input("the input", count, tuple(columns), frozenset(columns), segments.__iter__)
-
-
-def as_inputs(sources: Any, *rest: Any, **named: Any) -> list[Input]:
-    """As `as_input`, where `sources` may also be a list of what `mtgauge.read` gives."""
-    if isinstance(sources, Sequence) and sources and isinstance(sources[0], Input):
-        return [as_input(one, *rest, **named) for one in sources]
-    return [as_input(sources, *rest, **named)]
 
 
 def as_names(names: str | os.PathLike[str] | Iterable[Any]) -> list[str]:

@@ -1,22 +1,23 @@
-"""Reads Parquet: one file, or a folder of them as one table."""
+"""Parquet: one file, or a folder of them as one table. Its columns are written back as they are."""
 
 import base64
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from urllib.parse import unquote
 
-from mtgauge.cluster.shards import check_finished
 from mtgauge.core.errors import InputError, needs_extra
-from mtgauge.core.files import Snapshot
+from mtgauge.core.files import Output, Snapshot, check_finished
 from mtgauge.core.segments import chunked
-from mtgauge.formats.inputs import Input
-from mtgauge.formats.records import JsonNumber, Row, Unescaped, free_names, own_cell
-from mtgauge.formats.tables import Record, Wanted, read_records, unique
+from mtgauge.formats.inputs import Input, Original
+from mtgauge.formats.records import JsonNumber, Records, Unescaped, field_cell, free_names
+from mtgauge.formats.registry import FORMATS
+from mtgauge.formats.tables import Needs, Record, read_records, unique
 from mtgauge.formats.text import InputFile
 
 with needs_extra("parquet", "Parquet"):
@@ -25,13 +26,61 @@ with needs_extra("parquet", "Parquet"):
 
 BATCH_ROWS = 4096
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+GROUP_BYTES = 16 << 20
+TEXTS = pa.list_(pa.string())
+TYPES: list[tuple[set[str], Any]] = [
+    ({"str"}, pa.string()),
+    ({"bool"}, pa.bool_()),
+    ({"int", "long"}, pa.int64()),
+    ({"int", "float"}, pa.float64()),
+    ({"texts"}, TEXTS),
+]
+"""The first type that holds all the kinds of value in a column. Any other mixture is text."""
+
+
+def read(file: InputFile, needs: Needs) -> Input:
+    return ParquetTable(file).read(needs)
+
+
+def write(records: Records, form: str, output: Output) -> None:
+    segments = records.segments
+    if isinstance(segments.original, _Batches):
+        batches = segments.original.read()
+    else:
+        batches = _as_batches(segments, inferred_schema(segments))
+    tables = _joined(batches, records)
+    with output.binary() as file:
+        first = next(tables)
+        with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+            group, size = [], 0
+            for table in chain([first], tables):
+                group.append(table)
+                if (size := size + table.get_total_buffer_size()) > GROUP_BYTES:
+                    writer.write_table(pa.concat_tables(group))
+                    group, size = [], 0
+            if group:
+                writer.write_table(pa.concat_tables(group))
+
+
+def with_schema(segments: Input, schema: Any) -> Input:
+    """Return a part of an input, which is written with the types of the whole."""
+    return replace(segments, original=_Batches(partial(_as_batches, segments, schema)))
+
+
+@dataclass(frozen=True)
+class _Batches(Original):
+    """An input's records as Arrow's batches, which keep their types."""
+
+    read: Callable[[], Iterator[Any]]
 
 
 class ParquetTable:
-    """Making one reads only the files' footers."""
+    """A file or a folder, of which any range of rows can be read.
+
+    Making one reads only the footers. One that is made from a path can go to another process.
+    """
 
     def __init__(self, source: InputFile | Path) -> None:
-        """A path may be a folder, and can be sent to another process."""
         self._source = source  # A pipe's copy lasts as long as its InputFile.
         if isinstance(source, Path):
             self.name = str(source)
@@ -57,17 +106,15 @@ class ParquetTable:
     def __len__(self) -> int:
         return sum(self._counts.values())
 
-    def read(self, wanted: Wanted, start: int = 0, stop: int | None = None) -> Input:
-        """The rows from `start` up to `stop`, checked."""
+    def read(self, needs: Needs, start: int = 0, stop: int | None = None) -> Input:
+        """Check and return the rows from `start` up to `stop`."""
         header, end = unique(self._schema.names), len(self) if stop is None else stop
-        if wanted.lacks(header):
-            raise wanted.not_found(self.name, [header])
-        found = wanted.match(header)
-        texts = [header.index(column) for role in wanted.roles for column in found[role]]
+        by_role = needs.match(header)
+        texts = [header.index(column) for role in needs.roles for column in by_role[role]]
 
         def records() -> Iterator[Record]:
             for label, first, batch in self._batches(start, end):
-                with _guarded(label):
+                with _naming_damage(label):
                     for column in map(batch.column, texts):
                         if column.type in (pa.binary(), pa.large_binary()):
                             column.cast(pa.large_string())  # Refuses bytes that are not UTF-8.
@@ -76,13 +123,13 @@ class ParquetTable:
                     yield f"{label} row {number}", dict(zip(header, cells, strict=True))
 
         return replace(
-            read_records(self.name, header, records, wanted, "Parquet"),
-            form="parquet",
-            batches=lambda: (batch for *_, batch in self._batches(start, end)),
+            read_records(self.name, header, records, needs, "Parquet"),
+            format=FORMATS["parquet"],
+            original=_Batches(lambda: (batch for *_, batch in self._batches(start, end))),
         )
 
     def _batches(self, start: int, stop: int) -> Iterator[tuple[str, int, Any]]:
-        """Each batch, with its file's name and the index of its first row there."""
+        """Yield each batch, with its file's name and the index of its first row there."""
         for file, count in self._counts.items():
             if start < count and stop > 0:
                 for first, batch in self._file_batches(file, max(start, 0), stop):
@@ -105,7 +152,7 @@ class ParquetTable:
 
 
 def _members(folder: Path) -> dict[Path, str]:
-    """As for Spark and pyarrow, names that begin with a dot or an underscore are not data."""
+    """List a folder's files. As for Spark, a name that begins with . or _ is not data."""
     check_finished(folder)
     files = [
         file
@@ -118,14 +165,14 @@ def _members(folder: Path) -> dict[Path, str]:
 
 
 def _keys(file: Path, source: InputFile | Path) -> dict[str, str | None]:
-    """The columns that Spark and pyarrow store only in folder names, as in `lang=de/`."""
+    """Return the columns that Spark and pyarrow store only in folder names, as in `lang=de/`."""
     folders = file.relative_to(source).parts[:-1] if isinstance(source, Path) else ()
     pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
     return {key: None if value == NO_VALUE else value for key, value in pairs}
 
 
 @contextmanager
-def _guarded(name: str) -> Iterator[None]:
+def _naming_damage(name: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -137,8 +184,8 @@ def _guarded(name: str) -> Iterator[None]:
 @contextmanager
 def _opened(file: Path, name: str) -> Iterator[Any]:
     # With no buffer size, a whole row group is read at once, however large.
-    how = {"buffer_size": 1 << 16, "pre_buffer": False, "page_checksum_verification": True}
-    with _guarded(name), pq.ParquetFile(file, **how) as opened:
+    settings = {"buffer_size": 1 << 16, "pre_buffer": False, "page_checksum_verification": True}
+    with _naming_damage(name), pq.ParquetFile(file, **settings) as opened:
         yield opened
 
 
@@ -157,7 +204,7 @@ def _between(opened: Any, start: int, stop: int) -> Iterator[tuple[int, Any]]:
 
 
 def _values(column: Any) -> list[Any]:
-    """A column for the scorers and for text formats. Parquet output takes the column itself."""
+    """Return a column's values, for the scorers and for output in other formats."""
     kind = column.type
     if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
         column = column.cast(pa.string())  # Python's own types cannot hold nanoseconds.
@@ -167,7 +214,7 @@ def _values(column: Any) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON can hold it. Older writers store text as bytes."""
+    """Return a value as JSON can hold it. Older writers store text as bytes."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
@@ -186,72 +233,24 @@ def _plain(value: Any) -> Any:
     return str(value)
 
 
-# Writes the input's records as Parquet. Columns that came from Parquet are copied as they are.
-
-
-with needs_extra("parquet", "Parquet"):
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-GROUP_BYTES = 16 << 20
-TEXTS = pa.list_(pa.string())
-TYPES: list[tuple[set[str], Any]] = [
-    ({"str"}, pa.string()),
-    ({"bool"}, pa.bool_()),
-    ({"int", "long"}, pa.int64()),
-    ({"int", "float"}, pa.float64()),
-    ({"texts"}, TEXTS),
-]
-"""The first type that holds all the kinds of value in a column. Any other mixture is text."""
-
-
-def write_parquet(
-    rows: Iterable[Row | None],
-    segments: Input,
-    added: Sequence[str],
-    numbers: Collection[str],
-    file: IO[bytes],
-) -> None:
-    """Takes a row for each segment, or None to leave it out.
-
-    Of the `added` columns, `numbers` are floats. The first rows give the types of the others.
-    """
-    own = segments.batches() if segments.batches else as_batches(segments, own_schema(segments))
-    batches = _joined(own, iter(rows), free_names(added, segments.columns), added, numbers)
-    first = next(batches)
-    with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
-        group, size = [], 0
-        for batch in chain([first], batches):
-            group.append(batch)
-            if (size := size + batch.get_total_buffer_size()) > GROUP_BYTES:
-                writer.write_table(pa.concat_tables(group))
-                group, size = [], 0
-        if group:
-            writer.write_table(pa.concat_tables(group))
-
-
-def _joined(
-    batches: Iterable[Any],
-    rows: Iterator[Row | None],
-    names: Sequence[str],
-    added: Sequence[str],
-    numbers: Collection[str],
-) -> Iterator[Any]:
-    types = dict.fromkeys(numbers, pa.float64()) | {"flags": TEXTS, "notes": TEXTS}
+def _joined(batches: Iterable[Any], records: Records) -> Iterator[Any]:
+    """Yield each batch with the added columns. The first rows give the types that are unknown."""
+    rows, names = iter(records.rows), free_names(records.added, records.segments.columns)
+    types = dict.fromkeys(records.numbers, pa.float64()) | {"flags": TEXTS, "notes": TEXTS}
     for batch in batches:
-        theirs = [row and row[1] for row in islice(rows, len(batch))]
-        kept = [values for values in theirs if values is not None]
+        added = [row and row[1] for row in islice(rows, len(batch))]
+        kept = [values for values in added if values is not None]
         table = pa.Table.from_batches([batch])
         if len(kept) < len(table):
-            table = _filtered(table, [values is not None for values in theirs])
-        for name, key in zip(names, added, strict=True):
+            table = _filtered(table, [values is not None for values in added])
+        for name, key in zip(names, records.added, strict=True):
             column = [values.get(key) for values in kept]
             if key not in types:
-                found = _type(set(map(_kind, column)))
-                types[key] = pa.float64() if found == pa.int64() else found
+                kind = _type(set(map(_kind, column)))
+                types[key] = pa.float64() if kind == pa.int64() else kind
             table = table.append_column(name, _array(column, types[key]))
         yield table
-    next(rows, None)  # The stream ends, and so says what it has to say.
+    next(rows, None)  # The stream of results must come to its end, where it reports.
 
 
 def _filtered(table: Any, mask: list[bool]) -> Any:
@@ -262,16 +261,16 @@ def _filtered(table: Any, mask: list[bool]) -> Any:
         return pa.concat_tables([table.slice(0, 0), *rows]).combine_chunks()
 
 
-def own_schema(segments: Input) -> Any:
-    """Types that hold every value of an input which declares none."""
+def inferred_schema(segments: Input) -> Any:
+    """Return types that hold every value of an input which declares none."""
     kinds: dict[str, set[str]] = {column: set() for column in segments.columns}
     for segment in () if segments.dialect else segments:
-        for column, found in kinds.items():
-            found.add(_kind(segment.fields.get(column)))
-    return pa.schema([(column, _type(found)) for column, found in kinds.items()])
+        for column, seen in kinds.items():
+            seen.add(_kind(segment.fields.get(column)))
+    return pa.schema([(column, _type(seen)) for column, seen in kinds.items()])
 
 
-def as_batches(segments: Input, schema: Any) -> Iterator[Any]:
+def _as_batches(segments: Input, schema: Any) -> Iterator[Any]:
     fields: Iterable[Mapping[str, Any]] = (segment.fields for segment in segments)
     for chunk in chunked(fields, BATCH_ROWS):
         columns = [_array([row.get(field.name) for row in chunk], field.type) for field in schema]
@@ -292,5 +291,5 @@ def _type(kinds: set[str]) -> Any:
 
 def _array(values: list[Any], kind: Any) -> Any:
     if kind == pa.string():
-        values = [v if v is None or isinstance(v, str) else str(own_cell(v)) for v in values]
+        values = [v if v is None or isinstance(v, str) else str(field_cell(v)) for v in values]
     return pa.array(values, kind)

@@ -1,22 +1,37 @@
-"""Several systems' translations of one test set, from line-aligned files or from a table."""
+"""A `Corpus` is one test set with several systems' translations, as a comparison needs it.
+
+Here it is made from line-aligned files, from a table, or from a folder of test sets.
+"""
 
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, parse_pair, standard_tag
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.lines import aligned_count, lines_beside, plain_lines
-from mtgauge.formats.tables import cell_text, cut_short, find_column, is_blank
+from mtgauge.formats.lines import aligned_count, aligned_lines, plain_lines
+from mtgauge.formats.tables import cell_text, cut_short, find_column, is_blank_row
 from mtgauge.formats.text import InputFile
 
-# One test set with the output of several systems, held in columns.
+SYSTEM_COLUMNS = ("system", "sys", "mt_system", "system_name", "engine", "model", "model_name")
+"""The usual names of a column that says which system made a row's translation, best first."""
+NAME = re.compile(
+    r"(?:.*?[.-])??(?P<source>[a-z]{2,3})-(?P<target>[a-z]{2,3})"
+    r"(?:\.(?P<role>src|ref|hyp)(?:\.(?P<system>.+))?)?"
+    r"\.(?P<ending>(?P=source)|(?P=target)|docids)(?:\.gz)?"
+)
+OUTPUTS = "system-outputs"
+
+NamedFile = tuple[Path, re.Match[str]]
+"""A file in a folder, with its name's parts."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,9 +48,9 @@ class Corpus:
     refused: Mapping[str, str] = field(default_factory=dict)
     """The systems that lack segments, each with the reason."""
     encoding: str | None = None
-    """The one that the user named, which serves files of labels too."""
+    """The encoding that the user named, which serves files of labels too."""
     files: Sequence[Path] = field(default=(), compare=False)
-    """Those that were found in a folder, which no output may replace."""
+    """The files that were found in a folder, which no output may replace."""
 
     def __len__(self) -> int:
         return max(map(len, (self.sources, self.references, *self.systems.values())))
@@ -66,15 +81,9 @@ def is_asked(pair: Pair | None, asked: Pair | None) -> bool:
     if not pair or not asked:
         return True
     return all(
-        f"{own}-".startswith(f"{tag}-") or f"{tag}-".startswith(f"{own}-")
-        for own, tag in zip(pair, asked, strict=True)
+        f"{named}-".startswith(f"{tag}-") or f"{tag}-".startswith(f"{named}-")
+        for named, tag in zip(pair, asked, strict=True)
     )
-
-
-SYSTEM_COLUMNS = ("system", "sys", "mt_system", "system_name", "engine", "model", "model_name")
-"""The usual names of a column that says which system made a row's translation, best first."""
-
-log = logging.getLogger(__name__)
 
 
 def from_lines(
@@ -105,8 +114,8 @@ def system_column(columns: Sequence[str]) -> str | None:
 def from_table(
     table: Input, column: str | None = None, systems: Sequence[str] = (), labels: Sequence[str] = ()
 ) -> list[Corpus]:
-    """One corpus a language pair. Either `column` names each row's system, or `systems` are columns
-    of translations. Those of `labels` that are columns are kept."""
+    """Return one corpus a language pair. Either `column` names each row's system, or `systems` are
+    columns of translations. Those of `labels` that are columns are kept."""
     if column and not find_column(table.columns, column):
         raise InputError(f"{table.name} has no column '{column}': {', '.join(table.columns)}.")
     translated = "translation" in table.roles
@@ -114,7 +123,7 @@ def from_table(
         column = find_column(table.columns, column)
     elif translated:
         column = system_column(table.columns)
-    wide = {name: found for name in systems if (found := find_column(table.columns, name))}
+    wide = _columns_of(table, systems)
     if len(wide) < len(systems) and not column:
         lacking = next(name for name in systems if name not in wide)
         raise InputError(f"{table.name} has no column '{lacking}': {', '.join(table.columns)}.")
@@ -125,45 +134,58 @@ def from_table(
         pair = segment.pair
         if pair and pair not in by_pair:  # In one file, en-GB and plain en are the same language.
             pair = next((known for known in by_pair if known and is_asked(pair, known)), pair)
-        own = by_pair.setdefault(pair, {})
+        by_system = by_pair.setdefault(pair, {})
         for name, heading in wide.items():
             if heading not in segment.fields:
                 raise cut_short(segment.place, heading)
             text = cell_text(segment.fields[heading])
-            own.setdefault(name, []).append(replace(segment, translation=text))
+            by_system.setdefault(name, []).append(replace(segment, translation=text))
         if not wide:
             name = cell_text(segment.fields.get(column)).strip() if column else table.name
             if name:
-                own.setdefault(name, []).append(segment)
-            elif not is_blank([segment.source, segment.translation, *segment.references]):
+                by_system.setdefault(name, []).append(segment)
+            elif not is_blank_row([segment.source, segment.translation, *segment.references]):
                 raise InputError(f"{segment.place} names no system in the column '{column}'.")
-    kept = {name: found for name in labels if (found := find_column(table.columns, name))}
-    corpora = [corpus for own in by_pair.values() if (corpus := _aligned(own, table, kept))]
+    kept = _columns_of(table, labels)
+    corpora = [
+        corpus for by_system in by_pair.values() if (corpus := _aligned(by_system, table, kept))
+    ]
     if not corpora:
         raise InputError(f"{table.name} has no segment that every system has translated.")
     return corpora if wide or translated else [replace(corpus, systems={}) for corpus in corpora]
 
 
+def _columns_of(table: Input, names: Sequence[str]) -> dict[str, str]:
+    return {name: column for name in names if (column := find_column(table.columns, name))}
+
+
 def _aligned(
     systems: Mapping[str, Sequence[Segment]], table: Input, labels: Mapping[str, str]
 ) -> Corpus | None:
-    """Rows are matched by what the systems share, so their order does not matter."""
-    keyed = {name: dict(zip(_keys(own), own, strict=True)) for name, own in systems.items()}
-    every = {key: segment for own in keyed.values() for key, segment in own.items()}
-    skipped = {key for own in keyed.values() for key, segment in own.items() if segment.skipped}
+    """Match the rows by what the systems share, so that their order does not matter."""
+    keyed = {
+        name: dict(zip(_keys(system), system, strict=True)) for name, system in systems.items()
+    }
+    every = {key: segment for system in keyed.values() for key, segment in system.items()}
+    skipped = {
+        key for system in keyed.values() for key, segment in system.items() if segment.skipped
+    }
     rows = {key: segment for key, segment in every.items() if key not in skipped}
     if not rows:
         return None
     refused = {
         name: f"{name} has no row with the source and reference of {rows[lacking[0]].place}"
-        + f", and lacks {len(lacking) - 1:,} more" * (len(lacking) > 1)
-        + "."
-        for name, own in keyed.items()
-        if (lacking := [key for key in rows if key not in own])
+        + (f", and lacks {len(lacking) - 1:,} more." if lacking[1:] else ".")
+        for name, system in keyed.items()
+        if (lacking := [key for key in rows if key not in system])
     }
     segments = rows.values()
     return Corpus(
-        {n: [own[key].translation for key in rows] for n, own in keyed.items() if n not in refused},
+        {
+            n: [system[key].translation for key in rows]
+            for n, system in keyed.items()
+            if n not in refused
+        },
         [s.source for s in segments] if "source" in table.roles else (),
         [s.references for s in segments] if "reference" in table.roles else (),
         [s.document or "" for s in segments] if "document" in table.roles else (),
@@ -181,29 +203,15 @@ def _keys(segments: Iterable[Segment]) -> Iterable[Hashable]:
         yield shared, seen[shared]
 
 
-# A folder of test sets and system outputs, laid out as Hendy et al.'s or as WMT's text files.
-#
-# testset/deen/test.de-en.de               sources/news.de-en.src.de
-# testset/deen/test.de-en.en               references/news.de-en.ref.A.en
-# docids/deen/test.de-en.docids
-# system-outputs/NAME/deen/test.de-en.en   system-outputs/news.de-en.hyp.NAME.en
+def read_folder(root: Path, asked: Pair | None, encoding: str | None = None) -> list[Corpus]:
+    """Return one corpus a language pair, from Hendy et al.'s layout or from WMT's:
 
-
-NAME = re.compile(
-    r"(?:.*?[.-])??(?P<source>[a-z]{2,3})-(?P<target>[a-z]{2,3})"
-    r"(?:\.(?P<role>src|ref|hyp)(?:\.(?P<system>.+))?)?"
-    r"\.(?P<ending>(?P=source)|(?P=target)|docids)(?:\.gz)?"
-)
-OUTPUTS = "system-outputs"
-
-Found = tuple[Path, re.Match[str]]
-
-
-def read_folder(
-    root: Path, wanted: Callable[[Pair], bool], encoding: str | None = None
-) -> list[Corpus]:
-    """One corpus for each wanted language pair."""
-    by_pair: dict[Pair, list[Found]] = {}
+    testset/deen/test.de-en.de               sources/news.de-en.src.de
+    testset/deen/test.de-en.en               references/news.de-en.ref.A.en
+    docids/deen/test.de-en.docids
+    system-outputs/NAME/deen/test.de-en.en   system-outputs/news.de-en.hyp.NAME.en
+    """
+    by_pair: dict[Pair, list[NamedFile]] = {}
     for path in sorted(root.rglob("*-*.*")):
         name = NAME.fullmatch(path.name)
         hidden = any(part.startswith(".") for part in path.relative_to(root).parts)
@@ -213,21 +221,22 @@ def read_folder(
     if not by_pair:
         raise InputError(
             f"{root} holds no files named like test.de-en.de and test.de-en.en. "
-            "Name the files with -s, -r and -t."
+            f"Name the files with {_file_options()}."
         )
-    return [_corpus(root, p, found, encoding) for p, found in sorted(by_pair.items()) if wanted(p)]
+    pairs = sorted(pair for pair in by_pair if is_asked(pair, asked))
+    return [_corpus(root, pair, by_pair[pair], encoding) for pair in pairs]
 
 
-def _corpus(root: Path, pair: Pair, found: Sequence[Found], encoding: str | None) -> Corpus:
-    sources = [path for path, name in found if name["ending"] == name["source"]]
+def _corpus(root: Path, pair: Pair, members: Sequence[NamedFile], encoding: str | None) -> Corpus:
+    sources = [path for path, name in members if name["ending"] == name["source"]]
     if len(sources) != 1:
-        listed = f": {', '.join(map(str, sources[:3]))}" * bool(sources)
+        listed = f": {', '.join(map(str, sources[:3]))}" if sources else ""
         raise InputError(
             f"{root} must hold one source file for {pair}, and holds {len(sources)}{listed}. "
-            "Name a folder with one test set and its outputs, or the files with -s, -r and -t."
+            f"Name a folder with one test set and its outputs, or the files with {_file_options()}."
         )
     references, outputs, documents = [], {}, None
-    for path, name in found:
+    for path, name in members:
         file = InputFile(path, encoding)
         if name["ending"] == "docids":
             documents = file
@@ -240,22 +249,26 @@ def _corpus(root: Path, pair: Pair, found: Sequence[Found], encoding: str | None
     systems, refused = {}, {}
     for system, file in outputs.items():
         try:
-            systems[system] = lines_beside(file, len(corpus))
+            systems[system] = aligned_lines(file, len(corpus))
         except InputError as error:
             refused[system] = str(error)
-    files = [path.absolute() for path, _ in found]
+    files = [path.absolute() for path, _ in members]
     return replace(corpus, systems=systems, refused=refused, files=files)
 
 
+def _file_options() -> str:
+    return f"{option('source')}, {option('reference')} and {option('translation')}"
+
+
 def _is_reference(path: Path, source: Path) -> bool:
-    """It lies beside the source, and has its name or says so. Any other is a system's."""
-    own, its = (Path(one.name.removesuffix(".gz")).stem for one in (path, source))
-    named = own == its or re.search(r"(^|[._-])ref", own) is not None
+    """A reference lies in the source's folder, and has the source's name or says what it is."""
+    stem, source_stem = (Path(one.name.removesuffix(".gz")).stem for one in (path, source))
+    named = stem == source_stem or re.search(r"(^|[._-])ref", stem) is not None
     return named and path.parent == source.parent and path != source
 
 
 def _system_name(path: Path, name: re.Match[str]) -> str:
-    """The folders between `system-outputs` and the file, less the pair's own."""
+    """Name a system by the folders between `system-outputs` and its file, less the pair's."""
     pair = {name["source"] + mark + name["target"] for mark in ("", "-", "_")}
     folders = path.parts[:-1]
     start = folders.index(OUTPUTS) + 1 if OUTPUTS in folders else 0

@@ -7,13 +7,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass
 from typing import Any, cast
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, best_tags, parse_pair
 from mtgauge.core.segments import Role, Segment
-from mtgauge.formats.inputs import Input, ReadOptions
-
-# Which of a table's columns holds what.
-
+from mtgauge.formats.inputs import Input, ReadOptions, Survey, Surveyed
 
 HEADER_ROWS = 50
 """How far down the header may stand, below titles and notes."""
@@ -30,6 +27,15 @@ USUAL = {
     "document": ["doc(ument)? ?id", "doc|document"],
     "pair": ["lp|lang(uage)? ?pair"],
 }
+Record = tuple[str, Mapping[str, Any]]
+"""Where a record stands, and its cells."""
+MAX_COLUMNS = 16_384
+"""As many as Excel has."""
+MISSING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "hallucination"}
+"""How tables say that there is no number. The last is WMT's mark on rows that it does not score."""
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e(-\d{1,3}|\+?\d{1,2}))?")
+
+log = logging.getLogger(__name__)
 
 
 class ColumnError(InputError):
@@ -37,7 +43,7 @@ class ColumnError(InputError):
 
 
 def plain(name: str) -> str:
-    """A column's name without the differences that people do not mean."""
+    """Return a column's name without the differences that people do not mean."""
     return " ".join(name.replace("_", " ").replace("-", " ").casefold().split())
 
 
@@ -48,7 +54,7 @@ def find_column(columns: Sequence[str], name: str) -> str | None:
 
 
 def unique(names: Iterable[str], taken: Collection[str] = ()) -> list[str]:
-    """The names, with `_2`, `_3` and so on after any that is taken or repeats."""
+    """Return the names, with `_2`, `_3` and so on after any that is taken or repeats."""
     used, result, tried = set(taken), [], dict[str, int]()
     for name in names:
         free = name
@@ -61,33 +67,33 @@ def unique(names: Iterable[str], taken: Collection[str] = ()) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What a command must find in a table: some roles, and some columns by name."""
+class Needs:
+    """What a run must find in a file: some roles, and some columns by name."""
 
     roles: Collection[Role]
-    named: Sequence[str]
+    columns: Sequence[str]
     options: ReadOptions
     delimiters: str = "\t,;|"
-    """Those to try in a text table, likeliest first."""
+    """The delimiters to try in a text table, likeliest first."""
 
     def match(self, header: Sequence[str]) -> dict[str, list[str]]:
-        """The candidates for each role, and for the language pair."""
-        found = {}
+        """Return the columns that could hold each role, and the language pair."""
+        by_role = {}
         for role, patterns in USUAL.items():
             if given := self._given(role):
                 columns = [find_column(header, name) for name in given]
-                found[role] = [] if None in columns else [c for c in columns if c is not None]
+                by_role[role] = [] if None in columns else [c for c in columns if c is not None]
                 continue
             tiers = ([c for c in header if re.fullmatch(p, plain(c))] for p in patterns)
             best = next((tier for tier in tiers if tier), []) or self._by_language(role, header)
             if role in ("source", "translation"):  # A repeated name, as `unique` spells it.
                 best += [twin for column in best if (twin := f"{column}_2") in header]
-            found[role] = best
+            by_role[role] = best
         # A column that the user gave one role keeps no other.
-        claimed = {column for role in found if self._given(role) for column in found[role]}
+        claimed = {column for role in by_role if self._given(role) for column in by_role[role]}
         return {
             role: columns if self._given(role) else [c for c in columns if c not in claimed]
-            for role, columns in found.items()
+            for role, columns in by_role.items()
         }
 
     def _given(self, role: str) -> Sequence[str]:
@@ -96,7 +102,7 @@ class Wanted:
         return [str(name) for name in listed if name != ""]
 
     def _by_language(self, role: str, header: Sequence[str]) -> list[str]:
-        """Localisation sheets head their columns with language tags."""
+        """Find a side's columns in a sheet that is headed with language tags."""
         pair = self.options.languages
         if not pair or role not in ("source", "translation"):
             return []
@@ -107,56 +113,45 @@ class Wanted:
         return exact or list(best_tags(tag, [c for c in header if len(c) < 20], any_script=True))
 
     def lacks(self, header: Sequence[str]) -> list[str]:
-        """What keeps this row from being the header."""
-        found = self.match(header)
+        """Return the roles and columns whose lack keeps this row from being the header."""
+        by_role = self.match(header)
         given = [name for role in USUAL for name in self._given(role)]
-        lacking = [f"'{n}'" for n in (*given, *self.named) if find_column(header, n) is None]
+        lacking = [f"'{n}'" for n in (*given, *self.columns) if find_column(header, n) is None]
         usual = (role for role in USUAL if role in self.roles and not self._given(role))
-        return lacking + [role for role in usual if not found[role]]
+        return lacking + [role for role in usual if not by_role[role]]
 
     def not_found(self, name: str, rows: Iterable[Sequence[str]]) -> InputError:
-        """The error for a table in which none of these first rows is the header."""
+        """Return the error for a table in which none of these first rows is the header."""
         rows = [row for row in rows if any(cell.strip() for cell in row)]
         if not rows:
             return InputError(f"{name} has no segments.")
         if rows[0][0].count("\0") > 1:
             return InputError(
                 f"{name} is not UTF-8 text. Save it as UTF-8, or name its encoding, as in "
-                "--encoding utf-16le."
+                f"{option('encoding', 'utf-16le')}."
             )
         nearest = min(rows, key=lambda row: (len(self.lacks(row)), len(row) < 2))
         lacking = self.lacks(nearest)
         shown = ", ".join(repr(cell[:30]) for cell in nearest[:20])
-        options = " and ".join(f"--{role}-column" for role in lacking if role in USUAL)
+        options = " and ".join(option(f"{role}_column") for role in lacking if role in USUAL)
         message = f"{name} has no {' or '.join(lacking)} column. It has: {shown}."
         if options:
-            message += f" Name the column with {options}, and add --no-header if it has no header."
+            message += f" Name the column with {options},"
+            message += f" and add {option('header', False)} if it has no header."
         if len(nearest) < 2:
             message += f" The header must be in the first {HEADER_ROWS} rows."
         return ColumnError(message)
 
 
-Record = tuple[str, Mapping[str, Any]]
-"""Where a record stands, and its cells."""
-
-MAX_COLUMNS = 16_384
-"""As many as Excel has."""
-MISSING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "hallucination"}
-"""How tables say that there is no number. The last is WMT's mark on rows that it does not score."""
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e(-\d{1,3}|\+?\d{1,2}))?")
-
-log = logging.getLogger(__name__)
-
-
 def cell_text(value: Any) -> str:
-    """A cell as a person sees it."""
+    """Return a cell as a person sees it."""
     if isinstance(value, bool):
         return str(value).upper()
     return "" if value is None else str(value)
 
 
 def cell_number(value: Any, place: str) -> float | None:
-    """A score, with a decimal point or comma; None where the cell says that there is none."""
+    """Read a score, with a decimal point or comma. A cell may say that there is none."""
     if getattr(value, "ndim", None) == 0:  # One of NumPy's or torch's numbers.
         value = value.item()
     text = unicodedata.normalize("NFKC", cell_text(value)).strip().casefold()
@@ -168,13 +163,15 @@ def cell_number(value: Any, place: str) -> float | None:
     return float(text.replace(",", "."))
 
 
-def is_blank(cells: Iterable[Any]) -> bool:
+def is_blank_row(cells: Iterable[Any]) -> bool:
     return not any(cell_text(cell).strip() for cell in cells)
 
 
-def column_names(header: Sequence[Any], named: bool) -> list[str]:
-    """The header's cells as distinct keys, or the columns' numbers where the row is no header."""
-    return unique(map(cell_text, header)) if named else [str(n + 1) for n in range(len(header))]
+def column_names(header: Sequence[Any], has_header: bool) -> list[str]:
+    """Return the header's cells as distinct keys, or else the columns' numbers."""
+    return (
+        unique(map(cell_text, header)) if has_header else [str(n + 1) for n in range(len(header))]
+    )
 
 
 def check_width(name: str, cells: Sized) -> None:
@@ -190,23 +187,25 @@ def read_records(
     name: str,
     header: Sequence[str],
     records: Callable[[], Iterator[Record]],
-    wanted: Wanted,
+    needs: Needs,
     reading: str,
 ) -> Input:
-    """Check every record once, and say how the table was read."""
-    found = wanted.match(header)
-    for role in wanted.roles:
-        if role != "reference" and len(found[role]) > 1:
+    """Check every record once, and log how the table was read, which `reading` describes."""
+    if needs.lacks(header):
+        raise needs.not_found(name, [header])
+    by_role = needs.match(header)
+    for role in needs.roles:
+        if role != "reference" and len(by_role[role]) > 1:
             raise ColumnError(
-                f"{name} has more than one {role} column: {', '.join(found[role])}. "
-                f"Choose one with --{role}-column."
+                f"{name} has more than one {role} column: {', '.join(by_role[role])}. "
+                f"Choose one with {option(f'{role}_column')}."
             )
-    found = {role: cs for role, cs in found.items() if len(cs) == 1 or (cs and role == "reference")}
-    needed = [column for role in wanted.roles if role != "reference" for column in found[role]]
-    default_pair = wanted.options.languages
+    by_role = {r: cs for r, cs in by_role.items() if len(cs) == 1 or (cs and r == "reference")}
+    needed = [column for role in needs.roles if role != "reference" for column in by_role[role]]
+    default_pair = needs.options.languages
 
     def text(cells: Mapping[str, Any], role: str, place: str) -> str:
-        value = cells.get(found[role][0]) if role in found else None
+        value = cells.get(by_role[role][0]) if role in by_role else None
         if isinstance(value, list | dict):
             raise InputError(f"{place}: the {role} must be text, not a list or an object.")
         return cell_text(value)
@@ -216,35 +215,35 @@ def read_records(
         try:
             return parse_pair(written) if written else default_pair
         except InputError as error:
-            raise InputError(f"{place}, column {found['pair'][0]}: {error}") from error
+            raise InputError(f"{place}, column {by_role['pair'][0]}: {error}") from error
 
     def read() -> Iterator[Segment]:
         for place, cells in records():
             if lacking := [column for column in needed if column not in cells]:
                 raise cut_short(place, lacking[0])
-            listed = (cells.get(column) for column in found.get("reference", ()))
+            listed = (cells.get(column) for column in by_role.get("reference", ()))
             references = [
                 r for cell in listed for r in (cell if isinstance(cell, list) else [cell])
             ]
             # Beside a reference, a blank cell is no second one: TER would count its length of 0.
-            references = [r for r in references if not is_blank([r])] or references[:1]
+            references = [r for r in references if not is_blank_row([r])] or references[:1]
             yield Segment(
                 text(cells, "source", place),
                 text(cells, "translation", place),
                 tuple(map(cell_text, references)),
                 pair(cells, place),
-                text(cells, "document", place).strip() if "document" in found else None,
+                text(cells, "document", place).strip() if "document" in by_role else None,
                 cells,
                 place,
             )
 
-    columns, count = dict.fromkeys(header), 0
+    count, survey = 0, Survey()
     for segment in read():
         count += 1
-        columns.update(dict.fromkeys(segment.fields))
+        survey.add(segment)
     if not count:
         raise InputError(f"{name} has no segments below its header.")
-    used = (f"{role} in {' and '.join(map(repr, found[role]))}" for role in sorted(wanted.roles))
+    used = (f"{role} in {' and '.join(map(repr, by_role[role]))}" for role in sorted(needs.roles))
     log.info("Read %s as %s.", name, ", ".join([reading, *used]))
-    roles = frozenset(cast(Role, role) for role in found if role != "pair")
-    return Input(name, count, tuple(columns), roles, read)
+    roles = frozenset(cast(Role, role) for role in by_role if role != "pair")
+    return Input(name, count, tuple(header), roles, Surveyed(read, survey))

@@ -10,17 +10,17 @@ from mtgauge.core.errors import InputError
 from mtgauge.core.languages import standard_tag
 from mtgauge.formats.inputs import ReadOptions
 from mtgauge.formats.read import read_file
-from mtgauge.formats.tables import HEADER_ROWS, Wanted, cell_text, plain
+from mtgauge.formats.registry import format_of
+from mtgauge.formats.tables import HEADER_ROWS, Needs, cell_text, plain
 from mtgauge.formats.text import InputFile
-from mtgauge.formats.xml import XML, Element, elements, root_name
+from mtgauge.formats.xml import XML, Element, elements
 
 SOURCE, TARGET = "source", "translation"
 DELIMITERS = "\t,;"
 """A bar stands between a term's translations."""
 LANGUAGE = re.compile(r"[a-z]{2}([-_]\w+)*|[a-z]{3}([-_]\w+)+", re.IGNORECASE)
 BARRED = re.compile(r"deprecated|superseded|forbidden|notRecommended|obsolete", re.IGNORECASE)
-BINARY = (b"PK\x03\x04", b"PAR1")
-"""How a workbook and a Parquet file start."""
+
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +32,7 @@ class Terms(NamedTuple):
 
 
 def read_terms(file: InputFile) -> Terms:
-    is_tbx = root_name(file) in ("martif", "tbx")
+    is_tbx = file.root in ("martif", "tbx")
     concepts = list(_tbx_concepts(file) if is_tbx else _table_concepts(file))
     concepts = [c for concept in concepts if len(c := {s: t for s, t in concept.items() if t}) > 1]
     if not concepts:
@@ -40,8 +40,8 @@ def read_terms(file: InputFile) -> Terms:
     return Terms(tuple(dict.fromkeys(side for concept in concepts for side in concept)), concepts)
 
 
-class _Headed(Wanted):
-    """Takes the first row that names two sides for the header."""
+class _TwoSides(Needs):
+    """Needs that take the first row that names two sides for the header."""
 
     def match(self, header: Sequence[str]) -> dict[str, list[str]]:
         return {}
@@ -58,19 +58,19 @@ class _Headed(Wanted):
 def _rows(file: InputFile) -> list[list[str]]:
     numbered = ReadOptions(header=False, source_column="1", translation_column="2")
     try:
-        table, above = read_file(file, Wanted((), (), numbered, DELIMITERS)), []
+        table, above = read_file(file, Needs((), (), numbered, DELIMITERS)), []
     except InputError:  # A title above the header may have another number of cells.
-        table = read_file(file, _Headed((), (), ReadOptions(), DELIMITERS))
+        table = read_file(file, _TwoSides((), (), ReadOptions(), DELIMITERS))
         above = [list(table.columns)]
     return above + [[cell_text(cell).strip() for cell in row.fields.values()] for row in table]
 
 
 def _omegat_rows(file: InputFile) -> list[list[str]]:
-    """Reads OmegaT's form: a term, its translation and perhaps a comment, with tabs between them.
+    """Read OmegaT's form: a term, its translation and perhaps a comment, with tabs between them.
 
     Returns no rows for a file of another form.
     """
-    if file.head().startswith(BINARY):
+    if (format := format_of(file)) and format.packed:
         return []
     lines = (line for line in file.lines() if not line.startswith("#"))
     rows = [[cell.strip() for cell in line.rstrip().split("\t")] for line in lines]
@@ -116,12 +116,12 @@ def _has_terms(rows: list[list[str]]) -> bool:
 
 
 def _sides(row: list[str]) -> dict[int, str]:
-    """The side of each column of terms, if this row is a header."""
+    """Return the side of each column of terms, if this row is a header."""
     names = [plain(cell).removesuffix(" term") for cell in row]
     names = [SOURCE if name == "term" else name for name in names]
-    found = Wanted((), (), ReadOptions()).match(names)
-    if found[SOURCE] and found[TARGET]:
-        return {names.index(found[side][0]): side for side in (SOURCE, TARGET)}
+    by_role = Needs((), (), ReadOptions()).match(names)
+    if by_role[SOURCE] and by_role[TARGET]:
+        return {names.index(by_role[side][0]): side for side in (SOURCE, TARGET)}
     tags = {index: tag for index, cell in enumerate(row) if (tag := _language(cell))}
     if len(tags) > 2 and names[0] == "id":
         del tags[0]  # A column of ids, not Indonesian.
@@ -129,7 +129,7 @@ def _sides(row: list[str]) -> dict[int, str]:
 
 
 def _language(cell: str) -> str | None:
-    """By its tag, or by its name in English."""
+    """Read a language by its tag, or by its name in English."""
     if LANGUAGE.fullmatch(cell):
         return standard_tag(cell)
     return _named_languages().get(cell.partition("(")[0].strip().casefold())

@@ -1,4 +1,4 @@
-"""An input file that can be read more than once, as bytes or as lines of text."""
+"""An input file that can be read more than once: as bytes, as lines, or as it declares itself."""
 
 import codecs
 import gzip
@@ -18,23 +18,37 @@ from typing import IO
 
 import webencodings
 
-from mtgauge.core.errors import InputError
-from mtgauge.core.files import OPEN_FILES, Output, PathLike, Snapshot, is_packed, naming_faults
+from mtgauge.core.errors import InputError, option
+from mtgauge.core.files import (
+    OPEN_FILES,
+    Output,
+    PathLike,
+    Snapshot,
+    is_packed,
+    naming_faults,
+    suffix_of,
+)
 
 MAX_LINE = 10_000_000
 ARCHIVES = (".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".sdlppx", ".mqxlz")
 MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 CONVERT = "Convert it to XLIFF, as Okapi's Tikal does, or save its text in a table."
-FORMATS = "Give a table, XLIFF, TMX or PO."
+INSTEAD = "Give a table, XLIFF, TMX or PO."
 PICTURE = rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0{4}|RIFF....WEBP|\0...ftyp[ah]"
 NOT_TEXT = {
-    PICTURE: f"a picture, not text. {FORMATS}",
+    PICTURE: f"a picture, not text. {INSTEAD}",
     rb"%PDF-\d": f"a PDF document. {CONVERT}",
     rb"\{\\rtf1": f"an RTF document. {CONVERT}",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook, a document or an archive, and not lines of text.",
     rb"\xde\x12\x04\x95|\x95\x04\x12\xde": "a compiled catalogue. Give its .po file.",
 }
 """How files that are given by mistake begin, and what to say of each."""
+NOT_FOR_FILES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")
+"""Python knows these encodings, but they can decode to what is not text."""
+ROOT = re.compile(
+    r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)\s*)*+<(?:[\w.-]+:)?([\w.-]+)",
+    re.DOTALL,
+)
 
 
 class InputFile:
@@ -45,7 +59,7 @@ class InputFile:
 
     def __init__(self, path: PathLike, encoding: str | None = None) -> None:
         self.name = "standard input" if path == "-" else str(path)
-        self.suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+        self.suffix = suffix_of(path)
         self.path, self.snapshot = Path(path).absolute(), Snapshot.of(path)
         self._encoding = webencodings.lookup(encoding or "utf-8")
         if self._encoding is None:
@@ -84,9 +98,25 @@ class InputFile:
         self.check_unchanged()
         return gzip.open(self.path) if is_packed(self.path) else self.path.open("rb")
 
+    @cached_property
     def head(self) -> bytes:
         """The first bytes, which tell the kind of file."""
         return next(self.blocks(), b"")
+
+    @cached_property
+    def opening(self) -> str:
+        """The first characters, read well enough to find a declaration in them."""
+        text: str = webencodings.decode(self.head, "utf-8")[0]
+        return text
+
+    @cached_property
+    def root(self) -> str | None:
+        """The first element's name without its prefix, or None if the file is not XML."""
+        return match[1] if (match := ROOT.match(self.opening)) else None
+
+    def first_line(self) -> str:
+        """Return the first line that is not blank, without the white space around it."""
+        return next(filter(None, map(str.strip, self.lines())), "")
 
     def blocks(self) -> Iterator[bytes]:
         try:
@@ -101,20 +131,19 @@ class InputFile:
 
     def check_is_text(self) -> None:
         """Refuse a picture or the like, for which naming an encoding would be no help."""
-        head = self.head()
         for beginning, said in NOT_TEXT.items():
-            if re.match(beginning, head, re.DOTALL):
+            if re.match(beginning, self.head, re.DOTALL):
                 raise InputError(f"{self.name} is {said}")
 
     @property
     def has_mark(self) -> bool:
         """Whether it begins with a byte-order mark."""
-        return self.head().startswith(MARKS)
+        return self.head.startswith(MARKS)
 
     @cached_property
     def codec(self) -> codecs.CodecInfo:
-        """The one that `lines` decodes with."""
-        codec: codecs.CodecInfo = webencodings.decode(self.head()[:3], self._encoding)[1].codec_info
+        """The codec that `lines` decodes with."""
+        codec: codecs.CodecInfo = webencodings.decode(self.head[:3], self._encoding)[1].codec_info
         return codec
 
     def write_again(self, lines: Iterable[str], output: Output) -> None:
@@ -132,7 +161,7 @@ class InputFile:
                 ) from error
 
     def text(self, most: int) -> str:
-        """The whole of a file that may hold `most` characters."""
+        """Return the whole of a file that may hold `most` characters."""
         whole = io.StringIO(newline="")
         for line in self.lines():
             whole.write(line)
@@ -141,7 +170,7 @@ class InputFile:
         return whole.getvalue()
 
     def lines(self, is_table: bool = False) -> Iterator[str]:
-        """Each line with its ending. U+2028 or a form feed ends none.
+        """Yield each line with its ending. U+2028 or a form feed ends none.
 
         A CR by itself ends a line only in a file that has no LF, as old Macs wrote them. In a
         table, whose cells may hold an LF, it does so if it ends the first line.
@@ -164,7 +193,7 @@ class InputFile:
         return "".join(endings)
 
     def _split(self, newline: str) -> Iterator[str]:
-        """`newline` is as for `open`: an LF, or nothing for a CR too."""
+        """Yield the lines. `newline` is as for `open`: an LF, or nothing for a CR too."""
         count, rest = 0, ""
         try:
             for text in webencodings.iter_decode(self.blocks(), self._encoding, "strict")[0]:
@@ -180,33 +209,21 @@ class InputFile:
                     )
         except UnicodeDecodeError as error:
             if self.codec.name == "utf-8" and b"\0\0" in error.object:
-                raise InputError(f"{self.name} is not text. {FORMATS}") from error
+                raise InputError(f"{self.name} is not text. {INSTEAD}") from error
             count += rest.endswith("\n") + error.object[: error.start].count(b"\n")
             raise InputError(
                 f"{self.name} line {count + 1} is not {self.codec.name.upper()} text. "
-                "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
+                f"Save it as UTF-8, or name its encoding, as in {option('encoding', 'cp1252')}."
             ) from error
         if rest:
             yield rest
 
 
-# Files that name their own encoding, as XML and PO do, and that go back out in the same one.
+class DeclaredText:
+    """A file that names its own encoding, as XML and PO do, and is written back in the same one.
 
-
-NOT_FOR_FILES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")
-"""Python knows these, but they can decode to what is not text."""
-
-
-def opening(file: InputFile) -> str:
-    """The first characters, read well enough to find a declaration in them."""
-    text: str = webencodings.decode(file.head(), "utf-8")[0]
-    return text
-
-
-class Declared:
-    """A byte-order mark counts first, then the encoding that the user gave, then the file's word.
-
-    The text passes through as UTF-8, whatever it is stored in.
+    A byte-order mark counts first, then the encoding that the user gave, then the file's word. The
+    text passes through as UTF-8, whatever it is stored in.
     """
 
     def __init__(self, file: InputFile, declared: str | None) -> None:
@@ -220,13 +237,13 @@ class Declared:
             readable = "<".encode(name) == b"<"
         except (LookupError, UnicodeError) as error:
             raise InputError(
-                f"{file.name} declares the unknown encoding '{name}'. Name another with --encoding."
+                f"{file.name} declares the unknown encoding '{name}'. "
+                f"Name another with {option('encoding')}."
             ) from error
         # A declaration that could be read without a mark is not in UTF-16, whatever it says.
         usable = codec if readable or name != declared else codecs.lookup("utf-8")
         self._fallback = webencodings.Encoding(usable.name, usable)
-        self._codec = webencodings.decode(file.head()[:3], self._fallback)[1].codec_info
-        self._marked = file.head().startswith((codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE))
+        self.encoding: str = webencodings.decode(file.head[:3], self._fallback)[1].codec_info.name
 
     def blocks(self) -> Iterator[bytes]:
         line = 1
@@ -237,19 +254,15 @@ class Declared:
         except UnicodeDecodeError as error:
             line += error.object[: error.start].count(b"\n")
             raise InputError(
-                f"{self.file.name} line {line} is not {self._codec.name.upper()} text. "
-                "Name its encoding, as in --encoding cp1252."
+                f"{self.file.name} line {line} is not {self.encoding.upper()} text. "
+                f"Name its encoding, as in {option('encoding', 'cp1252')}."
             ) from error
 
     def encoded(self, blocks: Iterable[bytes], errors: str) -> Iterator[bytes]:
-        """UTF-8 in the file's own encoding, with its mark if it had one."""
-        if self._marked:
-            yield "\ufeff".encode(self._codec.name)
-        if self._codec.name == "utf-8":
+        """Turn UTF-8 into the file's own encoding, with its mark if it had one."""
+        if self.file.has_mark:
+            yield "\ufeff".encode(self.encoding)
+        if self.encoding == "utf-8":
             yield from blocks
         else:
             yield from codecs.iterencode(codecs.iterdecode(blocks, "utf-8"), self.encoding, errors)
-
-    @property
-    def encoding(self) -> str:
-        return str(self._codec.name)

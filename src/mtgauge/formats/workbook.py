@@ -1,4 +1,4 @@
-"""Reads Excel workbooks (.xlsx)."""
+"""Excel workbooks (.xlsx), which openpyxl reads and `workbook_output` writes."""
 
 import warnings
 import zipfile
@@ -6,7 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import dropwhile, islice
 from typing import Any
 from xml.parsers import expat
@@ -18,21 +18,27 @@ from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import Output
-from mtgauge.formats.inputs import Input
-from mtgauge.formats.records import added_cells
+from mtgauge.formats.inputs import Input, TableFile
+from mtgauge.formats.records import Records, added_cells
 from mtgauge.formats.tables import (
     HEADER_ROWS,
+    Needs,
     Record,
-    Wanted,
     column_names,
     find_column,
-    is_blank,
+    is_blank_row,
     read_records,
 )
 from mtgauge.formats.text import CONVERT, InputFile
-from mtgauge.formats.workbook_output import MAX_ROWS, MAX_UNPACKED, write_beside
+from mtgauge.formats.workbook_output import (
+    MAX_ROWS,
+    MAX_UNPACKED,
+    check_fits,
+    write_extended,
+    write_workbook,
+)
 
 MAX_MERGED = 5_000_000
 """The cells that take their value from one above. They cost memory, but no room in the file."""
@@ -50,8 +56,75 @@ Places = set[tuple[int, int]]
 """Cells, each as its row's number and its index in the row."""
 
 
+def read(file: InputFile, needs: Needs) -> Input:
+    has_header = needs.options.header
+    # openpyxl warns of what it would drop if it saved the workbook, which it never does here.
+    with warnings.catch_warnings(action="ignore"):
+        title, part, rows = _find_table(file, needs)
+    (top, headings), body = rows[0], rows[int(has_header) :]
+    filled = set[int]().union(*(cells for _, cells in rows))
+    names = _names(headings, max(filled), has_header)
+
+    by_role = needs.match(names)
+    sides = {names.index(column) for role in needs.roles for column in by_role[role]}
+    if has_header and sides:  # Headings that are merged over two rows stand in both.
+        body = list(dropwhile(lambda row: all(row[1].get(i) == headings[i] for i in sides), body))
+    used = sides | {names.index(c) for name in needs.columns if (c := find_column(names, name))}
+    empty = {(number, index) for number, cells in body for index in used if index not in cells}
+    with warnings.catch_warnings(action="ignore"):
+        _check_formulas(file, title, empty)
+    columns = {names[index]: index for index in sorted(filled | used)}
+
+    def records() -> Iterator[Record]:
+        for number, cells in body:
+            yield f"{file.name} row {number}", {name: cells.get(i) for name, i in columns.items()}
+
+    numbers = [number for number, _ in body]
+    sheet = _Sheet(file, part, list(columns), top if has_header else None, numbers)
+    table = read_records(file.name, list(columns), records, needs, f"sheet {title!r}")
+    return replace(table, original=sheet)
+
+
+def write(records: Records, form: str, output: Output) -> None:
+    """Write a new workbook, or a copy of the input if that is a workbook and keeps its rows."""
+    if not records.filtered:
+        if isinstance(sheet := records.segments.original, _Sheet):
+            sheet.extend(records.added_values(), records.added, output)
+            return
+        check_fits(records.segments)
+    with output.binary() as binary:
+        write_workbook(records.cells(), binary)
+
+
+@dataclass(frozen=True)
+class _Sheet(TableFile):
+    file: InputFile
+    part: str
+    """The sheet's name in the zip archive."""
+    columns: Sequence[str]
+    header_row: int | None
+    segment_rows: Sequence[int]
+
+    def extend(
+        self, values: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output
+    ) -> None:
+        cells = added_cells(values, self.columns, added)
+        rows = zip([self.header_row, *self.segment_rows], cells, strict=True)
+        numbered = ((number, row) for number, row in rows if number is not None)
+        plain = not output.in_place and not output.name.lower().endswith(".xlsm")
+        with self.file.open() as stored, zipfile.ZipFile(stored) as book, output.binary() as binary:
+            try:
+                write_extended(book, self.part, numbered, len(added), binary, plain)
+            except (zipfile.BadZipFile, zlib.error):  # In a part that reading had no need of.
+                with _naming_damage(self.file):
+                    raise
+
+
 class _Reader(ExcelReader):  # type: ignore[misc]
-    """What `openpyxl.load_workbook` runs. It also tells which part of the file holds a sheet."""
+    """What `openpyxl.load_workbook` runs, which also tells the part of the file that has a sheet.
+
+    openpyxl has no public way to that or to unchanged strings, so pyproject.toml pins its version.
+    """
 
     def read_strings(self) -> None:
         """Leave the escapes in, for `_rows`. openpyxl's own method deletes each `x005F_`, after
@@ -69,52 +142,12 @@ class _Reader(ExcelReader):  # type: ignore[misc]
         )
 
 
-def read_workbook(file: InputFile, wanted: Wanted) -> Input:
-    named = wanted.options.header
-    # openpyxl warns of what it would drop if it saved the workbook, which it never does here.
-    with warnings.catch_warnings(action="ignore"):
-        title, part, rows = _find_table(file, wanted)
-    (top, headings), body = rows[0], rows[int(named) :]
-    filled = set[int]().union(*(cells for _, cells in rows))
-    names = _names(headings, max(filled), named)
-
-    found = wanted.match(names)
-    sides = {names.index(column) for role in wanted.roles for column in found[role]}
-    if named and sides:  # Headings that are merged over two rows stand in both.
-        body = list(dropwhile(lambda row: all(row[1].get(i) == headings[i] for i in sides), body))
-    used = sides | {names.index(c) for name in wanted.named if (c := find_column(names, name))}
-    empty = {(number, index) for number, cells in body for index in used if index not in cells}
-    with warnings.catch_warnings(action="ignore"):
-        _check_formulas(file, title, empty)
-    columns = {names[index]: index for index in sorted(filled | used)}
-
-    def records() -> Iterator[Record]:
-        for number, cells in body:
-            yield f"{file.name} row {number}", {name: cells.get(i) for name, i in columns.items()}
-
-    def extend(each: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output) -> None:
-        numbers = [top] * named + [number for number, _ in body]
-        cells = islice(added_cells(each, list(columns), added), int(not named), None)
-        plain = not output.in_place and not output.name.lower().endswith(".xlsm")
-        with file.open() as stored, zipfile.ZipFile(stored) as book, output.binary() as binary:
-            try:
-                write_beside(
-                    book, part, zip(numbers, cells, strict=True), len(added), binary, plain
-                )
-            except (zipfile.BadZipFile, zlib.error):  # In a part that reading had no need of.
-                with _guarded(file):
-                    raise
-
-    table = read_records(file.name, list(columns), records, wanted, f"sheet {title!r}")
-    return replace(table, form="xlsx", extend=extend)
-
-
-def _names(cells: dict[int, Any], last: int, named: bool) -> list[str]:
-    return column_names([cells.get(index) for index in range(last + 1)], named)
+def _names(cells: dict[int, Any], last: int, has_header: bool) -> list[str]:
+    return column_names([cells.get(index) for index in range(last + 1)], has_header)
 
 
 @contextmanager
-def _guarded(file: InputFile) -> Iterator[None]:
+def _naming_damage(file: InputFile) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -128,7 +161,7 @@ def _guarded(file: InputFile) -> Iterator[None]:
 
 def _load(file: InputFile, results: bool) -> _Reader:
     """Open the workbook, to read either the formulas' stored `results` or the formulas."""
-    with _guarded(file), file.open() as stored, zipfile.ZipFile(stored) as archive:
+    with _naming_damage(file), file.open() as stored, zipfile.ZipFile(stored) as archive:
         parts = archive.namelist()
         if other := next((said for part, said in OTHER_ARCHIVES.items() if part in parts), None):
             raise InputError(f"{file.name} is {other}")
@@ -142,9 +175,9 @@ def _load(file: InputFile, results: bool) -> _Reader:
 
 
 def _rows(file: InputFile, reader: _Reader, sheet: Any) -> Iterator[Row]:
-    """The rows that are not blank. A cell that is merged over several rows stands in each."""
+    """Yield the rows that are not blank. A cell that is merged over rows stands in each."""
     sheet.reset_dimensions()  # Some programs state them wrongly.
-    with _guarded(file):
+    with _naming_damage(file):
         merges = _merges(reader.archive.read(reader.part_of(sheet.title)))
         above, copied = dict[int, tuple[int, Any]](), 0
         for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
@@ -155,7 +188,7 @@ def _rows(file: InputFile, reader: _Reader, sheet: Any) -> Iterator[Row]:
                 for index, cell in enumerate(row)
                 if cell is not None
             }
-            if not is_blank(cells.values()):
+            if not is_blank_row(cells.values()):
                 above = {index: one for index, one in above.items() if one[0] >= number}
                 if (copied := copied + len(above)) > MAX_MERGED:
                     raise InputError(f"{file.name} merges over {MAX_MERGED:,} cells. Unmerge them.")
@@ -171,7 +204,7 @@ def _text(cell: str) -> str:
 
 
 def _merges(sheet: bytes) -> dict[int, list[tuple[int, int]]]:
-    """By the first row of each merged range: its first column's index, and its last row.
+    """Return each merged range's first column and last row, by its first row.
 
     openpyxl tells them only for a sheet that it loads whole, with an object for each cell.
     """
@@ -190,7 +223,7 @@ def _merges(sheet: bytes) -> dict[int, list[tuple[int, int]]]:
 
 
 def _check_formulas(file: InputFile, title: str, empty: Places) -> None:
-    """A formula that was saved without its result reads as an empty cell."""
+    """Refuse a formula that was saved without its result, which reads as an empty cell."""
 
     def typed(places: Places, kind: str, results: bool) -> Places:
         if not places:
@@ -210,28 +243,30 @@ def _check_formulas(file: InputFile, title: str, empty: Places) -> None:
         )
 
 
-def _find_table(file: InputFile, wanted: Wanted) -> tuple[str, str, list[Row]]:
-    """The title and part of the one sheet that has the columns, and its rows from the header."""
+def _find_table(file: InputFile, needs: Needs) -> tuple[str, str, list[Row]]:
+    """Find the one sheet that has the columns: its title, its part, and its table's rows."""
     reader = _load(file, results=True)
-    book, chosen = reader.wb, wanted.options.sheet
-    named = str(chosen).casefold()
-    sheets = [s for s in book.worksheets if chosen in (None, "") or s.title.casefold() == named]
+    book, chosen = reader.wb, needs.options.sheet
+    title_asked = str(chosen).casefold()
+    sheets = [
+        s for s in book.worksheets if chosen in (None, "") or s.title.casefold() == title_asked
+    ]
     if not sheets:
         raise InputError(f"{file.name} has no sheet {chosen!r}: {', '.join(book.sheetnames)}.")
-    found, tried = {}, []
+    tables, tried = {}, []
     for sheet in sheets:
         rows = _rows(file, reader, sheet)
         for number, cells in islice(rows, HEADER_ROWS):
-            tried.append(_names(cells, max(cells), wanted.options.header))
-            if not wanted.lacks(tried[-1]):
-                found[sheet.title] = (number, cells), rows
+            tried.append(_names(cells, max(cells), needs.options.header))
+            if not needs.lacks(tried[-1]):
+                tables[sheet.title] = (number, cells), rows
                 break
-    if not found:
-        raise wanted.not_found(file.name, tried)
-    if len(found) > 1:
+    if not tables:
+        raise needs.not_found(file.name, tried)
+    if len(tables) > 1:
         raise InputError(
-            f"{file.name} has segments on several sheets: {', '.join(found)}. "
-            "Choose one with --sheet."
+            f"{file.name} has segments on several sheets: {', '.join(tables)}. "
+            f"Choose one with {option('sheet')}."
         )
-    ((title, (header, rest)),) = found.items()
+    ((title, (header, rest)),) = tables.items()
     return title, reader.part_of(title), [header, *rest]

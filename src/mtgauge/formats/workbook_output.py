@@ -23,7 +23,7 @@ from openpyxl.xml import constants as names
 
 from mtgauge.core.errors import InputError
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.records import LongNumber, own_cell
+from mtgauge.formats.records import LongNumber, field_cell
 from mtgauge.formats.tables import MAX_COLUMNS
 
 MAX_ROWS, MAX_CELL, MAX_NUMBER = 1_048_576, 32_767, 10**15
@@ -50,7 +50,7 @@ def check_fits(segments: Input) -> None:
     if len(segments) >= MAX_ROWS:
         raise InputError(f"{segments.name} has {len(segments):,} segments. {TOO_MANY}")
     for segment in segments:
-        if any(len(str(own_cell(value))) > MAX_CELL for value in segment.fields.values()):
+        if any(len(str(field_cell(value))) > MAX_CELL for value in segment.fields.values()):
             raise InputError(f"{segment.place} is too long. {TOO_LONG}")
 
 
@@ -115,7 +115,7 @@ def _fixed_parts() -> dict[str, str]:
 
 
 def _cell(row: int, column: int, value: Any, style: str | None, prefix: str = "") -> str:
-    """One cell's XML. Text stays text, even where it starts with `=`, and an id keeps its digits.
+    """Return a cell's XML. Text that starts with `=` stays text, and an id keeps its digits.
 
     `prefix` is that of the sheet's namespace, such as `x:`.
     """
@@ -135,7 +135,7 @@ def _cell(row: int, column: int, value: Any, style: str | None, prefix: str = ""
     if len(text := str(value)) > MAX_CELL:
         raise InputError(TOO_LONG)
     # An XML parser would read a bare carriage return as a line feed.
-    text = escape(TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text), {"\r": "&#13;"})
+    text = escape(TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text), {"\r": "&#13;"})
     return (
         f'{start} t="inlineStr"><{prefix}is><{prefix}t xml:space="preserve">{text}</{prefix}t>'
         f"</{prefix}is></{prefix}c>"
@@ -154,7 +154,7 @@ class _Row:
 
     end: int = 0
     empty: list[tuple[int, int, str | None]] = field(default_factory=list)
-    """For each: its column, its offset and its style."""
+    """Each is its column, its offset and its style."""
 
 
 class _Layout:
@@ -163,7 +163,7 @@ class _Layout:
     def __init__(self, xml: bytes) -> None:
         self.rows: dict[int, _Row] = {}
         self.last_column = 0
-        """The last one that holds a value, a formula or part of a merged cell."""
+        """The last column that holds a value, a formula or part of a merged cell."""
         self.dimension: tuple[int, str] | None = None
         """The offset and the range of the element that states the sheet's size."""
         self.prefix, self.encoding = "", "utf-8"
@@ -205,7 +205,7 @@ class _Layout:
             row.end = row.end or self._parser.CurrentByteIndex
 
 
-def write_beside(
+def write_extended(
     book: zipfile.ZipFile,
     sheet: str,
     rows: Iterable[tuple[int, Sequence[Any]]],
@@ -266,7 +266,7 @@ def _spliced(
 
 
 def _without_macros(xml: bytes) -> bytes:
-    """The list of a workbook's content types, or of its relationships, as an .xlsx has it."""
+    """Return a workbook's list of content types or relationships, as an .xlsx has it."""
     others = (names.XLSM, names.XLTM, names.XLTX)
     if not any(word.encode() in xml for word in ("vbaProject", *others)):
         return xml

@@ -1,150 +1,57 @@
-"""Where results go: standard output or a file, in the format that is asked for or that fits."""
+"""Writes an input again: as a table with added values, or as the localisation file that it is.
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Protocol
+A `form` is the name of a format, or of something else that a caller can write, such as a page.
+"""
 
-from mtgauge.core.errors import InputError
-from mtgauge.core.files import Output, PathLike
-from mtgauge.core.segments import Metric, Result
-from mtgauge.formats.bilingual.content import Filling
-from mtgauge.formats.inputs import Dialect, Input, Native
-from mtgauge.formats.read import LOCALISATION
-from mtgauge.formats.records import (
-    Row,
-    cells,
-    result_columns,
-    result_values,
-    without_formulas,
-    write_delimited,
-    write_jsonl,
-)
-from mtgauge.scoring.totals import EVERYTHING, Keep
+from collections.abc import Iterable, Sequence
 
-SUFFIXES = {
-    **{".jsonl": "jsonl", ".ndjson": "jsonl", ".tsv": "tsv", ".csv": "csv", ".xlsx": "xlsx"},
-    **{".parquet": "parquet", ".html": "html", **LOCALISATION},
-}
-TABLES = ("jsonl", "tsv", "csv", "xlsx", "parquet")
+from mtgauge.core.errors import InputError, option
+from mtgauge.core.files import Output, PathLike, suffix_of
+from mtgauge.core.segments import Result
+from mtgauge.formats.inputs import Filling, Input, LocalisationFile, TableFile
+from mtgauge.formats.records import Records, Row
+from mtgauge.formats.registry import BY_SUFFIX, FORMATS, LOCALISATION, TABLES
+
+SUFFIXES = {suffix: row.name for suffix, row in BY_SUFFIX.items()} | {".html": "html"}
+ANY_XML = "xml"
+"""The form of a path that ends in .xml, which stands for the input's own format if that is XML."""
 
 
-class Signed(Protocol):
-    """What the results came from, such as an `Evaluator`."""
-
-    @property
-    def metrics(self) -> Sequence[Metric]: ...
-
-    @property
-    def signatures(self) -> Mapping[str, str]: ...
-
-
-def output_format(output: PathLike | None, asked: str | None) -> str:
-    """The format asked for, or else that of the file's extension, or else TSV."""
-    suffix = Path(str(output or "").lower().removesuffix(".gz")).suffix
-    if not asked and suffix == ".xml":
-        return "xml"  # XLIFF or TMX, whichever the input is.
-    if not asked and suffix not in (*SUFFIXES, "", ".txt"):
+def output_format(path: PathLike | None, asked: str | None) -> str:
+    """Return the form that is asked for, or else that of the path's suffix, or else TSV."""
+    suffix = suffix_of(path or "")
+    form = asked or {**SUFFIXES, ".xml": ANY_XML, ".txt": "tsv", "": "tsv"}.get(suffix)
+    if not form:
         raise InputError(
-            f"{output} names no known format. End it in {', '.join(SUFFIXES)}, or pass --format."
+            f"{path} names no known format. "
+            f"End it in {', '.join(SUFFIXES)}, or pass {option('format')}."
         )
-    chosen = asked or SUFFIXES.get(suffix, "tsv")
-    if kind := {"xlsx": "A workbook", "parquet": "Parquet"}.get(chosen):
-        if output in (None, "-"):
-            raise InputError(f"{kind} cannot go to standard output. Name a file with -o.")
-        if str(output).lower().endswith(".gz"):
-            raise InputError(f"{kind} is packed already. Leave .gz out of {output}.")
-    return chosen
+    if (format := FORMATS.get(form)) and format.packed:
+        if path in (None, "-"):
+            raise InputError(
+                f"{format.title} cannot go to standard output. Name a file with {option('output')}."
+            )
+        if str(path).lower().endswith(".gz"):
+            raise InputError(f"{format.title} is packed already. Leave .gz out of {path}.")
+    return form
 
 
 def output_for(segments: Input, path: PathLike | None, form: str) -> tuple[Output, str]:
-    """The output for a table or a localisation file of the input's records, and its format.
+    """Return the output for a table or a localisation file of the input's records, and its form.
 
     A file that is written over itself stays what it is, though its name or `form` may say
     otherwise. Any other `form`, such as a page or plain lines, replaces no input.
     """
-    if form not in (*TABLES, *LOCALISATION.values(), "xml"):
+    if form not in (*TABLES, *LOCALISATION, ANY_XML) or not (segments.snapshot and segments.format):
         return Output(path, segments.files), form
-    output = Output(path, segments.beside, segments.snapshot)
-    own = segments.native.form if segments.native else segments.form
-    return output, own if output.in_place and own else form
-
-
-def write_results(
-    results: Iterable[Result],
-    segments: Input,
-    scoring: Signed,
-    path: PathLike | None,
-    form: str,
-    decided: bool = False,
-    statement: str = "",
-    keep: Keep = EVERYTHING,
-    warnings: Sequence[str] = (),
-) -> None:
-    """Write one result for each segment: as a table, as a page, or into the input's own file.
-
-    `decided` says that the results have decisions, and `statement` what those promise. A page
-    shows the `warnings`, which may grow while the results come.
-    """
-    if keep.is_filter:
-        output = Output(path, segments.files)
-    else:
-        output, form = output_for(segments, path, form)
-    check_filter(keep, form)
-    if form in TABLES:
-        rows = ((r.segment.fields, result_values(r)) if keep(r) else None for r in results)
-        added = result_columns(scoring.metrics, decided)
-        numbers = [metric.name for metric in scoring.metrics]
-        write_rows(rows, segments, added, output, form, numbers, keep.is_filter)
-    elif form == "html":
-        from mtgauge.report.review import write_review
-
-        with output.text() as out:
-            metrics, signatures = scoring.metrics, scoring.signatures
-            write_review(results, segments, metrics, signatures, out, statement, warnings)
-    else:
-        native = native_for(segments, form)
-        with output.binary() as binary:
-            binary.writelines(native.annotate(results))
-
-
-def check_filter(keep: Keep, form: str) -> None:
-    if keep.is_filter and form not in (*TABLES, "table"):
-        raise InputError(f"Segments cannot be left out of {form}. Write {', '.join(TABLES)}.")
-
-
-def write_translations(
-    texts: Iterable[Filling | str | None], segments: Input, output: Output
-) -> list[str]:
-    """Fill a localisation file with one text, or None, for each of `segments.native.untranslated`.
-
-    Returns a message for each text that is left out since it broke the inline codes.
-    """
-    named = output.path and output.path.suffix and not output.in_place
-    form = segments.native.form if segments.native and not named else None
-    native = native_for(segments, form or output_format(output.path, None))
-    refused: list[str] = []
-    with output.binary() as binary:
-        binary.writelines(native.fill(texts, refused))
-    return refused
-
-
-def native_for(segments: Input, form: str) -> Native:
-    """Refuses to write a localisation format other than the input's own."""
-    native = segments.native
-    if native and (native.form == form or (form == "xml" and native.form != "po")):
-        return native
-    if form not in (*LOCALISATION.values(), "xml"):
-        raise InputError(f"Cannot write {segments.name} as {form}.")
-    own = f"as {native.form.upper()} again, or " if native else ""
-    raise InputError(
-        f"Only one {form.upper()} file can be written back as {form.upper()}. "
-        f"Write {segments.name} {own}to a .tsv, .xlsx or .jsonl file."
-    )
+    others = list(segments.files)
+    others.remove(segments.snapshot.path)  # Only once: the same file may be a glossary too.
+    output = Output(path, others, updates=segments.snapshot)
+    return output, segments.format.name if output.in_place else form
 
 
 def write_rows(
-    each: Iterable[Row | None],
+    rows: Iterable[Row | None],
     segments: Input,
     added: Sequence[str],
     output: Output,
@@ -152,45 +59,49 @@ def write_rows(
     numbers: Sequence[str] = (),
     filtered: bool = False,
 ) -> None:
-    """Write the input's records with the `added` columns, of which `numbers` hold scores.
-
-    `each` has a row for each segment, or, if it is `filtered`, None for one that is left out.
-    """
-    own, rows = segments.columns, filter(None, each)
+    """Write the input's records as a table, with the `added` columns. `Records` tells the rest."""
     if form not in TABLES:
         raise InputError(f"Cannot write {segments.name} as {form}. Use {', '.join(TABLES)}.")
-    if form == "parquet":
-        from mtgauge.formats.parquet import write_parquet
-
-        with output.binary() as binary:
-            write_parquet(each, segments, added, numbers, binary)
-        return
-    # A filter leaves rows out, so its table is a new one.
-    if segments.extend and not filtered and (output.in_place or form == segments.form == "xlsx"):
-        segments.extend((values for _, values in rows), added, output)
-    elif form == "xlsx":
-        from mtgauge.formats.workbook_output import check_fits, write_workbook
-
-        if not filtered:
-            check_fits(segments)
-        with output.binary() as binary:
-            write_workbook(cells(rows, own, added), binary)
-    elif form == "jsonl":
-        with output.text() as out:
-            write_jsonl(rows, own, added, out)
+    records = Records(rows, segments, added, numbers, filtered)
+    if output.in_place and isinstance(segments.original, TableFile) and not filtered:
+        segments.original.extend(records.added_values(), added, output)
     else:
-        table = cells(rows, own, added)
-        if form == "csv":
-            table = without_formulas(table, len(own) if segments.form == "csv" else 0)
-        with output.text() as out:
-            write_delimited(table, _dialect(segments, form), out)
+        FORMATS[form].load().write(records, form, output)
 
 
-def _dialect(segments: Input, form: str) -> Dialect:
-    """The input's own, where it is of the same kind."""
-    dialect = segments.dialect
-    if dialect and (dialect.delimiter == "\t") == (form == "tsv"):
-        return dialect if form == "tsv" else replace(dialect, quoted=True)
-    # Excel reads a CSV file as UTF-8 only if it has the mark.
-    from_excel = form == "csv" and segments.form == "xlsx"
-    return Dialect("\t" if form == "tsv" else ",", byte_order_mark=from_excel)
+def write_annotated(results: Iterable[Result], segments: Input, output: Output, form: str) -> None:
+    """Write a localisation file again, with one result for each of its segments."""
+    file = localisation_for(segments, form)
+    with output.binary() as binary:
+        binary.writelines(file.annotate(results))
+
+
+def write_translations(
+    texts: Iterable[Filling | str | None], segments: Input, output: Output
+) -> list[str]:
+    """Write a localisation file again, with a text or None for each untranslated segment.
+
+    Returns a message for each text that is left out since it broke the inline codes.
+    """
+    file = segments.localisation
+    if not file or (output.path and output.path.suffix and not output.in_place):
+        file = localisation_for(segments, output_format(output.path, None))
+    refused: list[str] = []
+    with output.binary() as binary:
+        binary.writelines(file.fill(texts, refused))
+    return refused
+
+
+def localisation_for(segments: Input, form: str) -> LocalisationFile:
+    """Return the input's localisation file, and refuse a `form` that is not its format."""
+    file, format = segments.localisation, segments.format
+    if file and format and (form == format.name or (form == ANY_XML and format.root)):
+        return file
+    if form not in (*LOCALISATION, ANY_XML):
+        raise InputError(f"Cannot write {segments.name} as {form}.")
+    title = FORMATS[form].title if form in FORMATS else "XML"
+    again = f"as {format.title} again, or " if file and format else ""
+    raise InputError(
+        f"Only one {title} file can be written back as {title}. "
+        f"Write {segments.name} {again}to a .tsv, .xlsx or .jsonl file."
+    )

@@ -4,15 +4,16 @@ It is built on expat, which tells where each tag stands: a file can so be writte
 changed but what was edited.
 """
 
+import html
 import re
 from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import NoReturn, cast
 from xml.etree import ElementTree
 from xml.parsers import expat
-from xml.sax.saxutils import escape
 
-from mtgauge.core.errors import InputError
-from mtgauge.formats.text import Declared, InputFile, opening
+from mtgauge.core.errors import InputError, option
+from mtgauge.formats.text import DeclaredText, InputFile
 
 MAX_DEPTH = 100
 MAX_ELEMENT = 20_000_000
@@ -22,10 +23,8 @@ MAX_ENTITY = 100
 XML = "http://www.w3.org/XML/1998/namespace}"
 START_TAG = re.compile(rb"""<([^\s/>]+)(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 DECLARATION = re.compile(r"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
-ROOT = re.compile(
-    r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)\s*)*+<(?:[\w.-]+:)?([\w.-]+)",
-    re.DOTALL,
-)
+ATTRIBUTE = re.compile(rb"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
+FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Element(ElementTree.Element):
@@ -38,9 +37,9 @@ class Element(ElementTree.Element):
     close: int
     """Where its end tag begins, if it has one."""
     raw: bytes
-    """Of an element that `scan` yields: all its bytes, or those of its start tag."""
+    """An element that `scan` yields has its bytes: all, or those of its start tag."""
     ancestors: tuple["Element", ...]
-    """Of an element that `scan` yields: from the root down, each with its attributes alone."""
+    """An element that `scan` yields has its ancestors from the root down, with no content."""
 
     def children(self, tag: str | None = None) -> list["Element"]:
         return [cast(Element, child) for child in self if tag is None or child.tag == tag]
@@ -49,34 +48,29 @@ class Element(ElementTree.Element):
         return next(iter(self.children(tag)), None)
 
 
-def root_name(file: InputFile) -> str | None:
-    """The first element's name without its prefix, or None if the file does not begin as XML."""
-    found = ROOT.match(opening(file))
-    return found[1] if found else None
-
-
-def xml_text(file: InputFile) -> Declared:
-    found = DECLARATION.match(opening(file))
-    return Declared(file, found[1] if found else None)
+def xml_text(file: InputFile) -> DeclaredText:
+    match = DECLARATION.match(file.opening)
+    return DeclaredText(file, match[1] if match else None)
 
 
 def elements(file: InputFile, *tags: str) -> Iterator[Element]:
-    """Each outermost element with one of these tags, whole, with one in memory at a time."""
+    """Yield each outermost element with one of these tags, with one in memory at a time."""
     pieces = scan(xml_text(file), tags)
     return (piece for piece in pieces if isinstance(piece, Element) and piece.tag in tags)
 
 
-def scan(text: Declared, whole: Collection[str]) -> Iterator[bytes | Element]:
-    """The file in pieces: the elements named in `whole`, the start tags of those outside them, and
-    the bytes between. Joined, the bytes and each element's `raw` are the file."""
+def scan(text: DeclaredText, whole: Collection[str]) -> Iterator[bytes | Element]:
+    """Yield the file in pieces: the elements named in `whole`, the start tags of those outside
+    them, and the bytes between. Joined, the bytes and each element's `raw` are the file."""
     scanner = _Scanner(text.file.name, whole)
+    blocks = text.blocks()
     # expat would take such a file for UTF-16, and our edits would then be in another encoding.
-    if b"\0" in next(text.blocks(), b"")[:2]:
+    if b"\0" in (first := next(blocks, b""))[:2]:
         raise InputError(
             f"{text.file.name} seems to be UTF-16 with no byte-order mark. "
-            "Name its encoding: --encoding utf-16le, or utf-16be."
+            f"Name its encoding: {option('encoding', 'utf-16le')}, or utf-16be."
         )
-    for block in text.blocks():
+    for block in chain([first], blocks):
         yield from scanner.feed(block)
     yield from scanner.feed(b"", last=True)
 
@@ -131,7 +125,7 @@ class _Scanner:
         return taken
 
     def _start_tag(self) -> bytes:
-        """That of the element at the head of the buffer."""
+        """Return the start tag of the element at the head of the buffer."""
         return bytes(cast(re.Match[bytes], START_TAG.match(self._buffer))[0])
 
     def _start_outside(self, name: str, attributes: dict[str, str]) -> None:
@@ -197,16 +191,9 @@ class _Scanner:
         raise InputError(f"{self._name} line {self._parser.CurrentLineNumber}: {fault}.")
 
 
-# Changes to an element's own bytes, which leave every other byte as it was.
-
-
-ATTRIBUTE = re.compile(rb"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
-FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
 def as_xml(text: str) -> bytes:
-    """Text as character data. What XML cannot hold becomes a space."""
-    return escape(FORBIDDEN.sub(" ", text), {"\r": "&#13;"}).encode()
+    """Return text as character data. What XML cannot hold becomes a space."""
+    return html.escape(FORBIDDEN.sub(" ", text), quote=False).replace("\r", "&#13;").encode()
 
 
 def _quoted(value: str) -> bytes:
@@ -214,7 +201,10 @@ def _quoted(value: str) -> bytes:
 
 
 class Editor:
-    """For an element that `scan` gave, and those within it. Edits must not overlap."""
+    """Changes an element that `scan` gave, or those within it, and leaves every other byte alone.
+
+    Edits must not overlap.
+    """
 
     def __init__(self, root: Element) -> None:
         self._root, self._raw = root, root.raw
@@ -224,7 +214,7 @@ class Editor:
         return cast(re.Match[bytes], START_TAG.match(self._raw, element.start - self._root.start))
 
     def bounds(self, element: Element) -> tuple[int, int, int, int]:
-        """Where its start tag begins and ends, and where its end tag does."""
+        """Return where its start tag begins and ends, and where its end tag does."""
         tag = self._tag(element)
         if tag[0].endswith(b"/>"):
             return tag.start(), tag.end(), tag.end(), tag.end()
@@ -232,31 +222,31 @@ class Editor:
         return tag.start(), tag.end(), close, self._raw.index(b">", close) + 1
 
     def parts(self, element: Element) -> tuple[bytes, bytes, bytes]:
-        """Its start tag, its content and its end tag, as written."""
+        """Return its start tag, its content and its end tag, as written."""
         start, inner, close, end = self.bounds(element)
         return self._raw[start:inner], self._raw[inner:close], self._raw[close:end]
 
     def indent(self, element: Element) -> bytes:
-        """The line break and the spaces before it."""
+        """Return the line break and the spaces before it."""
         start = element.start - self._root.start
         before = self._raw[max(0, start - 200) : start]
         return before[len(before.rstrip(b" \t").removesuffix(b"\n").removesuffix(b"\r")) :]
 
     def new(self, tag: str, attributes: dict[str, str], content: bytes) -> bytes:
-        """An element with the namespace prefix of the root."""
-        own = self._tag(self._root)[1]
-        name = own[: own.find(b":") + 1] + tag.encode()
+        """Return a new element with the namespace prefix of the root."""
+        root_name = self._tag(self._root)[1]
+        name = root_name[: root_name.find(b":") + 1] + tag.encode()
         listed = b"".join(b" %s=%s" % (k.encode(), _quoted(v)) for k, v in attributes.items())
         return b"<%s%s>%s</%s>" % (name, listed, content, name)
 
     def set(self, element: Element, name: str, value: str) -> None:
-        """`:name` stands for an attribute with any prefix, and is set only where it is present."""
+        """Set an attribute. `:name` stands for one with any prefix, and is never added."""
         tag = self._tag(element)
         end = tag.end(1)
-        for found in ATTRIBUTE.finditer(self._raw, end, tag.end()):
-            written, end = found[1].decode(), found.end()
+        for match in ATTRIBUTE.finditer(self._raw, end, tag.end()):
+            written, end = match[1].decode(), match.end()
             if written == name or (name.startswith(":") and written.endswith(name)):
-                self._edits.append((found.start(2) + 1, end - 1, _quoted(value)[1:-1]))
+                self._edits.append((match.start(2) + 1, end - 1, _quoted(value)[1:-1]))
                 return
         if not name.startswith(":"):
             self._edits.append((end, end, b" %s=%s" % (name.encode(), _quoted(value))))
@@ -269,7 +259,7 @@ class Editor:
             self._edits.append((inner, close, content))
 
     def remove(self, element: Element) -> None:
-        """With its indent: the reverse of `before` and `after`."""
+        """Take it out with its indent: the reverse of `before` and `after`."""
         start, _, _, end = self.bounds(element)
         self._edits.append((start - len(self.indent(element)), end, b""))
 
@@ -283,7 +273,7 @@ class Editor:
         self._edits.append((end, end, b"".join(indent + element for element in new)))
 
     def result(self, within: Element | None = None) -> bytes:
-        """The edited bytes of the root, or the content of one element that holds every edit."""
+        """Return the edited root, or the content of the one element that holds every edit."""
         at, last = (0, len(self._raw)) if within is None else self.bounds(within)[1:3]
         pieces = []
         for start, end, new in sorted(self._edits, key=lambda edit: edit[:2]):

@@ -15,7 +15,7 @@ from fastapi.responses import JSONResponse
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Result
 from mtgauge.formats.records import result_values
-from mtgauge.formats.write import write_results
+from mtgauge.report.output import write_results
 from mtgauge.report.review import write_review
 from mtgauge.server.admission import Queue
 from mtgauge.server.messages import Progress, input_of

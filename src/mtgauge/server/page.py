@@ -54,7 +54,7 @@ def in_page_terms(message: str) -> str:
 
 def own_format(segments: Input) -> str:
     """The output format that is the input's own."""
-    return segments.native.form if segments.native else segments.form or "jsonl"
+    return segments.format.name if segments.format and segments.original else "jsonl"
 
 
 def scored_name(name: str, form: str) -> str:

@@ -10,8 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input, ReadOptions
-from mtgauge.formats.read import is_parquet, read_file
-from mtgauge.formats.tables import Wanted
+from mtgauge.formats.read import read_file
+from mtgauge.formats.registry import is_parquet
+from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 from mtgauge.server.admission import Refusal
 from mtgauge.server.messages import Label, PairName, Threshold
@@ -64,7 +65,7 @@ def read_upload(
     reading = ReadOptions(**given)
     _check_bulk(_named(InputFile(path), query.name), limits)
     file = _named(InputFile(path, reading.encoding), query.name)
-    segments = read_file(file, Wanted(needs, (), reading))
+    segments = read_file(file, Needs(needs, (), reading))
     if len(segments) > limits.max_segments:
         raise Refusal(
             413,

@@ -191,7 +191,7 @@ class PoolFiles:
             raise self._no_sides(pair)
         # A reader lets a user's zh pick a column zh-TW, which is no reason to answer from it.
         tagged = [c for c in segments.columns if language_of(c) == language_of(pair.target)]
-        if tagged and not segments.native and not best_tags(pair.target, tagged):
+        if tagged and not segments.localisation and not best_tags(pair.target, tagged):
             raise InputError(f"{segments.name} holds {', '.join(tagged)}, not {pair.target}.")
         return segments
 

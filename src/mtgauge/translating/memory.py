@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from mtgauge.core.languages import Pair
 from mtgauge.core.text import is_blank
-from mtgauge.formats.lines import check_beside, plain_lines
+from mtgauge.formats.lines import check_aligned, plain_lines
 from mtgauge.formats.text import InputFile
 from mtgauge.models.retrieval import Pool
 from mtgauge.translating.checked import FindFlags
@@ -23,7 +23,7 @@ class Existing:
 
     def __init__(self, name: str, file: InputFile, count: int) -> None:
         self._name, self._file = name, file
-        check_beside(file, count, "the input")
+        check_aligned(file, count, "the input")
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
         lines, read = chain(plain_lines(self._file), repeat("")), 0

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import Output, PathLike
 from mtgauge.core.segments import Segment
-from mtgauge.formats.bilingual.content import Filling
+from mtgauge.formats.inputs import Filling
+from mtgauge.formats.registry import TABLES
 from mtgauge.formats.write import (
     SUFFIXES,
-    TABLES,
-    native_for,
+    localisation_for,
     output_for,
     output_format,
     write_rows,
@@ -38,8 +38,8 @@ def translation_output(run: "Run", path: PathLike | None, asked: str | None) -> 
     in_place = segments.snapshot is not None and segments.snapshot.is_of(path)
     if asked or suffix in SUFFIXES or suffix == ".xml":
         form = output_format(path, asked)
-    elif segments.native and (in_place or not suffix):
-        form = segments.native.form
+    elif segments.localisation and segments.format and (in_place or not suffix):
+        form = segments.format.name
     else:
         is_table = segments.dialect or not LINE_COLUMNS.issuperset(segments.columns)
         form = "tsv" if in_place or (is_table and not suffix) else "text"
@@ -47,7 +47,7 @@ def translation_output(run: "Run", path: PathLike | None, asked: str | None) -> 
     if form == "html":
         raise InputError("translate writes no page. Write a table, and score that with -o x.html.")
     if form not in ("text", *TABLES):
-        native_for(segments, form)
+        localisation_for(segments, form)
     return output, form
 
 
@@ -59,7 +59,7 @@ def write_output(run: "Run", results: Translated, output: Output, form: str) -> 
                 out.write(" ".join((result.text or "").splitlines()) + "\n")
     elif form in TABLES:
         # Of a localisation file's own columns, these two say only that the segment was empty.
-        stale = ("translation", "status") if run.whole.native else ()
+        stale = ("translation", "status") if run.whole.localisation else ()
         table = replace(
             run.segments, columns=tuple(c for c in run.segments.columns if c not in stale)
         )

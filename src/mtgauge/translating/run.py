@@ -231,7 +231,7 @@ class Run:
                 continue
             if not segment.pair:
                 raise InputError(f"{segment.place} has no language pair. Give it, as in -l en-de.")
-            note = _note(segment) if self.whole.native else ""
+            note = _note(segment) if self.whole.localisation else ""
             yield Source(number, segment.source, segment.pair, segment.document, note, segment)
 
 
@@ -272,7 +272,7 @@ def _name(engine: object) -> str:
 def _to_translate(segments: Input) -> Input:
     if "source" not in segments.roles:
         raise InputError(f"{segments.name} has no sources. Give them with -s.")
-    return segments.native.untranslated if segments.native else segments
+    return segments.localisation.untranslated if segments.localisation else segments
 
 
 def _note(segment: Segment) -> str:

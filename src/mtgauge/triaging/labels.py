@@ -17,10 +17,11 @@ from mtgauge.core.segments import Segment
 from mtgauge.core.text import UNSPACED, is_blank
 from mtgauge.formats.bilingual.content import LOCKED, UNTRANSLATED, UnitSegment
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.lines import lines_beside
+from mtgauge.formats.lines import aligned_lines
 from mtgauge.formats.lists import as_list
 from mtgauge.formats.ratings import column_or_file, numbers
-from mtgauge.formats.read import is_localisation, read
+from mtgauge.formats.read import read
+from mtgauge.formats.registry import is_localisation
 from mtgauge.formats.tables import MISSING, NUMBER, cell_text
 from mtgauge.scoring.lexical.ter import MAX_WORDS, count_edits
 from mtgauge.stats.risk import Floats
@@ -198,4 +199,4 @@ def _cells(segments: Input, given: Cells, name: str) -> list[str]:
         return [cell_text(segment.fields.get(found)) for segment in segments]
     if name == "post_edits" and is_localisation(found):
         return reviewed_texts(segments, given)
-    return lines_beside(found, len(segments), segments.name)
+    return aligned_lines(found, len(segments), segments.name)

@@ -1,4 +1,7 @@
-"""One side of a segment: its text, and the inline codes that stand in it."""
+"""One side of a unit: its text and its inline codes, as read, as scored and as given to an engine.
+
+The inline elements of XLIFF 1.2, XLIFF 2 and TMX are read alike, since like names mean like things.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -13,9 +16,23 @@ SPACES = re.compile(r"[ \t\r\n]+")
 WHITE = " \t\r\n"
 PLURAL = re.compile(r"\{\s*+[\w.-]++\s*+,\s*+(?:plural|selectordinal)\s*+,")
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]")
-
+TAG = re.compile(r"<\s*+(/?)\s*+([gx])(\d++)\s*+/?\s*+>")
 
 CodeRole = Literal["start", "end", "alone"]
+ENCLOSING = {"g", "pc", "hi"}
+ROLES: dict[str, CodeRole] = {
+    **dict.fromkeys(("bpt", "bx", "sc"), "start"),
+    **dict.fromkeys(("ept", "ex", "ec"), "end"),
+}
+POSITIONS: dict[str, CodeRole] = {"open": "start", "begin": "start", "close": "end", "end": "end"}
+ANNOTATIONS = {"mrk", "sm", "em"}
+PHRASE_CODE = re.compile(r"\{(\d+|[biu_^]{1,4})>|<(\d+|[biu_^]{1,4})\}|\{(\d+|j)\}")
+"""Phrase writes codes into the text: {1>bold<1} and {2}."""
+
+LOCKED, UNTRANSLATED, FUZZY, KEYED = "locked", "untranslated", "fuzzy", "keyed"
+Unseen = Literal["waiting", "unstated", "triaged"]
+"""Why no person may have read a translation: it is not confirmed, its format counts a segment with
+no state as a draft, or `triage` accepted it."""
 
 
 class Code(NamedTuple):
@@ -49,8 +66,38 @@ class Content(NamedTuple):
 NOTHING = Content("")
 
 
+class Limit(NamedTuple):
+    """The room that a file gives to a translation."""
+
+    most: int
+    unit: Literal["characters", "bytes"] = "characters"
+    shared_with: str = ""
+    """The translations of the unit's other segments, which count too."""
+
+
+@dataclass(frozen=True, slots=True)
+class UnitSegment(Segment):
+    """A segment with what its localisation file knows of it. Its text holds no inline codes."""
+
+    lost_codes: tuple[str, ...] = ()
+    added_codes: tuple[str, ...] = ()
+    plural: str | None = None
+    """The source's plural, if this is one form of a plural message."""
+    counts: tuple[int, ...] = ()
+    """The first few counts that a plural form serves, where they are known."""
+    wrong_forms: tuple[int, int] | None = None
+    """How many plural forms its PO entry has and should have, if it has too few."""
+    formats: tuple[str, ...] = ()
+    """A PO entry's format flags without their ending, such as `c` or `no-python`."""
+    limits: tuple[Limit, ...] = ()
+    unseen: Unseen | None = None
+    source_parts: Sequence[str | Code] = field(default=(), compare=False)
+    translation_parts: Sequence[str | Code] = field(default=(), compare=False)
+    """Each side's text with its inline codes in place, for people to read."""
+
+
 def content_of(parts: Sequence[str | Code], preserve: bool) -> Content:
-    """A code that stands alone between words, as a line break does, leaves a space."""
+    """Join the parts' text. A code alone between words, as a line break is, leaves a space."""
     pieces, codes, gap, after_code = [""], [], False, False
     for part in parts:
         if isinstance(part, Code):
@@ -79,12 +126,12 @@ def _parted(before: str, after: str) -> bool:
 
 
 def has_plural(text: str) -> bool:
-    """An ICU plural, whose markup repeats in as many branches as each language has."""
+    """Tell an ICU plural, whose markup repeats in as many branches as each language has."""
     return PLURAL.search(text) is not None
 
 
 def distinct(codes: Sequence[Code]) -> list[Code]:
-    """The first of each that stands for the same thing."""
+    """Keep the first of the codes that stand for the same thing."""
     first: dict[tuple[str, str], Code] = {}
     for code in codes:
         first.setdefault((code.role, code.native or code.label), code)
@@ -92,7 +139,7 @@ def distinct(codes: Sequence[Code]) -> list[Code]:
 
 
 def unmatched(source: Sequence[Code], translation: Sequence[Code]) -> tuple[list[Code], list[Code]]:
-    """The codes that the translation lost, and those that it added.
+    """Return the codes that the translation lost, and those that it added.
 
     Tools renumber codes and translate their attributes, so the id or the native code is enough.
     """
@@ -121,7 +168,7 @@ def _without(
 
 
 def reversed_codes(source: Sequence[Code], translation: Sequence[Code]) -> list[Code]:
-    """The ends that stand before their starts in the translation alone."""
+    """Return the ends that stand before their starts in the translation alone."""
 
     def early(codes: Sequence[Code]) -> dict[str, Code]:
         starts = {c.id: at for at, c in reversed(list(enumerate(codes))) if c.role == "start"}
@@ -130,20 +177,6 @@ def reversed_codes(source: Sequence[Code], translation: Sequence[Code]) -> list[
 
     allowed = early(source)
     return [code for key, code in early(translation).items() if key not in allowed]
-
-
-# The inline elements of XLIFF 1.2, XLIFF 2 and TMX, in which like names mean like things.
-
-
-ENCLOSING = {"g", "pc", "hi"}
-ROLES: dict[str, CodeRole] = {
-    **dict.fromkeys(("bpt", "bx", "sc"), "start"),
-    **dict.fromkeys(("ept", "ex", "ec"), "end"),
-}
-POSITIONS: dict[str, CodeRole] = {"open": "start", "begin": "start", "close": "end", "end": "end"}
-ANNOTATIONS = {"mrk", "sm", "em"}
-PHRASE_CODE = re.compile(r"\{(\d+|[biu_^]{1,4})>|<(\d+|[biu_^]{1,4})\}|\{(\d+|j)\}")
-"""Phrase writes codes into the text: {1>bold<1} and {2}."""
 
 
 def inherited(name: str, *outermost_first: Element) -> str | None:
@@ -170,7 +203,7 @@ def read_inline(
 def write_inline(
     parts: Iterable[str | Code], copied: Callable[[Code], bytes] = lambda code: code.raw
 ) -> bytes:
-    """`copied` gives a code's copy, in a format where that cannot be the same element again."""
+    """Spell the parts as XML. `copied` spells a code's copy, where that must differ from it."""
     return b"".join(
         as_xml(part) if isinstance(part, str) else copied(part) if part.copy else part.raw
         for part in parts
@@ -195,13 +228,13 @@ def _parts(parent: Element, editor: Editor, ids: dict[str, str]) -> Iterator[str
 
 
 def _deleted(mark: Element) -> bool:
-    """By a tracked change, in Trados or memoQ."""
+    """Tell text that a tracked change has deleted, in Trados or memoQ."""
     trados = mark.get("mtype") in ("x-sdl-deleted", "x-sdl-feedback-deleted")
     return trados or mark.get("MQXliff}tctype") == "del"
 
 
 def _text(element: Element) -> str:
-    """Without sub-flows, which are translated."""
+    """Return an element's text without its sub-flows, which are translated."""
     return (element.text or "") + "".join(child.tail or "" for child in element)
 
 
@@ -240,66 +273,12 @@ def _code(element: Element, editor: Editor, ids: dict[str, str]) -> Iterator[str
 
 def _phrase(text: str) -> Iterator[str | Code]:
     at = 0
-    for found in PHRASE_CODE.finditer(text):
-        role: CodeRole = "start" if found[1] else "end" if found[2] else "alone"
-        yield text[at : found.start()]
-        yield Code(role, found[1] or found[2] or found[3], "", found[0], as_xml(found[0]))
-        at = found.end()
+    for match in PHRASE_CODE.finditer(text):
+        role: CodeRole = "start" if match[1] else "end" if match[2] else "alone"
+        yield text[at : match.start()]
+        yield Code(role, match[1] or match[2] or match[3], "", match[0], as_xml(match[0]))
+        at = match.end()
     yield text[at:]
-
-
-# What a localisation file knows of a segment beyond its text.
-
-
-LOCKED, UNTRANSLATED, FUZZY, KEYED = "locked", "untranslated", "fuzzy", "keyed"
-Unseen = Literal["waiting", "unstated", "triaged"]
-"""Why no person may have read a translation: it is not confirmed, its format counts a segment with
-no state as a draft, or `triage` accepted it."""
-
-
-class Limit(NamedTuple):
-    """The room that a file gives to a translation."""
-
-    most: int
-    unit: Literal["characters", "bytes"] = "characters"
-    shared_with: str = ""
-    """The translations of the unit's other segments, which count too."""
-
-
-@dataclass(frozen=True, slots=True)
-class UnitSegment(Segment):
-    """Its text holds no inline codes."""
-
-    lost_codes: tuple[str, ...] = ()
-    added_codes: tuple[str, ...] = ()
-    plural: str | None = None
-    """The source's plural, if this is one form of a plural message."""
-    counts: tuple[int, ...] = ()
-    """The first few counts that a plural form serves, where they are known."""
-    wrong_forms: tuple[int, int] | None = None
-    """How many plural forms its PO entry has and should have, if it has too few."""
-    formats: tuple[str, ...] = ()
-    """A PO entry's format flags without their ending, such as `c` or `no-python`."""
-    limits: tuple[Limit, ...] = ()
-    unseen: Unseen | None = None
-    source_parts: Sequence[str | Code] = field(default=(), compare=False)
-    translation_parts: Sequence[str | Code] = field(default=(), compare=False)
-    """Each side's text with its inline codes in place, for people to read."""
-
-
-class Filling(NamedTuple):
-    """A translation for an untranslated segment, with what its reviewer must know."""
-
-    text: str
-    notes: tuple[str, ...] = ()
-    match: float | None = None
-    """The rate of a memory's fuzzy match, from 0 to 100."""
-
-
-# A source for an engine to translate, with its codes as short tags, and the way back.
-
-
-TAG = re.compile(r"<\s*+(/?)\s*+([gx])(\d++)\s*+/?\s*+>")
 
 
 class BrokenCodes(Exception):
@@ -307,7 +286,7 @@ class BrokenCodes(Exception):
 
 
 class Tagged:
-    """`<g1>…</g1>` stands for a pair of codes, and `<x2/>` for any other.
+    """A source for an engine, with `<g1>…</g1>` for a pair of codes and `<x2/>` for any other.
 
     Each language has its own branches of an ICU plural. There, codes that stand for the same
     thing share a tag, and a tag may come back any number of times but none.
@@ -326,19 +305,19 @@ class Tagged:
                 continue
             end = parts[partners[at]] if at in partners else None
             kind = (_meaning(part), _meaning(end)) if self._plural else at
-            own = numbers.setdefault(kind, number + len(numbers) + 1)
-            names[at] = f"<g{own}>" if end else f"<x{own}/>"
+            tag_number = numbers.setdefault(kind, number + len(numbers) + 1)
+            names[at] = f"<g{tag_number}>" if end else f"<x{tag_number}/>"
             self._codes[names[at]].append(part)
             if isinstance(end, Code):
-                names[partners[at]] = f"</g{own}>"
-                self._codes[f"</g{own}>"].append(end)
+                names[partners[at]] = f"</g{tag_number}>"
+                self._codes[f"</g{tag_number}>"].append(end)
         whole = "".join(p if isinstance(p, str) else names[at] for at, p in enumerate(parts))
         core = whole.strip(WHITE)
         self._lead, self._trail = whole.split(core, 1) if core else (whole, "")
         self.text = core if source.preserve else SPACES.sub(_unwrapped, core)
 
     def restore(self, translation: str) -> list[str | Code]:
-        """With the source's own codes, and the white space at its ends."""
+        """Give a translation the source's codes, and the white space at the source's ends."""
         text, at = translation.strip(WHITE), 0
         pieces, names = [], []
         for tag in TAG.finditer(text):
@@ -359,7 +338,7 @@ class Tagged:
         return [self._lead, *parts, text[at:], self._trail]
 
     def _in_turn(self, names: list[str]) -> list[Code] | None:
-        """The source's codes of each tag, and then copies of the last. None if tags do not nest."""
+        """Give each tag its codes in turn, then copies of the last. Tags must nest."""
         codes, seen, waiting = [], Counter[str](), list[tuple[str, int]]()
         for name in names:
             turn = seen[name]
@@ -380,12 +359,12 @@ def _meaning(code: str | Code | None) -> Hashable:
 
 
 def _unwrapped(space: re.Match[str]) -> str:
-    """A line break with no indent after it is the text's own: few tools write `xml:space`."""
+    """Keep a line break with no indent after it as text, since few tools write `xml:space`."""
     return space[0] if space[0].endswith("\n") else " "
 
 
 def _partners(source: Content) -> dict[int, int]:
-    """The end of each start, by their places among the parts, where the two nest."""
+    """Map the place of each start among the parts to that of its end, where the two nest."""
     partners, waiting = {}, list[tuple[int, Code]]()
     for at, code in enumerate(source.parts):
         if not isinstance(code, Code) or code.role == "alone":

@@ -1,4 +1,7 @@
-"""Message catalogues in gettext's PO format."""
+"""Message catalogues in gettext's PO format.
+
+Each entry keeps its own lines, so that it can go back as it came.
+"""
 
 import gettext
 import hashlib
@@ -27,11 +30,8 @@ from mtgauge.formats.bilingual.units import (
     remarks,
 )
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.tables import Wanted
-from mtgauge.formats.text import Declared, InputFile, opening
-
-# The entries of a gettext PO file, each with its own lines, so that it can go back as it came.
-
+from mtgauge.formats.tables import Needs
+from mtgauge.formats.text import DeclaredText, InputFile
 
 MAX_ENTRY = 10_000_000
 KEYWORD = re.compile(r"(msgctxt|msgid_plural|msgid|msgstr(?:\s*\[\s*\d{1,2}\s*\])?)?\s*")
@@ -40,16 +40,57 @@ ESCAPE = re.compile(r"(?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{1,2})+|\\(.)")
 ESCAPES = dict(zip('ntrabfv"\\', '\n\t\r\a\b\f\v"\\', strict=True))
 ESCAPED = {ord(value): f"\\{key}" for key, value in ESCAPES.items()} | {0: " ", 4: " "}
 
+CHARSET = re.compile(
+    r'^[ \t]*(?:msgstr *)?"(?>.*Content-Type:)[^\\\n]*charset=([\w.:-]+)', re.M | re.I
+)
+TEMPLATE_RULE = re.compile(r"nplurals=INTEGER; *plural=EXPRESSION;?")
+UNREVISED = "PO-Revision-Date: YEAR-MO-DA"
+
+COMMENT = f"# {OURS}: "
+MARKED, CLEARED = "marked fuzzy", "cleared by a reviewer"
+FIELD = re.compile(r"[%{]")
+MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
+CREDITS = re.compile(
+    r"translator[-_]credits|(?:NAME|EMAIL|ROLES|CREDIT)[ _](?:OF|FOR)[ _]TRANSLATORS"
+)
+"""Where GNOME and KDE let translators write their own names."""
+# msgfmt refuses a translation that differs from its source in these.
+LEADING = Code("alone", "leading", "", "a line break at its start")
+TRAILING = Code("alone", "trailing", "", "a line break at its end")
+
+
+def read(file: InputFile, needs: Needs) -> Input:
+    text, asked = po_text(file), needs.options.languages
+
+    def pieces() -> Iterator[bytes | Unit]:
+        catalogue, first = _Catalogue(file.name, text.encoding, needs.options.fuzzy, asked), True
+        for entry in entries(text):
+            if entry.get("msgid") or "msgctxt" in entry.strings:
+                yield _Message(entry, catalogue)
+            elif entry.strings and first:
+                header = entry.get("msgstr") or entry.get("")
+                pair = header_pair(file.name, header, asked)
+                plurals = header_plurals(filled_header(header, pair))
+                catalogue = replace(catalogue, pair=pair, plurals=plurals)
+                yield _Header(entry, pair)
+            elif "" in entry.strings:
+                raise InputError(f"{file.name} line {entry.line}: a string without its keyword.")
+            else:
+                yield "".join(entry.lines).encode()
+            first = first and not entry.strings
+
+    return read_units("po", text, pieces, needs)
+
 
 @dataclass
 class Entry:
-    """Its lines begin with the blank lines and comments above it."""
+    """An entry as it is written. Its lines begin with the blank lines and comments above it."""
 
     lines: list[str] = field(default_factory=list)
     line: int = 0
     """The number of the line of its first keyword."""
     strings: dict[str, list[str]] = field(default_factory=dict)
-    """By keyword. A header that lacks its keywords has the empty one."""
+    """Each keyword's strings. A header that lacks its keywords has the empty one."""
     places: dict[str, range] = field(default_factory=dict)
     """Which of `lines` each keyword takes."""
 
@@ -62,13 +103,13 @@ class Entry:
 
 
 def quoted(keyword: str, text: str, newline: str) -> str:
-    """A keyword with its string, broken after each line as gettext does."""
+    """Spell a keyword with its string, broken after each line as gettext does."""
     rows = re.findall(r"[^\n]*\n|[^\n]+", text)
     strings = [f'"{row.translate(ESCAPED)}"' for row in (rows if len(rows) == 1 else ["", *rows])]
     return f"{keyword} {newline.join(strings)}"
 
 
-def entries(text: Declared) -> Iterator[Entry]:
+def entries(text: DeclaredText) -> Iterator[Entry]:
     name, entry, keyword, size = text.file.name, Entry(), None, 0
     for number, line in enumerate(_lines(text), 1):
         if (length := len(line.encode())) > MAX_ENTRY:
@@ -84,9 +125,9 @@ def entries(text: Declared) -> Iterator[Entry]:
                 yield entry
                 entry, size = Entry(), 0
         else:
-            found = KEYWORD.match(bare)
-            assert found
-            word = "".join((found[1] or "").split())
+            match = KEYWORD.match(bare)
+            assert match
+            word = "".join((match[1] or "").split())
             if word in ("msgctxt", "msgid") and (entry.forms or keyword == ""):
                 yield entry
                 entry, size = Entry(), 0
@@ -94,7 +135,7 @@ def entries(text: Declared) -> Iterator[Entry]:
             if word and (word in entry.strings or not _may_follow(word, entry)):
                 raise InputError(f"{place}: {word} is out of place. Check the entry with msgfmt.")
             keyword = word or keyword or ""
-            strings = _strings(bare, found.end(), text.encoding, place)
+            strings = _strings(bare, match.end(), text.encoding, place)
             entry.strings.setdefault(keyword, []).extend(strings)
             entry.line = entry.line or number
             entry.lines.append(line)
@@ -122,16 +163,16 @@ def _may_follow(word: str, entry: Entry) -> bool:
 
 
 def _strings(line: str, at: int, encoding: str, place: str) -> Iterable[str]:
-    def unescaped(found: re.Match[str]) -> str:
-        if found[1]:
-            return ESCAPES.get(found[1], found[0])
-        codes = (int(c[1:], 16) if c[0] == "x" else int(c, 8) for c in found[0].split("\\")[1:])
+    def unescaped(match: re.Match[str]) -> str:
+        if match[1]:
+            return ESCAPES.get(match[1], match[0])
+        codes = (int(c[1:], 16) if c[0] == "x" else int(c, 8) for c in match[0].split("\\")[1:])
         return bytes(code & 0xFF for code in codes).decode(encoding, "replace")
 
     strings = []
-    while found := STRING.match(line, at):
-        strings.append(ESCAPE.sub(unescaped, found[1]) if "\\" in found[1] else found[1])
-        at = found.end()
+    while match := STRING.match(line, at):
+        strings.append(ESCAPE.sub(unescaped, match[1]) if "\\" in match[1] else match[1])
+        at = match.end()
     if line[at : at + 1] not in ("", "#"):
         raise InputError(
             f"{place} is not PO: {line[:40]!r}. A string stands between two quotation marks, "
@@ -140,7 +181,7 @@ def _strings(line: str, at: int, encoding: str, place: str) -> Iterable[str]:
     return strings
 
 
-def _lines(text: Declared) -> Iterator[str]:
+def _lines(text: DeclaredText) -> Iterator[str]:
     rest = b""
     for block in text.blocks():
         *lines, rest = (rest + block).splitlines(keepends=True) or [b""]
@@ -149,16 +190,6 @@ def _lines(text: Declared) -> Iterator[str]:
             break  # The caller refuses it.
     if rest:
         yield rest.decode()
-
-
-# The header of a PO file: its languages, its encoding and its plural forms.
-
-
-CHARSET = re.compile(
-    r'^[ \t]*(?:msgstr *)?"(?>.*Content-Type:)[^\\\n]*charset=([\w.:-]+)', re.M | re.I
-)
-TEMPLATE_RULE = re.compile(r"nplurals=INTEGER; *plural=EXPRESSION;?")
-UNREVISED = "PO-Revision-Date: YEAR-MO-DA"
 
 
 class Plurals(NamedTuple):
@@ -170,14 +201,14 @@ class Plurals(NamedTuple):
 UNSTATED = Plurals(None, {0: (1,)})
 
 
-def po_text(file: InputFile) -> Declared:
-    found = CHARSET.search(opening(file))
-    return Declared(file, found[1] if found and found[1] != "CHARSET" else None)
+def po_text(file: InputFile) -> DeclaredText:
+    match = CHARSET.search(file.opening)
+    return DeclaredText(file, match[1] if match and match[1] != "CHARSET" else None)
 
 
 def header_field(header: str, name: str) -> str:
-    found = re.search(rf"^{name}:(.*)", header, re.MULTILINE | re.IGNORECASE)
-    return found[1].strip() if found else ""
+    match = re.search(rf"^{name}:(.*)", header, re.MULTILINE | re.IGNORECASE)
+    return match[1].strip() if match else ""
 
 
 def header_pair(name: str, header: str, asked: Pair | None) -> Pair | None:
@@ -189,18 +220,18 @@ def header_pair(name: str, header: str, asked: Pair | None) -> Pair | None:
 @lru_cache(maxsize=16)
 def header_plurals(header: str) -> Plurals:
     rule = header_field(header, "Plural-Forms")
-    found = re.search(r"nplurals\s*=\s*(\d{1,2})\s*;\s*plural\s*=([^;]+)", rule)
-    if not found:
+    match = re.search(r"nplurals\s*=\s*(\d{1,2})\s*;\s*plural\s*=([^;]+)", rule)
+    if not match:
         return UNSTATED
     try:
-        form = gettext.c2py(found[2].strip())  # It takes nothing but C's arithmetic on n.
-        return Plurals(int(found[1]), first_counts(form))
+        form = gettext.c2py(match[2].strip())  # It takes nothing but C's arithmetic on n.
+        return Plurals(int(match[1]), first_counts(form))
     except (ValueError, ZeroDivisionError):
         return UNSTATED
 
 
 def filled_header(header: str, pair: Pair | None) -> str:
-    """With what a template leaves open and a translation needs."""
+    """Fill in what a template leaves open and a translation needs."""
     header = header.replace("charset=CHARSET", "charset=UTF-8")
     lines = {"Content-Type": "text/plain; charset=UTF-8"}
     if pair:
@@ -216,15 +247,10 @@ def filled_header(header: str, pair: Pair | None) -> str:
             header = TEMPLATE_RULE.sub(lines["Plural-Forms"], header)
     for name, value in lines.items():
         if not header_field(header, name):
-            header, found = re.subn(rf"(?im)^{name}:.*", f"{name}: {value}", header)
-            header += "" if found else "\n" * (header[-1:] not in "\n") + f"{name}: {value}\n"
+            header, replaced = re.subn(rf"(?im)^{name}:.*", f"{name}: {value}", header)
+            if not replaced:
+                header += f"{name}: {value}\n" if header[-1:] in "\n" else f"\n{name}: {value}\n"
     return header
-
-
-# The lines above a PO entry: its flags, and our comments.
-
-
-COMMENT = f"# {OURS}: "
 
 
 def is_fuzzy(above: list[str]) -> bool:
@@ -236,7 +262,7 @@ def all_flags(above: list[str]) -> list[str]:
 
 
 def with_comments(above: list[str], comments: list[str], fuzzy: bool, newline: str) -> list[str]:
-    """With these comments in place of our earlier ones, and the fuzzy flag set or not."""
+    """Put these comments in place of our earlier ones, and set or clear the fuzzy flag."""
     above = [line for line in above if not line.lstrip().startswith(COMMENT)]
     if fuzzy != is_fuzzy(above):
         above = _add_fuzzy(above, newline) if fuzzy else _remove_fuzzy(above)
@@ -247,7 +273,7 @@ def with_comments(above: list[str], comments: list[str], fuzzy: bool, newline: s
 
 
 def _flags(line: str) -> list[str]:
-    """Newer versions of gettext read flags after `#=` as well."""
+    """Return a line's flags, which newer versions of gettext read after `#=` as well."""
     line = line.strip()
     return line[2:].replace(",", " ").split() if line.startswith(("#,", "#=")) else []
 
@@ -269,18 +295,6 @@ def _remove_fuzzy(above: list[str]) -> list[str]:
     ]
 
 
-MARKED, CLEARED = "marked fuzzy", "cleared by a reviewer"
-FIELD = re.compile(r"[%{]")
-MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
-CREDITS = re.compile(
-    r"translator[-_]credits|(?:NAME|EMAIL|ROLES|CREDIT)[ _](?:OF|FOR)[ _]TRANSLATORS"
-)
-"""Where GNOME and KDE let translators write their own names."""
-# msgfmt refuses a translation that differs from its source in these.
-LEADING = Code("alone", "leading", "", "a line break at its start")
-TRAILING = Code("alone", "trailing", "", "a line break at its end")
-
-
 @dataclass(frozen=True)
 class _Catalogue:
     name: str
@@ -290,35 +304,12 @@ class _Catalogue:
     plurals: Plurals = UNSTATED
 
 
-def read_po(file: InputFile, wanted: Wanted) -> Input:
-    text, asked = po_text(file), wanted.options.languages
-
-    def pieces() -> Iterator[bytes | Unit]:
-        catalogue, first = _Catalogue(file.name, text.encoding, wanted.options.fuzzy, asked), True
-        for entry in entries(text):
-            if entry.get("msgid") or "msgctxt" in entry.strings:
-                yield _Message(entry, catalogue)
-            elif entry.strings and first:
-                header = entry.get("msgstr") or entry.get("")
-                pair = header_pair(file.name, header, asked)
-                plurals = header_plurals(filled_header(header, pair))
-                catalogue = replace(catalogue, pair=pair, plurals=plurals)
-                yield _Header(entry, pair)
-            elif "" in entry.strings:
-                raise InputError(f"{file.name} line {entry.line}: a string without its keyword.")
-            else:
-                yield "".join(entry.lines).encode()
-            first = first and not entry.strings
-
-    return read_units("po", text, pieces, wanted)
-
-
 def _newline(lines: list[str]) -> str:
     return next((end for line in lines if (end := line[len(line.rstrip("\r\n")) :])), "\n")
 
 
 def _with_strings(entry: Entry, strings: Mapping[str, str | None]) -> list[str]:
-    """Its lines with these keywords set, added or, for None, taken out."""
+    """Return the entry's lines with these keywords set, added or, for None, taken out."""
     lines, newline = list(entry.lines), _newline(entry.lines)
     for keyword, text in strings.items():
         place = entry.places.get(keyword, range(len(lines), len(lines) + 1))
@@ -343,12 +334,12 @@ class _Header:
 
 
 def _content(text: str) -> Content:
-    codes = [LEADING] * text.startswith("\n") + [TRAILING] * text.endswith("\n")
+    codes = [code for code, end in ((LEADING, text[:1]), (TRAILING, text[-1:])) if end == "\n"]
     return Content(text, codes, [text])
 
 
 class _Message:
-    """Each plural form is a segment."""
+    """An entry with a message, of which each plural form is a segment."""
 
     def __init__(self, entry: Entry, catalogue: _Catalogue) -> None:
         self._entry, self._catalogue, self._forms = entry, catalogue, entry.forms
@@ -381,7 +372,7 @@ class _Message:
             "location": " ".join(c[2:].strip() for c in comments if c.startswith("#:")),
         }
         formats = tuple(flag.removesuffix("-format") for flag in flags if flag.endswith("-format"))
-        limits = tuple(Limit(int(found[1])) for found in map(MAX_LENGTH.fullmatch, flags) if found)
+        limits = tuple(Limit(int(match[1])) for match in map(MAX_LENGTH.fullmatch, flags) if match)
         self.slots = []
         for form, text in enumerate(self._texts):
             fields = {"context": entry.get("msgctxt"), "form": str(form) if plural else "", **about}
@@ -427,13 +418,13 @@ class _Message:
         return one if 1 in counts and not needs_count else many
 
     def _claim(self, what: str, texts: list[str]) -> str:
-        """A comment that holds for as long as the entry's text stays the same."""
+        """Return a comment that holds for as long as the entry's text stays the same."""
         sources = [self._entry.get(keyword) for keyword in ("msgctxt", "msgid", "msgid_plural")]
         digest = hashlib.sha256("\0".join([*sources, *texts]).encode()).hexdigest()[:8]
         return f"{what} ({digest})"
 
     def _about(self, form: int) -> str:
-        """How a comment begins: in a plural, it says which form it is about."""
+        """Return a comment's start, which in a plural says which form it is about."""
         return f"form {form}: " if len(self.slots) > 1 else ""
 
     def annotated(self, results: list[Result | None]) -> bytes:

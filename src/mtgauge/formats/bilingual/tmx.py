@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NoReturn
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, agree, best_tags, standard_tag
 from mtgauge.core.segments import Result
 from mtgauge.formats.bilingual.content import NOTHING, Code, read_inline, write_inline
 from mtgauge.formats.bilingual.units import OURS, Filled, Slot, Unit, read_units, remarks
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.tables import Wanted
+from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.xml import XML, Editor, Element, as_xml, elements, scan, xml_text
 
@@ -22,11 +22,11 @@ Variants = list[tuple[str, Element]]
 """A unit's <tuv> elements, each with its language."""
 
 
-def read_tmx(file: InputFile, wanted: Wanted) -> Input:
+def read(file: InputFile, needs: Needs) -> Input:
     text = xml_text(file)
 
     def pieces() -> Iterator[bytes | Unit]:
-        chooser, number = _Chooser(file, wanted), 0
+        chooser, number = _Chooser(file, needs), 0
         for piece in scan(text, ("tu",)):
             if isinstance(piece, bytes):
                 yield piece
@@ -40,7 +40,7 @@ def read_tmx(file: InputFile, wanted: Wanted) -> Input:
         if number:
             chooser.check()
 
-    return read_units("tmx", text, pieces, wanted)
+    return read_units("tmx", text, pieces, needs)
 
 
 def _variants(unit: Element) -> Variants:
@@ -51,11 +51,11 @@ def _variants(unit: Element) -> Variants:
 class _Chooser:
     """Takes each unit's two sides by their languages, and asks where that leaves a choice."""
 
-    def __init__(self, file: InputFile, wanted: Wanted) -> None:
-        self._file, self._wanted, self._asked = file, wanted, wanted.options.languages
+    def __init__(self, file: InputFile, needs: Needs) -> None:
+        self._file, self._needs, self._asked = file, needs, needs.options.languages
         self._seen: set[str] = set()
         self._targets: dict[str, str] = {}
-        """By source language, or by "" where the user has named both."""
+        """Each source language's target. The key is "" where the user has named both."""
         self.source = ""
 
     def unit(self, unit: Element, number: int) -> "_Unit | bytes":
@@ -80,11 +80,11 @@ class _Chooser:
         # A unit without the source language has nothing to be translated or scored.
         return _Unit(unit, number, variants, source, target, pair) if source else unit.raw
 
-    def _one(self, wanted: str, tags: list[str]) -> str | None:
-        found = best_tags(wanted, tags, any_script=True)
-        if len(found) > 1:
-            self._ask(f"has more than one kind of {wanted}")
-        return found[0] if found else None
+    def _one(self, asked: str, tags: list[str]) -> str | None:
+        fitting = best_tags(asked, tags, any_script=True)
+        if len(fitting) > 1:
+            self._ask(f"has more than one kind of {asked}")
+        return fitting[0] if fitting else None
 
     def check(self) -> None:
         if (
@@ -95,7 +95,7 @@ class _Chooser:
         ):
             self._ask(f"has nothing in its source language, {self.source}")
         asked = self._asked or ()
-        for tag in asked if "translation" in self._wanted.roles else asked[:1]:
+        for tag in asked if "translation" in self._needs.roles else asked[:1]:
             if not best_tags(tag, self._seen, any_script=True):
                 self._ask(f"has no {tag}")
 
@@ -105,12 +105,12 @@ class _Chooser:
         target = next((tag for tag in tags if not agree(tag, source)), "de")
         raise InputError(
             f"{self._file.name} {fault}. It has {', '.join(tags[:50])}. "
-            f"Choose two, as in -l {Pair(source, target)}."
+            f"Choose two, as in {option('pair', str(Pair(source, target)))}."
         )
 
 
 class _Unit:
-    """Each variant in the target language is a segment."""
+    """A <tu>, in which each variant in the target language is a segment."""
 
     def __init__(
         self,
@@ -131,9 +131,15 @@ class _Unit:
         self.slots = []
         for variant in self._targets:
             after = NOTHING if variant is None else read_inline(variant.child("seg"), editor, True)
-            own = _properties(variant) if variant is not None else {}
+            properties = _properties(variant) if variant is not None else {}
             self.slots.append(
-                Slot(unit.line, before, after, pair, fields | own | name if own else fields)
+                Slot(
+                    unit.line,
+                    before,
+                    after,
+                    pair,
+                    fields | properties | name if properties else fields,
+                )
             )
             holders = [unit] if variant is None else [unit, variant]
             if any(_has_property(holder, "decision", "accept") for holder in holders):
@@ -144,8 +150,8 @@ class _Unit:
                 self.slots[-1].stateless = False
 
     def annotated(self, results: list[Result | None]) -> bytes:
-        """Tools look for properties on the unit, but with more than two variants those would not
-        say which they are about."""
+        # Tools look for properties on the unit, but with more than two variants those would not
+        # say which they are about.
         editor = Editor(self._unit)
         targets = [variant for variant in self._targets if variant is not None]
         for holder in (self._unit, *targets):
@@ -180,7 +186,7 @@ class _Unit:
 
 
 def _marks(editor: Editor, filled: Filled) -> list[bytes]:
-    """The properties that keep a doubtful translation from passing as an approved one."""
+    """Return the properties that keep a doubtful translation from passing as an approved one."""
     named = [("note", note) for note in filled.notes]
     if filled.match is not None:
         named.append(("match", f"{filled.match:g}"))
@@ -194,11 +200,11 @@ def _has_property(holder: Element, name: str, value: str) -> bool:
 
 
 def _properties(holder: Element) -> dict[str, str]:
-    """The user's own, which may hold human scores."""
+    """Return the user's properties and notes, which may hold human scores."""
     named = ((e.get("type") or e.tag, e) for e in holder if e.tag in ("prop", "note"))
     return {name: (e.text or "").strip() for name, e in named if not name.startswith(PREFIX)}
 
 
 def _copied(code: Code) -> bytes:
-    """The number that ties an end to its start is unique in a segment."""
+    """Spell a code's copy. The number that ties an end to its start is unique in a segment."""
     return re.sub(rb"""^(<[^>]*\si\s*=\s*["']\d+)""", rb"\g<1>%03d" % code.copy, code.raw)

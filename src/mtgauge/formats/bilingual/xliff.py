@@ -1,4 +1,4 @@
-"""XLIFF of either generation, whatever its extension."""
+"""XLIFF 1.0 to 1.2, with the states of Trados, memoQ and Phrase, and XLIFF 2.0 to 2.2."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -35,13 +35,11 @@ from mtgauge.formats.bilingual.units import (
     sentence,
 )
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.tables import Wanted
+from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.xml import XML, Editor, Element, as_xml, scan, xml_text
 
-# What the units of XLIFF 1.2 and 2 do alike.
-
-
+LANGUAGES = {"file": ("source-language", "target-language"), "xliff": ("srcLang", "trgLang")}
 NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 PLURAL_ID = re.compile(
     r"(?:\bplural\.|/(?=\w+:dict/:string$)|\[(?=\w+\]$))(zero|one|two|few|many|other)\b"
@@ -49,98 +47,25 @@ PLURAL_ID = re.compile(
 """How an id names a plural form: in Xcode's catalogues and .stringsdict, and as `key[few]`."""
 
 
-def document_of(unit: Element) -> str:
-    file = next((element for element in unit.ancestors if element.tag == "file"), unit)
-    return file.get("original") or file.get("id") or ""
-
-
-def unit_fields(unit: Element, segment: str, notes: list[Element]) -> dict[str, str]:
-    return {
-        "file": document_of(unit),
-        "id": unit.get("id", ""),
-        "segment": segment,
-        "context": unit.get("resname") or unit.get("name") or "",
-        "note": "\n".join("".join(note.itertext()).strip() for note in notes),
-    }
-
-
-def add_program_facts(slots: list[Slot], unit: Element, limits: list[Limit]) -> None:
-    """Tells each slot which plural form it is, and how much room it has."""
-    form = PLURAL_ID.search(unit.get("id", "")) or PLURAL_ID.search(unit.get("resname", ""))
-    for slot in slots:
-        if form:
-            served = categories(slot.pair.target) if slot.pair else {}
-            # Apple's `zero` is for a count of 0 in every language.
-            usual = {"zero": (0,), "one": (1,), "two": (2,)}.get(form[1], ())
-            slot.plural, slot.counts = slot.source.text, served.get(form[1], usual)
-    if limits and slots:
-        # The last segment answers for the whole unit.
-        *earlier, last = slots
-        others = "".join(f"{slot.translation.text} " for slot in earlier if slot.translation.text)
-        for slot in earlier:
-            slot.limits = tuple(limits)
-        last.limits = tuple(limit._replace(shared_with=others) for limit in limits)
-
-
-def allow_moves(slots: list[Slot]) -> None:
-    """A code may move to another segment of its unit."""
-    lost, added = [c for s in slots for c in s.lost], [c for s in slots for c in s.added]
-    if len(slots) > 1 and lost and added:
-        gone, new = map(set, unmatched(lost, added))
-        for slot in slots:
-            slot.lost = [code for code in slot.lost if code in gone]
-            slot.added = [code for code in slot.added if code in new]
-
-
-def note_start(slots: list[Slot], slot: Slot) -> str:
-    """Notes belong to the unit, so where it has several segments each says which it is about."""
-    return f"segment: {slot.fields['segment']} | " * (len(slots) > 1)
-
-
-def note_texts(slots: list[Slot], results: list[Result | None]) -> list[str]:
-    return [
-        note_start(slots, slot) + sentence(result)
-        for slot, result in zip(slots, results, strict=True)
-        if result
-    ]
-
-
-def filling_notes(slots: list[Slot], translations: list[Filled | None]) -> list[str]:
-    return [
-        f"{note_start(slots, slot)}note: {note}"
-        for slot, filled in zip(slots, translations, strict=True)
-        for note in (filled.notes if filled else ())
-    ]
-
-
-def target_attributes(source: Element, pair: Pair | None) -> dict[str, str]:
-    """Those that a new target takes after its source."""
-    attributes = {"xml:lang": pair.target} if pair and f"{XML}lang" in source.attrib else {}
-    space = source.get(f"{XML}space")
-    return attributes | ({"xml:space": space} if space else {})
-
-
-# Where each tool keeps the lock and the state of a segment in XLIFF 1.2.
-
-
+# The namespaces in which tools keep the lock and the state of a segment in XLIFF 1.2.
 TRADOS = "http://sdl.com/FileTypes/SdlXliff/1.0}"
 MEMOQ = "MQXliff}"
 PHRASE = "http://www.memsource.com/mxlf/2.0}"
 
 
 class States(NamedTuple):
-    """The values of one attribute."""
+    """The values of the attribute in which one tool keeps a segment's state."""
 
     key: str
-    """As the parser names it."""
+    """The attribute, as the parser names it."""
     values: Mapping[str, str]
-    """For accept, for review, and for a segment that was just filled."""
+    """The states for accept, for review, and for a segment that was just filled."""
     settled: frozenset[str]
     """A reviewer's verdicts, which stay."""
     waiting: frozenset[str | None]
-    """Those of a translation that nobody has confirmed. None stands for no attribute."""
+    """The states of a translation that nobody has confirmed. None stands for no attribute."""
     untouched: frozenset[str | None]
-    """Those in which a copy of the source is no translation."""
+    """The states in which a copy of the source is no translation."""
 
     @property
     def written(self) -> str:
@@ -175,57 +100,44 @@ MEMOQ_STATES = States(
     untouched=frozenset({"NotStarted"}),
 )
 CONFIRMED = f"{PHRASE}confirmed"
-
-
-@lru_cache(maxsize=64)
-def _phrase_states(job_level: str, confirmed: str) -> States:
-    """Phrase notes the step of the workflow at which a segment was confirmed.
-
-    That counts against the step that the job is at: one that was confirmed earlier is open again.
-    """
-    steps = [str(step) for step in range(100)]
-    level = steps.index(job_level) if job_level in steps[1:] else 1
-    unconfirmed = confirmed if confirmed in steps[:level] else "0"
-    return States(
-        CONFIRMED,
-        {"accept": steps[level], "review": unconfirmed, "filled": "0"},
-        settled=frozenset(steps[level + 1 :]),
-        waiting=frozenset(steps[:level]),
-        untouched=frozenset(),
-    )
-
-
-def trados_segments(unit: Element) -> dict[str, Element]:
-    """By the `mid` of their marks, in which a space is spelled _x0020_."""
-    lists = unit.children(f"{TRADOS}seg-defs")
-    segments = (segment for listed in lists for segment in listed.children(f"{TRADOS}seg"))
-    return {segment.get("id", "").replace(" ", "_x0020_"): segment for segment in segments}
-
-
-def unit_states(unit: Element) -> States | None:
-    if MEMOQ_STATES.key in unit.attrib:
-        return MEMOQ_STATES
-    if (confirmed := unit.get(CONFIRMED)) is not None:
-        return _phrase_states(inherited(f"{PHRASE}level", *unit.ancestors) or "1", confirmed)
-    return None
-
-
-def is_locked(unit: Element) -> bool:
-    return unit.get(f"{MEMOQ}locked") in ("locked", "true") or unit.get(f"{PHRASE}locked") == "true"
-
-
-def is_phrase(unit: Element) -> bool:
-    return any(key.startswith(PHRASE) for key in unit.attrib)
-
-
-# A <trans-unit> of XLIFF 1.0 to 1.2.
-
-
 SIGNED = f" | state: {STANDARD.values['accept']}"
 """Ends our note where we signed the target off, so that a later run may take that back."""
 
+# XLIFF 2 has states and limits of its own.
+STATES = {"accept": "reviewed", "review": "translated", "filled": "translated"}
+RESTRICTIONS = "urn:oasis:names:tc:xliff:sizerestriction:2.0}"
+NAMING = re.compile(rb"""\s(id|startRef)\s*=\s*["']([^"']*)["']""")
+
+
+def read(file: InputFile, needs: Needs) -> Input:
+    text, asked = xml_text(file), needs.options.languages
+
+    def pieces() -> Iterator[bytes | Unit]:
+        source = target = None
+        for piece in scan(text, ("trans-unit", "unit")):
+            if isinstance(piece, bytes):
+                yield piece
+            elif piece.tag in ("trans-unit", "unit"):
+                if (first := piece.find(".//source")) is None:
+                    raise InputError(f"{file.name} line {piece.line}: the unit has no <source>.")
+                second = piece.find("target" if piece.tag == "trans-unit" else "segment/target")
+                language = None if second is None else second.get(f"{XML}lang")
+                pair = file_pair(
+                    file.name, source or first.get(f"{XML}lang"), target or language, asked
+                )
+                yield (TransUnit if piece.tag == "trans-unit" else Unit2)(piece, pair)
+            elif (names := LANGUAGES.get(piece.tag)) and names[0] in piece.attrib:
+                source, target = map(piece.get, names)
+                yield _Languages(piece, names[1], file_pair(file.name, source, target, asked))
+            else:
+                yield piece.raw
+
+    return read_units("xliff", text, pieces, needs, "document")
+
 
 class TransUnit:
+    """A <trans-unit> of XLIFF 1.0 to 1.2."""
+
     def __init__(self, unit: Element, pair: Pair | None) -> None:
         self._unit, self._pair, self._editor = unit, pair, Editor(unit)
         self._source = cast(Element, unit.find(".//source"))
@@ -242,9 +154,18 @@ class TransUnit:
             skipped = None
             if locked or (mid in self._trados and self._trados[mid].get("locked") == "true"):
                 skipped = LOCKED
-            own = fields | {"segment": mid}
+            slot_fields = fields | {"segment": mid}
             self.slots.append(
-                Slot(source.line, before, after, pair, own, skipped, document, stateless=False)
+                Slot(
+                    source.line,
+                    before,
+                    after,
+                    pair,
+                    slot_fields,
+                    skipped,
+                    document,
+                    stateless=False,
+                )
             )
         if unit.get("approved") != "yes":
             self._mark_untranslated()
@@ -271,7 +192,7 @@ class TransUnit:
                 slot.outdated = states is STANDARD and state == "needs-translation"
 
     def _mark_unseen(self) -> None:
-        """The vendors have no state for our acceptance alone, so there the note tells."""
+        """Mark what nobody has read. Vendors have no state for our acceptance, so a note tells."""
         accepted = {n.text.partition(ACCEPTED)[0] for n in self._notes if n.text}
         for holder, states, indices in self._holders():
             state = holder.get(states.key)
@@ -297,7 +218,7 @@ class TransUnit:
         return read_inline(side, self._editor, preserve, is_phrase(unit))
 
     def _segments(self) -> dict[str, tuple[Element, Element | None]]:
-        """None, where the target is not segmented as the source is."""
+        """Pair the sides' segments. There are none where the two are segmented differently."""
         sources, targets = _marks(self._segmented), _marks(self._target)
         if not sources or (targets and sources.keys() != targets.keys()):
             return {}
@@ -309,7 +230,7 @@ class TransUnit:
         return {mid: (mark, targets.get(mid)) for mid, mark in sources.items()}
 
     def _holders(self) -> Iterator[tuple[Element, States, list[int]]]:
-        """Each element that has a state, with the numbers of the slots that it speaks for."""
+        """Yield each element that has a state, with the indices of the slots that it is for."""
         slots = {
             mid: index
             for index, (mid, slot) in enumerate(zip(self._sides, self.slots, strict=True))
@@ -347,7 +268,7 @@ class TransUnit:
         editor.after(self._last_element(), notes)
 
     def _last_element(self) -> Element:
-        """Our additions follow it: they come before the elements of other namespaces."""
+        """Return the element that our additions follow, before those of other namespaces."""
         earlier = set(self._notes)
         return [e for e in self._unit.children() if "}" not in e.tag and e not in earlier][-1]
 
@@ -389,7 +310,7 @@ class TransUnit:
         return editor.result()
 
     def _keep_old_target(self, editor: Editor, target: Element) -> None:
-        """XLIFF's place for an earlier version is an <alt-trans>."""
+        """Copy the target to an <alt-trans>, which is XLIFF's place for an earlier version."""
         old = editor.new("target", {}, editor.parts(target)[1])
         kind = {"alttranstype": "previous-version"}
         if inherited("version", *self._unit.ancestors[:1]) != "1.2":
@@ -397,10 +318,52 @@ class TransUnit:
         editor.after(self._last_element(), [editor.new("alt-trans", kind, old)])
 
 
-def _limits_1(unit: Element) -> list[Limit]:
-    """A width with no unit is in pixels by the standard, and in characters by most tools.
+@lru_cache(maxsize=64)
+def _phrase_states(job_level: str, confirmed: str) -> States:
+    """Phrase notes the step of the workflow at which a segment was confirmed.
 
-    More characters than that are too many either way.
+    That counts against the step that the job is at: one that was confirmed earlier is open again.
+    """
+    steps = [str(step) for step in range(100)]
+    level = steps.index(job_level) if job_level in steps[1:] else 1
+    unconfirmed = confirmed if confirmed in steps[:level] else "0"
+    return States(
+        CONFIRMED,
+        {"accept": steps[level], "review": unconfirmed, "filled": "0"},
+        settled=frozenset(steps[level + 1 :]),
+        waiting=frozenset(steps[:level]),
+        untouched=frozenset(),
+    )
+
+
+def trados_segments(unit: Element) -> dict[str, Element]:
+    """Return Trados's segments by the `mid` of their marks, in which a space is _x0020_."""
+    lists = unit.children(f"{TRADOS}seg-defs")
+    segments = (segment for listed in lists for segment in listed.children(f"{TRADOS}seg"))
+    return {segment.get("id", "").replace(" ", "_x0020_"): segment for segment in segments}
+
+
+def unit_states(unit: Element) -> States | None:
+    if MEMOQ_STATES.key in unit.attrib:
+        return MEMOQ_STATES
+    if (confirmed := unit.get(CONFIRMED)) is not None:
+        return _phrase_states(inherited(f"{PHRASE}level", *unit.ancestors) or "1", confirmed)
+    return None
+
+
+def is_locked(unit: Element) -> bool:
+    return unit.get(f"{MEMOQ}locked") in ("locked", "true") or unit.get(f"{PHRASE}locked") == "true"
+
+
+def is_phrase(unit: Element) -> bool:
+    return any(key.startswith(PHRASE) for key in unit.attrib)
+
+
+def _limits_1(unit: Element) -> list[Limit]:
+    """Read the limits of a <trans-unit>.
+
+    A width with no unit is in pixels by the standard, and in characters by most tools. More
+    characters than that are too many either way.
     """
     width, height, size, unit_name = (
         inherited(name, *unit.ancestors, unit) or ""
@@ -414,24 +377,18 @@ def _limits_1(unit: Element) -> list[Limit]:
 
 
 def _marks(side: Element | None) -> dict[str, Element]:
-    """Its segments by their ids. None where an id repeats or one segment holds another."""
+    """Return a side's segments by id, or none where an id repeats or one holds another."""
     if side is None or not len(side):
         return {}
     marks = [cast(Element, mark) for mark in side.iter("mrk") if mark.get("mtype") == "seg"]
-    found = {mark.get("mid") or str(number): mark for number, mark in enumerate(marks, 1)}
+    by_id = {mark.get("mid") or str(number): mark for number, mark in enumerate(marks, 1)}
     apart = all(a.close <= b.start for a, b in pairwise(marks))
-    return found if apart and len(found) == len(marks) else {}
-
-
-# A <unit> of XLIFF 2.0 to 2.2.
-
-
-STATES = {"accept": "reviewed", "review": "translated", "filled": "translated"}
-RESTRICTIONS = "urn:oasis:names:tc:xliff:sizerestriction:2.0}"
-NAMING = re.compile(rb"""\s(id|startRef)\s*=\s*["']([^"']*)["']""")
+    return by_id if apart and len(by_id) == len(marks) else {}
 
 
 class Unit2:
+    """A <unit> of XLIFF 2.0 to 2.2."""
+
     def __init__(self, unit: Element, pair: Pair | None) -> None:
         self._unit, self._pair = unit, pair
         self._segments = [
@@ -452,9 +409,18 @@ class Unit2:
             skipped = UNTRANSLATED if waiting else None
             if locked and not any(mark.get("translate") == "yes" for mark in source.iter()):
                 skipped = LOCKED
-            own = fields | {"segment": segment.get("id") or str(number)}
+            slot_fields = fields | {"segment": segment.get("id") or str(number)}
             self.slots.append(
-                Slot(source.line, before, after, pair, own, skipped, document, stateless=False)
+                Slot(
+                    source.line,
+                    before,
+                    after,
+                    pair,
+                    slot_fields,
+                    skipped,
+                    document,
+                    stateless=False,
+                )
             )
             self.slots[-1].unseen = _unseen(segment)
         allow_moves(self.slots)
@@ -499,7 +465,7 @@ class Unit2:
 
 
 def _limits_2(unit: Element) -> list[Limit]:
-    """Reads the size restriction module's `most` or `least,most`, by its standard profiles."""
+    """Read the size restriction module's `most` or `least,most`, by its standard profiles."""
     size, storage = (
         unit.get(f"{RESTRICTIONS}{name}Restriction", "").rpartition(",")[2].strip()
         for name in ("size", "storage")
@@ -511,12 +477,12 @@ def _limits_2(unit: Element) -> list[Limit]:
 
 
 def _copied(code: Code) -> bytes:
-    """Ids are unique. A copy shares its base's original data, or else names its base."""
+    """Spell a code's copy with a new id. It shares its base's data, or else names its base."""
 
-    def renamed(found: re.Match[bytes]) -> bytes:
-        linked = found[1] == b"startRef" or re.search(rb"\s(?:dataRef|copyOf)", code.raw)
-        base = b"" if linked or code.text else b' copyOf="%b"' % found[2]
-        return b' %b="%b.copy%d"%b' % (found[1], found[2], code.copy, base)
+    def renamed(match: re.Match[bytes]) -> bytes:
+        linked = match[1] == b"startRef" or re.search(rb"\s(?:dataRef|copyOf)", code.raw)
+        base = b"" if linked or code.text else b' copyOf="%b"' % match[2]
+        return b' %b="%b.copy%d"%b' % (match[1], match[2], code.copy, base)
 
     return NAMING.sub(renamed, code.raw)
 
@@ -541,33 +507,6 @@ def _set_state(editor: Editor, segment: Element, step: str) -> None:
         editor.set(segment, "subState", f"{OURS}:{step}")
 
 
-LANGUAGES = {"file": ("source-language", "target-language"), "xliff": ("srcLang", "trgLang")}
-
-
-def read_xliff(file: InputFile, wanted: Wanted) -> Input:
-    text, asked = xml_text(file), wanted.options.languages
-
-    def pieces() -> Iterator[bytes | Unit]:
-        source = target = None
-        for piece in scan(text, ("trans-unit", "unit")):
-            if isinstance(piece, bytes):
-                yield piece
-            elif piece.tag in ("trans-unit", "unit"):
-                if (first := piece.find(".//source")) is None:
-                    raise InputError(f"{file.name} line {piece.line}: the unit has no <source>.")
-                second = piece.find("target" if piece.tag == "trans-unit" else "segment/target")
-                own = None if second is None else second.get(f"{XML}lang")
-                pair = file_pair(file.name, source or first.get(f"{XML}lang"), target or own, asked)
-                yield (TransUnit if piece.tag == "trans-unit" else Unit2)(piece, pair)
-            elif (names := LANGUAGES.get(piece.tag)) and names[0] in piece.attrib:
-                source, target = map(piece.get, names)
-                yield _Languages(piece, names[1], file_pair(file.name, source, target, asked))
-            else:
-                yield piece.raw
-
-    return read_units("xliff", text, pieces, wanted)
-
-
 class _Languages:
     """The start tag that names the languages. A file that gains targets must name theirs."""
 
@@ -583,3 +522,74 @@ class _Languages:
         if self._pair and file_pair("", *map(self._element.get, names), None) is None:
             editor.set(self._element, self._attribute, self._pair.target)
         return editor.result()
+
+
+def document_of(unit: Element) -> str:
+    file = next((element for element in unit.ancestors if element.tag == "file"), unit)
+    return file.get("original") or file.get("id") or ""
+
+
+def unit_fields(unit: Element, segment: str, notes: list[Element]) -> dict[str, str]:
+    return {
+        "file": document_of(unit),
+        "id": unit.get("id", ""),
+        "segment": segment,
+        "context": unit.get("resname") or unit.get("name") or "",
+        "note": "\n".join("".join(note.itertext()).strip() for note in notes),
+    }
+
+
+def add_program_facts(slots: list[Slot], unit: Element, limits: list[Limit]) -> None:
+    """Tell each slot which plural form it is, and how much room it has."""
+    form = PLURAL_ID.search(unit.get("id", "")) or PLURAL_ID.search(unit.get("resname", ""))
+    for slot in slots:
+        if form:
+            served = categories(slot.pair.target) if slot.pair else {}
+            # Apple's `zero` is for a count of 0 in every language.
+            usual = {"zero": (0,), "one": (1,), "two": (2,)}.get(form[1], ())
+            slot.plural, slot.counts = slot.source.text, served.get(form[1], usual)
+    if limits and slots:
+        # The last segment answers for the whole unit.
+        *earlier, last = slots
+        others = "".join(f"{slot.translation.text} " for slot in earlier if slot.translation.text)
+        for slot in earlier:
+            slot.limits = tuple(limits)
+        last.limits = tuple(limit._replace(shared_with=others) for limit in limits)
+
+
+def allow_moves(slots: list[Slot]) -> None:
+    """Forgive a code that has only moved to another segment of its unit."""
+    lost, added = [c for s in slots for c in s.lost], [c for s in slots for c in s.added]
+    if len(slots) > 1 and lost and added:
+        gone, new = map(set, unmatched(lost, added))
+        for slot in slots:
+            slot.lost = [code for code in slot.lost if code in gone]
+            slot.added = [code for code in slot.added if code in new]
+
+
+def note_start(slots: list[Slot], slot: Slot) -> str:
+    """Return a note's start, which in a unit of several segments says which it is about."""
+    return f"segment: {slot.fields['segment']} | " if len(slots) > 1 else ""
+
+
+def note_texts(slots: list[Slot], results: list[Result | None]) -> list[str]:
+    return [
+        note_start(slots, slot) + sentence(result)
+        for slot, result in zip(slots, results, strict=True)
+        if result
+    ]
+
+
+def filling_notes(slots: list[Slot], translations: list[Filled | None]) -> list[str]:
+    return [
+        f"{note_start(slots, slot)}note: {note}"
+        for slot, filled in zip(slots, translations, strict=True)
+        for note in (filled.notes if filled else ())
+    ]
+
+
+def target_attributes(source: Element, pair: Pair | None) -> dict[str, str]:
+    """Return the attributes that a new target takes after its source."""
+    attributes = {"xml:lang": pair.target} if pair and f"{XML}lang" in source.attrib else {}
+    space = source.get(f"{XML}space")
+    return attributes | ({"xml:space": space} if space else {})

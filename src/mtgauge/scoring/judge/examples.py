@@ -14,7 +14,7 @@ from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Segment
 from mtgauge.formats.inputs import ReadOptions
 from mtgauge.formats.read import read_file
-from mtgauge.formats.tables import Wanted, cell_number, find_column
+from mtgauge.formats.tables import Needs, cell_number, find_column
 from mtgauge.formats.text import InputFile
 from mtgauge.models.retrieval import Index, wording
 from mtgauge.scoring.options import Pick
@@ -81,7 +81,7 @@ class _Candidates:
 
 
 def read_examples(path: PathLike, column: str | None) -> list[ScoredExample]:
-    table = read_file(InputFile(path, None), Wanted(("source", "translation"), (), ReadOptions()))
+    table = read_file(InputFile(path, None), Needs(("source", "translation"), (), ReadOptions()))
     matches = (find_column(table.columns, name) for name in ([column] if column else SCORE_COLUMNS))
     if not (name := next(filter(None, matches), None)):
         raise InputError(

@@ -1,0 +1,83 @@
+"""Several translations of one localisation file: as references, or as the systems to compare."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, zip_longest
+
+from mtgauge.core.errors import InputError
+from mtgauge.core.segments import Role, Segment
+from mtgauge.formats.bilingual.content import KEYED
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.lines import aligned_count, plain_lines, reference_columns
+from mtgauge.formats.text import InputFile
+
+
+def with_references(segments: Input, references: Sequence[InputFile | Input]) -> Input:
+    """Add references. A text file has a line for each segment, or for each that is scored."""
+    if not references:
+        return segments
+    states = Counter(segment.skipped for segment in segments)
+    # Where there are only keys, the translations can still be held against their references.
+    only_keys = states[KEYED] > 0 and not states[None]
+    scored = states[KEYED] if only_keys else states[None]
+    names = reference_columns(len(references))
+    counts = []
+    for reference in references:
+        if isinstance(reference, Input):
+            _check_sources(segments, reference)
+            counts.append(len(reference))
+        else:
+            filled, lines = aligned_count([reference]), sum(1 for _ in reference.lines())
+            # Blank last lines may stand for untranslated segments.
+            counts.append(len(segments) if scored < filled <= len(segments) <= lines else filled)
+        if counts[-1] not in (len(segments), scored):
+            raise InputError(
+                f"{reference.name} has {counts[-1]:,} lines but {segments.name} has "
+                f"{len(segments):,} segments, {scored:,} of them translated. Give one line each."
+            )
+
+    def texts(reference: InputFile | Input, count: int) -> Iterator[str]:
+        if isinstance(reference, Input):
+            return (segment.translation for segment in reference)
+        return islice(plain_lines(reference), count)
+
+    def read() -> Iterator[Segment]:
+        columns = [
+            (texts(r, n), n == len(segments)) for r, n in zip(references, counts, strict=True)
+        ]
+        for segment in segments:
+            if only_keys and segment.skipped == KEYED:
+                segment = replace(segment, skipped=None)
+            row = tuple(next(c) if every or not segment.skipped else "" for c, every in columns)
+            fields = {**segment.fields, **dict(zip(names, row, strict=True))}
+            yield replace(segment, references=row, fields=fields)
+
+    roles = frozenset[Role]({*segments.roles, "reference"})
+    if only_keys:
+        roles -= {"source"}
+    return replace(segments, columns=(*segments.columns, *names), roles=roles, read=read)
+
+
+def as_systems(systems: Sequence[Input]) -> Input:
+    """Join the files' segments, one file after another, with its name in the field `system`."""
+    if len(systems) == 1:
+        return systems[0]
+    for system in systems[1:]:
+        _check_sources(systems[0], system)
+
+    def read() -> Iterator[Segment]:
+        for system in systems:
+            yield from (replace(s, fields={"system": system.name, **s.fields}) for s in system)
+
+    columns = tuple(dict.fromkeys(["system", *(c for system in systems for c in system.columns)]))
+    return Input(systems[0].name, sum(map(len, systems)), columns, systems[0].roles, read)
+
+
+def _check_sources(one: Input, other: Input) -> None:
+    for a, b in zip_longest(one, other):
+        if a is None or b is None or a.source != b.source:
+            raise InputError(
+                f"{one.name} and {other.name} differ in their sources, at {(b or a).place}. "
+                "They must be translations of the same file."
+            )

@@ -1,0 +1,146 @@
+"""The table of file formats. A new format is one module of this package, and one row here.
+
+A format's module is imported only when a file needs it. It has `read(file, needs)`, which checks
+the whole file and returns an `Input`. A table's module also has `write(records, form, output)`. A
+localisation file is only ever written back, through the `original` of its input.
+"""
+
+import importlib
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from mtgauge.formats.text import InputFile
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    """What `--format` calls it."""
+    title: str
+    """What messages call it."""
+    kind: Literal["table", "localisation", "read-only"]
+    """Any input can be written as a table, and a localisation file only as itself."""
+    module: str
+    media_type: str
+    suffixes: tuple[str, ...] = ()
+    root: str | None = None
+    """The first element of a format that is XML, by which a file is recognised."""
+    recognise: "Callable[[InputFile], bool] | None" = None
+    """Tells whether a file is of this format, whatever its suffix says."""
+    packed: bool = False
+    """Whether it is compressed binary data, rather than text."""
+
+    def load(self) -> ModuleType:
+        return importlib.import_module(f"mtgauge.formats.{self.module}")
+
+    def matches(self, file: "InputFile") -> bool:
+        if self.recognise:
+            return self.recognise(file)
+        return self.root is not None and self.root == file.root
+
+
+def is_parquet(file: "InputFile") -> bool:
+    # Text may begin with the same four letters, but not with a control character after them.
+    return file.suffix == ".parquet" or file.head.startswith(b"PAR1\x15")
+
+
+def _is_zip(file: "InputFile") -> bool:
+    return file.head.startswith(b"PK\x03\x04")
+
+
+def _is_po(file: "InputFile") -> bool:
+    return bool(re.match(r'(?:\s*+#.*+)*+\s*+(?:msgctxt|msgid)[ \t]*"', file.opening))
+
+
+def _is_named_json(file: "InputFile") -> bool:
+    # This is no suffix of the row's, since a .json file must not be written as JSON Lines.
+    return file.suffix == ".json"
+
+
+_ROWS = (
+    Format(
+        "parquet",
+        "Parquet",
+        "table",
+        "parquet",
+        "application/vnd.apache.parquet",
+        suffixes=(".parquet",),
+        recognise=is_parquet,
+        packed=True,
+    ),
+    Format(
+        "xlsx",
+        "A workbook",
+        "table",
+        "workbook",
+        "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        suffixes=(".xlsx",),
+        recognise=_is_zip,
+        packed=True,
+    ),
+    Format(
+        "xliff",
+        "XLIFF",
+        "localisation",
+        "bilingual.xliff",
+        "application/xliff+xml",
+        suffixes=(".xlf", ".xliff", ".sdlxliff", ".mxliff", ".mqxliff"),
+        root="xliff",
+    ),
+    Format(
+        "tmx",
+        "TMX",
+        "localisation",
+        "bilingual.tmx",
+        "application/x-tmx+xml",
+        suffixes=(".tmx",),
+        root="tmx",
+    ),
+    Format(
+        "po",
+        "PO",
+        "localisation",
+        "bilingual.po",
+        "text/x-gettext-translation",
+        suffixes=(".po", ".pot"),
+        recognise=_is_po,
+    ),
+    Format("wmt-xml", "WMT's XML", "read-only", "wmt", "application/xml", root="dataset"),
+    Format(
+        "jsonl",
+        "JSON Lines",
+        "table",
+        "jsonl",
+        "application/x-ndjson",
+        suffixes=(".jsonl", ".ndjson"),
+        recognise=_is_named_json,
+    ),
+    Format("tsv", "TSV", "table", "delimited", "text/tab-separated-values", (".tsv",)),
+    Format("csv", "CSV", "table", "delimited", "text/csv", (".csv",)),
+)
+FORMATS = {row.name: row for row in _ROWS}
+"""The formats by name, in the order in which they are tried."""
+BY_SUFFIX = {suffix: row for row in _ROWS for suffix in row.suffixes}
+TABLES = tuple(row.name for row in _ROWS if row.kind == "table")
+LOCALISATION = tuple(row.name for row in _ROWS if row.kind == "localisation")
+
+
+def format_of(file: "InputFile") -> Format | None:
+    """Return the format that the file's content shows, or else the one that its suffix names."""
+    # Programs that export text for Excel often give it a workbook's suffix.
+    named = None if (row := BY_SUFFIX.get(file.suffix)) and row.packed else row
+    return next((row for row in FORMATS.values() if row.matches(file)), named)
+
+
+def is_localisation(file: "InputFile") -> bool:
+    return (row := format_of(file)) is not None and row.kind == "localisation"
+
+
+def titles(names: Iterable[str]) -> str:
+    """List formats for a message: "XLIFF, TMX or PO"."""
+    *others, last = (FORMATS[name].title for name in names)
+    return f"{', '.join(others)} or {last}" if others else last
