@@ -3,13 +3,16 @@
 import json
 import random
 import time
+from dataclasses import replace
 
 import pytest
 from sacrebleu.metrics import BLEU
 
 import mtgauge
+from mtgauge.formats.lists import as_input
 from mtgauge.scoring.lexical import scorer
 from mtgauge.scoring.lexical.pitfalls import find_shift
+from mtgauge.scoring.options import MetricOptions
 
 CLEAN = [64.5565, 82.0545, 11.7647]
 METRICS = ["bleu", "chrf", "ter"]
@@ -192,3 +195,14 @@ def test_ter_counts_characters_where_words_cannot_be_found():
     assert row["ter"]["signature"].endswith("|split:char")
     (row,) = mtgauge.compare(None, *texts, metrics="ter", ter_asian_support=False)
     assert row["ter"]["score"] == 100
+
+
+@pytest.mark.parametrize("pair", [None, "de-en"])
+@pytest.mark.parametrize("metric", ["bleu", "chrf", "ter"])
+def test_the_signature_costs_no_pass_over_the_input(metric, pair):
+    lines = as_input(None, ["A café.", "A bar."], [["A café."], ["A bar.", "A pub."]], pair=pair)
+    passes = []
+    counted = replace(lines, read=lambda: passes.append(1) or iter(lines))
+    assert counted.pairs and passes == [1]
+    assert "nrefs:var" in scorer.Lexical(metric, MetricOptions()).for_input(counted).signature
+    assert passes == [1]

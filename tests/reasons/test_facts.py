@@ -1,7 +1,9 @@
 """Signs, units, currencies, magnitudes and decimal marks."""
 
 import random
-import time
+from functools import partial
+from time import process_time
+from timeit import timeit
 
 import pytest
 
@@ -129,11 +131,10 @@ def test_time_grows_with_the_length(unit, other):
         values = [number * 7 + 100 for number in range(count)]
         source = " ".join(f"{value}{unit}" for value in values)
         translation = " ".join(f"{value}{other}" for value in values) if other else "Die Werte."
-        start = time.process_time()
         assert check(source, translation, "en-de")
-        return time.process_time() - start
+        # timeit pauses the garbage collector, whose cost depends on what other tests have loaded.
+        return timeit(partial(check, source, translation, "en-de"), timer=process_time, number=1)
 
-    seconds(100)
     assert seconds(4000) < 24 * seconds(500)
 
 

@@ -339,7 +339,7 @@ def _changed_meanings(source: _Side, translation: _Side) -> Iterator[tuple[Numer
             yield old, new
     # In "2 tablets every 8 hours" and "8 tablets every 2 hours", the unit went to another number.
     lone = [pair for pair in pairs if _is_plain(pair[0]) and not _same_surroundings(*pair)]
-    if len(lone) > 1:
+    if len(lone) > 1 and any(old.units for old, _ in lone):
         gained = {new.units: new for old, new in lone if new.units and not old.units}
         for old, new in lone:
             if old.units and not new.units:
@@ -391,7 +391,9 @@ def _signs_differ(old: Numeral, new: Numeral) -> bool:
 
 def _divisors_differ(old: Numeral, new: Numeral) -> bool:
     """Find mg/kg turned into mg/g. Where both units change, as to g/l, the amount may not."""
-    if _same_surroundings(old, new) or not old.units & new.units:
+    if "/" not in lexicon.normalized(old.after) or _same_surroundings(old, new):
+        return False
+    if not old.units & new.units:
         return False
     before, after = old.divisor[0], new.divisor[0]
     return bool(before and after and before.isdisjoint(after))

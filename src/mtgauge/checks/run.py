@@ -37,7 +37,7 @@ class Checks:
         if self.glossary:
             if "source" not in segments.roles:
                 raise InputError(f"A glossary needs the sources, and {segments.name} has none.")
-            for pair in {segment.pair for segment in segments if not segment.skipped}:
+            for pair in segments.pairs:
                 self.glossary.index(pair)
             checks.append(self.glossary.check)
 

@@ -148,26 +148,26 @@ def agree(one: str, other: str, *, any_script: bool = False) -> bool:
     return a.script == b.script or (any_script and (a.bare or b.bare))
 
 
-def best_tags(wanted: str, tags: Iterable[str], *, any_script: bool = False) -> list[str]:
+def best_tags(asked: str, tags: Iterable[str], *, any_script: bool = False) -> list[str]:
     """Return the tag itself if it is there, in any spelling, or else those that `agree` with it."""
-    distinct, standard = list(dict.fromkeys(tags)), standard_tag(wanted) or wanted
+    distinct, standard = list(dict.fromkeys(tags)), standard_tag(asked) or asked
     return (
-        [tag for tag in distinct if tag == wanted]
+        [tag for tag in distinct if tag == asked]
         or [tag for tag in distinct if standard_tag(tag) == standard]
-        or [tag for tag in distinct if agree(wanted, tag)]
-        or [tag for tag in distinct if agree(wanted, tag, any_script=any_script)]
+        or [tag for tag in distinct if agree(asked, tag)]
+        or [tag for tag in distinct if agree(asked, tag, any_script=any_script)]
     )
 
 
-def closest_tag(wanted: str, tags: Iterable[str]) -> str | None:
-    """Return which of a model's tags to use for `wanted`, or None if it lacks the language.
+def closest_tag(asked: str, tags: Iterable[str]) -> str | None:
+    """Return which of a model's tags to use for `asked`, or None if it lacks the language.
 
     Where none agrees, another region will do, and so will a member of a macrolanguage: pbt_Arab
     for Pashto. Another script does only for a bare tag, so sr-Latn never gets srp_Cyrl.
     """
     from langcodes.data_dicts import MACROLANGUAGES
 
-    want = _parts(wanted)
+    want = _parts(asked)
 
     def fits(have: _Parts) -> bool:
         # A member with a two-letter code, as Indonesian is of Malay, is a standard of its own.
@@ -181,7 +181,7 @@ def closest_tag(wanted: str, tags: Iterable[str]) -> str | None:
         return (
             have.language != want.language,
             have.script != want.script,
-            not agree(wanted, tag),
+            not agree(asked, tag),
             have.variants != want.variants,
             have.region != want.region,
         )

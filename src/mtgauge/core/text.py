@@ -19,7 +19,7 @@ NOT_PROSE = regex.compile(
 HINT_OF_NOT_PROSE = regex.compile(r"[<{\d@_\\%=]|://|\.\w")
 """Most text has none of these, and is spared the much slower `NOT_PROSE`."""
 
-# Sentence ends. The four patterns differ in what a wrong guess costs, and stored scores and
+# Sentence ends. The patterns differ in what a wrong guess costs, and stored scores and
 # translations depend on them, so a change needs a new version in the signature of each user.
 SENTENCE_END = regex.compile(
     r"[.!?…।؟۔։።។](?=[\p{Pe}\p{Pf}\"'“]*+\s)\S*|[。！？][\p{Pe}\p{Pf}]*|\n"
@@ -31,6 +31,8 @@ SURE_SENTENCE_GAP = regex.compile(
       | (?<= [。！？।] ) (?! [。！？」”）] ) \s* (?= \S )""",
     regex.VERBOSE,
 )
+PLAIN_SENTENCE_END = re.compile(r"[.!?।]\s+|[。！？\n]")
+"""It takes the space after the mark too, so that the next piece starts with a word."""
 CLOSING_MARK = re.compile(r"[.!?](?!\w)|[。！？।]")
 CLAUSE_END = re.compile(r"[.!?:](?![\w/])|[。！？।：]")
 """It matches a closing mark or a colon, so that a label counts as a sentence of its own."""

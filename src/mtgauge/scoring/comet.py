@@ -12,6 +12,7 @@ from mtgauge.core.cache import Store
 from mtgauge.core.cores import is_forked
 from mtgauge.core.errors import ModelError, needs_extra
 from mtgauge.core.segments import Metric, Role, Score, Segment
+from mtgauge.core.text import PLAIN_SENTENCE_END
 from mtgauge.models.comet.files import NEEDS_REFERENCE, CometFiles
 from mtgauge.scoring.cached import Cached
 from mtgauge.scoring.options import MetricOptions
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
     from mtgauge.models.comet.network import CometModel
 
-BREAKS = re.compile(r"[.!?।]\s+|[。！？\n]"), re.compile(r"\s+")
+BREAKS = PLAIN_SENTENCE_END, re.compile(r"\s+")
 """Where a text may be halved, the best first."""
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise
 from typing import NamedTuple, Protocol, TypeVar, cast
 
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.languages import Pair, agree, language_of, standard_tag
+from mtgauge.core.languages import Pair, agree, same_language, standard_tag
 from mtgauge.core.segments import Result, Role, Segment
 from mtgauge.formats.bilingual.content import (
     KEYED,
@@ -227,7 +227,7 @@ class _Traits(NamedTuple):
 def _traits(slot: Slot) -> _Traits:
     source, translation, pair = slot.source.text, slot.translation.text, slot.pair
     copy = source == translation and slot.stateless and not slot.skipped
-    copy = copy and not (pair and language_of(pair.source) == language_of(pair.target))
+    copy = copy and not (pair and same_language(*pair))
     # A file name or an address is translated as another, and a key as text.
     like_key = bool(KEY.fullmatch(source)) and not KEY.fullmatch(translation)
     return _Traits(
@@ -368,7 +368,7 @@ class _File(LocalisationFile):
 
 
 class _SharedParser:
-    """Lets a file's writer use the pieces that were parsed a moment ago for scoring or translating.
+    """Let a file's writer use the pieces that were parsed a moment ago for scoring or translating.
 
     A reading that starts while the writer waits for its first value leaves its pieces in a backlog.
     Where that lacks the next piece, as when the values come from a list, the writer parses for

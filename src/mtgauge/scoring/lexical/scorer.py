@@ -8,6 +8,7 @@ import numpy as np
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Metric, Progress, Role, Score, Segment
+from mtgauge.formats.inputs import Input, Survey
 from mtgauge.formats.systems import Corpus
 from mtgauge.scoring.lexical import counting
 from mtgauge.scoring.lexical.bleu import Bleu
@@ -34,7 +35,7 @@ class Lexical(Scorer):
     def __init__(self, name: str, options: MetricOptions) -> None:
         sides = frozenset[Role]({"translation", "reference"})
         self.metric = Metric(name, sides, name != "ter", chunk_size=4096, lexical=True)
-        self._options = options
+        self._options, self._is_chrf = options, name.startswith("chrf")
         self._metrics: dict[tuple[str, bool], LexicalMetric] = {}
         self._reference_counts: dict[str, set[int]] = {}
         """It maps each tokenizer that the input needs to its segments' numbers of references."""
@@ -50,17 +51,30 @@ class Lexical(Scorer):
         return " ".join(sorted(parts))
 
     def for_input(self, segments: Iterable[Segment]) -> "Lexical":
-        return self.for_texts(
-            (s.translation, s.references, s.pair) for s in segments if not s.skipped
+        survey = segments.survey if isinstance(segments, Input) else Survey(segments)
+        if survey.has_asian_references and not self._is_chrf:
+            # These segments name no pair, so each one's script decides its tokenizer.
+            return self.for_texts(
+                (s.translation, s.references, s.pair) for s in segments if not s.skipped
+            )
+        return self._for_counts(
+            (self._language(pair, []), count)
+            for pair, counts in survey.reference_counts.items()
+            for count in counts
         )
 
     def for_texts(self, texts: Iterable[Texts]) -> "Lexical":
         """Do as `for_input`, for texts of any length."""
+        return self._for_counts(
+            (self._language(pair, [references]), len(references)) for _, references, pair in texts
+        )
+
+    def _for_counts(self, counts: Iterable[tuple[str, int]]) -> "Lexical":
+        """Return the scorer for segments with these tokenizers and numbers of references."""
         scorer = Lexical(self.metric.name, self._options)
-        for _, references, pair in texts:
-            if references:
-                language = self._language(pair, [references])
-                scorer._reference_counts.setdefault(language, set()).add(len(references))
+        for language, count in counts:
+            if count:
+                scorer._reference_counts.setdefault(language, set()).add(count)
         return scorer
 
     def footprint(self) -> tuple[int, int]:
@@ -107,7 +121,7 @@ class Lexical(Scorer):
 
     def _language(self, pair: Pair | None, references: References) -> str:
         """Return the tokenizer that suits, which stands for the language. chrF treats all alike."""
-        return "13a" if self.metric.name.startswith("chrf") else tokenizer_for(pair, references)
+        return "13a" if self._is_chrf else tokenizer_for(pair, references)
 
     def _count(
         self,
@@ -133,7 +147,7 @@ class Lexical(Scorer):
 
     def _new_metric(self, language: str, sentences: bool) -> LexicalMetric:
         name, options = self.metric.name, self._options
-        if name.startswith("chrf"):
+        if self._is_chrf:
             return Chrf(options, word_order=name.count("+"))
         if name == "ter":
             return Ter(options, language)
