@@ -260,7 +260,7 @@ def test_a_row_of_totals_has_no_score(cli):
         ("a.rtf", rb"{\rtf1\ansi}", "is an RTF document"),
         ("a.html", b"<!DOCTYPE html><html>", "begins with <html>"),
         ("a.wav", b"RIFF\xff\0\0\0WAVE", "is not text"),
-        ("a.csv", "src,mt\na,b\n".encode("utf-16-le"), "--encoding utf-16le"),
+        ("a.csv", "src,mt\na,b\n".encode("utf-16-le"), 'encoding="utf-16le"'),
         ("a.docx", {"[Content_Types].xml": "", "word/document.xml": ""}, "is a Word document"),
         ("a.ods", {"content.xml": ""}, "is an OpenDocument file"),
         ("a.xlf", b"", "it is empty"),

@@ -23,7 +23,7 @@ def test_encodings(cases):
     clean = texts(mtgauge.read(translation=cases / "byte-order-mark/hyp.en"))
     assert clean[0].startswith("The ferry")
     assert texts(mtgauge.read(translation=folder / "hyp-utf16.en")) == clean
-    with pytest.raises(InputError, match=r"hyp-cp1252.en line 3 .* --encoding"):
+    with pytest.raises(InputError, match=r"hyp-cp1252.en line 3 .* encoding="):
         mtgauge.read(translation=folder / "hyp-cp1252.en")
     assert texts(mtgauge.read(translation=folder / "hyp-cp1252.en", encoding="cp1252")) == clean
     assert texts(mtgauge.read(translation=folder / "hyp-utf16.en", encoding="cp1252")) == clean

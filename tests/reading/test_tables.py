@@ -55,7 +55,7 @@ def test_columns_by_name_number_or_language(saved):
     [
         ("", "has no segments"),
         ("src,mt\n", "has no segments"),
-        ("src,output\na,b\n", r"no translation column. It has: 'src', 'output'.*--translation-col"),
+        ("src,output\na,b\n", r"no translation column. It has: 'src', 'output'.*translation_col"),
         ("src,source,mt\na,b,c\n", "more than one source column"),
         ("src,mt\na,b,c\n", "line 2 has 3 cells"),
         ("src,mt\na,b\nc\n", "line 3 has no 'mt'"),
@@ -102,7 +102,7 @@ def test_what_a_csv_writer_wrote_is_read_back(saved, delimiter, caplog):
         caplog.clear()
         if pairs(saved(text.getvalue())) != rows:
             # Some TSV files fit both readings, and then the choice is never silent.
-            assert (delimiter, "--quoting csv gives the other" in caplog.text) == ("\t", True)
+            assert (delimiter, 'quoting="csv" gives the other' in caplog.text) == ("\t", True)
 
 
 def test_the_public_sets_are_read_as_they_are(shared, saved):

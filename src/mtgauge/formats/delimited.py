@@ -233,6 +233,7 @@ class _Table(TableFile):
         delimiter, is_spaced = self._body.delimiter, self._body.is_spaced
         spelled = _row_speller(delimiter, bool(self._quoted))
         separator = f"{delimiter} " if is_spaced else delimiter
+        width = max(self._width, len(self._body.first_row(self._quoted)))
         (lines, parsed), done = tee(self._file.lines(is_table=True)), 0
         for new, (_, last, cells) in zip(added, self._body.rows(self._quoted, parsed), strict=True):
             if not self._quoted and delimiter != "\t" and delimiter in "".join(map(str, new)):
@@ -247,7 +248,7 @@ class _Table(TableFile):
                 tail = separator.join("" if cell in (None, "") else spelled([cell]) for cell in new)
             else:
                 tail = spelled(new)
-            yield text + separator * (self._width - len(cells) + 1) + tail + line[len(text) :]
+            yield text + separator * (width - len(cells) + 1) + tail + line[len(text) :]
         yield from lines
 
 
