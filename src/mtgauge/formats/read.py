@@ -88,8 +88,9 @@ def read_opened(
 ) -> Input:
     """Do as `read_input`, with what `open_files` gave."""
     # A localisation file is whole wherever it is named: alone, as a translation, or as the source.
-    whole = [file] if file is not None else files.translation or [files.source]
-    mains = [opened[path] for path in whole if path is not None]
+    source = [] if files.source is None else [files.source]
+    whole = [file] if file is not None else files.translation or source
+    mains = [opened[path] for path in whole]
     references = [opened[path] for path in files.reference]
     if any(map(is_localisation, mains)):
         if len(opened) > len({*mains, *references}):
