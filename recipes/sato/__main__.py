@@ -97,7 +97,7 @@ def main(given=None):
             # The model alone, as in the paper: no rule lowers a score.
             judge = bare_judge(replace(options, method=method), store)
             try:
-                readings = judge.readings(segments)
+                readings = judge.distributions(segments)
             except InputError as error:
                 log.warning("No %s for %s. %s", method, name, error)
                 continue

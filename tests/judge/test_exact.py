@@ -57,7 +57,7 @@ def test_the_real_model_agrees_with_brute_force(real):
 def test_other_architectures_agree_with_brute_force(
     tmp_path, short, monkeypatch, architecture, whole_numbers
 ):
-    for name in ("LEAST_STEM", "LEAST_LEAF"):  # A random model gives every number a small chance.
+    for name in ("LEAST_PREFIX", "LEAST_LEAF"):  # A random model gives every number a small chance.
         monkeypatch.setattr(numerals, name, 0)
     folder = tiny_chat_model(tmp_path, architecture, whole_numbers)
     judge = bare_judge(f"hf:{folder}", prompt=short, least_share=0)

@@ -23,7 +23,7 @@ def test_the_search_goes_past_a_point():
     expected = {87: 0.5, 87.5: 0.3, 100: 0.1}
     for found in (
         search.probabilities,
-        readers._reading(readers._entry(search.probabilities)).weights,
+        readers._distribution(readers._entry(search.probabilities)).weights,
     ):
         assert {value: p for value, p in found.items() if p} == pytest.approx(expected)
 

@@ -144,6 +144,15 @@ def test_a_dry_run_sends_nothing_and_knows_what_is_stored(judge, table):
     assert after["requests"] == after["tokens"] == 0
 
 
+def test_a_dry_run_takes_the_method_from_the_stored_trial(judge, table):
+    file = table(ROWS[:2])
+    with ScriptedServer(digit_model(continues=True)) as server:
+        judge(server, file=file)
+        sent = len(server.requests)
+        plan = json.loads(judge(server, "--dry-run", file=file).out)
+    assert (plan["requests"], plan["stored"], len(server.requests)) == (0, 2, sent)
+
+
 def test_a_spent_budget_writes_what_was_scored(judge, table):
     with ScriptedServer(steady) as server:
         ran = judge(server, "--method", "single", "--token-budget", 600, file=table(ROWS))

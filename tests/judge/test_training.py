@@ -77,7 +77,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(tmp_path, short, monkeypatch, arc
 
 def test_the_loss_sees_the_score_that_the_judge_gives(tmp_path, monkeypatch):
     monkeypatch.setattr(numerals, "LEAST_LEAF", 1)  # The loss takes two digits as finished.
-    monkeypatch.setattr(numerals, "LEAST_STEM", 0)
+    monkeypatch.setattr(numerals, "LEAST_PREFIX", 0)
     network = ChatNetwork(
         Weights(str(tiny_chat_model(tmp_path))), ModelOptions(precision="float32")
     )

@@ -22,7 +22,7 @@ OPTIONAL = (
 
 
 @dataclass(frozen=True)
-class Dialect:
+class ApiDialect:
     """A dialect is a way to write requests. The default suits vLLM, llama-server and Ollama."""
 
     length: str = "max_tokens"
@@ -56,7 +56,7 @@ class Dialect:
             body |= PREFILL
         return {name: value for name, value in body.items() if name not in self.dropped}
 
-    def after(self, body: dict[str, Any], complaint: str) -> "Dialect | None":
+    def after(self, body: dict[str, Any], complaint: str) -> "ApiDialect | None":
         """Return another dialect, if a service's complaint about `body` suggests one."""
         complaint = complaint.lower()
         words = set(re.findall(r"[\w\\]+", complaint))
@@ -70,7 +70,7 @@ class Dialect:
         unwanted = next((group for group in OPTIONAL if group & named), None)
         return replace(self, dropped=self.dropped | unwanted) if unwanted else None
 
-    def guesses(self, body: dict[str, Any]) -> Iterator["Dialect"]:
+    def guesses(self, body: dict[str, Any]) -> Iterator["ApiDialect"]:
         """Yield other dialects to try, for a complaint that names nothing.
 
         Each optional parameter of `body` is left out alone, and then more and more of them.
@@ -87,27 +87,27 @@ class Dialect:
             single = replace(single, dropped=single.dropped | group)
             yield single
 
-    def _other_length(self) -> "Dialect":
+    def _other_length(self) -> "ApiDialect":
         other = "max_completion_tokens" if self.length == "max_tokens" else "max_tokens"
         return replace(self, length=other)
 
 
-FIRST_PARTY = Dialect("max_completion_tokens", frozenset({*WHOLE_TAIL, *PREFILL}))
+FIRST_PARTY = ApiDialect("max_completion_tokens", frozenset({*WHOLE_TAIL, *PREFILL}))
 """OpenAI and Azure refuse parameters that they do not know."""
-OPENROUTER = Dialect(routes=True)
+OPENROUTER = ApiDialect(routes=True)
 
 
 class Negotiation:
     """A negotiation looks for a dialect in which a service takes one request, trying each once."""
 
     def __init__(self) -> None:
-        self._tried: set[Dialect] = set()
+        self._tried: set[ApiDialect] = set()
         self._complaint: str | None = None
-        self._guesses: Iterator[Dialect] = iter(())
+        self._guesses: Iterator[ApiDialect] = iter(())
 
     def after(
-        self, refused: Dialect, body: dict[str, Any], complaint: str, guess: bool
-    ) -> Dialect | None:
+        self, refused: ApiDialect, body: dict[str, Any], complaint: str, guess: bool
+    ) -> ApiDialect | None:
         """Return the next dialect to try. Without `guess`, the complaint must point to it."""
         self._tried.add(refused)
         if (named := refused.after(body, complaint)) and named not in self._tried:

@@ -8,11 +8,11 @@ from typing import Any
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import option
-from mtgauge.models.llm.dialect import FIRST_PARTY, OPENROUTER, Dialect, Negotiation
+from mtgauge.models.llm.dialect import FIRST_PARTY, OPENROUTER, ApiDialect, Negotiation
 from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.pacing import Throttle, backoff, run_all
 from mtgauge.models.llm.protocol import Meter, ServiceError, Usage, reasoning_advice
-from mtgauge.models.llm.service import LOADING, Fault, ServedModel, Service
+from mtgauge.models.llm.service import LOADING, Endpoint, Fault, ServedModel
 from mtgauge.models.llm.stored import Exchange, StoredLLM
 
 LONGEST_WAIT = 600
@@ -34,10 +34,10 @@ class HostedLLM(StoredLLM):
 
     def __init__(self, model: str, options: LLMOptions, store: Store | None, meter: Meter) -> None:
         super().__init__(options, store, meter)
-        self._model, self._service = model, Service(options)
-        self._served = ServedModel(self._service, model, store, options.retries)
-        first_party = self._service.is_openai or self._service.is_azure
-        usual = OPENROUTER if self._service.is_openrouter else Dialect()
+        self._model, self._endpoint = model, Endpoint(options)
+        self._served = ServedModel(self._endpoint, model, store, options.retries)
+        first_party = self._endpoint.is_openai or self._endpoint.is_azure
+        usual = OPENROUTER if self._endpoint.is_openrouter else ApiDialect()
         self._dialect = FIRST_PARTY if first_party else usual
         self._cleared: set[str] = set()
         """Parameters that are known not to be reason the service refuses a request."""
@@ -60,13 +60,13 @@ class HostedLLM(StoredLLM):
         return self._signed("") if self._served.owns_unsigned_replies else None
 
     def _signed(self, served: str) -> str:
-        signature = f"openai:{self._model}@{self._service.address}"
+        signature = f"openai:{self._model}@{self._endpoint.address}"
         if self.options.reasoning_effort:
             signature += f"|effort:{self.options.reasoning_effort}"
         return f"{signature}|served:{served}" if served else signature
 
     def _finish(self, exchanges: Sequence[Exchange]) -> None:
-        _ = self._service.client  # Made here, so that the threads share one.
+        _ = self._endpoint.client  # Made here, so that the threads share one.
         self._served.confirm()
         run_all(self._finish_one, exchanges, self.options.concurrency)
 
@@ -96,7 +96,7 @@ class HostedLLM(StoredLLM):
                     return "The run was stopped."
                 dialect = learned or self._dialect
                 body = self._always | dialect.body(exchange.request, len(exchange.choices))
-                answer = self._service.chat(body)
+                answer = self._endpoint.chat(body)
             self._reached |= not isinstance(answer, Fault) or answer.status is not None
             if not isinstance(answer, Fault):
                 self._take(exchange, answer)
@@ -150,7 +150,7 @@ class HostedLLM(StoredLLM):
     def _pause(self, reason: str) -> None:
         self._pause_reason, self._resumes = reason, time.monotonic() + OUTAGE_SECONDS
 
-    def _adopt(self, dialect: Dialect) -> None:
+    def _adopt(self, dialect: ApiDialect) -> None:
         """Keep a dialect once it has worked, since a complaint may name an innocent parameter."""
         usual, self._dialect = self._dialect, dialect
         if "temperature" in dialect.dropped - usual.dropped:
@@ -158,10 +158,10 @@ class HostedLLM(StoredLLM):
 
     def _wait_to_retry(self, fault: Fault, attempt: int, stop: threading.Event) -> bool:
         """Wait and return True if the request should be sent again. Raise if none can succeed."""
-        address, retries = self._service.address, self.options.retries
+        address, retries = self._endpoint.address, self.options.retries
         # A key that has worked is not reason one request is forbidden.
         if not (fault.status == 403 and self._answered) or fault.is_about_account:
-            self._service.stop_if_hopeless(fault)
+            self._endpoint.stop_if_hopeless(fault)
         if not fault.transient:
             return False
         # A reply that takes too long says nothing of the address.

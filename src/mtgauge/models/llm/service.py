@@ -97,8 +97,8 @@ class Fault:
         return f"{start}: {self.message[:300].rstrip('.')}."
 
 
-class Service:
-    """A service is an address with its key, which is sent nowhere else and shown in no message.
+class Endpoint:
+    """An endpoint is a service's address and key. The key goes to no other, and in no message.
 
     OPENAI_API_KEY and the SDK's other variables are for OpenAI, or for the OPENAI_BASE_URL that
     is set with them. AZURE_OPENAI_API_KEY is for Azure. Any other service gets only the key
@@ -300,11 +300,11 @@ class ServedModel:
     the server says nothing, and for OpenAI, Azure and OpenRouter, whose names fix their models.
     """
 
-    def __init__(self, service: Service, model: str, store: Store | None, retries: int) -> None:
-        self._service, self._model, self._store, self._retries = service, model, store, retries
-        self._key = key_of("served", service.address, model)
-        self._first_key = key_of("heir", service.address, model)
-        self._is_fixed = service.is_openai or service.is_azure or service.is_openrouter
+    def __init__(self, endpoint: Endpoint, model: str, store: Store | None, retries: int) -> None:
+        self._endpoint, self._model, self._store, self._retries = endpoint, model, store, retries
+        self._key = key_of("served", endpoint.address, model)
+        self._first_key = key_of("heir", endpoint.address, model)
+        self._is_fixed = endpoint.is_openai or endpoint.is_azure or endpoint.is_openrouter
         self._digest = "" if self._is_fixed else None
 
     @property
@@ -338,7 +338,7 @@ class ServedModel:
         """Raise if the server was restarted with another model, before replies are stored."""
         if not self._is_fixed and self._ask() not in (None, self.digest):
             raise ServiceError(
-                f"{self._service.address} now serves another model than when this run began. "
+                f"{self._endpoint.address} now serves another model than when this run began. "
                 "Run again to use it."
             )
 
@@ -359,7 +359,7 @@ class ServedModel:
         return None
 
     def _facts(self) -> list[Any] | Fault:
-        listing = self._service.get("models")
+        listing = self._endpoint.get("models")
         if isinstance(listing, Fault):
             return listing if listing.status in (None, LOADING) else []
         with suppress(AttributeError, LookupError, TypeError):  # Any other server may answer.
@@ -370,7 +370,7 @@ class ServedModel:
                 return self._llama_facts(entry)
             if entry["id"] not in names:
                 # The server answers to any name. A public service's long list changes by the day.
-                telling = self._service.is_local or len(models) == 1
+                telling = self._endpoint.is_local or len(models) == 1
                 return sorted(model["id"] for model in models) if telling else []
             if owner == "vllm":
                 return [entry["root"]]
@@ -381,7 +381,7 @@ class ServedModel:
         return []
 
     def _llama_facts(self, model: dict[str, Any]) -> list[Any] | Fault:
-        settings, adapters = map(self._service.get, ("../props", "../lora-adapters"))
+        settings, adapters = map(self._endpoint.get, ("../props", "../lora-adapters"))
         for answer in (settings, adapters):
             if isinstance(answer, Fault) and answer.status in (None, LOADING):
                 return answer
@@ -389,7 +389,7 @@ class ServedModel:
         shape = {k: v for k, v in (model.get("meta") or {}).items() if k != "n_ctx"}
         path = Path(settings.get("model_path") or model["id"])
         facts = [model["id"], str(path), shape, settings.get("chat_template")]
-        if self._service.is_loopback and path.is_absolute():
+        if self._endpoint.is_loopback and path.is_absolute():
             with suppress(OSError, ValueError):  # A model that is tuned again keeps its size.
                 facts.append(path.stat().st_mtime_ns)
         return [*facts, adapters if isinstance(adapters, list) else []]

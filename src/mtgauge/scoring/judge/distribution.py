@@ -20,8 +20,8 @@ ANSWER_TOKENS = 4
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A reading is what a method makes of the judge's answer: a weight for each score."""
+class Distribution:
+    """A distribution gives each score a weight, from the judge's answer to one question."""
 
     weights: Mapping[float, float] = field(default_factory=dict)
     """Each value's probability or count."""
@@ -29,6 +29,11 @@ class Reading:
     """How much of the probability, or of the samples, was a valid number."""
     problem: str | None = None
     """The reason that the rest was not."""
+
+    @staticmethod
+    def exact(probabilities: Mapping[float, float]) -> "Distribution":
+        """Make one from probabilities, whose sum is the share of valid answers."""
+        return Distribution(probabilities, sum(probabilities.values()))
 
     def score(self, least_share: float) -> Score:
         """Return the weighted mean, or a failure if under `least_share` of the answer was valid."""
@@ -51,13 +56,13 @@ class NumberSearch:
     whether a tokenizer writes 85 as one token or as two. Where it could do either, both are added.
     Give `step` the next tokens of each `open` node until there is none, then read `probabilities`.
 
-    A node too unlikely to be worth a look counts as a finished number. The bar is `least_stem`
+    A node too unlikely to be worth a look counts as a finished number. The bar is `least_prefix`
     where further digits could make another answer (1 to 10), and `least_leaf` where they could
     only spoil this one.
     """
 
-    def __init__(self, least_stem: float, least_leaf: float) -> None:
-        self._least_stem, self._least_leaf = least_stem, least_leaf
+    def __init__(self, least_prefix: float, least_leaf: float) -> None:
+        self._least_prefix, self._least_leaf = least_prefix, least_leaf
         self.open: dict[Node, float] = {(): 1.0}
         self.probabilities: dict[float, float] = defaultdict(float)
 
@@ -80,7 +85,7 @@ class NumberSearch:
                 ending -= probability
                 if (value := ANSWERS.get(prefix + digits)) is None:
                     continue
-                least = self._least_stem if 1 <= value <= 10 else self._least_leaf
+                least = self._least_prefix if 1 <= value <= 10 else self._least_leaf
                 if digits == text and mass * probability >= least:
                     self.open[*node, token] = mass * probability
                 else:

@@ -16,8 +16,10 @@ from mtgauge.scoring.judge.distribution import NumberSearch
 from mtgauge.scoring.judge.prompts import LEAD, Question
 
 NUMERAL = re.compile(r"[Ġ▁ ]?[0-9]")
-LEAST_STEM, LEAST_LEAF = 1e-5, 1e-3
+LEAST_PREFIX, LEAST_LEAF = 1e-5, 1e-3
+"""These are the bars of `NumberSearch`."""
 KEPT_STEMS = 8
+"""So many stems of prompts, such as one for each language pair, stay cached between batches."""
 
 
 class Numerals:
@@ -48,7 +50,7 @@ class Numerals:
         # Taken out while in use, so that an interrupt leaves no half-read stem behind.
         stems, self._stems = self._stems if len(self._stems) <= KEPT_STEMS else {}, {}
         reader = trees(self.network, prompts, stems)
-        searches = [NumberSearch(LEAST_STEM, LEAST_LEAF) for _ in prompts]
+        searches = [NumberSearch(LEAST_PREFIX, LEAST_LEAF) for _ in prompts]
         while any(search.open for search in searches):
             paths = [
                 [tuple(map(self._steps.__getitem__, n)) for n in search.open] for search in searches

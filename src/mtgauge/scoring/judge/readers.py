@@ -27,9 +27,9 @@ from mtgauge.models.llm.local import LocalLLM
 from mtgauge.models.llm.protocol import LLM, Choice, Reply, Request, Token, Usage
 from mtgauge.scoring.judge.distribution import (
     ANSWER_TOKENS,
+    Distribution,
     Node,
     NumberSearch,
-    Reading,
     leading_digits,
 )
 from mtgauge.scoring.judge.parsing import Number, find_score
@@ -43,7 +43,7 @@ FORMAT_VERSION = 1
 answer with a fraction."""
 BATCH_SIZE, BATCH_TOKENS = 16, 8192
 REPLY_TOKENS, TOP_TOKENS = 64, 20
-LEAST_PREFILLED_STEM, LEAST_PREFILLED_LEAF = 1e-3, 1e-2
+LEAST_PREFILLED_PREFIX, LEAST_PREFILLED_LEAF = 1e-3, 1e-2
 USUAL_STARTS = ("", *"0123456789", "10", "50", "80", "90", "95", "100")
 """An estimate assumes these starts: about as many as a model that is unsure of its score needs."""
 NO_PROBABILITIES = "The service gave no probabilities for the score."
@@ -56,7 +56,7 @@ class Reader(Protocol):
     @property
     def signature(self) -> str: ...
 
-    def read(self, questions: Sequence[Question]) -> list[Reading]: ...
+    def read(self, questions: Sequence[Question]) -> list[Distribution]: ...
 
     def estimate(self, questions: Sequence[Question]) -> Usage:
         """Return what `read` would spend. Nothing is sent."""
@@ -95,41 +95,43 @@ class LocalReader:
 
         return Numerals(network)
 
-    def read(self, questions: Sequence[Question]) -> list[Reading]:
-        keys, readings, missing = self._look_up(questions)
+    def read(self, questions: Sequence[Question]) -> list[Distribution]:
+        keys, distributions, missing = self._look_up(questions)
         meter, prompts = self._llm.meter, {}
-        meter.add(Usage(stored=len(readings)))
+        meter.add(Usage(stored=len(distributions)))
         for key, question in missing.items():
             prompt = self._numerals.prompt(question)
             if problem := self._llm.network.too_long(len(prompt.ids) + ANSWER_TOKENS):
-                readings[key] = Reading(problem=problem)
+                distributions[key] = Distribution(problem=problem)
             else:
                 prompts[key] = prompt
         size = self._llm.settings.batch_size or BATCH_SIZE
         for batch in token_batches(prompts, lambda key: len(prompts[key].ids), BATCH_TOKENS, size):
             count = meter.affordable([len(prompts[key].ids) + ANSWER_TOKENS for key in batch])
-            readings |= dict.fromkeys(batch[count:], Reading(problem=meter.refusal))
+            distributions |= dict.fromkeys(batch[count:], Distribution(problem=meter.refusal))
             if paid := [prompts[key] for key in batch[:count]]:
                 rows = map(_entry, self._numerals.probabilities(paid))
                 entries = dict(zip(batch, rows, strict=False))
                 if self._llm.store:
                     self._llm.store.put(entries)
                 meter.add(Usage(count, sum(len(prompt.ids) for prompt in paid)))
-                readings |= {key: _reading(row) for key, row in entries.items()}
-        return [readings[key] for key in keys]
+                distributions |= {key: _distribution(row) for key, row in entries.items()}
+        return [distributions[key] for key in keys]
 
     def estimate(self, questions: Sequence[Question]) -> Usage:
-        _, readings, missing = self._look_up(questions)
+        _, distributions, missing = self._look_up(questions)
         tokens = sum(Request(question.messages).prompt_tokens() for question in missing.values())
-        return Usage(len(missing), tokens, stored=len(readings))
+        return Usage(len(missing), tokens, stored=len(distributions))
 
     def _look_up(
         self, questions: Sequence[Question]
-    ) -> tuple[list[bytes], dict[bytes, Reading], dict[bytes, Question]]:
-        """Return each question's key, the stored readings, and the questions that have none."""
+    ) -> tuple[list[bytes], dict[bytes, Distribution], dict[bytes, Question]]:
+        """Return each question's key, the stored distributions, and the questions with none."""
         model, store = self._llm.signature, self._llm.store
         keys = [key_of("numbers", FORMAT_VERSION, model, q.messages, LEAD) for q in questions]
-        stored = {key: _reading(row) for key, row in (store.get(keys) if store else {}).items()}
+        stored = {
+            key: _distribution(row) for key, row in (store.get(keys) if store else {}).items()
+        }
         return keys, stored, {k: q for k, q in zip(keys, questions, strict=True) if k not in stored}
 
 
@@ -138,9 +140,8 @@ def _entry(probabilities: Mapping[float, float]) -> list[Any]:
     return [*(probabilities.get(value, 0.0) for value in range(101)), *fractions]
 
 
-def _reading(entry: Sequence[Any]) -> Reading:
-    probabilities: dict[float, float] = dict([*enumerate(entry[:101]), *entry[101:]])
-    return Reading(probabilities, sum(probabilities.values()))
+def _distribution(entry: Sequence[Any]) -> Distribution:
+    return Distribution.exact(dict([*enumerate(entry[:101]), *entry[101:]]))
 
 
 class DrawnReader:
@@ -149,13 +150,13 @@ class DrawnReader:
     def __init__(self, exact: Reader, sampling: Sampling) -> None:
         self._exact, self._sampling, self.signature = exact, sampling, sampling.signature
 
-    def read(self, questions: Sequence[Question]) -> list[Reading]:
+    def read(self, questions: Sequence[Question]) -> list[Distribution]:
         return list(map(self._drawn, questions, self._exact.read(questions)))
 
     def estimate(self, questions: Sequence[Question]) -> Usage:
         return self._exact.estimate(questions)
 
-    def _drawn(self, question: Question, exact: Reading) -> Reading:
+    def _drawn(self, question: Question, exact: Distribution) -> Distribution:
         if exact.problem:
             return exact
         answers = [*exact.weights, None]
@@ -166,7 +167,7 @@ class DrawnReader:
         weights = {
             v: exact.weights[v] if self._sampling.method == "prob" else n for v, n in counts.items()
         }
-        return Reading(weights, counts.total() / len(draws))
+        return Distribution(weights, counts.total() / len(draws))
 
 
 class PrefillReader:
@@ -176,10 +177,10 @@ class PrefillReader:
         self._llm, self._lead, self._group_size = llm, lead, group_size
         self.signature = "exact(prefill)" if lead else "exact(prefill,bare)"
 
-    def read(self, questions: Sequence[Question]) -> list[Reading]:
+    def read(self, questions: Sequence[Question]) -> list[Distribution]:
         # A few at a time, so that a server still has a prompt cached when its next digits come.
         groups = chunked(questions, self._group_size)
-        return [reading for group in groups for reading in self._read(group)]
+        return [distribution for group in groups for distribution in self._read(group)]
 
     def estimate(self, questions: Sequence[Question]) -> Usage:
         total = Usage()
@@ -192,12 +193,12 @@ class PrefillReader:
     def _request(self, question: Question, node: Node) -> Request:
         return next_token_request(question, self._lead + "".join(node))
 
-    def _read(self, questions: Sequence[Question]) -> list[Reading]:
+    def _read(self, questions: Sequence[Question]) -> list[Distribution]:
         searches = {
-            question: NumberSearch(LEAST_PREFILLED_STEM, LEAST_PREFILLED_LEAF)
+            question: NumberSearch(LEAST_PREFILLED_PREFIX, LEAST_PREFILLED_LEAF)
             for question in questions
         }
-        failed: dict[Question, Reading] = {}
+        failed: dict[Question, Distribution] = {}
         while unfinished := {
             q: search for q, search in searches.items() if search.open and q not in failed
         }:
@@ -208,14 +209,10 @@ class PrefillReader:
             for question, search in unfinished.items():
                 by_node = {node: next(replies) for node in search.open}
                 if problem := next(filter(None, map(_problem, by_node.values())), None):
-                    failed[question] = Reading(problem=problem)
+                    failed[question] = Distribution(problem=problem)
                 else:
                     search.step({node: first_token_top(r) for node, r in by_node.items()})
-        return [
-            failed.get(q)
-            or Reading(searches[q].probabilities, sum(searches[q].probabilities.values()))
-            for q in questions
-        ]
+        return [failed.get(q) or Distribution.exact(searches[q].probabilities) for q in questions]
 
 
 def next_token_request(question: Question, start: str) -> Request:
@@ -252,11 +249,13 @@ class _ReplyReader(ABC):
     def request(self, question: Question) -> Request: ...
 
     @abstractmethod
-    def _reading(self, reply: Reply) -> Reading: ...
+    def _distribution(self, reply: Reply) -> Distribution: ...
 
-    def read(self, questions: Sequence[Question]) -> list[Reading]:
+    def read(self, questions: Sequence[Question]) -> list[Distribution]:
         replies = self._llm.complete([self.request(question) for question in questions])
-        return [Reading(problem=r.failure) if r.failure else self._reading(r) for r in replies]
+        return [
+            Distribution(problem=r.failure) if r.failure else self._distribution(r) for r in replies
+        ]
 
     def estimate(self, questions: Sequence[Question]) -> Usage:
         return self._llm.estimate([self.request(question) for question in questions])
@@ -270,15 +269,15 @@ class TopReader(_ReplyReader):
     def request(self, question: Question) -> Request:
         return Request(question.messages, max_tokens=REPLY_TOKENS, logprobs=TOP_TOKENS)
 
-    def _reading(self, reply: Reply) -> Reading:
+    def _distribution(self, reply: Reply) -> Distribution:
         (choice,) = reply.choices
         if isinstance(number := _number(choice), str):
-            return Reading(problem=number)
+            return Distribution(problem=number)
         spelling, _ = _number_tokens(choice, number)
         if not spelling or not spelling[0].top:
-            return Reading(problem=NO_PROBABILITIES)
+            return Distribution(problem=NO_PROBABILITIES)
         if leading_digits(spelling[0].text.lstrip()) != str(int(number.value)):
-            return Reading(
+            return Distribution(
                 problem=f"The score is not one token. Pass {option('method', 'prob')}, or mean."
             )
         search = NumberSearch(math.inf, math.inf)
@@ -288,7 +287,7 @@ class TopReader(_ReplyReader):
             number.value if value == int(number.value) else value: probability
             for value, probability in search.probabilities.items()
         }
-        return Reading(weights, sum(weights.values()))
+        return Distribution.exact(weights)
 
 
 class SampledReader(_ReplyReader):
@@ -312,7 +311,7 @@ class SampledReader(_ReplyReader):
             self._lead,
         )
 
-    def _reading(self, reply: Reply) -> Reading:
+    def _distribution(self, reply: Reply) -> Distribution:
         numbers = [_number(choice) for choice in reply.choices]
         problems = Counter(number for number in numbers if isinstance(number, str))
         problem = max(problems, key=problems.__getitem__, default=None)
@@ -321,14 +320,14 @@ class SampledReader(_ReplyReader):
         ]
         share = len(valid) / len(numbers)
         if self._sampling.method != "prob":
-            return Reading(Counter(number.value for _, number in valid), share, problem)
+            return Distribution(Counter(number.value for _, number in valid), share, problem)
         probabilities = defaultdict(list)
         for choice, number in valid:
             if (probability := _probability(*_number_tokens(choice, number))) is not None:
                 probabilities[number.value].append(probability)
         # Each distinct value counts once: samples already repeat in proportion to probability.
         weights = {value: fmean(seen) for value, seen in probabilities.items()}
-        return Reading(weights, share, NO_PROBABILITIES if valid and not weights else problem)
+        return Distribution(weights, share, NO_PROBABILITIES if valid and not weights else problem)
 
 
 def _number(choice: Choice) -> Number | str:

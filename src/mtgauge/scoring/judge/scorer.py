@@ -13,7 +13,7 @@ from mtgauge.models.llm.local import LocalLLM
 from mtgauge.models.llm.protocol import LLM, Message, Meter, Reply, Request, Usage
 from mtgauge.models.llm.spec import make_llm
 from mtgauge.scoring.guarded import Guarded
-from mtgauge.scoring.judge.distribution import Reading
+from mtgauge.scoring.judge.distribution import Distribution
 from mtgauge.scoring.judge.examples import ExampleChooser, read_examples
 from mtgauge.scoring.judge.methods import choose_reader, guess_reader
 from mtgauge.scoring.judge.parsing import find_errors, mqm_score
@@ -170,12 +170,15 @@ class ScoreJudge(Judge):
     def _reader(self) -> Reader:
         return choose_reader(self.llm, self._options)
 
-    def readings(self, segments: Sequence[Segment]) -> list[Reading]:
+    def distributions(self, segments: Sequence[Segment]) -> list[Distribution]:
         """Return the values behind each score, with their probabilities or counts."""
         return self._reader.read([self.prompts.ask(segment) for segment in segments])
 
     def _score(self, segments: Sequence[Segment]) -> list[Score]:
-        return [reading.score(self._options.least_share) for reading in self.readings(segments)]
+        return [
+            distribution.score(self._options.least_share)
+            for distribution in self.distributions(segments)
+        ]
 
     def _estimate(self, chunks: Iterable[Sequence[Segment]]) -> Usage:
         reader, trial = guess_reader(self.llm, self._options)

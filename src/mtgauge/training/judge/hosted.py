@@ -13,7 +13,7 @@ from mtgauge.core.errors import InputError
 from mtgauge.core.files import Output, whole_file
 from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.protocol import ServiceError
-from mtgauge.models.llm.service import Service
+from mtgauge.models.llm.service import Endpoint
 from mtgauge.training.judge.lessons import Lesson
 from mtgauge.training.options import TrainOptions
 
@@ -49,7 +49,7 @@ class HostedJob:
         connection: LLMOptions,
     ) -> None:
         self._model, self._options, self._retries = model, options, connection.retries
-        self._service, self._path = Service(connection), folder / STATE
+        self._service, self._path = Endpoint(connection), folder / STATE
         self._files = {name: folder / f"{name}.jsonl" for name in parts}
         run = key_of(self._service.address, model, parts, options.epochs, options.seed).hex()
         self._state = self._read_state(run)
