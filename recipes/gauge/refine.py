@@ -59,16 +59,14 @@ STAGES = [
     Stage(
         "fluency",
         compared={
-            "wmt24 unrated": slice(4500, 5500),
             "wmt24": ALL,
             "chat": ALL,
-            "bio": ALL,
-            "indic": slice(200, None),
-            "wmt21": slice(2800, None),
+            "bio": slice(500),
+            "wmt21": slice(2800, 3200),
         },
-        revised={"indic": slice(3500, 13500), "mlqe": slice(1500, 5000)},
-        damaged=3000,
-        settings=_settings(6e-4, 24, seed=2),
+        revised={"indic": slice(3500, 8500), "mlqe": slice(1500, 3000)},
+        damaged=1500,
+        settings=_settings(6e-4, 20, seed=2),
         fluency=True,
     ),
 ]
@@ -101,4 +99,7 @@ def _fluency(data: Path, work: Path) -> list[Example]:
     if not path.exists():
         base = load_model(work / "sharpened").shape.base.locate()
         path.write_bytes(pickle.dumps(fluency.gather(data, work / "packages", base, seed)))
-    return pickle.loads(path.read_bytes()).examples(random.Random(seed))
+    faults, generator = pickle.loads(path.read_bytes()), random.Random(seed)
+    # The pairs that have faults come twice, each time with a fresh draw of them.
+    first, second = faults.examples(generator), faults.examples(generator)
+    return first + [example for example in second if example.alternatives]

@@ -1,70 +1,65 @@
-"""`mtgauge.score`: a score and flags for each segment."""
+"""The public functions. Each turns its arguments into options, calls a run and collects it.
 
-from collections.abc import Iterable
-from statistics import fmean
-from typing import Any
+A job's package is imported only when its function is called.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.errors import InputError
-from mtgauge.core.files import PathLike
-from mtgauge.core.options import check_keywords
-from mtgauge.core.segments import Progress, Result
-from mtgauge.formats.inputs import Input
-from mtgauge.formats.lists import References, Texts, as_input
-from mtgauge.formats.write import output_format
-from mtgauge.models.llm.protocol import Usage
-from mtgauge.report.output import write_results
-from mtgauge.scoring.evaluator import Evaluator, Metrics
-from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.totals import Keep
+from mtgauge.core.options import check_keywords, take
+from mtgauge.formats.inputs import Files, Input, ReadOptions
+from mtgauge.formats.lists import as_columns, as_input, as_inputs, as_names
+from mtgauge.scoring.evaluator import Evaluator
+from mtgauge.scoring.options import Keep, MetricOptions
+from mtgauge.scoring.results import Results
+from mtgauge.server.options import ServeOptions
+from mtgauge.stats.options import SignificanceOptions
+from mtgauge.triaging.options import PromiseOptions
 
-# `mtgauge.dry_run`: what scoring would ask of an LLM, with nothing sent.
+if TYPE_CHECKING:
+    from mtgauge.comparing.inputs import By, Translations
+    from mtgauge.comparing.run import Comparison
+    from mtgauge.core.files import PathLike
+    from mtgauge.core.segments import Progress, Role
+    from mtgauge.formats.lists import References, Texts
+    from mtgauge.formats.ratings import Numbers
+    from mtgauge.formats.systems import Corpus
+    from mtgauge.models.llm.protocol import Usage
+    from mtgauge.scoring.custom import MetricLike
+    from mtgauge.scoring.evaluator import Metrics
+    from mtgauge.scoring.results import Totals
+    from mtgauge.triaging.labels import Cells
+    from mtgauge.triaging.policy import Policy
+
+SCORING = MetricOptions, CheckOptions
 
 
-def dry_run(
-    sources: Texts | Input | None,
-    translations: Texts | None = None,
-    references: References | None = None,
+def _scoring(options: dict[str, Any]) -> tuple[MetricOptions, CheckOptions]:
+    return take(MetricOptions, options), take(CheckOptions, options)
+
+
+def read(
+    file: PathLike | None = None,
     *,
-    metrics: Metrics | Evaluator = "judge",
-    pair: str | Iterable[str] | None = None,
-    documents: Iterable[Any] | None = None,
+    needs: Collection[Role] = ("source", "translation"),
+    columns: Sequence[str] = (),
     **options: Any,
-) -> Usage:
-    """Takes what `score` takes. Tokens are estimates, and replies count at their longest."""
-    check_keywords(dry_run, options, MetricOptions, CheckOptions)
-    segments = as_input(sources, translations, references, pair, documents)
-    run = Evaluator.of(metrics, **options).stream(segments, flags=False)
-    return sum(
-        (scorer.estimate(s for s in run.segments if not s.skipped) for scorer in run.scorers),
-        Usage(),
-    )
+) -> Input:
+    """Read and check one `file` of whole segments, or line-aligned files.
 
+    Line-aligned files are named by `source`, `translation`, `reference` and `documents`. A table
+    must have the sides in `needs` and the `columns` named. The other `options` are those of
+    `ReadOptions`, such as `pair="en-de"`. The result can stand for the lists in any function.
+    """
+    from mtgauge.formats.read import read_input
 
-class Results(list[Result]):
-    """One `Result` a segment, in input order. `scores` and `mean` are the first metric's."""
-
-    def __init__(self, results: Iterable[Result], evaluator: Evaluator, segments: Input) -> None:
-        super().__init__(results)
-        self.metrics, self.signatures = evaluator.metrics, evaluator.signatures
-        self.segments = evaluator.with_files(segments)
-
-    def of(self, metric: str) -> list[float | None]:
-        return [result.scores[metric].value for result in self]
-
-    @property
-    def scores(self) -> list[float | None]:
-        return [result.score for result in self]
-
-    @property
-    def mean(self) -> float | None:
-        """Missing scores are left out."""
-        values = [value for value in self.scores if value is not None]
-        return fmean(values) if values else None
-
-    @property
-    def flags(self) -> list[list[str]]:
-        return [[flag.name for flag in result.flags] for result in self]
+    check_keywords(read, options, Files, ReadOptions)
+    return read_input(file, take(Files, options), take(ReadOptions, options), needs, columns)
 
 
 def score(
@@ -82,13 +77,28 @@ def score(
 
     `options` are those of `Evaluator`. Pass one as `metrics` to keep its models between calls.
     """
-    check_keywords(score, options, MetricOptions, CheckOptions)
+    check_keywords(score, options, *SCORING)
     segments = as_input(sources, translations, references, pair, documents)
-    evaluator = Evaluator.of(metrics, **options)
-    return Results(evaluator.stream(segments, progress), evaluator, segments)
+    return Results(Evaluator.of(metrics, *_scoring(options)).stream(segments, progress))
 
 
-# `mtgauge.write`: results to a file.
+def dry_run(
+    sources: Texts | Input | None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    *,
+    metrics: Metrics | Evaluator = "judge",
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    **options: Any,
+) -> Usage:
+    """Return what `score` would ask of an LLM, and send nothing.
+
+    Tokens are estimates, and replies count at their longest.
+    """
+    check_keywords(dry_run, options, *SCORING)
+    segments = as_input(sources, translations, references, pair, documents)
+    return Evaluator.of(metrics, *_scoring(options)).estimate(segments)
 
 
 def write(results: Results, output: PathLike, *, format: str | None = None, **keep: Any) -> None:
@@ -97,12 +107,212 @@ def write(results: Results, output: PathLike, *, format: str | None = None, **ke
     An XLIFF, TMX, PO or Excel file that `mtgauge.read` gave comes back with the results added.
     `keep` holds the options of `Keep`, such as `keep_above=70`.
     """
+    from mtgauge.formats.write import output_format
+    from mtgauge.report.output import write_results
+
     check_keywords(write, keep, Keep)
     if not isinstance(results, Results) or len(results) != len(results.segments):
         raise InputError("Pass the whole of what mtgauge.score or mtgauge.triage returned.")
-    form = output_format(output, format)
-    decided = any(result.decision for result in results)
-    statement = getattr(results, "statement", "")
-    write_results(
-        results, results.segments, results, output, form, decided, statement, Keep(**keep)
+    write_results(results, output, output_format(output, format), take(Keep, keep))
+
+
+def score_on_ray(
+    file: PathLike | None = None,
+    *,
+    address: str,
+    output: PathLike,
+    metrics: str | Iterable[str] = "gauge",
+    format: str | None = None,
+    shard_rows: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Totals:
+    """Score a file into the folder `output`, which every node must see. A second call resumes.
+
+    `options` are those of `read`, `Evaluator` and `Keep`. Each worker takes `threads` cores, one
+    unless given. The shards, in the order of their names, hold the segments in the input's order.
+    """
+    from mtgauge.cluster.run import ClusterOptions, score_on_cluster
+
+    check_keywords(score_on_ray, options, Files, ReadOptions, Keep, *SCORING)
+    return score_on_cluster(
+        ClusterOptions(address, output, format, shard_rows),
+        *(file, take(Files, options), take(ReadOptions, options)),
+        *(as_names(metrics), take(MetricOptions, options), take(CheckOptions, options)),
+        *(take(Keep, options), progress),
     )
+
+
+def compare(
+    sources: Texts | Input | PathLike | None = None,
+    translations: Translations | None = None,
+    references: References | None = None,
+    *,
+    metrics: Metrics | Evaluator | None = None,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    by: By = (),
+    systems: str | Sequence[str] = (),
+    baseline: str | None = None,
+    system_column: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Comparison:
+    """Score each system and test it against the first, or against `baseline`.
+
+    `translations` maps each system's name to its texts, or lists them. In place of the lists,
+    `sources` may be what `mtgauge.read` gives, or the path of a table, a folder or WMT XML.
+    `metrics` are BLEU and chrF unless given, or gauge where there are no references. `by` names
+    breakdowns ("length", "document", a column), or maps a name to each segment's label. `options`
+    are those of `SignificanceOptions` and of `Evaluator`, and with a path of `ReadOptions`.
+    """
+    from mtgauge.comparing.inputs import from_files, from_lists
+    from mtgauge.comparing.run import Selection, compare_systems
+    from mtgauge.formats.systems import from_table
+
+    is_path = isinstance(sources, str | os.PathLike) and translations is None
+    reading = [ReadOptions] if is_path else []
+    check_keywords(compare, options, SignificanceOptions, *SCORING, *reading)
+    translations, by = as_columns(translations), as_columns(by)
+    labels, names = as_names(by), as_names(systems)
+
+    def load() -> list[Corpus]:
+        if translations is not None:
+            given = by if isinstance(by, Mapping) else {}
+            return from_lists(sources, translations, references, pair, documents, given)  # type: ignore[arg-type]
+        if references is not None or documents is not None or isinstance(by, Mapping):
+            raise InputError("References, documents and labels go with lists of translations.")
+        if isinstance(sources, Input) and pair is None:
+            return from_table(sources, system_column, names, labels)
+        if isinstance(sources, str | os.PathLike):
+            reading = take(ReadOptions, options | {"pair": pair})
+            return from_files(
+                [sources],
+                Files(),
+                reading,
+                systems=names,
+                system_column=system_column,
+                labels=labels,
+            )
+        raise InputError("Give translations, or else a path or what mtgauge.read gives, alone.")
+
+    selection = Selection(names, baseline, labels)
+    testing = take(SignificanceOptions, options)
+    return compare_systems(load, selection, metrics, testing, *_scoring(options), progress)
+
+
+def correlate(
+    sources: Texts | Input | Sequence[Input] | None = None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    *,
+    human: Numbers,
+    metrics: Metrics | Evaluator | None = None,
+    scores: Mapping[str, Numbers] | Sequence[str] | Numbers = (),
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    resamples: int = 1000,
+    progress: Progress | None = None,
+    **options: Any,
+) -> dict[str, dict[str, Any]]:
+    """Correlate `metrics` (gauge unless `scores` are given) and ready-made `scores` with `human`.
+
+    Each metric gets `spearman`, `pearson`, `kendall`, `n`, their 95% intervals in `ci`, and in `p`
+    the paired tests against each other metric. These are means over language pairs (or files),
+    and `pairs` has the same for each. Only segments that have every score count. Rows that share
+    a source, or a document where there are ids, are resampled together.
+    """
+    from mtgauge.comparing.correlate import Correlator
+
+    check_keywords(correlate, options, *SCORING)
+    correlator = Correlator(human, metrics, as_columns(scores), resamples, *_scoring(options))
+    if sources is None and translations is None and not correlator.evaluator:
+        return correlator.run_on_numbers(pair)
+    return correlator.run(as_inputs(sources, translations, references, pair, documents), progress)
+
+
+def calibrate(
+    sources: Texts | Input | None = None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    *,
+    human: Cells | None = None,
+    post_edits: Cells | None = None,
+    metric: MetricLike | Evaluator | None = None,
+    scores: Numbers | None = None,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Policy:
+    """Find, for each language pair, the threshold that keeps the bad share within `risk`.
+
+    `human` holds scores or labels, and `post_edits` corrected translations: a list, a column's
+    name or a file. `metric` is gauge unless given; `scores` are ready-made ones in its place.
+    `options` are those of `PromiseOptions`, such as `bad_below=70, risk=0.05`, and of `Evaluator`.
+    """
+    from mtgauge.formats.ratings import scored_input
+    from mtgauge.triaging.calibrate import Calibrator
+    from mtgauge.triaging.stages import Stages
+
+    check_keywords(calibrate, options, PromiseOptions, *SCORING)
+    promise = take(PromiseOptions, options)
+    segments, column = scored_input(scores, sources, translations, references, pair, documents)
+    stages = Stages(metric, column, promise.cascade, *_scoring(options))
+    return Calibrator(segments, stages, promise, human, post_edits).run(progress)
+
+
+def triage(
+    sources: Texts | Input | None = None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    *,
+    policy: Policy | PathLike | None = None,
+    threshold: float | None = None,
+    metric: MetricLike | Evaluator | None = None,
+    scores: Numbers | None = None,
+    cascade: MetricLike | None = None,
+    cascade_budget: int | None = None,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Results:
+    """Decide by a `policy`, or by a plain `threshold`, which promises nothing.
+
+    A failed check or a missing score always means review. `metric` and `cascade` are the policy's
+    unless given; `scores` are ready-made ones in place of a metric. `cascade_budget` is the most
+    segments that the second metric is asked about. `options` are those of `Evaluator`.
+    """
+    from mtgauge.formats.ratings import scored_input
+    from mtgauge.triaging.run import Triage
+
+    check_keywords(triage, options, *SCORING)
+    segments, column = scored_input(scores, sources, translations, references, pair, documents)
+    run = Triage(policy, threshold, metric, column, cascade, cascade_budget, *_scoring(options))
+    return Results(run.stream(segments, progress))
+
+
+def serve(
+    metrics: str | Iterable[str] = (),
+    *,
+    policy: Policy | PathLike | None = None,
+    threshold: float | None = None,
+    cascade: str | None = None,
+    pair: str | None = None,
+    ready: Callable[[str], None] | None = None,
+    **options: Any,
+) -> None:
+    """Load the models, and answer requests until SIGTERM or Ctrl-C.
+
+    `metrics` are the policy's, or else gauge, unless given, and triage goes by the first. `pair`
+    is for requests that name none. `ready` is called with the URL once it can be called.
+    `options` are those of `ServeOptions` and of `Evaluator`, but `cache` is off unless given.
+    """
+    from mtgauge.server.options import Offer
+    from mtgauge.server.run import run_server
+
+    check_keywords(serve, options, ServeOptions, *SCORING)
+    scoring, checks = _scoring({"cache": False} | options)
+    offer = Offer(as_names(metrics), policy, threshold, cascade, pair, scoring, checks)
+    run_server(offer, take(ServeOptions, options), ready)

@@ -5,8 +5,6 @@ import sys
 
 import pytest
 
-from mtgauge.cli.main import COMMANDS
-
 
 def test_no_help_loads_anything_heavy():
     script = (
@@ -16,12 +14,6 @@ def test_no_help_loads_anything_heavy():
     )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.endswith("set()\n")
-
-
-def test_each_command_is_a_python_function():
-    import mtgauge
-
-    assert all(callable(getattr(mtgauge, name)) for name in COMMANDS)
 
 
 @pytest.mark.parametrize(

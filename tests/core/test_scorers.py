@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 import mtgauge
-from mtgauge.scoring import guarded
+from mtgauge.scoring import penalties as guarded
 from mtgauge.scoring.document import Windowed
 from tests.llm.conftest import no_real_service  # noqa: F401
 from tests.llm.server import ScriptedServer, completion
@@ -140,7 +140,7 @@ def test_each_check_runs_once_a_segment():
         if event == "call" and frame.f_code in rules:
             calls[rules[frame.f_code]] += 1
 
-    evaluator = mtgauge.Evaluator([guarded.Guarded(Ratio())])
+    evaluator = mtgauge.Evaluator([guarded.Penalised(Ratio())])
     threading.setprofile(count)
     sys.setprofile(count)
     try:
@@ -167,7 +167,7 @@ def test_with_no_pair_named_it_is_taken_from_the_text(cli, tmp_path):
 def test_an_assumed_pair_does_not_hold_for_an_answer_in_a_chat():
     sources = [*SOURCES[:3], *SOURCES[4:], TRANSLATIONS[0]]
     translations = [*TRANSLATIONS[:3], *TRANSLATIONS[4:], SOURCES[0]]
-    metric = guarded.Guarded(Ratio())
+    metric = guarded.Penalised(Ratio())
     done = mtgauge.score(sources, translations, metrics=metric)
     assert (done.flags[2], done.flags[-1]) == (["wrong-language"], []) and done.scores[-1] > 50
     named = mtgauge.score(sources, translations, metrics=metric, pair="en-de")
@@ -241,5 +241,5 @@ def test_triage_accepts_no_segment_that_was_read_in_part():
 
 
 def test_no_model_is_asked_about_a_separator():
-    metric = guarded.Guarded(Ratio())
+    metric = guarded.Penalised(Ratio())
     assert mtgauge.score([",", "…"], ["\u00a0", "…"], metrics=metric).scores == [None, 100]

@@ -1,10 +1,11 @@
 """The options of the checks. This module loads nothing heavy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from mtgauge.checks.rules import SKIPPABLE
+from mtgauge.core.options import INPUT_FILE
 
 if TYPE_CHECKING:
     Skippable = str
@@ -14,7 +15,7 @@ else:  # The command line reads its choices from this type.
 
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions:
-    glossary: str | None = None
+    glossary: str | None = field(default=None, metadata=INPUT_FILE)
     """Terms that must be translated as given: a table (TSV, CSV, xlsx) or a TBX file."""
     glossary_encoding: str | None = None
     """The glossary's encoding, where it is not UTF-8 and --encoding does not name it."""

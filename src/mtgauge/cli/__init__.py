@@ -1,1 +1,1 @@
-"""The command line: one module a command, each a thin shell over `mtgauge.api`."""
+"""The command line: one module a command. Each makes options of its flags, and renders a run."""

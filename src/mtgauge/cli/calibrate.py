@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
-from mtgauge.cli.options import checking, keywords, option, read_input
+from mtgauge.cli.options import checking, option
 from mtgauge.core.files import Output
 from mtgauge.triaging.options import PromiseOptions
 from mtgauge.triaging.policy import Calibration, Rule, Terms, percent
@@ -47,23 +47,21 @@ def calibrate(
         output: The policy file to write.
         format: Print the curve of work saved against risk, or the policy itself.
     """
-    from mtgauge.cli.summary import show_usage
+    from mtgauge.cli.results import show_usage
     from mtgauge.cli.terminal import note, reporting
-    from mtgauge.triaging.calibrate import calibrated
+    from mtgauge.formats.read import read_input
+    from mtgauge.triaging.calibrate import Calibrator
     from mtgauge.triaging.renewal import as_arguments
     from mtgauge.triaging.stages import Stages
 
     with reporting("Scoring") as progress:
-        stages = Stages(
-            metric, scores, promise.cascade, **keywords(scoring), **checking(checks, reading)
-        )
+        stages = Stages(metric, scores, promise.cascade, scoring, checking(checks, reading))
         columns = [name for name in (human, post_edits) if name and not Path(name).exists()]
         segments = read_input(file, files, reading, stages.needs, columns)
-        segments = stages.both.with_files(segments, human, post_edits)
-        saved = Output(output, segments.files)
-        named = ["--docs" if word == "--documents" else word for word in as_arguments(files)]
-        sample = [*filter(None, [file]), *named, *as_arguments(reading)]
-        policy, failed = calibrated(segments, stages, promise, human, post_edits, progress, sample)
+        arguments = [*filter(None, [file]), *as_arguments(files, reading)]
+        calibrator = Calibrator(segments, stages, promise, human, post_edits, arguments)
+        saved = Output(output, calibrator.inputs)
+        policy = calibrator.run(progress)
     printed = format == "json" or output == "-"
     if saved.path:
         with saved.text() as out:
@@ -73,10 +71,10 @@ def calibrate(
             out.write(policy.as_json())
     else:
         _show(policy)
-    show_usage(stages.both.scorers)
+    show_usage(stages.evaluator.scorers)
     if output is None and format == "table":
         note("Add -o policy.json to save the policy.")
-    return int(failed > 0)
+    return int(policy.failed > 0)
 
 
 def _show(policy: "Policy") -> None:
@@ -86,14 +84,15 @@ def _show(policy: "Policy") -> None:
     for pair in policy.pairs:
         groups[terms.pooled or pair].append(pair)
     for pairs in groups.values():
-        found, name = policy.pairs[pairs[0]], ", ".join(str(p or "The sample") for p in pairs)
+        calibration = policy.pairs[pairs[0]]
+        name = ", ".join(str(pair or "The sample") for pair in pairs)
         data.print(
-            f"{name}: {found.labels:,} segments, {found.bad:,} of them bad, "
-            f"and {found.held:,} flagged or without a score",
+            f"{name}: {calibration.labels:,} segments, {calibration.bad:,} of them bad, "
+            f"and {calibration.held:,} flagged or without a score",
             style="bold",
         )
-        _show_curve(found, terms)
-        for line in (_in_words(found, terms), *found.advice):
+        _show_curve(calibration, terms)
+        for line in (_in_words(calibration, terms), *calibration.advice):
             data.print(printable(line), soft_wrap=True)
         data.print()
     accepting = [one.chosen.rule.threshold is not None for one in policy.pairs.values()]
@@ -105,37 +104,33 @@ def _show(policy: "Policy") -> None:
         note(scale.signature)
 
 
-def _show_curve(found: Calibration, terms: Terms) -> None:
-    from rich import box
-    from rich.table import Table
+def _show_curve(calibration: Calibration, terms: Terms) -> None:
+    from mtgauge.cli import terminal
 
-    from mtgauge.cli.terminal import data
-
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    asked = ["Asked"] * bool(terms.cascade)
+    table, asked = terminal.table(), ["Asked"] if terms.cascade else []
     for heading in ("Risk", "Threshold", "Accepted", "Bad in sample", *asked, "Words saved"):
         table.add_column(heading, justify="right")
     table.add_column(no_wrap=True)
-    for point in found.curve:
+    for point in calibration.curve:
         chosen, threshold = point.risk == terms.risk, point.rule.threshold
         table.add_row(
-            "> " * chosen + percent(point.risk),
+            f"> {percent(point.risk)}" if chosen else percent(point.risk),
             "-" if threshold is None else f"{threshold:.4g}",
             f"{point.segments:.0%}",
             "-" if threshold is None else f"{point.bad:.1%}",
-            *[f"{point.doubtful:.0%}"] * len(asked),
+            *([f"{point.doubtful:.0%}"] if asked else []),
             f"{point.words:.0%}",
-            ("#" if data.options.ascii_only else "█") * round(point.words * BAR),
+            terminal.bar(terminal.data, round(point.words * BAR)),
             style="bold" if chosen else None,
         )
-    data.print(table)
+    terminal.data.print(table)
 
 
-def _in_words(found: Calibration, terms: Terms) -> str:
+def _in_words(calibration: Calibration, terms: Terms) -> str:
     def side(higher_is_better: bool) -> str:
         return "at least" if higher_is_better else "at most"
 
-    rule: Rule = found.chosen.rule
+    rule: Rule = calibration.chosen.rule
     if rule.threshold is None:
         return f"Nothing is accepted: this sample cannot support a risk of {percent(terms.risk)}."
     first, second = terms.metric, terms.cascade

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+from mtgauge.checks.options import CheckOptions
 from mtgauge.cli import options
-from mtgauge.cli.options import keywords, option
-from mtgauge.core.files import Output
-from mtgauge.formats.inputs import Files
+from mtgauge.cli.options import option
+from mtgauge.core.files import Output, suffix_of
+from mtgauge.core.options import named_files
 from mtgauge.stats.options import SignificanceOptions
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from mtgauge.comparing.run import Comparison
+    from mtgauge.formats.systems import Corpus
 
 Format = Literal["table", "json", "markdown", "latex"]
 Names = Annotated[Sequence[str], option(many=True)]
@@ -54,21 +56,19 @@ def compare(
         skip_check: A check that is not to lower the scores of gauge or the judge.
     """
     from mtgauge.cli import terminal
-    from mtgauge.cli.summary import show_usage
+    from mtgauge.cli.results import show_usage
     from mtgauge.comparing.inputs import from_files
-    from mtgauge.comparing.run import compare as run
-    from mtgauge.comparing.run import format_of
+    from mtgauge.comparing.run import Selection, compare_systems, format_of
 
     output = None if output == "-" else output
-    is_report = str(output).lower().removesuffix(".gz").endswith((".html", ".htm"))
+    is_report = output is not None and suffix_of(output) in (".html", ".htm")
     form = format or (format_of(output) if output and not is_report else "table")
-    lines = (files.source, files.documents, *files.translation, *files.reference)
-    read = (*inputs, *lines, *by, scoring.prompt, scoring.judge_examples)
-    destination = Output(output, read)
-    with terminal.reporting("Scoring") as progress:
+    destination = Output(output, (*inputs, *files.paths, *by, *named_files(scoring)))
+
+    def load() -> "list[Corpus]":
         corpora = from_files(
             inputs,
-            Files(**keywords(files)),
+            files,
             reading,
             names=names,
             systems=systems,
@@ -76,68 +76,62 @@ def compare(
             labels=by,
         )
         destination.guard(file for corpus in corpora for file in corpus.files)
-        found = run(
-            corpora,
-            metrics=metrics,
-            by=by,
-            systems=systems,
-            baseline=baseline,
-            progress=progress,
-            skip_check=skip_check,
-            **keywords(testing) | keywords(scoring),
-        )
+        return corpora
+
+    selection, checks = Selection(systems, baseline, by), CheckOptions(skip_check=skip_check)
+    with terminal.reporting("Scoring") as progress:
+        comparison = compare_systems(load, selection, metrics, testing, scoring, checks, progress)
     if is_report:
         with destination.text() as out:
-            out.write(found.text("html"))
-    _write(found, form, Output(None) if is_report else destination)
-    show_usage(found.evaluator.scorers)
+            out.write(comparison.text("html"))
+    _write(comparison, form, Output(None) if is_report else destination)
+    show_usage(comparison.evaluator.scorers)
     if is_report:
         terminal.note(f"The report is in {output}.", "none")
-    return int(not found.is_whole)
+    return int(not comparison.is_whole)
 
 
-def _write(found: "Comparison", form: str, output: Output) -> None:
+def _write(comparison: "Comparison", form: str, output: Output) -> None:
     from mtgauge.cli import terminal
     from mtgauge.report.tables import legend
 
     with output.text(styled=form == "table") as out:
         if form != "table":
-            out.write(found.text(form))
+            out.write(comparison.text(form))
             return
-        _show(terminal.console(out), found)
-    for line in legend(found.tables):
+        _show(terminal.console(out), comparison)
+    for line in legend(comparison.tables):
         terminal.note(line)
 
 
-def _show(console: "Console", found: "Comparison") -> None:
-    from rich import box
-    from rich.table import Table
+def _show(console: "Console", comparison: "Comparison") -> None:
     from rich.text import Text
 
+    from mtgauge.cli import terminal
     from mtgauge.cli.terminal import printable
     from mtgauge.report.tables import is_best, margin, number, p_value, verdict
 
-    for table in found.tables:
-        tested = len(table.cells) > 1
-        headings = [*["Rank"] * tested, "System"]
-        headings += [h for m in found.metrics for h in (printable(m.name), *["p"] * tested)]
-        rows = []
+    for table in comparison.tables:
+        tested, shown = len(table.cells) > 1, terminal.table()
+        shown.collapse_padding = True
+        if tested:
+            shown.add_column("Rank", justify="right")
+        shown.add_column("System")
+        for metric in comparison.metrics:
+            shown.add_column(printable(metric.name), justify="right")
+            if tested:
+                shown.add_column("p", justify="right")
         for label, cells in zip(table.labels, table.cells.values(), strict=True):
-            rank = cells[found.metrics[0].name].rank
-            row = [*[Text(str(rank or ""))] * tested, Text(printable(label))]
-            for metric in found.metrics:
+            row = [Text(str(cells[comparison.metrics[0].name].rank or ""))] if tested else []
+            row.append(Text(printable(label)))
+            for metric in comparison.metrics:
                 cell = cells[metric.name]
-                score = (number(cell.score, metric), "bold" * is_best(cell, table))
-                row.append(
-                    Text.assemble(score, (f" ± {margin(cell, metric)}" * bool(cell.ci), "dim"))
-                )
-                style = COLOURS.get(verdict(cell, metric), "")
-                row += [Text(p_value(cell) + ("*" if cell.significant else " "), style)] * tested
-            rows.append(row)
-        shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for heading in headings:
-            shown.add_column(heading, justify="left" if heading == "System" else "right")
-        for row in rows:
+                score = number(cell.score, metric), "bold" if is_best(cell, table) else ""
+                interval = f" ± {margin(cell, metric)}" if cell.ci else ""
+                row.append(Text.assemble(score, (interval, "dim")))
+                if tested:
+                    style = COLOURS.get(verdict(cell, metric), "")
+                    row.append(Text(p_value(cell) + ("*" if cell.significant else " "), style))
             shown.add_row(*row)
         # Too wide a table runs past the edge: cutting a number short would misstate it.
         shown.width = console.measure(shown, options=console.options.update_width(9999)).maximum

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from mtgauge.checks.options import CheckOptions
 from mtgauge.cli import options
-from mtgauge.cli.options import keywords, option, read_input
+from mtgauge.cli.options import option
 from mtgauge.core.files import Output
 
 
@@ -33,75 +34,57 @@ def correlate(
         format: How to print the result.
         skip_check: A check that is not to lower the scores of gauge or the judge.
     """
-    from mtgauge.cli.summary import show_usage
+    from mtgauge.cli.results import show_usage
     from mtgauge.cli.terminal import reporting
-    from mtgauge.comparing.correlate import correlate as run
-    from mtgauge.scoring.evaluator import Evaluator
-    from mtgauge.scoring.registry import is_metric
+    from mtgauge.comparing.correlate import Correlator
+    from mtgauge.formats.read import read_input
 
-    scores = [*scores, *(name for name in metrics if not is_metric(name))]
-    metrics = list(filter(is_metric, metrics)) or ([] if scores else ["gauge"])
     with reporting("Scoring") as progress:
-        settings = keywords(scoring) | {"skip_check": skip_check}
-        evaluator = Evaluator(metrics, **settings) if metrics else None
-        columns = [
-            name for name in (human, *scores) if not Path(name).exists() or Path(name).is_dir()
-        ]
+        checks = CheckOptions(skip_check=skip_check)
+        correlator = Correlator(human, metrics, scores, resamples, scoring, checks)
+        evaluator, columns = correlator.evaluator, correlator.columns
         needs = evaluator.needs if evaluator else ()
-        inputs = None  # Files of numbers need no text beside them.
-        if tables or needs or columns or files != options.NO_FILES:
+        if tables or needs or columns or files.paths:
             inputs = [read_input(one, files, reading, needs, columns) for one in tables or [None]]
-        found = run(
-            inputs,
-            pair=None if inputs else reading.pair,
-            human=human,
-            metrics=evaluator,
-            scores=scores,
-            resamples=resamples,
-            progress=progress,
-        )
+            by_metric = correlator.run(inputs, progress)
+        else:
+            by_metric = correlator.run_on_numbers(reading.pair)
     show_usage(evaluator.scorers if evaluator else ())
     if format == "json":
         with Output(None).text() as out:
-            print(json.dumps(found, indent=2, ensure_ascii=False), file=out)
+            print(json.dumps(by_metric, indent=2, ensure_ascii=False), file=out)
     else:
-        _show(found)
-    return int(any(one["failed"] for one in found.values()))
+        _show(by_metric)
+    return int(any(one["failed"] for one in by_metric.values()))
 
 
-def _show(found: Mapping[str, Mapping[str, Any]]) -> None:
-    from rich import box
-    from rich.table import Table
-
-    from mtgauge.cli.terminal import data, note, printable
+def _show(by_metric: Mapping[str, Mapping[str, Any]]) -> None:
+    from mtgauge.cli import terminal
+    from mtgauge.cli.terminal import note, printable
     from mtgauge.report.tables import short_names
     from mtgauge.stats.correlation import KINDS
 
-    first, *others = found
-    pairs = list(found[first]["pairs"])
-    labels = dict(
-        zip(pairs, short_names(pairs) if pairs[1:] else [Path(pairs[0]).name], strict=True)
-    )
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    first, *others = by_metric
+    pairs = list(by_metric[first]["pairs"])
+    labels: dict[str | None, str] = {pairs[0]: Path(pairs[0]).name}
+    if pairs[1:]:
+        labels = {**dict(zip(pairs, short_names(pairs), strict=True)), None: "Mean"}
+    table = terminal.table()
     for heading in ("Pair", "Metric"):
         table.add_column(heading, overflow="fold")
-    for heading in ("n", *map(str.title, KINDS), *["p"] * bool(others)):
+    for heading in ("n", *map(str.title, KINDS), *(["p"] if others else [])):
         table.add_column(heading, justify="right")
-    for pair in [*pairs, None][: len(pairs) + (len(pairs) > 1)]:
-        for name, figures in found.items():
-            own = figures["pairs"][pair] if pair else figures
-            cells = [_with_interval(own[kind], own["ci"][kind]) for kind in KINDS]
-            p = own["p"].get(first, {}).get("spearman")
-            cells += ["" if p is None else f"{max(p, 0.001):.3f}"] * bool(others)
-            table.add_row(
-                printable(labels[pair] if pair else "Mean"),
-                printable(name),
-                f"{own['n']:,}",
-                *cells,
-            )
-    data.print(table)
-    note("In brackets: 95% intervals." + f" p tests Spearman against {first}'s." * bool(others))
-    for figures in found.values():
+    for pair, label in labels.items():
+        for name, overall in by_metric.items():
+            figures = overall["pairs"][pair] if pair else overall
+            cells = [_with_interval(figures[kind], figures["ci"][kind]) for kind in KINDS]
+            if (p := figures["p"].get(first, {}).get("spearman")) is not None:
+                cells.append(f"{max(p, 0.001):.3f}")
+            table.add_row(printable(label), printable(name), f"{figures['n']:,}", *cells)
+    terminal.data.print(table)
+    tests = f" p tests Spearman against {first}'s." if others else ""
+    note(f"In brackets: 95% intervals.{tests}")
+    for figures in by_metric.values():
         if figures["signature"]:
             note(figures["signature"])
 

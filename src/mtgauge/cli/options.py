@@ -1,15 +1,20 @@
 """Options that several commands share."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
-from typing import Annotated, Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from mtgauge.checks.options import CheckOptions, Skippable
-from mtgauge.core.segments import Role
-from mtgauge.formats.inputs import Input, ReadOptions
+from mtgauge.formats.inputs import Files, ReadOptions
+from mtgauge.formats.registry import TABLES
 from mtgauge.scoring.options import MetricOptions
+
+if TYPE_CHECKING:
+    ResultFormat = str
+else:  # The command line reads its choices from this type.
+    ResultFormat = Literal[("table", *TABLES, "html", "wmt")]
 
 MAIN = Group("Options", sort_key=0)
 FILES = Group("Line-aligned files", sort_key=1)
@@ -27,11 +32,6 @@ def option(*names: str, group: Group = MAIN, many: bool = False) -> Parameter:
     )
 
 
-def keywords(options: Any) -> dict[str, Any]:
-    """A dataclass of options as the keyword arguments of the Python function."""
-    return {field.name: getattr(options, field.name) for field in fields(options)}
-
-
 @dataclass(frozen=True, kw_only=True)
 class Reading(ReadOptions):
     pair: Annotated[str | None, option("--pair", "-l")] = None
@@ -39,7 +39,7 @@ class Reading(ReadOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Files:
+class LineFiles(Files):
     source: Annotated[str | None, option("--source", "-s", group=FILES)] = None
     """Sources, one a line. Any file may be gzipped, or - for standard input."""
     translation: Annotated[
@@ -55,27 +55,15 @@ class Files:
 File = Annotated[str | None, option()]
 Output = Annotated[str | None, option("--output", "-o")]
 Metrics = Annotated[Sequence[str], option("--metric", "-m", many=True)]
-FileFlags = Annotated[Files, Parameter(name="*")]
+FileFlags = Annotated[LineFiles, Parameter(name="*")]
 ReadingFlags = Annotated[Reading, Parameter(name="*", group=READING)]
 MetricFlags = Annotated[MetricOptions, Parameter(name="*", group=SCORING)]
 CheckFlags = Annotated[CheckOptions, Parameter(name="*", group=Group("Checks", sort_key=4))]
 SkippedChecks = Annotated[Sequence[Skippable], option(group=SCORING)]
-NO_FILES, USUAL_READING = Files(), Reading()
+NO_FILES, USUAL_READING = LineFiles(), Reading()
 USUAL_METRICS, USUAL_CHECKS = MetricOptions(), CheckOptions()
 
 
-def checking(checks: CheckOptions, reading: Reading) -> dict[str, Any]:
-    """The checks' keywords. `--encoding` serves the glossary too."""
-    return keywords(checks) | {"glossary_encoding": checks.glossary_encoding or reading.encoding}
-
-
-def read_input(
-    file: str | None,
-    files: Files,
-    reading: Reading,
-    needs: Collection[Role],
-    columns: Sequence[str] = (),
-) -> Input:
-    from mtgauge.formats.read import read
-
-    return read(file, needs=needs, columns=columns, **keywords(files), **keywords(reading))
+def checking(checks: CheckOptions, reading: ReadOptions) -> CheckOptions:
+    """Let `--encoding` serve the glossary too."""
+    return replace(checks, glossary_encoding=checks.glossary_encoding or reading.encoding)

@@ -1,26 +1,19 @@
 """`mtgauge score`."""
 
 import json
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
-from mtgauge.cli.options import checking, keywords, option, read_input
-from mtgauge.core.errors import InputError, recorded
-from mtgauge.core.files import Output
-from mtgauge.core.segments import Result, chunked
-from mtgauge.formats.inputs import Input
-from mtgauge.scoring.totals import EVERYTHING, Keep
+from mtgauge.cli.options import checking, option
+from mtgauge.core.errors import InputError
+from mtgauge.core.segments import Progress
+from mtgauge.scoring.options import EVERYTHING, Keep
 
 if TYPE_CHECKING:
-    from mtgauge.scoring.evaluator import Evaluator
+    from mtgauge.scoring.results import Stream
 
-Format = Literal["table", "jsonl", "tsv", "csv", "xlsx", "parquet", "html", "wmt"]
-TABLE_ROWS = 50
-"""With more segments than this, a terminal gets the summary alone unless a format is asked for."""
-PAGE_ROWS = 1000
 SCALE = Group("Large corpora", sort_key=5)
 
 
@@ -30,7 +23,7 @@ def score(
     *,
     metrics: options.Metrics = ("gauge",),
     output: options.Output = None,
-    format: Annotated[Format | None, option()] = None,
+    format: Annotated[options.ResultFormat | None, option()] = None,
     dry_run: Annotated[bool, Parameter(negative=(), group=options.MAIN)] = False,
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
@@ -51,77 +44,39 @@ def score(
         ray: The HOST:PORT of a Ray cluster to score on, or auto. -o is then a folder of shards.
         shard_rows: How many segments go into a shard. Chosen to suit the cluster unless given.
     """
-    from mtgauge.cli import terminal
-    from mtgauge.cli.summary import Worst, show_summary, show_table, show_usage
-    from mtgauge.formats.write import output_format
-    from mtgauge.report.output import check_filter, write_results
+    from mtgauge.cli.results import deliver, show_scores, show_usage
+    from mtgauge.cli.terminal import note, reporting
+    from mtgauge.formats.read import read_input
     from mtgauge.scoring.evaluator import Evaluator
-    from mtgauge.scoring.totals import Totals
 
-    settings = keywords(scoring) | checking(checks, reading)
-    if ray is not None and not dry_run:
-        from mtgauge.cluster.run import score_on_ray
-
-        settings |= keywords(files) | keywords(reading) | keywords(keep)
-        settings |= {"format": format, "shard_rows": shard_rows}
-        with terminal.reporting("Scoring") as progress:
-            totals = score_on_ray(
-                file,
-                address=ray,
-                output=output or "-",
-                metrics=metrics,
-                progress=progress,
-                **settings,
-            )
-        show_summary(totals)
-        return int(totals.counts["failed"] > 0)
+    checks = checking(checks, reading)
     if shard_rows is not None and ray is None:
         raise InputError("--shard-rows goes with --ray.")
-    on_screen = output is None and terminal.data.is_terminal
-    form = output_format(output, format or ("table" if on_screen else None))
-    check_filter(keep, form)
-    with terminal.reporting("Scoring") as progress, recorded() as warnings:
-        evaluator = Evaluator(metrics, **settings)
-        segments = evaluator.with_files(read_input(file, files, reading, evaluator.needs))
-        report = Output(output if form in ("table", "wmt") else None, segments.files)
-        if dry_run:
-            from mtgauge.api import dry_run as estimate
+    if dry_run:
+        with reporting("Counting"):
+            evaluator = Evaluator(metrics, scoring, checks)
+            usage = evaluator.estimate(read_input(file, files, reading, evaluator.needs))
+        print(json.dumps(usage.as_plan()))
+        return 0
+    if ray is not None:
+        from mtgauge.cluster.run import ClusterOptions, score_on_cluster
 
-            print(json.dumps(estimate(segments, metrics=metrics, **settings).as_plan()))
-            return 0
-        totals, worst = Totals(evaluator.metrics, keep), Worst(evaluator.metrics[0])
-        # Rows that scroll by on the screen are progress enough, and a bar would garble them.
-        quiet = on_screen and form != "table"
-        results = worst.watch(totals.watch(evaluator.stream(segments, None if quiet else progress)))
-        listed = form == "table" and (format is not None or len(segments) <= TABLE_ROWS)
-        if listed:
-            with report.text(styled=True) as out:
-                kept = (row for row in enumerate(results, 1) if keep(row[1]))
-                for page in chunked(kept, PAGE_ROWS):
-                    show_table(terminal.console(out), evaluator.metrics, page)
-        elif form == "table":
-            for _ in results:
-                pass
-        elif form == "wmt":
-            _write_submission(results, segments, evaluator, report)
-        else:
-            write_results(results, segments, evaluator, output, form, keep=keep, warnings=warnings)
-    totals.signatures = evaluator.signatures
-    show_summary(totals, () if listed else worst.rows)
-    show_usage(evaluator.scorers)
-    if form == "table" and not listed:
-        terminal.note("Add -o scores.tsv to save every segment's score.")
-    return int(totals.counts["failed"] > 0)
+        cluster = ClusterOptions(ray, output or "-", format, shard_rows)
+        with reporting("Scoring") as progress:
+            totals = score_on_cluster(
+                cluster, file, files, reading, metrics, scoring, checks, keep, progress
+            )
+        show_scores(totals)
+        return int(totals.counts["failed"] > 0)
 
+    def start(progress: Progress | None) -> "Stream":
+        evaluator = Evaluator(metrics, scoring, checks)
+        segments = read_input(file, files, reading, evaluator.needs)
+        return evaluator.stream(segments, progress, keep=keep)
 
-def _write_submission(
-    results: Iterable[Result], segments: Input, evaluator: "Evaluator", output: Output
-) -> None:
-    from mtgauge.formats.ratings import write_submission
-
-    if len(evaluator.scorers) > 1 or any(segment.pair is None for segment in segments):
-        raise InputError(
-            "A WMT submission takes one metric, and the language pair, as in -l en-de."
-        )
-    with output.text() as out:
-        write_submission(results, evaluator.scorers[0].footprint(), out)
+    done = deliver(start, output, format, keep)
+    show_scores(done.run.totals, done.worst)
+    show_usage(done.run.scorers)
+    if done.unlisted:
+        note("Add -o scores.tsv to save every segment's score.")
+    return int(done.run.totals.counts["failed"] > 0)

@@ -7,9 +7,9 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from mtgauge.cli import options
-from mtgauge.cli.options import keywords, option
+from mtgauge.cli.options import option
 from mtgauge.scoring.options import MetricOptions
-from mtgauge.server.options import ServeOptions
+from mtgauge.server.options import Offer, ServeOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +43,10 @@ def serve(
         pair: The language pair of requests that name none.
     """
     from mtgauge.cli import terminal
-    from mtgauge.server.run import serve as run
+    from mtgauge.server.run import run_server
 
-    settings = keywords(server) | keywords(scoring) | keywords(checks)
+    offer = Offer(metrics, policy, threshold, cascade, pair, scoring, checks)
     # A signal is how a server is meant to end, and by then its requests are answered.
     with terminal.reporting("Serving"), suppress(KeyboardInterrupt):
-        run(metrics, policy=policy, threshold=threshold, cascade=cascade, pair=pair, **settings)
+        run_server(offer, server)
     return 0

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from rich import box
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from mtgauge.core.segments import Progress
@@ -15,7 +17,7 @@ CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 
 
 def console(out: TextIO | None = None, stderr: bool = False) -> Console:
-    """Prints users' text as it is, never as markup. Off a terminal, lines may be long."""
+    """Make a console that prints users' text as it is, never as markup."""
     made = Console(file=out, stderr=stderr, markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = max(made.width, 160)
@@ -26,8 +28,16 @@ errors, data = console(stderr=True), console()
 
 
 def printable(text: str) -> str:
-    """One line that cannot steer the terminal."""
+    """Return the text as one line that cannot steer the terminal."""
     return CONTROLS.sub(" ", text)
+
+
+def table(title: str | None = None) -> Table:
+    return Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+
+
+def bar(screen: Console, length: int) -> str:
+    return ("#" if screen.options.ascii_only else "█") * length
 
 
 def note(text: str, style: str = "dim") -> None:
@@ -50,7 +60,7 @@ def reporting(activity: str) -> Iterator[Progress]:
     log, handler = logging.getLogger("mtgauge"), _Notes()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    bar = bars.Progress(
+    shown = bars.Progress(
         activity,
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
@@ -61,16 +71,16 @@ def reporting(activity: str) -> Iterator[Progress]:
         redirect_stdout=False,
         disable=not errors.is_terminal,
     )
-    task = bar.add_task(activity)
+    task = shown.add_task(activity)
 
     def progress(done: int, total: int) -> None:
-        bar.update(task, completed=done, total=total)
+        shown.update(task, completed=done, total=total)
         if errors.is_terminal:
-            (bar.start if done < total else bar.stop)()
+            (shown.start if done < total else shown.stop)()
 
     try:
         yield progress
     finally:
         if errors.is_terminal:
-            bar.stop()
+            shown.stop()
         log.removeHandler(handler)

@@ -1,4 +1,4 @@
-"""`mtgauge.score_on_ray`: the same scores from a Ray cluster, as a folder of shards."""
+"""Scoring on Ray. The driver cuts the input into parts, which workers make shards of."""
 
 import hashlib
 import json
@@ -6,45 +6,39 @@ import logging
 import os
 import pickle
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import accumulate
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mtgauge.checks.options import CheckOptions
+from mtgauge.cluster import tasks
 from mtgauge.cluster.shards import Shards
 from mtgauge.core.cache import key_of
-from mtgauge.core.errors import InputError, MtgaugeError
+from mtgauge.core.errors import InputError, MtgaugeError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair
-from mtgauge.core.options import take
 from mtgauge.core.segments import Progress, Segment
-from mtgauge.formats.inputs import Input, ReadOptions
-from mtgauge.formats.lists import as_names
+from mtgauge.formats.inputs import Files, Input, ReadOptions
 from mtgauge.formats.parquet import ParquetTable, inferred_schema, with_schema
-from mtgauge.formats.read import parquet_folder, read
+from mtgauge.formats.read import parquet_folder, read_input
 from mtgauge.formats.registry import is_parquet
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.write import SUFFIXES
 from mtgauge.report.output import write_results
-from mtgauge.scoring.evaluator import Evaluator, explaining, whole_chunks
-from mtgauge.scoring.pairs import SEARCHED, assuming
-from mtgauge.scoring.totals import Keep, Totals
-
-if TYPE_CHECKING:
-    from mtgauge.formats.parquet import ParquetTable
-
-
-# Cuts an input into parts that workers can each read on their own.
+from mtgauge.scoring.evaluator import Evaluator, whole_chunks
+from mtgauge.scoring.options import Keep, MetricOptions
+from mtgauge.scoring.results import Stream, Totals
 
 
 @dataclass(frozen=True)
 class Ranges:
-    """Of a Parquet table, which workers read and check where it lies."""
+    """The parts of a Parquet table: ranges of rows, which workers read and check in place."""
 
     table: ParquetTable
     wanted: Needs
@@ -68,7 +62,7 @@ class Ranges:
 
 @dataclass(frozen=True)
 class Staged:
-    """Of any other input, which can be read only from its start: copies, beside the shards."""
+    """The parts of an input that can be read only from its start: copies, kept with the shards."""
 
     like: Input
     shards: Shards
@@ -79,7 +73,7 @@ class Staged:
     @staticmethod
     def of(segments: Input, shards: Shards, size: int, documents: bool) -> "Staged":
         if segments.localisation:
-            raise InputError(f"{segments.name} is a localisation file. Score it without --ray.")
+            raise InputError(f"{segments.name} is a localisation file. Score it without Ray.")
         digest, counts = hashlib.sha256(), []
         for number, part in enumerate(whole_chunks(segments, size, documents)):
             # Places are left out of the digest, as they hold the file's name as typed.
@@ -105,9 +99,6 @@ def _content(segment: Segment) -> list[Any]:
     return [segment.fields, *(sorted(v) if isinstance(v, frozenset) else v for v in values)]
 
 
-# What a worker does: score one part of the input into one shard.
-
-
 _loaded: dict[str, Evaluator] = {}
 """The models of the job that this process is working on."""
 
@@ -120,10 +111,13 @@ def scoring_signature(evaluator: Evaluator) -> list[Any]:
 
 @dataclass(frozen=True)
 class Job:
+    """What a worker does: it scores one part of the input into one shard."""
+
     parts: Ranges | Staged
     shards: Shards
     metrics: Sequence[str]
-    options: Mapping[str, Any]
+    scoring: MetricOptions
+    checks: CheckOptions
     signature: list[Any]
     keep: Keep
     assumed: Pair | None
@@ -133,7 +127,7 @@ class Job:
     name: str = field(default_factory=secrets.token_hex)
 
     def __call__(self, number: int) -> str:
-        """Returns JSON: the `warnings` and the `totals`, or the `error`."""
+        """Return JSON: the `warnings` and the `totals`, or the `error`."""
         try:
             with _warnings() as warnings:
                 totals = self._score(number)
@@ -143,15 +137,13 @@ class Job:
 
     def _score(self, number: int) -> dict[str, Any]:
         evaluator, shards = self._evaluator(), self.shards
-        segments, totals = self.parts.read(number), Totals(evaluator.metrics, self.keep)
-        stream = evaluator.stream(assuming(segments, self.assumed), find_pair=False)
-        results = totals.watch(explaining(stream, self.assumed))
-        write_results(
-            results, segments, evaluator, shards.shard(number), shards.form, keep=self.keep
+        segments, scorers = evaluator.prepare(self.parts.read(number), self.assumed)
+        run = Stream(
+            evaluator.results(segments, scorers, self.assumed), segments, scorers, self.keep
         )
-        totals.signatures = stream.signatures
-        shards.sign(number, totals.as_json())
-        return totals.as_json()
+        write_results(run, shards.shard(number), shards.form, self.keep)
+        shards.sign(number, run.totals.as_json())
+        return run.totals.as_json()
 
     def _evaluator(self) -> Evaluator:
         if self.name not in _loaded:
@@ -162,10 +154,10 @@ class Job:
                 )
             with suppress(OSError):
                 os.chdir(self.folder)
-            evaluator = Evaluator(self.metrics, **self.options)
-            if (own := scoring_signature(evaluator)) != self.signature:
+            evaluator = Evaluator(self.metrics, self.scoring, self.checks)
+            if (signature := scoring_signature(evaluator)) != self.signature:
                 raise InputError(
-                    f"A worker would score with {own}, and not {self.signature}. "
+                    f"A worker would score with {signature}, and not {self.signature}. "
                     "Install the same mtgauge and models on every node."
                 )
             _loaded.clear()
@@ -185,7 +177,8 @@ def _warnings() -> Iterator[list[logging.LogRecord]]:
 
 
 FORMATS = ("parquet", "jsonl", "tsv", "csv")
-LINE_FILES = ("source", "translation", "reference", "documents")
+SAMPLED = 1000
+"""The rows of a Parquet table that the driver reads, to check them and find their pair."""
 SHARDS_A_SLOT = 8
 """Enough that no worker waits long for the last one."""
 MOST_CHUNKS = 25
@@ -195,54 +188,54 @@ MOST_WARNINGS = 10
 log = logging.getLogger(__name__)
 
 
-def score_on_ray(
-    file: PathLike | None = None,
-    *,
-    address: str,
-    output: PathLike,
-    metrics: str | Iterable[str] = "gauge",
-    format: str | None = None,
-    shard_rows: int | None = None,
-    progress: Progress | None = None,
-    **options: Any,
+@dataclass(frozen=True)
+class ClusterOptions:
+    """Where the cluster is, and the folder, format and size of the shards."""
+
+    address: str
+    output: PathLike
+    format: str | None
+    shard_rows: int | None
+
+
+def score_on_cluster(
+    cluster: ClusterOptions,
+    file: PathLike | None,
+    files: Files,
+    reading: ReadOptions,
+    metrics: Sequence[str],
+    scoring: MetricOptions,
+    checks: CheckOptions,
+    keep: Keep,
+    progress: Progress | None,
 ) -> Totals:
-    """Score a file into the folder `output`, which every node must see. A second call resumes.
+    """Score the shards that the folder lacks, and return the totals of all of them."""
+    shards, size = _shards(cluster.output, cluster.format), cluster.shard_rows
+    if size is not None and size < 1:
+        raise InputError(f"{option('shard_rows')} must be 1 or more, not {size}.")
+    if scoring.token_budget is not None:
+        raise InputError(f"Workers cannot share a {option('token_budget')}. Use it without Ray.")
+    cores, gpus = scoring.threads or 1, int(scoring.device != "cpu")
+    scoring = replace(scoring, threads=cores)
+    evaluator = Evaluator(metrics, scoring, checks)
 
-    `options` are those of `read`, `Evaluator` and `Keep`. Each worker takes `threads` cores, one
-    unless given. The shards, in the order of their names, hold the segments in the input's order.
-    """
-    shards = _shards(output, format)
-    if shard_rows is not None and shard_rows < 1:
-        raise InputError(f"--shard-rows must be 1 or more, not {shard_rows}.")
-    if options.get("token_budget") is not None:
-        raise InputError("Workers cannot share a --token-budget. Use it without --ray.")
-    keep = take(Keep, options)
-    lines = {name: options.pop(name) for name in LINE_FILES if name in options}
-    reading = take(ReadOptions, options)
-    options["threads"] = options.get("threads") or 1
-    evaluator = Evaluator(names := as_names(metrics), **options)
-
-    from mtgauge.cluster import tasks
-
-    pass
-    pass
-
-    wanted = Needs(evaluator.needs, (), reading)
-    whole = _open(file, lines, wanted)
-    start = whole if isinstance(whole, Input) else whole.read(wanted, 0, min(len(whole), SEARCHED))
-    assumed = evaluator.stream(start).assumed  # This checks the input too.
-    gpus = int(evaluator.options.device != "cpu")
-    with tasks.connected(address, options["threads"], gpus) as workers, shards.held():
+    needs = Needs(evaluator.needs, (), reading)
+    whole = _open(file, files, needs)
+    start = whole if isinstance(whole, Input) else whole.read(needs, 0, min(len(whole), SAMPLED))
+    assumed = evaluator.assumed_pair(start)
+    evaluator.results(*evaluator.prepare(start, assumed), assumed)  # It refuses what would fail.
+    with tasks.connected(cluster.address, cores, gpus) as workers, shards.held():
         if not (slots := workers.slots):
             log.warning("No node has what a worker needs: %s. Waiting for one to join.", workers)
-        size = shard_rows or shards.plan.get("shard size") or _size(len(whole), slots, evaluator)
+        size = size or shards.plan.get("shard size") or _size(len(whole), slots, evaluator)
         parts = (
             Staged.of(whole, shards, size, "document" in evaluator.needs)
             if isinstance(whole, Input)
-            else Ranges.of(whole, wanted, size)
+            else Ranges.of(whole, needs, size)
         )
-        job = Job(parts, shards, names, options, scoring_signature(evaluator), keep, assumed)
-        plan = {"input": parts.digest, "scoring": job.signature, "filter": vars(keep)}
+        signature = scoring_signature(evaluator)
+        job = Job(parts, shards, metrics, scoring, checks, signature, keep, assumed)
+        plan = {"input": parts.digest, "scoring": signature, "filter": vars(keep)}
         shards.begin(plan | {"format": shards.form, "shard size": size})
         totals = Totals(evaluator.metrics, keep)
         left = _left(shards, len(parts), totals)
@@ -254,7 +247,9 @@ def score_on_ray(
 
 def _shards(output: PathLike, asked: str | None) -> Shards:
     if output == "-":
-        raise InputError("--ray writes a folder of shards. Name it with -o.")
+        raise InputError(
+            f"A run on Ray writes a folder of shards. Name it with {option('output')}."
+        )
     suffix = Path(output).suffix.lower()
     form = asked or SUFFIXES.get(suffix, "gzipped" if suffix == ".gz" else "parquet")
     if form not in FORMATS:
@@ -262,15 +257,13 @@ def _shards(output: PathLike, asked: str | None) -> Shards:
     return Shards(Path(output).absolute(), form)
 
 
-def _open(file: PathLike | None, lines: Mapping[str, Any], wanted: Needs) -> "Input | ParquetTable":
-    """Parquet is left for the workers to read."""
-    from mtgauge.formats.parquet import ParquetTable
-
-    if file not in (None, "-") and not any(lines.values()):
+def _open(file: PathLike | None, files: Files, needs: Needs) -> Input | ParquetTable:
+    """Read the input, unless it is Parquet, which is left for the workers to read."""
+    if file not in (None, "-") and not files.paths:
         path = Path(str(file)).absolute()
         if parquet_folder(path) or (path.is_file() and is_parquet(InputFile(path))):
             return ParquetTable(path)
-    return read(file, needs=wanted.roles, **lines, **vars(wanted.options))
+    return read_input(file, files, needs.options, needs.roles)
 
 
 def _size(segments: int, slots: int, evaluator: Evaluator) -> int:
@@ -280,7 +273,7 @@ def _size(segments: int, slots: int, evaluator: Evaluator) -> int:
 
 
 def _left(shards: Shards, count: int, totals: Totals) -> list[int]:
-    """The shards to make. Finished ones go into `totals`; one with a failure is tried again."""
+    """Return the shards to make, with those that had a failure. The rest go into `totals`."""
     left = []
     for number in range(count):
         if (receipt := shards.receipt(number)) and not receipt["counts"]["failed"]:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from mtgauge.core.errors import InputError, MtgaugeError, needs_extra
+from mtgauge.core.errors import InputError, MtgaugeError, needs_extra, option
 
 with needs_extra("ray", "Scoring on a cluster"):
     import pyarrow  # noqa: F401
@@ -38,16 +38,18 @@ class Cluster:
     def run(
         self, work: Callable[[int], str], items: Sequence[int]
     ) -> Generator[tuple[int, str], None, None]:
-        """Each item with its answer, as they finish. A lost call is made again on another worker,
-        so `work` must be safe to repeat."""
+        """Yield each item with its answer, as they finish.
+
+        A lost call is made again on another worker, so `work` must be safe to repeat.
+        """
         if not items:
             return
 
         def answer(batch: Any) -> dict[str, Any]:
-            own = batch["item"].tolist()
-            return {"item": own, "answer": list(map(work, own))}
+            numbers = batch["item"].tolist()
+            return {"item": numbers, "answer": list(map(work, numbers))}
 
-        with _guarded():
+        with _naming_failures():
             dataset = ray.data.from_items(list(items), override_num_blocks=len(items))
             context = dataset.context
             context.enable_progress_bars = context.print_on_execution_start = False
@@ -69,16 +71,16 @@ class Cluster:
 
 @contextmanager
 def connected(address: str, cores: int, gpus: int) -> Iterator[Cluster]:
-    """Joins a running cluster, and never starts one. A connection that the caller made stays."""
+    """Join a running cluster, and never start one. A connection that the caller made stays."""
     logs = {log: log.level for log in map(logging.getLogger, ("ray", "ray.data"))}
-    own = not ray.is_initialized()
+    is_new = not ray.is_initialized()
     try:
-        if own:
+        if is_new:
             _connect(address)
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         yield Cluster(cores, gpus)
     finally:
-        if own:
+        if is_new:
             ray.shutdown()
         for log, level in logs.items():
             log.setLevel(level)
@@ -89,7 +91,7 @@ def _connect(address: str) -> None:
         host, _, port = address.rpartition(":")
         if not host or "/" in host or not port.isdecimal() or int(port) > 65_535:
             raise InputError(
-                f"--ray takes the head node's HOST:PORT, or auto, not '{address}'. "
+                f"{option('address')} takes the head node's HOST:PORT, or auto, not '{address}'. "
                 "Run the command on one of the cluster's machines."
             )
         try:  # Ray itself would keep trying for minutes.
@@ -98,14 +100,14 @@ def _connect(address: str) -> None:
             raise MtgaugeError(f"No Ray cluster answers at {address}: {error}.") from error
     os.environ.setdefault("RAY_DATA_USAGE_DISABLED", "1")  # Or it looks for a Prometheus server.
     on_termination = signal.getsignal(signal.SIGTERM)
-    with _guarded():
+    with _naming_failures():
         ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
     if threading.current_thread() is threading.main_thread() and on_termination is not None:
         signal.signal(signal.SIGTERM, on_termination)  # Ray has put in its own.
 
 
 @contextmanager
-def _guarded() -> Iterator[None]:
+def _naming_failures() -> Iterator[None]:
     try:
         yield
     except (ray.exceptions.RayError, ConnectionError, RuntimeError) as error:

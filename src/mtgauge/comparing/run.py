@@ -1,10 +1,9 @@
-"""`mtgauge.compare`: systems side by side, with intervals and significance tests."""
+"""The run of `compare`: systems side by side, with intervals and significance tests."""
 
 import json
 import logging
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -12,22 +11,19 @@ from typing import Any
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing import inputs
-from mtgauge.comparing.inputs import from_files
 from mtgauge.comparing.tables import Tallies, groups_of, make_tables
 from mtgauge.core.documents import members
-from mtgauge.core.errors import InputError, recorded
-from mtgauge.core.files import Output, PathLike
-from mtgauge.core.options import check_keywords, take
+from mtgauge.core.errors import InputError, option, recorded
+from mtgauge.core.files import Output, PathLike, suffix_of
+from mtgauge.core.options import named_files
 from mtgauge.core.segments import Metric, Progress, Segment
-from mtgauge.formats.inputs import Input, ReadOptions
-from mtgauge.formats.lists import References, Texts, as_columns, as_input, as_names
-from mtgauge.formats.systems import Corpus, from_table
-from mtgauge.report import tables as text_tables
-from mtgauge.report.tables import Table
-from mtgauge.scoring.evaluator import FLAGS, Evaluator, Metrics
+from mtgauge.formats.inputs import SAMPLE_SIZE
+from mtgauge.formats.systems import Corpus
+from mtgauge.report.tables import Table, latex, markdown
+from mtgauge.scoring.evaluator import Evaluator, Metrics, check_sides
 from mtgauge.scoring.lexical.pitfalls import Pitfalls
 from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.pairs import LOOKED_AT, pair_of_text
+from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.stats.options import SignificanceOptions
 
 SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".md": "markdown", ".tex": "latex"}
@@ -57,17 +53,17 @@ class Comparison(list[dict[str, Any]]):
     def is_whole(self) -> bool:
         """False if a system was refused, or a metric failed on a segment."""
         return not any(
-            corpus.refused or any(own.failures for own in tallies.values())
+            corpus.refused or any(tally.failures for tally in tallies.values())
             for corpus, tallies in self._tallied
         )
 
     def text(self, format: str = "markdown") -> str:
-        """The comparison as markdown, latex, json or html."""
+        """Return the comparison as markdown, latex, json or html."""
         if format == "html":
             from mtgauge.report.comparison import comparison_page
 
             scored = [
-                (corpus, {metric: own.segment_scores() for metric, own in tallies.items()})
+                (corpus, {metric: tally.segment_scores() for metric, tally in tallies.items()})
                 for corpus, tallies in self._tallied
             ]
             return comparison_page(self.tables, self.metrics, scored, self.warnings)
@@ -75,7 +71,7 @@ class Comparison(list[dict[str, Any]]):
             return json.dumps(self, indent=2, ensure_ascii=False) + "\n"
         if format not in ("markdown", "latex"):
             raise InputError(f"The format must be markdown, latex, json or html, not {format!r}.")
-        write = text_tables.markdown if format == "markdown" else text_tables.latex
+        write = markdown if format == "markdown" else latex
         return write(self.tables, self.metrics)
 
     def save(self, path: PathLike) -> None:
@@ -86,92 +82,61 @@ class Comparison(list[dict[str, Any]]):
 
 
 def format_of(path: PathLike) -> str:
-    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     if suffix not in SUFFIXES:
         raise InputError(
-            f"{path} names no known format. End it in {', '.join(SUFFIXES)}, or pass --format."
+            f"{path} names no known format. End it in {', '.join(SUFFIXES)}, "
+            f"or pass {option('format')}."
         )
     return SUFFIXES[suffix]
 
 
-def compare(
-    sources: Texts | Input | PathLike | Sequence[Corpus] | None = None,
-    translations: inputs.Translations | None = None,
-    references: References | None = None,
-    *,
-    metrics: Metrics | Evaluator | None = None,
-    pair: str | Iterable[str] | None = None,
-    documents: Iterable[Any] | None = None,
-    by: inputs.By = (),
-    systems: str | Sequence[str] = (),
-    baseline: str | None = None,
-    system_column: str | None = None,
+@dataclass(frozen=True)
+class Selection:
+    """Which systems to keep, which of them the others are tested against, and the breakdowns."""
+
+    systems: Sequence[str]
+    baseline: str | None
+    by: Sequence[str]
+
+
+def compare_systems(
+    load: Callable[[], Sequence[Corpus]],
+    selection: Selection,
+    metrics: Metrics | Evaluator | None,
+    testing: SignificanceOptions,
+    scoring: MetricOptions,
+    checks: CheckOptions,
     progress: Progress | None = None,
-    **options: Any,
 ) -> Comparison:
-    """Score each system and test it against the first, or against `baseline`.
-
-    `translations` maps each system's name to its texts, or lists them. In place of the lists,
-    `sources` may be what `mtgauge.read` gives, or the path of a table, a folder or WMT XML.
-    `metrics` are BLEU and chrF unless given, or gauge where there are no references. `by` names
-    breakdowns ("length", "document", a column), or maps a name to each segment's label. `options`
-    are those of `SignificanceOptions` and of `Evaluator`, and with a path of `ReadOptions`.
-    """
-    is_path = isinstance(sources, str | os.PathLike) and translations is None
-    kinds = [SignificanceOptions, MetricOptions, CheckOptions, *[ReadOptions] * is_path]
-    check_keywords(compare, options, *kinds)
-    testing = take(SignificanceOptions, options)
-    translations, by = as_columns(translations), as_columns(by)
-    labels, systems = as_names(by), as_names(systems)
+    """`load` reads the corpora. It is called here, so that the report can repeat its warnings."""
     with recorded() as warnings:
-        if translations is not None:
-            given = by if isinstance(by, Mapping) else {}
-            corpora = inputs.from_lists(sources, translations, references, pair, documents, given)  # type: ignore[arg-type]
-        elif references is not None or documents is not None or isinstance(by, Mapping):
-            raise InputError("References, documents and labels go with lists of translations.")
-        elif isinstance(sources, Input) and pair is None:
-            corpora = from_table(sources, system_column, systems, labels)
-        elif isinstance(sources, str | os.PathLike):
-            options["pair"] = pair
-            corpora = from_files(
-                [sources],
-                options=take(ReadOptions, options),
-                systems=systems,
-                system_column=system_column,
-                labels=labels,
-            )
-        elif isinstance(sources, Sequence) and sources and isinstance(sources[0], Corpus):
-            corpora = [corpus for corpus in sources if isinstance(corpus, Corpus)]
-        else:
-            raise InputError("Give translations, or else a path or what mtgauge.read gives, alone.")
-        corpora = inputs.choose(corpora, systems, baseline)
-
+        corpora = inputs.choose(load(), selection.systems, selection.baseline)
         referenced = all(any(map(any, corpus.references)) for corpus in corpora)
-        evaluator = Evaluator.of(
-            metrics or (("bleu", "chrf") if referenced else "gauge"), **options
-        )
+        usual = ("bleu", "chrf") if referenced else "gauge"
+        evaluator = Evaluator.of(metrics or usual, scoring, checks)
         for corpus in corpora:
             _check(corpus, evaluator.metrics)
-        corpora = [inputs.with_labels(corpus, labels) for corpus in corpora]
+        corpora = [inputs.with_labels(corpus, selection.by) for corpus in corpora]
         for corpus in corpora:
-            groups_of(corpus)  # Refuses a column of too many values before any model loads.
+            groups_of(corpus)  # It refuses a column of too many values before any model loads.
         tallied = _tally(corpora, evaluator, progress)
         tables = make_tables(tallied, testing)
-    read = sources if isinstance(sources, Input) else as_input(None)
-    paths = (path for corpus in corpora for path in corpus.files)
-    files = evaluator.with_files(read, sources, *labels, *paths).files
+    paths: list[PathLike] = [
+        *selection.by,
+        *named_files(evaluator.options, evaluator.check_options),
+    ]
+    paths += (path for corpus in corpora for path in corpus.files)
+    files = [Path(path).absolute() for path in paths]
     return Comparison(tables, evaluator, tallied, files, warnings)
 
 
 def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:
     name = f"the test set for {corpus.pair}" if corpus.pair else "the input"
-    for metric in metrics:
-        for role in sorted(metric.needs - corpus.roles):
-            other = " Or give references with -r." * (not corpus.references and role == "source")
-            raise InputError(
-                f"{metric.name} needs a {role} for each segment, and {name} has none. "
-                f"Give it with {FLAGS[role]}, or in a table with --{role}-column.{other}"
-            )
+    lacks_both = not corpus.references and "source" not in corpus.roles
+    references = option("reference" if corpus.files else "references")
+    advice = f" Or give references with {references}." if lacks_both else ""
+    check_sides(metrics, corpus.roles, name, bool(corpus.files), advice)
     if () in corpus.references and any("reference" in metric.needs for metric in metrics):
         raise InputError(f"Segment {corpus.references.index(()) + 1} of {name} has no reference.")
 
@@ -193,12 +158,12 @@ def _tally(
                     progress(start + size * done // of, total)
 
             if scorer.metric.lexical:  # Its tally signs itself, for the corpus as a whole.
-                found = scorer.tally(corpus, report)
+                tally = scorer.tally(corpus, report)
             else:
-                found = scorer.for_input(_Segments(assumed)).tally(assumed, report)
-            tallies[scorer.metric] = found
+                tally = scorer.for_input(_Segments(assumed)).tally(assumed, report)
+            tallies[scorer.metric] = tally
             before += len(corpus)
-            for reason, count in Counter(found.failures).most_common(3):
+            for reason, count in Counter(tally.failures).most_common(3):
                 log.warning(
                     "%d %s scores are missing, so those segments count for no system: %s",
                     *(count, scorer.metric.name, reason),
@@ -208,7 +173,7 @@ def _tally(
 
 
 def _note_blank_lines(corpus: Corpus) -> None:
-    """In documents they are often padding, after a system has merged sentences."""
+    """Blank lines in documents are often padding, after a system has merged sentences."""
     if not any(corpus.documents):
         return
     for name, lines in corpus.systems.items():
@@ -224,7 +189,7 @@ def _note_blank_lines(corpus: Corpus) -> None:
 def _with_pair(corpus: Corpus) -> Corpus:
     if corpus.pair:
         return corpus
-    places = range(0, len(corpus), len(corpus) * len(corpus.systems) // LOOKED_AT + 1)
+    places = range(0, len(corpus), len(corpus) * len(corpus.systems) // SAMPLE_SIZE + 1)
     sample = [corpus.segment(system, index) for index in places for system in corpus.systems]
     return replace(corpus, pair=pair_of_text(sample, may_mix=False))
 

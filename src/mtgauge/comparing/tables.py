@@ -39,8 +39,8 @@ class _Tested:
 
 
 def groups_of(corpus: Corpus) -> dict[str, dict[str, list[int]]]:
-    """The segments of each group of each breakdown, with numbers in names in order."""
-    found: dict[str, dict[str, list[int]]] = {}
+    """Return the segments of each group of each breakdown, with numbers in names in order."""
+    breakdowns: dict[str, dict[str, list[int]]] = {}
     for by, labels in corpus.columns.items():
         groups: dict[str, list[int]] = {}
         for index, label in enumerate(labels):
@@ -51,14 +51,14 @@ def groups_of(corpus: Corpus) -> dict[str, dict[str, list[int]]]:
                 f"{MOST_GROUPS:,}. Choose a column of labels, such as the domain."
             )
         order = sorted(groups, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(12), name))
-        found[by] = {name: groups[name] for name in order}
-    return found
+        breakdowns[by] = {name: groups[name] for name in order}
+    return breakdowns
 
 
 def make_tables(
     tallied: Sequence[tuple[Corpus, Tallies]], options: SignificanceOptions
 ) -> list[Table]:
-    """Each language pair's table and breakdowns, and then the mean over the pairs."""
+    """Make each language pair's table and breakdowns, and then the mean over the pairs."""
     tables, wholes = [], []
     most = max(len(corpus.systems) - 1 for corpus, _ in tallied)
     for corpus, tallies in tallied:
@@ -92,7 +92,7 @@ def _test(
     statistics = {metric: tally.statistics[:, chosen] for metric, tally in tallies.items()}
     counts = {metric: int(tally.counted[chosen].sum()) for metric, tally in tallies.items()}
     if by and any("document" in metric.needs for metric in tallies) and _cuts(corpus, indices):
-        counts = {metric: n * ("document" not in metric.needs) for metric, n in counts.items()}
+        counts = {metric: 0 if "document" in metric.needs else n for metric, n in counts.items()}
     sizes = np.ones(len(indices))
     if len(units) > 1:
         sizes = np.array([len(unit) for unit in units], float)
@@ -114,7 +114,7 @@ def _test(
         Table({}, len(indices), method, pair, by, group),
         list(corpus.systems),
         dict(zip(tallies, draws, strict=True)) if by is None else {},
-        {metric: own.summary() for metric, own in zip(tallies, draws, strict=True)},
+        {metric: drawn.summary() for metric, drawn in zip(tallies, draws, strict=True)},
         counts,
         {metric: tally.signature for metric, tally in tallies.items()},
     )
@@ -127,7 +127,7 @@ def _cuts(corpus: Corpus, indices: Sequence[int]) -> bool:
 
 
 def _mean(wholes: Sequence[_Tested]) -> _Tested:
-    """Over the language pairs, for the systems that have them all."""
+    """Average over the language pairs, for the systems that have them all."""
     first = wholes[0]
     systems = [name for name in first.systems if all(name in whole.systems for whole in wholes)]
     segments = sum(whole.table.segments for whole in wholes)
@@ -142,14 +142,14 @@ def _mean(wholes: Sequence[_Tested]) -> _Tested:
         replace(first.table, segments=segments, pair=MEAN),
         systems,
         draws,
-        {metric: own.summary() for metric, own in draws.items()},
+        {metric: drawn.summary() for metric, drawn in draws.items()},
         {metric: sum(whole.counts[metric] for whole in wholes) for metric in first.draws},
         {m: " ".join(dict.fromkeys(whole.signatures[m] for whole in wholes)) for m in first.draws},
     )
 
 
 def _corrected(family: Sequence[_Tested], options: SignificanceOptions) -> list[Table]:
-    """Each metric's tests in these tables are corrected together."""
+    """Correct each metric's tests in these tables together."""
     systems = family[0].systems
     corrects = options.correction == "holm" and len(family) * (len(systems) - 1) > 1
     cells: list[dict[str, dict[str, Cell]]] = [{name: {} for name in systems} for _ in family]
@@ -158,27 +158,27 @@ def _corrected(family: Sequence[_Tested], options: SignificanceOptions) -> list[
         adjusted = plain.copy()
         if corrects:
             adjusted[:, 1:] = significance.holm(plain[:, 1:])
-        for tested, own, *p_values in zip(family, cells, plain, adjusted, strict=True):
+        for tested, by_system, *p_values in zip(family, cells, plain, adjusted, strict=True):
             for name, cell in zip(systems, _cells(tested, metric, *p_values), strict=True):
-                own[name][metric.name] = cell
-    suffix = ", Holm's correction" * corrects
+                by_system[name][metric.name] = cell
+    suffix = ", Holm's correction" if corrects else ""
     return [
-        replace(tested.table, cells=own, method=tested.table.method + suffix)
-        for tested, own in zip(family, cells, strict=True)
+        replace(tested.table, cells=by_system, method=tested.table.method + suffix)
+        for tested, by_system in zip(family, cells, strict=True)
     ]
 
 
 def _cells(tested: _Tested, metric: Metric, plain: Floats, adjusted: Floats) -> list[Cell]:
-    found = tested.summaries[metric]
+    summary = tested.summaries[metric]
     empty = Cell(signature=tested.signatures[metric], n=tested.counts[metric])
-    if not empty.n or np.isnan(found.scores).any():
-        return [empty] * len(found.scores)
-    merit = found.scores * (1 if metric.higher_is_better else -1)
-    intervals, changes = found.intervals, found.difference_intervals
+    if not empty.n or np.isnan(summary.scores).any():
+        return [empty] * len(summary.scores)
+    merit = summary.scores * (1 if metric.higher_is_better else -1)
+    intervals, changes = summary.intervals, summary.difference_intervals
     if metric.top > 10:  # The widening for few units can reach past the ends of the scale.
         intervals = intervals.clip(0, metric.top if metric.higher_is_better else None)
     cells = []
-    for index, score in enumerate(found.scores.tolist()):
+    for index, score in enumerate(summary.scores.tolist()):
         rank = 1 + int((merit > merit[index] + significance.TIE).sum())
         cell = replace(empty, score=score, ci=_finite(intervals[index]), rank=rank)
         if index:
@@ -187,7 +187,7 @@ def _cells(tested: _Tested, metric: Metric, plain: Floats, adjusted: Floats) -> 
                 p=float(adjusted[index]),
                 p_uncorrected=float(plain[index]),
                 significant=bool(adjusted[index] < LEVEL),
-                difference=float(found.differences[index]),
+                difference=float(summary.differences[index]),
                 difference_ci=_finite(changes[index]),
             )
         cells.append(cell)

@@ -24,10 +24,12 @@ class ModelError(MtgaugeError):
 
 Spelling = Callable[[str, object], str]
 """Turns an option's keyword, and a value or None, into what a caller would write."""
-SHORT_FLAGS = {
+FLAGS = {
     **{"source": "-s", "translation": "-t", "reference": "-r", "documents": "--docs"},
     **{"pair": "-l", "metric": "-m", "metrics": "-m", "output": "-o"},
+    **{"post_edits": "--post-edit", "start": "--from", "address": "--ray"},
 }
+"""The flags that are not simply their keywords."""
 
 
 def as_keyword(name: str, value: object) -> str:
@@ -38,7 +40,7 @@ def as_keyword(name: str, value: object) -> str:
 
 def as_flag(name: str, value: object) -> str:
     words = name.replace("_", "-")
-    flag = f"--no-{words}" if value is False else SHORT_FLAGS.get(name, f"--{words}")
+    flag = f"--no-{words}" if value is False else FLAGS.get(name, f"--{words}")
     return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
 
 

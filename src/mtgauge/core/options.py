@@ -9,6 +9,8 @@ from typing import Any, TypeVar, get_args
 from mtgauge.core.errors import InputError, option
 
 Options = TypeVar("Options")
+INPUT_FILE = {"input": "file"}
+"""The metadata of a field whose value is the path of a file to read."""
 
 
 def check_keywords(function: Callable[..., Any], options: Iterable[str], *kinds: Any) -> None:
@@ -16,16 +18,30 @@ def check_keywords(function: Callable[..., Any], options: Iterable[str], *kinds:
     known = [field.name for kind in kinds for field in fields(kind)]
     for name in (name for name in options if name not in known):
         near = get_close_matches(name, [*signature(function).parameters, *known], 1)
-        raise InputError(
-            f"mtgauge.{function.__name__} has no option '{name}'."
-            + "".join(f" Did you mean '{one}'?" for one in near)
-        )
+        guess = f" Did you mean '{near[0]}'?" if near else ""
+        raise InputError(f"mtgauge.{function.__name__} has no option '{name}'.{guess}")
 
 
 def take(kind: type[Options], options: dict[str, Any]) -> Options:
-    """A dataclass of options, made of its own keywords, which leave `options`."""
+    """Make a dataclass of options from its keywords, which are removed from `options`."""
     names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
     return kind(**{name: options.pop(name) for name in names if name in options})
+
+
+def changed(*options: Any) -> dict[str, Any]:
+    """Return the fields of these dataclasses that do not have their default value."""
+    return {
+        field.name: value
+        for one in options
+        for field in fields(one)
+        if (value := getattr(one, field.name)) != field.default
+    }
+
+
+def named_files(*options: Any) -> list[str]:
+    """Return the files that these dataclasses tell a run to read, which no output may replace."""
+    marked = ((one, f.name) for one in options for f in fields(one) if f.metadata == INPUT_FILE)
+    return [path for one, name in marked if (path := getattr(one, name))]
 
 
 def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:

@@ -92,6 +92,11 @@ class Score:
     def failed(self) -> bool:
         return self.value is None and not self.skipped
 
+    @property
+    def whole_value(self) -> float | None:
+        """The value, unless the model cut the segment and so vouches only for its start."""
+        return None if self.details.get("truncated") else self.value
+
 
 @dataclass(frozen=True, slots=True)
 class Metric:
@@ -128,13 +133,18 @@ class Result:
 
     @property
     def left_alone(self) -> bool:
-        """Locked or blank, and so no work for a reviewer."""
+        """Whether it is locked or blank, and so no work for a reviewer."""
         skipped = next(iter(self.scores.values())).skipped
         return skipped and self.segment.skipped in (None, "locked")
 
+    @property
+    def status(self) -> str:
+        """One of `accept`, `review`, `skipped` and, where nothing was decided, `scored`."""
+        return "skipped" if self.left_alone else self.decision or "scored"
+
 
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Consecutive lists of at most `size` items."""
+    """Yield consecutive lists of at most `size` items."""
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk

@@ -4,9 +4,10 @@ import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from mtgauge.core.languages import Pair, parse_pair
 from mtgauge.core.segments import Result, Segment
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import plain_lines
-from mtgauge.formats.lists import as_list
+from mtgauge.formats.lists import Texts, as_input, as_list
 from mtgauge.formats.tables import cell_number, cell_text, find_column, is_blank_row, plain
 from mtgauge.formats.text import InputFile
 
@@ -153,3 +154,23 @@ def write_submission(
     size, parameters = footprint or (-1, -1)
     out.write(f"{size}\n{parameters}\n1\n")
     out.writelines(lines)
+
+
+def scored_input(
+    scores: Numbers | None, sources: Texts | Input | None, translations: Texts | None, *rest: Any
+) -> tuple[Input, str | None]:
+    """Do as `as_input`, and also name the column of ready-made `scores`, which a list becomes."""
+    if scores is None or isinstance(scores, str | os.PathLike):
+        return as_input(sources, translations, *rest), None if scores is None else str(scores)
+    listed = as_list(scores, "scores")
+    if sources is None and translations is None:
+        sources = [""] * len(listed)  # Ready-made scores need no text.
+    segments = as_input(sources, translations, *rest)
+    values = numbers(segments, listed, "scores").tolist()
+
+    def read() -> Iterator[Segment]:
+        for segment, value in zip(segments, values, strict=True):
+            yield replace(segment, fields={**segment.fields, "score": value})
+
+    columns = tuple(dict.fromkeys((*segments.columns, "score")))
+    return replace(segments, columns=columns, read=read), "score"

@@ -5,12 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair, standard_tag
-from mtgauge.core.options import check_keywords, take
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
 from mtgauge.formats.lines import plain_lines, read_lines
@@ -29,29 +27,6 @@ MARKUP = (".xml", ".html", ".htm", ".xhtml", ".svg", ".xls")
 """Under these names, a file that begins with an element is no table of tagged text."""
 
 log = logging.getLogger(__name__)
-
-
-def read(
-    file: PathLike | None = None,
-    *,
-    source: PathLike | None = None,
-    translation: PathLike | Sequence[PathLike] = (),
-    reference: PathLike | Sequence[PathLike] = (),
-    documents: PathLike | None = None,
-    needs: Collection[Role] = ("source", "translation"),
-    columns: Sequence[str] = (),
-    **options: Any,
-) -> Input:
-    """Read and check one `file` of whole segments, or line-aligned files.
-
-    The file is a table, XLIFF, TMX or PO; the last three may have a `reference` file beside them.
-    A folder of Parquet files is one table.
-    A table must have the sides in `needs` and the `columns` named. `options` are those of
-    `ReadOptions`, such as `pair="en-de"`. The result can stand for the lists in any function.
-    """
-    check_keywords(read, options, ReadOptions)
-    options.update(source=source, translation=translation, reference=reference, documents=documents)
-    return read_input(file, take(Files, options), ReadOptions(**options), needs, columns)
 
 
 def read_input(

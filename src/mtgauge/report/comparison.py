@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mtgauge.core.segments import Metric
 from mtgauge.formats.systems import Corpus
-from mtgauge.report import tables as findings
+from mtgauge.report import tables as formatting
 from mtgauge.report.page import render, right_to_left
 from mtgauge.report.tables import MEAN, Table
 from mtgauge.stats.significance import TIE
@@ -29,11 +29,11 @@ class Axis:
     @staticmethod
     def around(values: Sequence[float]) -> "Axis":
         low, high = min(values, default=0.0), max(values, default=0.0)
-        room = (high - low) / 12 or 1
-        return Axis(low - room, high + room)
+        padding = (high - low) / 12 or 1
+        return Axis(low - padding, high + padding)
 
     def at(self, value: float) -> float:
-        """In percent of the width."""
+        """Return the value's place, in percent of the width."""
         return round(100 * (value - self.low) / (self.high - self.low), 2)
 
     @property
@@ -72,24 +72,28 @@ def comparison_page(
         "tie": TIE,
         "rightToLeft": right_to_left(corpus.pair for corpus, _ in scored),
         "metrics": [
-            {"name": m.name, "sign": 1 if m.higher_is_better else -1, "digits": findings.digits(m)}
+            {
+                "name": m.name,
+                "sign": 1 if m.higher_is_better else -1,
+                "digits": formatting.digits(m),
+            }
             for m in metrics
         ],
-        "corpora": [_segments(*own, whole) for own, whole in zip(scored, wholes, strict=False)],
+        "corpora": [_segments(*one, whole) for one, whole in zip(scored, wholes, strict=False)],
     }
     return render(
         "comparison.html",
         panels=panels,
         metrics=metrics,
-        signatures=findings.signatures(tables),
+        signatures=formatting.signatures(tables),
         warnings=[warning for warning in warnings if not warning.startswith(refusals)],
-        findings=findings,
+        formatting=formatting,
         data=data,
     )
 
 
 def _left_out(table: Table, wholes: Sequence[Table], corpus: Corpus | None) -> list[str]:
-    """A sentence for each system of the input that this table lacks."""
+    """Return a sentence for each system of the input that this table lacks."""
     refused = corpus.refused if corpus is not None else {}
     lacking = dict.fromkeys(n for whole in wholes for n in whole.cells if n not in table.cells)
     why = "it lacks a language pair" if table.pair == MEAN else "it has no output for this pair"
@@ -105,7 +109,7 @@ def _breakdowns(tables: Sequence[Table]) -> dict[str | None, list[Table]]:
 
 def _plot(table: Table, metric: Metric, scores: Floats | None) -> dict[str, Any]:
     """A mean over language pairs has no `scores` of segments."""
-    cells = [own[metric.name] for own in table.cells.values()]
+    cells = [row[metric.name] for row in table.cells.values()]
     values = [v for cell in cells for v in (cell.score, *(cell.ci or ())) if v is not None]
     changes = [v for c in cells for v in (c.difference, *(c.difference_ci or ())) if v is not None]
     rows: list[dict[str, Any]] = [
@@ -114,11 +118,11 @@ def _plot(table: Table, metric: Metric, scores: Floats | None) -> dict[str, Any]
     ]
     if scores is not None:
         # Scores past either end of the usual range fall into the end bars.
-        within = (own[np.isfinite(own)].clip(0, metric.top) for own in scores)
-        counts = np.array([np.histogram(own, BINS, (0, metric.top))[0] for own in within])
+        within = (one[np.isfinite(one)].clip(0, metric.top) for one in scores)
+        counts = np.array([np.histogram(one, BINS, (0, metric.top))[0] for one in within])
         gains = (scores - scores[0]) * (1 if metric.higher_is_better else -1)
-        for row, own, gain in zip(rows, counts, gains, strict=True):
-            row["bars"] = [(int(n), round(100 * n / max(1, counts.max()))) for n in own]
+        for row, bins, gain in zip(rows, counts, gains, strict=True):
+            row["bars"] = [(int(n), round(100 * n / max(1, counts.max()))) for n in bins]
             outcomes = (gain > TIE, np.abs(gain) <= TIE, gain < -TIE)
             row["outcomes"] = [int(outcome.sum()) for outcome in outcomes]
     return {

@@ -1,44 +1,26 @@
 """Where results go: into a table, onto a page, or back into the input's own file."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Sequence
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import Output, PathLike
-from mtgauge.core.segments import Metric, Result
-from mtgauge.formats.inputs import Input
+from mtgauge.core.languages import AssumedPair
 from mtgauge.formats.records import result_columns, result_values
 from mtgauge.formats.registry import TABLES
 from mtgauge.formats.write import output_for, write_annotated, write_rows
-from mtgauge.scoring.totals import EVERYTHING, Keep
-
-
-class Signed(Protocol):
-    """What the results came from, such as an `Evaluator`."""
-
-    @property
-    def metrics(self) -> Sequence[Metric]: ...
-
-    @property
-    def signatures(self) -> Mapping[str, str]: ...
+from mtgauge.scoring.options import EVERYTHING, Keep
+from mtgauge.scoring.results import Results, Stream
 
 
 def write_results(
-    results: Iterable[Result],
-    segments: Input,
-    scoring: Signed,
+    results: Stream | Results,
     path: PathLike | None,
     form: str,
-    decided: bool = False,
-    statement: str = "",
     keep: Keep = EVERYTHING,
     warnings: Sequence[str] = (),
 ) -> None:
-    """Write one result for each segment: as a table, as a page, or into the input's own file.
-
-    `decided` says that the results have decisions, and `statement` what those promise. A page
-    shows the `warnings`, which may grow while the results come.
-    """
+    """Write one result for each segment. A page shows the `warnings`, which may grow meanwhile."""
+    segments = results.segments
     if keep.is_filter:
         output = Output(path, segments.files)
     else:
@@ -46,15 +28,25 @@ def write_results(
     check_filter(keep, form)
     if form in TABLES:
         rows = ((r.segment.fields, result_values(r)) if keep(r) else None for r in results)
-        added = result_columns(scoring.metrics, decided)
-        numbers = [metric.name for metric in scoring.metrics]
+        added = result_columns(results.metrics, bool(results.statement))
+        numbers = [metric.name for metric in results.metrics]
         write_rows(rows, segments, added, output, form, numbers, keep.is_filter)
     elif form == "html":
-        from mtgauge.report.review import write_review
+        from mtgauge.report.review import review_page
 
         with output.text() as out:
-            metrics, signatures = scoring.metrics, scoring.signatures
-            write_review(results, segments, metrics, signatures, out, statement, warnings)
+            out.write(review_page(results, warnings))
+    elif form == "wmt":
+        from mtgauge.formats.ratings import write_submission
+
+        is_named = all(pair and not isinstance(pair, AssumedPair) for pair in segments.pairs)
+        if len(results.scorers) > 1 or not is_named:
+            raise InputError(
+                "A WMT submission takes one metric, and the language pair, "
+                f"as in {option('pair', 'en-de')}."
+            )
+        with output.text() as out:
+            write_submission(results, results.scorers[0].footprint(), out)
     else:
         write_annotated(results, segments, output, form)
 

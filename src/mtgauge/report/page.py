@@ -17,13 +17,13 @@ RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr",
 
 
 def right_to_left(pairs: Iterable[Pair | None]) -> list[str]:
-    """The languages of these pairs that are written from right to left."""
+    """Return the languages of these pairs that are written from right to left."""
     tags = {tag for pair in pairs for tag in pair or ()}
     return sorted(tag for tag in tags if script_of(tag) in RIGHT_TO_LEFT)
 
 
 def embed(value: Any) -> Markup:
-    """JSON for a script element. With no `<` in it, no text can end the element."""
+    """Return JSON for a script element. With no `<` in it, no text can end the element."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     return Markup(text.replace("<", "\\u003c"))
 

@@ -1,4 +1,4 @@
-"""A comparison as Markdown or LaTeX."""
+"""What a comparison found, and its tables as Markdown or LaTeX."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,9 +7,6 @@ from itertools import takewhile
 from pathlib import PurePath
 
 from mtgauge.core.segments import Metric
-
-# What a comparison found, as the tables and the page read it.
-
 
 Interval = tuple[float, float]
 MEAN = "mean"
@@ -48,8 +45,7 @@ class Table:
     @property
     def title(self) -> str:
         group = self.by and f"{self.by}: {self.group or '(none)'}"
-        size = f"{self.segments:,} segment{'s' * (self.segments != 1)}"
-        return ", ".join(filter(None, (self.pair, group, size)))
+        return ", ".join(filter(None, (self.pair, group, counted(self.segments, "segment"))))
 
     @property
     def labels(self) -> list[str]:
@@ -57,7 +53,7 @@ class Table:
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """Paths without the folders and the file name that they all share."""
+    """Return paths without the folders and the file name that they all share."""
     paths = [PurePath(name).parts for name in names]
     if min(map(len, paths)) < 2 or len(paths) < 2:
         return list(names)
@@ -70,8 +66,12 @@ def _shared(paths: Sequence[tuple[str, ...]]) -> int:
     return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def digits(metric: Metric) -> int:
-    """The decimals that papers print: 31.2, or 0.8471 on a scale of 0-1."""
+    """Return the decimals that papers print: 31.2, or 0.8471 on a scale of 0-1."""
     return 1 if metric.top > 10 else 4
 
 
@@ -80,13 +80,13 @@ def number(value: float | None, metric: Metric, sign: str = "") -> str:
 
 
 def verdict(cell: Cell, metric: Metric) -> str:
-    """good or bad for a significant difference from the baseline, and otherwise nothing."""
+    """Return good or bad for a significant difference from the baseline, and else nothing."""
     better = ((cell.difference or 0) > 0) == metric.higher_is_better
     return ("good" if better else "bad") if cell.significant else ""
 
 
 def margin(cell: Cell, metric: Metric) -> str:
-    """Half the interval's width."""
+    """Return half the interval's width."""
     return number((cell.ci[1] - cell.ci[0]) / 2, metric) if cell.ci else ""
 
 
@@ -99,12 +99,12 @@ def is_best(cell: Cell, table: Table) -> bool:
 
 
 def legend(tables: Sequence[Table]) -> list[str]:
-    """How to read the tables, and then each distinct signature."""
+    """Say how to read the tables, and then give each distinct signature."""
     return [guide(tables), *signatures(tables)]
 
 
 def guide(tables: Sequence[Table]) -> str:
-    """How to read the tables. Where their tests differ, it says which tables each is for."""
+    """Say how to read the tables and, where their tests differ, which tables each is for."""
     text = "± is half the width of the 95% interval."
     tested = [table for table in tables if len(table.cells) > 1]
     if not tested:
@@ -118,7 +118,7 @@ def guide(tables: Sequence[Table]) -> str:
         scopes.setdefault(table.method, {})[scope] = None
     methods = list(scopes)
     if len(scopes) > 1:
-        methods = [f"{method} ({', '.join(own)})" for method, own in scopes.items()]
+        methods = [f"{method} ({', '.join(names)})" for method, names in scopes.items()]
     return (
         f"{text} The best is in bold. * differs from the baseline, the first, at p < 0.05: "
         f"{'; '.join(methods)}."
@@ -126,13 +126,13 @@ def guide(tables: Sequence[Table]) -> str:
 
 
 def signatures(tables: Sequence[Table]) -> list[str]:
-    """Each distinct signature, with the language pairs that it is for if there are several."""
-    own = [table for table in tables if table.pair != MEAN] or tables
+    """Return each distinct signature, with its language pairs if there are several."""
+    tables = [table for table in tables if table.pair != MEAN] or tables
     pairs: dict[tuple[str, str], dict[str, None]] = {}
-    for table in own:
+    for table in tables:
         for name, cell in next(iter(table.cells.values())).items():
             pairs.setdefault((name, cell.signature), {})[table.pair or "no pair"] = None
-    if len({table.pair for table in own}) == 1:
+    if len({table.pair for table in tables}) == 1:
         return [f"{name}: {signature}" for name, signature in pairs]
     return [f"{name} ({', '.join(of)}): {signature}" for (name, signature), of in pairs.items()]
 
@@ -157,7 +157,8 @@ def markdown(tables: Sequence[Table], metrics: Sequence[Metric]) -> str:
     for table in tables:
         head, *body = _grid(table, metrics, escape, "**{}**", " ± {}", r"\*")
         rule = [":--", *["--:"] * (len(head) - 1)]
-        lines += [f"### {escape(table.title)}", ""] * (len(tables) > 1)
+        if len(tables) > 1:
+            lines += [f"### {escape(table.title)}", ""]
         lines += [*(f"| {' | '.join(row)} |" for row in (head, rule, *body)), ""]
     guide, *signatures = legend(tables)
     listed = (f"- `{_one_line(signature).replace('`', ' ')}`" for signature in signatures)
@@ -189,14 +190,15 @@ def _grid(
     plus_minus: str,
     star: str,
 ) -> Iterator[list[str]]:
-    """The heading, and then a row for each system."""
-    tested = len(table.cells) > 1
-    yield ["System", *(h for m in metrics for h in (escape(m.name), *["p"] * tested))]
+    """Yield the heading, and then a row for each system."""
+    tests = ["p"] if len(table.cells) > 1 else []
+    yield ["System", *(heading for m in metrics for heading in (escape(m.name), *tests))]
     for label, cells in zip(table.labels, table.cells.values(), strict=True):
         row = [escape(label)]
         for metric in metrics:
             cell = cells[metric.name]
             text = (bold if is_best(cell, table) else "{}").format(number(cell.score, metric))
-            text += plus_minus.format(margin(cell, metric)) * bool(cell.ci)
-            row += [text, *[p_value(cell) + star * bool(cell.significant)] * tested]
+            row.append(text + plus_minus.format(margin(cell, metric)) if cell.ci else text)
+            if tests:
+                row.append(p_value(cell) + star if cell.significant else p_value(cell))
         yield row

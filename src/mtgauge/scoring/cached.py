@@ -10,8 +10,11 @@ from mtgauge.scoring.protocol import ScorerLike, Wrapper
 
 
 class Cached(Wrapper):
-    """For a scorer that reads only the sides that it needs. With no store, a call's repeated
-    segments are still scored once. A failure is not stored, so a rerun tries it again."""
+    """Stores the scores of a scorer that reads only the sides that it needs.
+
+    With no store, a call's repeated segments are still scored once. A failure is not stored, so a
+    rerun tries it again.
+    """
 
     def __init__(self, inner: ScorerLike, store: Store | None) -> None:
         super().__init__(inner)
@@ -26,15 +29,15 @@ class Cached(Wrapper):
         by_texts = dict(zip(texts, segments, strict=True))
 
         def compute(missing: list[Any]) -> list[Any]:
-            return list(map(astuple, self.inner.score([by_texts[own] for own in missing])))
+            return list(map(astuple, self.inner.score([by_texts[key] for key in missing])))
 
         rows = cached_values(
             self._store, self.signature, texts, compute, lambda row: row[0] is None
         )
         scores = dict(zip(texts, map(_restored, rows), strict=True))
-        if damaged := [own for own, score in scores.items() if score is None]:
+        if damaged := [key for key, score in scores.items() if score is None]:
             scores.update(zip(damaged, map(_restored, compute(damaged)), strict=True))
-        return [scores[own] or Score(None, "The score is not valid.") for own in texts]
+        return [scores[key] or Score(None, "The score is not valid.") for key in texts]
 
 
 def _restored(row: Any) -> Score | None:

@@ -1,4 +1,4 @@
-"""Users' own metrics: a `Scorer` of theirs, or a plain function."""
+"""Users' own metrics: a column of scores, a `Scorer` of theirs, or a plain function."""
 
 import inspect
 import math
@@ -12,20 +12,18 @@ from mtgauge.core.cache import key_of
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Metric, Progress, Role, Score, Segment
 from mtgauge.formats.tables import cell_number, find_column, plain
-from mtgauge.scoring.protocol import Scorer, ScorerLike, Wrapper
+from mtgauge.scoring.protocol import Scorer, ScorerLike, Tally, Wrapper
 
 if TYPE_CHECKING:
     from mtgauge.formats.systems import Corpus
-    from mtgauge.scoring.protocol import Tally
-
-
-# Scores that the input holds already, from any tool. Higher is better.
 
 
 PREFIX = "column:"
 
 
 class Column(Scorer):
+    """Scores that the input holds already, from any tool. Higher is better."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.metric = Metric("score", frozenset())
@@ -114,7 +112,7 @@ class _Checked(Wrapper):
             )
         return list(map(self._as_score, answers, segments))
 
-    def tally(self, corpus: "Corpus", progress: Progress | None = None) -> "Tally":
+    def tally(self, corpus: "Corpus", progress: Progress | None = None) -> Tally:
         if type(self.inner).tally is Scorer.tally:
             return super().tally(corpus, progress)
         return self.inner.tally(corpus, progress)

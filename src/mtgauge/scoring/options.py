@@ -1,21 +1,22 @@
-"""All the options of all the metrics. This module and those it imports load nothing heavy."""
+"""The options of all the metrics. This module and those that it imports load nothing heavy."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from mtgauge.core.errors import InputError
-from mtgauge.core.options import check_choices, check_ranges
+from mtgauge.core.errors import InputError, option
+from mtgauge.core.options import INPUT_FILE, check_choices, check_ranges
+from mtgauge.core.segments import Result
 from mtgauge.models.llm.options import LLMOptions
-
-# Options of the neural scorers.
-
 
 Precision = Literal["auto", "float32", "fast"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
+    """How neural models run."""
+
     device: str = "cpu"
     """Where models run: cpu, or with torch installed cuda or cuda:N."""
     precision: Precision = "auto"
@@ -37,9 +38,6 @@ class ModelOptions:
             object.__setattr__(self, "base", (self.base,))
 
 
-# Options of BLEU, chrF and TER, under sacreBLEU's names. This module loads nothing heavy.
-
-
 Tokenizer = Literal[
     "13a", "zh", "ja-mecab", "ko-mecab", "char", "intl", "none", "flores101", "flores200"
 ]
@@ -48,6 +46,8 @@ Smoothing = Literal["exp", "floor", "add-k", "none"]
 
 @dataclass(frozen=True, kw_only=True)
 class LexicalOptions:
+    """The options of BLEU, chrF and TER, under sacreBLEU's names."""
+
     tokenize: Tokenizer | None = None
     """BLEU's tokenizer. Unless given, it follows the target language or the references' script."""
     lowercase: bool = False
@@ -84,9 +84,6 @@ class LexicalOptions:
         )
 
 
-# Options of the LLM judge. This module loads nothing heavy.
-
-
 Method = Literal["auto", "exact", "prob", "mean", "single"]
 Style = Literal["score", "errors"]
 Pick = Literal["random", "similar"]
@@ -94,11 +91,11 @@ Pick = Literal["random", "similar"]
 
 @dataclass(frozen=True, kw_only=True)
 class JudgePromptOptions(LLMOptions):
-    """What scoring and fine-tuning share."""
+    """The judge's options that scoring and fine-tuning share."""
 
     llm: str | None = None
     """The judge's model: openai:MODEL for a service, or hf:REPO_OR_FOLDER to run it here."""
-    prompt: str | None = None
+    prompt: str | None = field(default=None, metadata=INPUT_FILE)
     """A file with your own prompt for the judge, which holds {source} and {translation}."""
     use_reference: bool = True
     """Show the judge a segment's references, where it has any."""
@@ -114,7 +111,7 @@ class JudgeOptions(JudgePromptOptions):
     """A segment has no score if less of the judge's answer than this is a valid number."""
     judge_style: Style = "score"
     """errors asks for a list of errors, and gives their spans and an MQM score."""
-    judge_examples: str | None = None
+    judge_examples: str | None = field(default=None, metadata=INPUT_FILE)
     """A table of sources, translations and scores from 0 to 100, to show the judge."""
     judge_examples_column: str | None = None
     """The examples' column of scores, if not mean, score, human or da."""
@@ -140,13 +137,15 @@ class JudgeOptions(JudgePromptOptions):
         check_ranges(self, ranges)
         check_choices(self, method=Method, judge_style=Style, judge_pick=Pick)
         if (self.judge_shots or self.judge_pick == "similar") and not self.judge_examples:
-            raise InputError("Name the table that examples come from, with --judge-examples.")
+            raise InputError(
+                f"Name the table that examples come from, with {option('judge_examples')}."
+            )
         if self.judge_style == "errors" and (
             self.judge_examples or self.auto_cot or self.method not in ("auto", "single")
         ):
             raise InputError(
-                "--judge-style errors reads one reply, so it takes no --method, "
-                "--judge-examples or --auto-cot."
+                f"{option('judge_style', 'errors')} reads one reply, so it takes no "
+                f"{option('method')}, {option('judge_examples')} or {option('auto_cot')}."
             )
 
 
@@ -155,7 +154,7 @@ LayerMix = Literal["softmax", "sparsemax"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReferenceFreeOptions(JudgeOptions, ModelOptions):
-    """Those of the metrics that can choose between translations."""
+    """The options of the metrics that can choose between translations."""
 
     comet_layer_mix: LayerMix | None = None
     """How a COMET checkpoint weighs its layers, in place of what its files say."""
@@ -179,3 +178,39 @@ class MetricOptions(LexicalOptions, ReferenceFreeOptions):
         ReferenceFreeOptions.__post_init__(self)
         LexicalOptions.__post_init__(self)
         check_ranges(self, {"doc_sentences": (1, 1000)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Keep:
+    """Which results to write, for cleaning a corpus."""
+
+    keep_above: float | None = None
+    """Write only the segments that the first metric scores above this."""
+    keep_below: float | None = None
+    """Write only those that it scores below this."""
+    drop_flagged: bool = False
+    """Leave out the segments that fail a check, whatever they score."""
+
+    def __post_init__(self) -> None:
+        above, below = self.keep_above, self.keep_below
+        if any(bound is not None and not math.isfinite(bound) for bound in (above, below)):
+            names = f"{option('keep_above')} and {option('keep_below')}"
+            raise InputError(f"{names} take a number, such as 70.")
+        if above is not None and below is not None and above >= below:
+            raise InputError(f"No score is both above {above:g} and below {below:g}.")
+
+    @property
+    def is_filter(self) -> bool:
+        return self.drop_flagged or self.keep_above is not None or self.keep_below is not None
+
+    def __call__(self, result: Result) -> bool:
+        """A segment with no score is neither above nor below anything."""
+        value, above, below = result.score, self.keep_above, self.keep_below
+        return (
+            not (self.drop_flagged and result.flags)
+            and (above is None or (value is not None and value > above))
+            and (below is None or (value is not None and value < below))
+        )
+
+
+EVERYTHING = Keep()

@@ -2,46 +2,16 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Collection, Iterable, Sequence
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import AssumedPair, Pair, agree, language_of, script_of
 from mtgauge.core.segments import Segment
-from mtgauge.formats.inputs import Input
 
-LOOKED_AT, SEARCHED = 100, 1000
 LEAST_TEXTS = 3
 """With fewer, nothing shows which of them is the odd one."""
 
 log = logging.getLogger(__name__)
-
-
-def unnamed(segments: Input, among: int | None = SEARCHED) -> list[Segment]:
-    """Return a sample of those that name no language pair, if there is one `among` the first.
-
-    It is spread over the whole input, since a table may hold one pair after another.
-    """
-    if all(s.pair or s.skipped for s in islice(segments, among)):
-        return []
-    sample: list[Segment] = []
-    step = 1
-    for index, segment in enumerate(s for s in segments if not s.pair and not s.skipped):
-        if index % step == 0:
-            sample.append(segment)
-        if len(sample) > LOOKED_AT:
-            sample, step = sample[::2], 2 * step
-    return sample
-
-
-def assuming(segments: Input, pair: Pair | None) -> Input:
-    """The same input, with `pair` wherever it names none."""
-
-    def read() -> Iterator[Segment]:
-        return (segment if segment.pair else replace(segment, pair=pair) for segment in segments)
-
-    return replace(segments, read=read) if pair else segments
 
 
 def pair_of_text(segments: Sequence[Segment], may_mix: bool = True) -> Pair | None:
@@ -63,16 +33,19 @@ def pair_of_text(segments: Sequence[Segment], may_mix: bool = True) -> Pair | No
     if may_mix and _is_mixed(segments, pair):
         log.warning(
             "The text reads as %s and other pairs, so no translation's language is checked. "
-            "Name the pair with -l, or each row's in an lp column.",
-            pair,
+            "Name the pair with %s, or each row's in an lp column.",
+            *(pair, option("pair")),
         )
         return None
-    log.info("No language pair is named, and the text reads as %s. -l names another.", pair)
+    log.info(
+        "No language pair is named, and the text reads as %s. %s names another.",
+        *(pair, option("pair")),
+    )
     return pair
 
 
 def _is_mixed(segments: Sequence[Segment], pair: Pair) -> bool:
-    """More than a tenth are in other pairs. Text that is left untranslated is not one of them."""
+    """Tell whether over a tenth are in other pairs. Untranslated text does not count as one."""
     from mtgauge.core.identify import is_language
 
     sides = ((s.source, s.references[0] if s.references else s.translation) for s in segments)
@@ -85,33 +58,34 @@ def _is_mixed(segments: Sequence[Segment], pair: Pair) -> bool:
 
 
 def _language_of(texts: Sequence[str]) -> str | None:
-    """Two thirds of the texts that are long enough to tell must read as it."""
+    """Return the language that two thirds of the texts which are long enough read as."""
     from mtgauge.core.identify import is_language, likeliest
 
     likely = {text: tag for text in texts if (tag := likeliest(text))}
     if len(likely) < LEAST_TEXTS:
         return None
     ((tag, votes),) = Counter(likely.values()).most_common(1)
-    fitting = sum(own == tag or bool(is_language(text, tag)) for text, own in likely.items())
+    fitting = sum(guess == tag or bool(is_language(text, tag)) for text, guess in likely.items())
     return tag if 2 * votes > len(likely) and 3 * fitting >= 2 * len(likely) else None
 
 
 def pair_for_text(segments: Sequence[Segment], known: Collection[Pair | None]) -> Pair | None:
-    """The one of a policy's pairs that text with no named pair can be in."""
+    """Return the one of a policy's pairs that text with no named pair can be in."""
     if None in known:
         return None
-    fitting = [pair for pair in known if pair and not _belies(segments, pair)]
+    fitting = [pair for pair in known if pair and not _contradicts(segments, pair)]
     if len(fitting) != 1:
         fault = "could be in more than one" if fitting else "reads as another pair"
         raise InputError(
-            f"The policy is for {_listed(known)}, and the text {fault}. Name its languages with -l."
+            f"The policy is for {_listed(known)}, and the text {fault}. "
+            f"Name its languages with {option('pair')}."
         )
     log.info("No language pair is named, so the policy's %s is assumed.", fitting[0])
     return fitting[0]
 
 
 def covering(pair: Pair, known: Collection[Pair | None]) -> Pair:
-    """The one of a policy's pairs that holds for `pair`: en-de for en-US:de-CH."""
+    """Return the one of a policy's pairs that holds for `pair`: en-de for en-US:de-CH."""
     if pair in known:
         return pair
     fitting = [other for other in known if other and _covers(other, pair)]
@@ -120,7 +94,7 @@ def covering(pair: Pair, known: Collection[Pair | None]) -> Pair:
     if not fitting:
         raise InputError(
             f"The policy is for {_listed(known)}, not for {pair}. "
-            f"Calibrate on a sample of {pair}, and name the pair with -l."
+            f"Calibrate on a sample of {pair}, and name the pair with {option('pair')}."
         )
     return fitting[0]
 
@@ -131,8 +105,8 @@ def _covers(known: Pair, pair: Pair) -> bool:
     return agree(known.target, pair.target) and len(set(sources)) == 1
 
 
-def _belies(segments: Sequence[Segment], pair: Pair) -> bool:
-    """A few segments in another language are for the checks to flag."""
+def _contradicts(segments: Sequence[Segment], pair: Pair) -> bool:
+    """Tell whether the text is in another pair. A few odd segments are for the checks to flag."""
     from mtgauge.core.identify import is_language
 
     for texts, tag in zip(_sides(segments), pair, strict=True):

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtgauge.core.segments import Metric, Progress, Score, Segment, chunked
-from mtgauge.formats.systems import Corpus
 from mtgauge.models.llm.protocol import Usage
 
 if TYPE_CHECKING:
@@ -132,15 +131,12 @@ class Wrapper(Scorer):
         return self.inner.footprint()
 
 
-# Scores as statistics that add up, so that one resampling routine serves every metric.
-
-
 Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Tally:
-    """One metric's view of a corpus."""
+    """A metric's statistics of a corpus. They add up, so one resampling routine serves all."""
 
     statistics: Floats
     """[systems, segments, width]. A document's statistics stand at its first segment."""
@@ -155,7 +151,7 @@ class Tally:
     """The reason for each score that is missing."""
 
 
-def tally_scores(scorer: Scorer, corpus: Corpus, progress: Progress | None) -> Tally:
+def tally_scores(scorer: Scorer, corpus: "Corpus", progress: Progress | None) -> Tally:
     """Score each segment of each system, for a metric whose corpus score is the mean."""
     scores: list[Score] = []
     size = max(1, scorer.metric.chunk_size // len(corpus.systems))

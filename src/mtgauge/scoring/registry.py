@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from mtgauge.core.cache import Store
-from mtgauge.core.errors import InputError, ModelError
+from mtgauge.core.errors import InputError, ModelError, option
 from mtgauge.models.comet.files import ALIASES
 from mtgauge.models.llm.protocol import Meter
 from mtgauge.scoring.options import MetricOptions
@@ -65,11 +65,11 @@ def _model_scorer(
     if folder:
         from mtgauge.scoring.cached import Cached
         from mtgauge.scoring.gauge import Gauge, KnownLanguages
-        from mtgauge.scoring.guarded import Guarded
+        from mtgauge.scoring.penalties import Penalised
 
         model = load_model(folder)
-        guarded = Guarded(Cached(Gauge(label, model, options), store), skipped)
-        return KnownLanguages(guarded, model.shape.languages)
+        penalised = Penalised(Cached(Gauge(label, model, options), store), skipped)
+        return KnownLanguages(penalised, model.shape.languages)
     is_comet = Path(name).suffix == ".ckpt" or (Path(name) / "hparams.yaml").is_file()
     if name in ALIASES or _is_hub_id(name) or (is_comet and Path(name).exists()):
         from mtgauge.scoring.comet import Comet
@@ -81,7 +81,10 @@ def _model_scorer(
             "COMET model does."
         )
     if Path(name).is_file():
-        raise InputError(f"{name} is a file, not a metric. Put an input before -m, not after it.")
+        raise InputError(
+            f"{name} is a file, not a metric. "
+            f"Put an input before {option('metrics')}, not after it."
+        )
     raise InputError(
         f"'{name}' is not a metric. Choose from {', '.join(NAMES)}, with {DOCUMENT} before any "
         "of them for documents, or name a model's folder or Hub id."
@@ -89,7 +92,7 @@ def _model_scorer(
 
 
 def _own_model_on_hub(name: str) -> Path | None:
-    """The downloaded folder, if the repository holds a model that `mtgauge train` made."""
+    """Return the downloaded folder, if the repository holds a model that `mtgauge train` made."""
     from mtgauge.core.hub import download
 
     try:
@@ -100,7 +103,7 @@ def _own_model_on_hub(name: str) -> Path | None:
 
 
 def _per_document(name: str) -> str | None:
-    """`bleu` for `doc-bleu`, unless a model's folder has that very name."""
+    """Return `bleu` for `doc-bleu`, unless a model's folder has that very name."""
     inner = name[len(DOCUMENT) :]
     prefixed = name.lower().startswith(DOCUMENT) and not inner.lower().startswith(DOCUMENT)
     return inner if prefixed and (inner.lower() in NAMES or not _is_local_model(name)) else None
@@ -111,7 +114,7 @@ def _is_local_model(name: str) -> bool:
 
 
 def _is_hub_id(name: str) -> bool:
-    """`owner/model`, where it cannot be a mistyped path."""
+    """Tell whether it is `owner/model`, and cannot be a mistyped path."""
     path = Path(name)
     local = path.parent.is_dir() or path.suffix in DATA_SUFFIXES
     return bool(HUB_ID.fullmatch(name)) and not local

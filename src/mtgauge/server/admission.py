@@ -1,4 +1,7 @@
-"""Bounds the work under way. What does not fit is refused at once, before its body is read."""
+"""Who may call, and how much work may be under way. What does not fit is refused at once.
+
+Every refusal is `{"detail": "What is wrong, and what to do."}`.
+"""
 
 import asyncio
 import hmac
@@ -17,9 +20,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mtgauge.core.errors import InputError, MtgaugeError
 from mtgauge.server.options import ServeOptions, is_loopback
-
-# Every refusal is `{"detail": "What is wrong, and what to do."}`.
-
 
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 log = logging.getLogger(__name__)
@@ -70,14 +70,13 @@ def _invalid(error: RequestValidationError) -> Refusal:
     return Refusal(413 if long else 422, " ".join(told))
 
 
-# Who may call: those who have the token, or without one, this machine's own programs.
-
-
 OPEN = ("/", "/health")
 """The page asks for the token itself, and a health probe has none."""
 
 
 class Access:
+    """Lets in those who have the token or, where there is none, this machine's own programs."""
+
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token
 
@@ -111,7 +110,7 @@ def _name(host: str) -> str:
         return ""
 
 
-class Room:
+class Quota:
     """A count with a ceiling."""
 
     def __init__(self, size: int, unit: str) -> None:
@@ -132,12 +131,12 @@ class Room:
 
 
 class Queue:
-    """There is room for other requests beside two of the largest."""
+    """The quotas of the work under way. Other requests fit beside two of the largest."""
 
     def __init__(self, options: ServeOptions) -> None:
-        self.requests = Room(options.max_requests, "requests")
-        self.bytes = Room(3 * options.max_bytes, "bytes")
-        self.segments = Room(2 * options.max_segments + options.max_requests, "segments")
+        self.requests = Quota(options.max_requests, "requests")
+        self.bytes = Quota(3 * options.max_bytes, "bytes")
+        self.segments = Quota(2 * options.max_segments + options.max_requests, "segments")
 
 
 class Admission:

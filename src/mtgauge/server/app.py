@@ -13,11 +13,11 @@ from starlette.requests import ClientDisconnect
 from mtgauge.report.page import render
 from mtgauge.server.admission import OPEN, Access, Admission, Refusal, handle_errors
 from mtgauge.server.answers import Answers
+from mtgauge.server.clients import run_for_client
 from mtgauge.server.messages import EXAMPLE, Health, Label, Problem, Progress, messages
 from mtgauge.server.monitor import Counted, Monitor
 from mtgauge.server.page import READING
 from mtgauge.server.uploads import MEDIA_TYPES, FileQuery
-from mtgauge.server.visit import attend
 
 REFUSALS = {
     400: "The body is not JSON.",
@@ -69,12 +69,12 @@ def _add_work(app: FastAPI, answers: Answers, threads: Executor) -> None:
     @app.post("/v1/score", response_model=kinds.scores, responses=PROBLEMS)
     async def score(body: score_request, request: Request) -> Response:
         """Score and check each segment. A score that fails is null, with a reason."""
-        return await attend(request, threads, partial(answers.score, body))
+        return await run_for_client(request, threads, partial(answers.score, body))
 
     @app.post("/v1/triage", response_model=kinds.decisions, responses=PROBLEMS)
     async def triage(body: triage_request, request: Request) -> Response:
         """Accept the safe segments, and mark the rest for review."""
-        return await attend(request, threads, partial(answers.triage, body))
+        return await run_for_client(request, threads, partial(answers.triage, body))
 
     @app.post(
         "/v1/file",
@@ -90,7 +90,7 @@ def _add_work(app: FastAPI, answers: Answers, threads: Executor) -> None:
             body = await request.body()
         except ClientDisconnect:
             raise Refusal(499, "The client has left.") from None
-        return await attend(request, threads, partial(answers.file, body, query))
+        return await run_for_client(request, threads, partial(answers.file, body, query))
 
     @app.get("/v1/progress", responses=PROBLEMS)
     async def progress(ticket: Label) -> Progress:

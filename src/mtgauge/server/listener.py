@@ -1,4 +1,9 @@
-"""The socket, and uvicorn on it."""
+"""The socket and its connections: how many may be open, and how long each may keep us waiting.
+
+uvicorn accepts connections until it has no file descriptors left, and waits for ever on a client
+that sends half a header or reads no answer. So connections are accepted and watched here, and
+uvicorn speaks HTTP on them.
+"""
 
 import asyncio
 import logging
@@ -14,15 +19,8 @@ import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.server.options import ServeOptions
-
-# Bounds the open connections, and how long each may keep the server waiting.
-#
-# uvicorn accepts connections until it has no file descriptors left, and waits for ever on a client
-# that sends half a header or reads no answer. So connections are accepted and watched here, and
-# uvicorn speaks HTTP on them.
-
 
 KEEP_ALIVE = 75
 """Seconds between two requests: more than the minute for which load balancers keep a connection."""
@@ -183,8 +181,10 @@ def bind(options: ServeOptions) -> socket.socket:
     """It does not listen yet. So a port in use is found at once, and no client waits on a model."""
     host, port = options.host, options.port
     try:
-        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        family, kind, protocol, _, address = min(found, key=lambda one: one[0] != socket.AF_INET)
+        addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, kind, protocol, _, address = min(
+            addresses, key=lambda one: one[0] != socket.AF_INET
+        )
         bound = socket.socket(family, kind, protocol)
         if sys.platform == "win32":  # There, SO_REUSEADDR lets a second server take the port.
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
@@ -199,7 +199,7 @@ def bind(options: ServeOptions) -> socket.socket:
 def _cannot_listen(options: ServeOptions, error: Exception) -> InputError:
     return InputError(
         f"Cannot listen on {options.host} port {options.port}: {error}. "
-        "Choose another --host or --port."
+        f"Choose another {option('host')} or {option('port')}."
     )
 
 

@@ -109,16 +109,16 @@ def _listed(value: Any) -> Any:
 
 
 def _result(metrics: Sequence[Metric]) -> type[BaseModel]:
-    own: dict[str, Any] = {}
+    columns: dict[str, Any] = {}
     for number, metric in enumerate(metrics):
         for suffix, kind in (("", float | None), ("_reason", str), ("_spans", list[Span])):
             key = metric.name + suffix
-            own[f"metric{number}{suffix}"] = (kind, Field(None, alias=key, title=key))
+            columns[f"metric{number}{suffix}"] = (kind, Field(None, alias=key, title=key))
     return create_model(
         "Result",
         __config__=ConfigDict(extra="allow"),
         id=(str | int | None, None),
-        **own,
+        **columns,
         flags=(list[str], Field(description="The checks that failed.")),
         notes=(list[str], Field([], description="The reasons, for people.")),
     )
@@ -135,7 +135,7 @@ def _answer(name: str, result: Any, **more: Any) -> type[BaseModel]:
 
 
 def input_of(items: Sequence[Any], pair: str | None) -> Input:
-    """The `segments` of a request. A side counts as given if any of them has it."""
+    """Read the `segments` of a request. A side counts as given if any of them has it."""
     segments = [_segment(item, f"segments.{index}", pair) for index, item in enumerate(items)]
     sides: tuple[Role, ...] = ("source", "translation", "reference", "document")
     roles = frozenset(

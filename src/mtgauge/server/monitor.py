@@ -19,33 +19,36 @@ SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 
 class Monitor:
     def __init__(self, queue: Queue) -> None:
-        own = self.registry = CollectorRegistry()
-        ProcessCollector(registry=own)
+        registry = self.registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
         self.requests = Counter(
-            "mtgauge_requests", "Requests answered.", ["path", "status"], registry=own
+            "mtgauge_requests", "Requests answered.", ["path", "status"], registry=registry
         )
         self.seconds = Histogram(
-            "mtgauge_request_seconds", "Time to a 200.", ["path"], registry=own, buckets=SECONDS
+            "mtgauge_request_seconds",
+            "Time to a 200.",
+            ["path"],
+            registry=registry,
+            buckets=SECONDS,
         )
         self.batches = Histogram(
             "mtgauge_batch_segments",
             "Segments in a model's batch.",
             ["metric"],
-            registry=own,
+            registry=registry,
             buckets=[2**power for power in range(8)],
         )
         self._segments = Counter(
-            "mtgauge_segments", "Segments done, by outcome.", ["outcome"], registry=own
+            "mtgauge_segments", "Segments done, by outcome.", ["outcome"], registry=registry
         )
-        waiting = Gauge("mtgauge_waiting", "What the queue holds.", ["unit"], registry=own)
-        for room in (queue.requests, queue.bytes, queue.segments):
-            waiting.labels(room.unit).set_function(partial(getattr, room, "taken"))
+        waiting = Gauge("mtgauge_waiting", "What the queue holds.", ["unit"], registry=registry)
+        for quota in (queue.requests, queue.bytes, queue.segments):
+            waiting.labels(quota.unit).set_function(partial(getattr, quota, "taken"))
 
     def watch(self, results: Iterable[Result]) -> Iterator[Result]:
         for result in results:
             failed = any(score.failed for score in result.scores.values())
-            usual = "skipped" if result.left_alone else result.decision or "scored"
-            self._segments.labels("failed" if failed else usual).inc()
+            self._segments.labels("failed" if failed else result.status).inc()
             yield result
 
 

@@ -3,11 +3,19 @@
 import ipaddress
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from mtgauge.core.errors import InputError
+from mtgauge.checks.options import CheckOptions
+from mtgauge.core.errors import InputError, option
+from mtgauge.core.files import PathLike
 from mtgauge.core.options import check_ranges
 from mtgauge.core.segments import MAX_CHARACTERS
+from mtgauge.scoring.options import MetricOptions
+
+if TYPE_CHECKING:
+    from mtgauge.triaging.policy import Policy
 
 TOKEN = re.compile(r"[!-~]{16,1000}")
 
@@ -18,6 +26,19 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What the service scores and decides with. `pair` is for requests that name none."""
+
+    metrics: Sequence[str]
+    policy: "Policy | PathLike | None"
+    threshold: float | None
+    cascade: str | None
+    pair: str | None
+    scoring: MetricOptions
+    checks: CheckOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,17 +75,19 @@ class ServeOptions:
         }
         check_ranges(self, ranges)
         if self.certificate_key and not self.certificate:
-            raise InputError("--certificate-key needs --certificate.")
+            raise InputError(f"{option('certificate_key')} needs {option('certificate')}.")
 
     def token(self) -> str | None:
-        """Refuses to go without one where other machines could call."""
+        """Return the token, and refuse to go without one where other machines could call."""
         name = self.token_env or "MTGAUGE_TOKEN"
         token = os.environ.get(name, "").strip()
         if token and not TOKEN.fullmatch(token):
             raise InputError(f"{name} must hold 16 or more ASCII characters, with no spaces.")
         if not token and self.token_env:
             # The name is not repeated, in case it is the token itself.
-            raise InputError("--token-env must name an environment variable that holds the token.")
+            raise InputError(
+                f"{option('token_env')} must name an environment variable that holds the token."
+            )
         if not token and not is_loopback(self.host):
             raise InputError(
                 f"Other machines could reach '{self.host}', so it needs a token. Put a long "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import PurePosixPath
 
 from mtgauge.checks.options import CheckOptions
+from mtgauge.core.errors import as_flag, as_keyword
 from mtgauge.formats.inputs import Input
 from mtgauge.scoring.options import MetricOptions
 
@@ -32,33 +33,34 @@ READING = (
     Control("header", "No header", ticked="false"),
     Control("fuzzy", "Score fuzzy entries", ticked="true"),
 )
-LABELS = {control.name: control.label for control in READING} | {
-    **dict.fromkeys(("pair", "l"), "Language pair"),
-    "threshold": "Accept from score",
-}
+LABELS = {control.name: control.label for control in READING}
+LABELS |= {"pair": "Language pair", "threshold": "Accept from score"}
 OPERATORS = {option.name for kind in (MetricOptions, CheckOptions) for option in fields(kind)}
-FLAG = re.compile(r"(?<!\S)--?(?:no-)?([a-z]+(?:-[a-z]+)*)\b")
+SIDES = {"sources": "source", "references": "reference", "documents": "document"}
+"""A request's segments name these in the singular."""
 
 
-def in_page_terms(message: str) -> str:
-    """A message with the page's controls in place of the command line's flags."""
+def as_parameter(name: str, value: object) -> str:
+    """Spell an option for a program that calls the service."""
+    if name in OPERATORS:
+        return f"the server's {as_flag(name, value)}"
+    return f'"{SIDES[name]}"' if name in SIDES else as_keyword(name, value)
 
-    def renamed(flag: re.Match[str]) -> str:
-        name = flag[1].replace("-", "_")
-        if name in LABELS:
-            return f"“{LABELS[name]}”"
-        return f"the server's {flag[0]}" if name in OPERATORS else flag[0]
 
-    return FLAG.sub(renamed, message)
+def as_control(name: str, value: object) -> str:
+    """Spell an option for a person on the service's page."""
+    if name not in LABELS:
+        return as_parameter(name, value)
+    return f"“{LABELS[name]}”" + ("" if value is None or isinstance(value, bool) else f" {value}")
 
 
 def own_format(segments: Input) -> str:
-    """The output format that is the input's own."""
+    """Return the output format that is the input's own."""
     return segments.format.name if segments.format and segments.original else "jsonl"
 
 
 def scored_name(name: str, form: str) -> str:
-    """`job.sdlxliff` becomes `job.scored.sdlxliff`, which its own tool opens."""
+    """Turn `job.sdlxliff` into `job.scored.sdlxliff`, which its own tool opens."""
     path = PurePosixPath(re.sub(r"(?i)\.gz$", "", name))
     suffix = path.suffix if path.suffix and form != "jsonl" else f".{form}"
     return f"{path.stem}.scored{suffix}"

@@ -4,31 +4,27 @@ import zipfile
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.read import read_file
-from mtgauge.formats.registry import is_parquet
+from mtgauge.formats.registry import FORMATS, LOCALISATION, TABLES, is_parquet
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 from mtgauge.server.admission import Refusal
 from mtgauge.server.messages import Label, PairName, Threshold
 from mtgauge.server.options import ServeOptions
 
-MEDIA_TYPES = {
-    "html": "text/html",
-    "bundle": "application/json",
-    "jsonl": "application/x-ndjson",
-    "tsv": "text/tab-separated-values",
-    "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "xliff": "application/xliff+xml",
-    "tmx": "application/x-tmx+xml",
-    "po": "text/x-gettext-translation",
+MEDIA_TYPES = {"html": "text/html", "bundle": "application/json"} | {
+    name: FORMATS[name].media_type for name in (*TABLES, *LOCALISATION) if name != "parquet"
 }
+if TYPE_CHECKING:
+    AnswerFormat = str
+else:  # The schema takes its choices from this type.
+    AnswerFormat = Literal[tuple(MEDIA_TYPES)]
 UNPACKED = 4
 """How many times the largest body a packed file may unpack to."""
 LINES = 100
@@ -39,7 +35,7 @@ class FileQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: Label = Field("the file", description="For the title, and its extension for the kind.")
-    format: Literal["html", "bundle", "jsonl", "tsv", "csv", "xlsx", "xliff", "tmx", "po"] = "html"
+    format: AnswerFormat = "html"
     threshold: Threshold | None = Field(None, description="In place of the server's policy.")
     pair: PairName | None = None
     encoding: Label | None = None

@@ -45,8 +45,8 @@ def _correlations(rows: Floats) -> Floats:
     constant = (rows == rows[..., :1]).all(axis=-1)
     with warnings.catch_warnings(action="ignore"):
         spearman, pearson = (
-            stats.pearsonr(own[:1], own[1:], axis=-1)[0]
-            for own in (stats.rankdata(rows, axis=-1), rows)
+            stats.pearsonr(values[:1], values[1:], axis=-1)[0]
+            for values in (stats.rankdata(rows, axis=-1), rows)
         )
         kendall = stats.kendalltau(rows[:1], rows[1:], method="asymptotic", axis=-1)[0]
     result = np.stack([spearman, pearson, kendall], axis=-1)

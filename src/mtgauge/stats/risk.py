@@ -50,8 +50,8 @@ def _proved(scores: Floats, bad: Flags, risk: float, confidence: float) -> set[f
 
     starts = _starts(size, risk, 1 - confidence)
     proved, level = set[float](), 0.0
-    for (start, own), end in zip(starts, [*(rank for rank, _ in starts[1:]), size], strict=False):
-        level += own
+    for (start, share), end in zip(starts, [*(rank for rank, _ in starts[1:]), size], strict=False):
+        level += share
         passed = np.logical_and.accumulate(p[start - 1 : end] <= level)
         # The start lies just above the score that follows it, so that is the first it can prove.
         proved.update(ranked[start:end][passed[1:] & ends_tie[start:end]].tolist())

@@ -111,24 +111,24 @@ def resample(
         bits = np.frombuffer(chance.bytes(rows * units // 8 + 1), np.uint8)
         return np.unpackbits(bits, count=rows * units).reshape(rows, units).astype(float)
 
-    totals = [own.sum(axis=1) for own in statistics]
-    scores = [formula(own) for formula, own in zip(formulas, totals, strict=True)]
+    totals = [one.sum(axis=1) for one in statistics]
+    scores = [formula(one) for formula, one in zip(formulas, totals, strict=True)]
     systems, rows = len(totals[0]), trials or resamples
     errors = np.empty((len(statistics), resamples, systems))
     for index, block, sums in _sums(statistics, counts, resamples):
         errors[index, block] = (formulas[index](sums) - scores[index]) * widening[block]
     null = np.zeros((len(statistics), 1 if trials else 2, rows, systems))
-    for index, block, gained in _sums([own[1:] - own[:1] for own in statistics], swaps, rows):
+    for index, block, gained in _sums([one[1:] - one[:1] for one in statistics], swaps, rows):
         formula, total = formulas[index], totals[index]
         null[index, 0, block, 1:] = formula(total[1:] - gained) - formula(total[0] + gained)
-    for index, own in enumerate(statistics):
-        if own.any(axis=(0, 2)).sum() < 2:
+    for index, one in enumerate(statistics):
+        if one.any(axis=(0, 2)).sum() < 2:
             errors[index] = np.nan  # One unit says nothing of the spread.
     if not trials:
         # Alone, the bootstrap gives too many false alarms for BLEU on a few dozen segments.
         # Randomization is exact, so a difference must pass both.
         np.subtract(errors, errors[..., :1], out=null[:, 1])
-    return [Draws(*own) for own in zip(scores, errors, null, strict=True)]
+    return [Draws(*one) for one in zip(scores, errors, null, strict=True)]
 
 
 def _sums(
@@ -138,8 +138,8 @@ def _sums(
     and its sums as [rows, systems, width]. All rows at once could take gigabytes."""
     if not len(statistics[0]):
         return
-    table = np.hstack([system for own in statistics for system in own])
-    cuts = list(accumulate(len(own) * own.shape[2] for own in statistics))[:-1]
+    table = np.hstack([system for one in statistics for system in one])
+    cuts = list(accumulate(len(one) * one.shape[2] for one in statistics))[:-1]
     step = max(1, min(BLOCK // len(table), BLOCK // 4 // table.shape[1]))
     # On a busy machine BLAS's threads wait for each other far longer than these products take.
     with threadpool_limits(1, "blas") if table.size > 20_000 else nullcontext():

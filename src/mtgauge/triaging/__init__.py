@@ -1,1 +1,1 @@
-"""From scores to decisions: what a policy holds, how it is fitted, and how it is applied."""
+"""`calibrate` and `triage`: a threshold with a proved error rate, and the decisions by it."""

@@ -1,27 +1,23 @@
-"""`mtgauge.calibrate`: from the user's own judgements to a policy with a stated error rate."""
+"""The run of `calibrate`: from the user's own judgements to a policy with a stated error rate."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mtgauge.checks.options import CheckOptions
 from mtgauge.core.errors import InputError
+from mtgauge.core.files import Output, PathLike
 from mtgauge.core.languages import Pair
-from mtgauge.core.options import check_keywords, take
-from mtgauge.core.segments import Progress, Result, chunked
+from mtgauge.core.options import named_files
+from mtgauge.core.segments import Metric, Progress, Result, chunked
 from mtgauge.core.text import word_count
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.lists import References, Texts
-from mtgauge.formats.ratings import Numbers
-from mtgauge.scoring.custom import MetricLike
-from mtgauge.scoring.evaluator import Evaluator
-from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.pairs import assuming, pair_of_text, unnamed
+from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.stats.risk import Floats
 from mtgauge.triaging.fit import Sample, fit
@@ -29,10 +25,22 @@ from mtgauge.triaging.labels import Cells, judgements
 from mtgauge.triaging.options import PromiseOptions
 from mtgauge.triaging.policy import Policy, Terms
 from mtgauge.triaging.renewal import SAMPLE, as_arguments, judgement_arguments
-from mtgauge.triaging.run import open_score, whole_value
-from mtgauge.triaging.stages import Stages, scored_input
+from mtgauge.triaging.stages import Stages, acceptable_score
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class NewPolicy(Policy):
+    """A policy, with what is known of the run that has just made it."""
+
+    inputs: Sequence[PathLike] = field(repr=False)
+    failed: int = field(repr=False)
+    """The number of scores that failed."""
+
+    def save(self, path: PathLike) -> None:
+        with Output(path, self.inputs).text() as out:
+            out.write(self.as_json())
 
 
 class _Row(NamedTuple):
@@ -41,91 +49,85 @@ class _Row(NamedTuple):
     repeats: int = 1
 
 
-def calibrate(
-    sources: Texts | Input | None = None,
-    translations: Texts | None = None,
-    references: References | None = None,
-    *,
-    human: Cells | None = None,
-    post_edits: Cells | None = None,
-    metric: MetricLike | Evaluator | None = None,
-    scores: Numbers | None = None,
-    pair: str | Iterable[str] | None = None,
-    documents: Iterable[Any] | None = None,
-    progress: Progress | None = None,
-    **options: Any,
-) -> Policy:
-    """Find, for each language pair, the threshold that keeps the bad share within `risk`.
+@dataclass(frozen=True)
+class Calibrator:
+    """A sample with its judgements: `human` scores or labels, or else `post_edits`."""
 
-    `human` holds scores or labels, and `post_edits` corrected translations: a list, a column's
-    name or a file. `metric` is gauge unless given; `scores` are ready-made ones in its place.
-    `options` are those of `PromiseOptions`, such as `bad_below=70, risk=0.05`, and of `Evaluator`.
-    """
-    check_keywords(calibrate, options, PromiseOptions, MetricOptions, CheckOptions)
-    how = take(PromiseOptions, options)
-    segments, column = scored_input(scores, sources, translations, references, pair, documents)
-    stages = Stages(metric, column, how.cascade, **options)
-    segments = stages.both.with_files(segments, human, post_edits)
-    return calibrated(segments, stages, how, human, post_edits, progress)[0]
+    segments: Input
+    stages: Stages
+    promise: PromiseOptions
+    human: Cells | None
+    post_edits: Cells | None
+    reading: Sequence[str] = ()
+    """The command line's arguments that name the sample and say how to read it."""
 
+    @property
+    def inputs(self) -> list[PathLike]:
+        """All the files that the run reads."""
+        evaluator = self.stages.evaluator
+        labels = (c for c in (self.human, self.post_edits) if isinstance(c, str | os.PathLike))
+        named = named_files(evaluator.options, evaluator.check_options)
+        return list(self.segments.with_files(*labels, *named).files)
 
-def calibrated(
-    segments: Input,
-    stages: Stages,
-    how: PromiseOptions,
-    human: Cells | None,
-    post_edits: Cells | None,
-    progress: Progress | None,
-    reading: Sequence[str] = (),
-) -> tuple[Policy, int]:
-    """Return the policy, and the number of segments for which a score failed.
+    def run(self, progress: Progress | None = None) -> NewPolicy:
+        segments, evaluator, promise = self.segments, self.stages.evaluator, self.promise
+        self.stages.check(segments)
+        segments = segments.assuming(pair_of_text(segments.sample))
+        verdicts, meaning = judgements(segments, self.human, self.post_edits, promise)
+        judged, verdicts = _judged(segments, verdicts, evaluator.metrics[0])
+        judged, scorers = evaluator.prepare(judged, None)
+        results = evaluator.results(judged, scorers[:1], None, progress)
+        metric, *cascade = self.stages.scales(scorers)
+        rows = _once_each(
+            [
+                _Row(result, bool(verdict))
+                for result, verdict in zip(results, verdicts, strict=True)
+                if not (np.isnan(verdict) or result.left_alone or result.segment.skipped)
+            ]
+        )
+        if not rows:
+            raise InputError(
+                f"No segment of {segments.name} has both a translation and a judgement."
+            )
+        if cascade:
+            rows = _asked(rows, scorers[1], progress)
+        failures = [s.reason for row in rows for s in row.result.scores.values() if s.failed]
+        if failures:
+            log.warning(
+                "Missing scores count as review: %d, the first with: %s", len(failures), failures[0]
+            )
 
-    `reading` holds the arguments of the command line that name the sample and say how to read it.
-    """
-    stages.check(segments)
-    segments = assuming(segments, pair_of_text(unnamed(segments, among=None)))
-    verdicts, meaning = judgements(segments, human, post_edits, how)
-    judged, verdicts = _judged(segments, verdicts, stages.first)
-    results, scorers = stages.start(judged, progress)
-    metric, *others = stages.scales(scorers)
-    rows = _once_each(
-        [
-            _Row(result, bool(verdict))
-            for result, verdict in zip(results, verdicts, strict=True)
-            if not (np.isnan(verdict) or result.left_alone or result.segment.skipped)
-        ]
-    )
-    if not rows:
-        raise InputError(f"No segment of {segments.name} has both a translation and a judgement.")
-    if stages.second:
-        rows = _asked(rows, scorers[1], progress)
-    failures = [s.reason for row in rows for s in row.result.scores.values() if s.failed]
-    if failures:
-        log.warning(
-            "Missing scores count as review: %d, the first with: %s", len(failures), failures[0]
+        groups = _by_pair(rows)
+        terms = Terms(
+            risk=promise.risk,
+            confidence=promise.confidence,
+            bad=meaning,
+            pooled=promise.pool and len(groups) > 1,
+            metric=metric,
+            cascade=cascade[0] if cascade else None,
+            checks=evaluator.checks_signature,
+            arguments=self._arguments(),
+        )
+        if terms.pooled:
+            pairs = dict.fromkeys(groups, fit(_sample(rows), terms, promise.band))
+        else:
+            pairs = {pair: fit(_sample(part), terms, promise.band) for pair, part in groups.items()}
+        return NewPolicy(terms, pairs, self.inputs, len(failures))
+
+    def _arguments(self) -> tuple[str, ...]:
+        """Return the arguments that would calibrate the policy again, but for its metrics."""
+        name, evaluator = self.segments.name, self.stages.evaluator
+        options = replace(self.promise, cascade=None), evaluator.options, evaluator.check_options
+        return (
+            *(self.reading or [name if Path(name).is_file() else SAMPLE]),
+            *judgement_arguments(self.human, self.post_edits),
+            *as_arguments(*options),
         )
 
-    groups = _by_pair(rows)
-    pooled = how.pool and len(groups) > 1
-    cascade, checks = next(iter(others), None), stages.both.checks_signature
-    arguments = [
-        *(reading or [segments.name if Path(segments.name).is_file() else SAMPLE]),
-        *judgement_arguments(human, post_edits),
-        *as_arguments(replace(how, cascade=None), stages.both.options, stages.both.check_options),
-    ]
-    terms = Terms(
-        how.risk, how.confidence, meaning, pooled, metric, cascade, checks, tuple(arguments)
-    )
-    if pooled:
-        pairs = dict.fromkeys(groups, fit(_sample(rows), terms, how.band))
-    else:
-        pairs = {pair: fit(_sample(own), terms, how.band) for pair, own in groups.items()}
-    return Policy(terms, pairs, segments.files), len(failures)
 
-
-def _judged(segments: Input, verdicts: Floats, evaluator: Evaluator) -> tuple[Input, Floats]:
-    """Only the judged segments are scored, unless the metric reads those around them."""
-    if "document" in evaluator.needs:
+def _judged(segments: Input, verdicts: Floats, metric: Metric) -> tuple[Input, Floats]:
+    """Keep only the judged segments, unless the metric reads those around them."""
+    if "document" in metric.needs:
         return segments, verdicts
     judged = [s for s, verdict in zip(segments, verdicts, strict=True) if not np.isnan(verdict)]
     return replace(segments, count=len(judged), read=judged.__iter__), verdicts[~np.isnan(verdicts)]
@@ -159,22 +161,24 @@ def _once_each(rows: list[_Row]) -> list[_Row]:
 def _asked(rows: Sequence[_Row], scorer: Scorer, progress: Progress | None) -> list[_Row]:
     """The band is not known yet, so the second metric scores all that a threshold may accept."""
     rows, done = list(rows), 0
-    wanted = [index for index, row in enumerate(rows) if open_score(row.result) is not None]
-    for chunk in chunked(wanted, scorer.metric.chunk_size):
+    open_rows = [
+        index for index, row in enumerate(rows) if acceptable_score(row.result) is not None
+    ]
+    for chunk in chunked(open_rows, scorer.metric.chunk_size):
         answers = scorer.score([rows[index].result.segment for index in chunk])
         for index, score in zip(chunk, answers, strict=True):
             result = rows[index].result
             both = {**result.scores, scorer.metric.name: score}
             rows[index] = rows[index]._replace(result=replace(result, scores=both))
         if progress:
-            progress(done := done + len(chunk), len(wanted))
+            progress(done := done + len(chunk), len(open_rows))
     return rows
 
 
 def _sample(rows: Sequence[_Row]) -> Sample:
-    seconds = ([whole_value(score) for score in row.result.scores.values()][1:] for row in rows)
+    seconds = ([score.whole_value for score in row.result.scores.values()][1:] for row in rows)
     return Sample(
-        np.array([open_score(row.result) for row in rows], float),
+        np.array([acceptable_score(row.result) for row in rows], float),
         np.array([row.bad for row in rows]),
         np.array([word_count(row.result.segment) for row in rows], float),
         np.array([values[0] if values else None for values in seconds], float),

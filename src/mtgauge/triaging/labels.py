@@ -11,31 +11,30 @@ from typing import Any, cast
 import numpy as np
 import regex
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.segments import Segment
 from mtgauge.core.text import UNSPACED, is_blank
 from mtgauge.formats.bilingual.content import LOCKED, UNTRANSLATED, UnitSegment
-from mtgauge.formats.inputs import Input
+from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.lines import aligned_lines
 from mtgauge.formats.lists import as_list
 from mtgauge.formats.ratings import column_or_file, numbers
-from mtgauge.formats.read import read
+from mtgauge.formats.read import read_input
 from mtgauge.formats.registry import is_localisation
 from mtgauge.formats.tables import MISSING, NUMBER, cell_text
 from mtgauge.scoring.lexical.ter import MAX_WORDS, count_edits
 from mtgauge.stats.risk import Floats
 from mtgauge.triaging.options import PromiseOptions
 
-# How much of a translation its post-editor changed.
-
+log = logging.getLogger(__name__)
 
 # A word, or else one character: a mark of punctuation, or a letter of a script with no spaces.
 PIECE = regex.compile(rf"(?V1)[\w--{UNSPACED.pattern}]+|[^\s\p{{Cf}}]")
 
 
 def edit_rate(translation: str, post_edit: str, place: str) -> float:
-    """TER's edits over the post-edit's length, at most 1. Case and punctuation count."""
+    """Return TER's edits over the post-edit's length, at most 1. Case and punctuation count."""
     before, after = (
         PIECE.findall(unicodedata.normalize("NFC", text)) for text in (translation, post_edit)
     )
@@ -44,14 +43,8 @@ def edit_rate(translation: str, post_edit: str, place: str) -> float:
     return min(1.0, count_edits(before, after) / max(1, len(after)))
 
 
-# Post-edits from an XLIFF, TMX or PO file as it came back from review.
-
-
-log = logging.getLogger(__name__)
-
-
 def reviewed_texts(segments: Input, path: PathLike) -> list[str]:
-    """One a segment, and "" where there is none.
+    """Return each segment's text in a file that came back from review, or "" for none.
 
     An unchanged segment counts as good, so it must be one that a person has read.
     """
@@ -85,7 +78,7 @@ def reviewed_texts(segments: Input, path: PathLike) -> list[str]:
 
 
 def _matched(segments: Input, path: PathLike) -> list[UnitSegment | None]:
-    """By id and source, and in order where those repeat."""
+    """Find each segment in the file by id and source, and in order where those repeat."""
     pairs = {segment.pair for segment in segments if segment.pair}
 
     def key(segment: Segment) -> tuple[Any, ...]:
@@ -94,7 +87,7 @@ def _matched(segments: Input, path: PathLike) -> list[UnitSegment | None]:
 
     final: dict[tuple[Any, ...], deque[UnitSegment | None]] = defaultdict(deque)
     pair = str(*pairs) if len(pairs) == 1 else None
-    for segment in read(path, pair=pair, encoding=segments.encoding):
+    for segment in read_input(path, options=ReadOptions(pair=pair, encoding=segments.encoding)):
         translated = segment.skipped != UNTRANSLATED
         final[key(segment)].append(cast(UnitSegment, segment) if translated else None)
     if not any(key(segment) in final for segment in segments):
@@ -115,27 +108,29 @@ UNDECIDED |= {"skip", "skipped", "unsure", "todo", "tbd", "pending"}
 
 
 def judgements(
-    segments: Input, human: Cells | None, post_edits: Cells | None, how: PromiseOptions
+    segments: Input, human: Cells | None, post_edits: Cells | None, promise: PromiseOptions
 ) -> tuple[Floats, str]:
-    """1 for bad, 0 for good and NaN for no judgement; and what bad means, in words."""
+    """Return 1 for bad, 0 for good and NaN for no judgement; and what bad means, in words."""
     if post_edits is not None and human is None:
-        verdicts, meaning = _by_edits(segments, post_edits, how)
+        verdicts, meaning = _by_edits(segments, post_edits, promise)
     elif human is None or post_edits is not None:
-        raise InputError("Give either --human, with scores or labels, or --post-edit.")
-    elif how.bad_below is None and how.bad_above is None:
-        verdicts, meaning = _by_label(_cells(segments, human, "human"), how.bad_label)
+        raise InputError(
+            f"Give either {option('human')}, with scores or labels, or {option('post_edits')}."
+        )
+    elif promise.bad_below is None and promise.bad_above is None:
+        verdicts, meaning = _by_label(_cells(segments, human, "human"), promise.bad_label)
     else:
-        verdicts, meaning = _by_number(numbers(segments, human), "human score", how)
+        verdicts, meaning = _by_number(numbers(segments, human), "human score", promise)
     if lacking := int(np.isnan(verdicts).sum()):
         log.info("%d of %d segments have no judgement and are left out.", lacking, len(verdicts))
     return verdicts, meaning
 
 
-def _by_number(values: Floats, name: str, how: PromiseOptions) -> tuple[Floats, str]:
-    if how.bad_below is not None:
-        bad, meaning = values < how.bad_below, f"{name} below {how.bad_below:g}"
+def _by_number(values: Floats, name: str, promise: PromiseOptions) -> tuple[Floats, str]:
+    if promise.bad_below is not None:
+        bad, meaning = values < promise.bad_below, f"{name} below {promise.bad_below:g}"
     else:
-        bad, meaning = values > (how.bad_above or 0), f"{name} above {how.bad_above or 0:g}"
+        bad, meaning = values > (promise.bad_above or 0), f"{name} above {promise.bad_above or 0:g}"
     known = values[~np.isnan(values)]
     if len(known) and bad.sum() in (0, len(known)):
         log.warning(
@@ -159,9 +154,10 @@ def _by_label(cells: Sequence[str], named: Iterable[Any]) -> tuple[Floats, str]:
         log.info("Good labels: %s.", ", ".join(sorted(seen.keys() - bad)[:20]) or "there are none")
     elif seen.keys() - GOOD - BAD:
         raise InputError(
-            f"The judgements are {listed}{' and more' * (len(seen) > 8)}. Say which are bad: "
-            "--bad-below or --bad-above for scores, --bad-label for labels. "
-            "Corrected translations go in --post-edit."
+            f"The judgements are {listed}{' and more' if len(seen) > 8 else ''}. "
+            f"Say which are bad: {option('bad_below')} or {option('bad_above')} for scores, "
+            f"{option('bad_label')} for labels. "
+            f"Corrected translations go in {option('post_edits')}."
         )
     bad = bad or (BAD & seen.keys()) or {"bad"}
     verdicts = [float(label in bad) if label in seen else math.nan for label in labels]
@@ -174,19 +170,17 @@ def _label(cell: str) -> str:
     return f"{float(text.replace(',', '.')):g}" if NUMBER.fullmatch(text) else text
 
 
-def _by_edits(segments: Input, given: Cells, how: PromiseOptions) -> tuple[Floats, str]:
-    pass
-
-    if how.bad_below is not None or how.bad_label or not 0 <= (how.bad_above or 0) < 1:
+def _by_edits(segments: Input, given: Cells, promise: PromiseOptions) -> tuple[Floats, str]:
+    if promise.bad_below is not None or promise.bad_label or not 0 <= (promise.bad_above or 0) < 1:
         raise InputError(
-            "With post-edits, --bad-above sets the edit rate that is bad: a share below 1, "
-            "as 0.2 is for 20%. Without it, any edit is bad."
+            f"With post-edits, {option('bad_above')} sets the edit rate that is bad: "
+            "a share below 1, as 0.2 is for 20%. Without it, any edit is bad."
         )
     rates = [
         math.nan if is_blank(text) else edit_rate(segment.translation, text, segment.place)
         for segment, text in zip(segments, _cells(segments, given, "post_edits"), strict=True)
     ]
-    return _by_number(np.array(rates), "edit rate", how)
+    return _by_number(np.array(rates), "edit rate", promise)
 
 
 def _cells(segments: Input, given: Cells, name: str) -> list[str]:
@@ -194,9 +188,9 @@ def _cells(segments: Input, given: Cells, name: str) -> list[str]:
     if not isinstance(given, str | os.PathLike):
         values = as_list(given, name, len(segments))
         return ["" if isinstance(v, float) and math.isnan(v) else cell_text(v) for v in values]
-    found = column_or_file(segments, given)
-    if isinstance(found, str):
-        return [cell_text(segment.fields.get(found)) for segment in segments]
-    if name == "post_edits" and is_localisation(found):
+    place = column_or_file(segments, given)
+    if isinstance(place, str):
+        return [cell_text(segment.fields.get(place)) for segment in segments]
+    if name == "post_edits" and is_localisation(place):
         return reviewed_texts(segments, given)
-    return aligned_lines(found, len(segments), segments.name)
+    return aligned_lines(place, len(segments), segments.name)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +31,16 @@ class PromiseOptions:
             object.__setattr__(self, "bad_label", (self.bad_label,))
         limits = [limit for limit in (self.bad_below, self.bad_above) if limit is not None]
         if len(limits) + bool(self.bad_label) > 1:
-            raise InputError("Give only one of --bad-below, --bad-above and --bad-label.")
+            names = f"{option('bad_below')}, {option('bad_above')} and {option('bad_label')}"
+            raise InputError(f"Give only one of {names}.")
         if not all(map(math.isfinite, limits)):
             raise InputError(f"What is bad must be set by a number, not {limits[0]}.")
         for name in ("risk", "confidence", "band"):
             if not 1e-6 <= (value := getattr(self, name)) < 1:
                 raise InputError(
-                    f"--{name} is a share between 0 and 1, as 0.05 is for 5%, not {value:g}."
+                    f"{option(name)} is a share between 0 and 1, as 0.05 is for 5%, not {value:g}."
                 )
         if self.confidence < 0.5:
-            raise InputError(f"--confidence must be at least 0.5, not {self.confidence:g}.")
+            raise InputError(
+                f"{option('confidence')} must be at least 0.5, not {self.confidence:g}."
+            )

@@ -1,18 +1,16 @@
-"""A policy, and the JSON file that holds it."""
+"""A policy, and the JSON file that holds it, with the same fields under the same names."""
 
-import json
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
+from collections.abc import Mapping
+from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import Output, PathLike
 from mtgauge.core.languages import Pair, parse_pair
+from mtgauge.core.versioned import JsonFormat
 from mtgauge.formats.text import InputFile
-
-# The plain data of a policy. Its file holds the same fields under the same names.
 
 
 @dataclass(frozen=True)
@@ -87,14 +85,14 @@ class Terms:
     cascade: Scale | None
     checks: str
     arguments: tuple[str, ...] = ()
-    """Those of `calibrate` that made it, but for its metrics. The first release stored none."""
+    """The arguments of the `calibrate` that made it, but for its metrics. They may be absent."""
 
     @property
     def promise(self) -> str:
+        mix = ", with its mix of language pairs" if self.pooled else ""
         return (
             f"With {percent(self.confidence)} confidence, at most {percent(self.risk)} of the "
-            f"accepted segments are bad ({self.bad}), in text like the calibration sample"
-            f"{', with its mix of language pairs' * self.pooled}."
+            f"accepted segments are bad ({self.bad}), in text like the calibration sample{mix}."
         )
 
 
@@ -106,37 +104,40 @@ def percent(share: float) -> str:
     return f"{100 * share:g}%"
 
 
-FORMAT, VERSION = "mtgauge-policy", 1
+FORMAT = JsonFormat(
+    what="a policy", remedy="mtgauge calibrate makes one.", version=1, name="mtgauge-policy"
+)
 UNKNOWN_PAIR = "unknown"
 MAX_CHARACTERS = 10_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Policy:
+    """What `calibrate` promises, and the rule that keeps the promise for each language pair."""
+
     terms: Terms
     pairs: Calibrations
-    files: Sequence[PathLike] = field(default=(), compare=False, repr=False)
-    """What it was calibrated on, which `save` does not overwrite."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Policy) and (self.terms, self.pairs) == (other.terms, other.pairs)
 
     def as_json(self) -> str:
         pairs = {str(pair or UNKNOWN_PAIR): asdict(one) for pair, one in self.pairs.items()}
-        whole = {"format": FORMAT, "version": VERSION, **asdict(self.terms), "pairs": pairs}
-        return json.dumps(whole, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+        return FORMAT.dumps({**asdict(self.terms), "pairs": pairs})
 
     def save(self, path: PathLike) -> None:
-        with Output(path, self.files).text() as out:
+        with Output(path).text() as out:
             out.write(self.as_json())
+
+    @staticmethod
+    def of(policy: "Policy | PathLike | None") -> "Policy | None":
+        """Load the policy if it is a path."""
+        return policy if policy is None or isinstance(policy, Policy) else Policy.load(policy)
 
     @staticmethod
     def load(path: PathLike) -> "Policy":
         file = InputFile(path)
-        whole = _parsed(file)
-        if whole.get("version") != VERSION:
-            version = repr(whole.get("version")).removesuffix(".0")[:20]
-            raise InputError(
-                f"{file.name} has format version {version}, and this mtgauge reads version "
-                f"{VERSION}. Upgrade mtgauge, or calibrate again."
-            )
+        whole = FORMAT.loads(file.text(MAX_CHARACTERS), file.name, parse_int=float)
         try:
             pairs = {
                 None if name == UNKNOWN_PAIR else parse_pair(name): _built(Calibration, one, name)
@@ -147,20 +148,8 @@ class Policy:
             raise InputError(f"{file.name} is damaged: {error} Calibrate again.") from error
 
 
-def _parsed(file: InputFile) -> dict[str, Any]:
-    other = f"{file.name} is not a policy. mtgauge calibrate makes one."
-    text = file.text(MAX_CHARACTERS)
-    try:
-        whole = json.loads(text, parse_int=float)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{other} It is not valid JSON: {error}.") from error
-    if not isinstance(whole, dict) or whole.get("format") != FORMAT:
-        raise InputError(other)
-    return whole
-
-
 def _built(kind: Any, value: Any, place: str) -> Any:
-    """A JSON value as the type that a field declares."""
+    """Turn a JSON value into the type that a field declares."""
     if isinstance(kind, UnionType):
         (kind,) = set(get_args(kind)) - {NoneType}
         if value is None:

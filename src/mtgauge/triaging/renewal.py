@@ -3,16 +3,15 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
 from typing import Any
 
 from mtgauge.checks.options import CheckOptions
-from mtgauge.core.languages import Pair
+from mtgauge.core.options import changed
 from mtgauge.scoring.custom import PREFIX
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.registry import is_metric
-from mtgauge.triaging.policy import Scale, Terms
+from mtgauge.triaging.policy import Policy, Scale, Terms
 
 SAMPLE, COLUMN, GLOSSARY, METRIC, URL = "SAMPLE", "COLUMN", "GLOSSARY", "METRIC", "URL"
 UNKNOWN = {
@@ -35,10 +34,10 @@ def misfit(terms: Terms, scales: Sequence[Scale], checks: str, exact: bool) -> s
 
     Unless `exact`, the fields of a signature that follow the input are not compared.
     """
-    for wanted, given in zip((terms.metric, terms.cascade), scales, strict=False):
-        if wanted and not _parts(given.signature, exact) <= _parts(wanted.signature, exact):
+    for stored, given in zip((terms.metric, terms.cascade), scales, strict=False):
+        if stored and not _parts(given.signature, exact) <= _parts(stored.signature, exact):
             return (
-                f"The policy was calibrated with {wanted.signature}, and this run has "
+                f"The policy was calibrated with {stored.signature}, and this run has "
                 f"{given.signature}. Use the same metric and options, or calibrate again."
             )
     if terms.checks != checks:
@@ -56,17 +55,12 @@ def _parts(signature: str, exact: bool) -> set[str]:
     return {(part if exact else FOLLOWS_INPUT.sub("", part)) + joined for part in parts}
 
 
-def renewal(
-    terms: Terms,
-    pairs: Collection[Pair | None],
-    options: MetricOptions,
-    checks: CheckOptions,
-    path: str | None,
-) -> str:
+def renewal(policy: Policy, options: MetricOptions, checks: CheckOptions, path: str | None) -> str:
     """Return a sentence that ends in the command which renews the policy at `path`.
 
     `options` and `checks` are those of the run that found the policy out of date.
     """
+    terms, pairs = policy.terms, policy.pairs
     words = list(terms.arguments) or _recovered(terms, options, checks)
     if len(pairs) == 1 and None not in pairs and not {"-l", "--pair"} & set(words):
         words += ["-l", str(*pairs)]
@@ -94,16 +88,15 @@ def judgement_arguments(human: object, post_edits: object) -> list[str]:
 def as_arguments(*options: Any) -> list[str]:
     """Spell the dataclasses' values that are not the defaults as the command line does."""
     words: list[str] = []
-    for own in options:
-        for field in fields(own):
-            value, flag = getattr(own, field.name), field.name.replace("_", "-")
-            if field.name in (*SERVICE, *RUNNING) or value == field.default:
-                continue
-            if isinstance(value, bool):
-                words.append(f"--{flag}" if value else f"--no-{flag}")
-            else:
-                for one in value if isinstance(value, list | tuple | set) else [value]:
-                    words += [f"--{flag}", str(one)]
+    for name, value in changed(*options).items():
+        flag = "docs" if name == "documents" else name.replace("_", "-")
+        if name in (*SERVICE, *RUNNING):
+            continue
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            for one in value if isinstance(value, list | tuple | set) else [value]:
+                words += [f"--{flag}", str(one)]
     return words
 
 
@@ -127,8 +120,8 @@ def _recovered(terms: Terms, options: MetricOptions, checks: CheckOptions) -> li
     words += as_arguments(options)
     signatures = " ".join(scale.signature for scale in (terms.metric, terms.cascade) if scale)
     for pattern, flag, *values in SIGNED:
-        if flag not in words and (found := re.search(pattern, signatures)):
-            words += [flag, *map(found.expand, values)]
+        if flag not in words and (match := re.search(pattern, signatures)):
+            words += [flag, *map(match.expand, values)]
     return words
 
 

@@ -12,7 +12,6 @@ from mtgauge.core.segments import Metric, Score, Segment, chunked
 from mtgauge.models.llm.local import LocalLLM
 from mtgauge.models.llm.protocol import LLM, Message, Meter, Reply, Request, Usage
 from mtgauge.models.llm.spec import make_llm
-from mtgauge.scoring.guarded import Guarded
 from mtgauge.scoring.judge.distribution import Distribution
 from mtgauge.scoring.judge.examples import ExampleChooser, read_examples
 from mtgauge.scoring.judge.methods import choose_reader, guess_reader
@@ -26,6 +25,7 @@ from mtgauge.scoring.judge.prompts import (
 )
 from mtgauge.scoring.judge.readers import Reader
 from mtgauge.scoring.options import MetricOptions
+from mtgauge.scoring.penalties import Penalised
 from mtgauge.scoring.protocol import Scorer, Wrapper
 
 READING_VERSION = 1
@@ -46,7 +46,7 @@ def make_judge(
 ) -> Scorer:
     """Make the judge with the rules that lower its scores, less those that are `skipped`."""
     judge = bare_judge(options, store, meter)
-    return Guarded(judge, skipped) if "source" in judge.metric.needs else judge
+    return Penalised(judge, skipped) if "source" in judge.metric.needs else judge
 
 
 def bare_judge(options: MetricOptions, store: Store | None, meter: Meter | None = None) -> "Judge":

@@ -1,33 +1,29 @@
-"""Lets the rules overrule a reference-free 0-100 scorer where they are sure."""
+"""Lets the checks overrule a reference-free 0-100 scorer where they are sure."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from mtgauge.checks import failures, language
-from mtgauge.core.segments import Flag, Score, Segment
+from mtgauge.checks.failures import is_separator
+from mtgauge.checks.rules import CHECKS, checks_without
+from mtgauge.core.segments import Score, Segment
 from mtgauge.core.text import is_blank
 from mtgauge.models.llm.protocol import Usage
 from mtgauge.scoring.protocol import ScorerLike, Wrapper
 
 RULES_VERSION = 3
-"""Part of the signature: raise it with any change to what these rules find."""
-
-# The share of its score that a segment keeps. A factor, unlike a cap, keeps failures in order.
-KEPT: dict[str, tuple[Callable[[Segment], Flag | None], float]] = {
-    "copied": (failures.copied, 0.1),
-    "wrong-language": (language.wrong_language, 0.1),
-    "repetition": (failures.repetition, 0.3),
-}
+"""Part of the signature: raise it with any change to what the checks that lower a score find."""
 
 
-class Guarded(Wrapper):
-    """`skipped` names the checks of `--skip-check`, which then lower no score."""
+class Penalised(Wrapper):
+    """Lowers a flagged segment's score to its check's `score_share`, unless that is `skipped`."""
 
     def __init__(self, inner: ScorerLike, skipped: Collection[str] = ()) -> None:
         super().__init__(inner)
-        self._skipped = sorted(KEPT.keys() & set(skipped))
-        self._rules = [rule for name, rule in KEPT.items() if name not in self._skipped]
+        self._skipped = sorted(
+            name for c in CHECKS if c.score_share < 1 for name in c.flags if name in skipped
+        )
+        self._checks = [check for check in checks_without(skipped) if 0 < check.score_share < 1]
 
     @property
     def signature(self) -> str:
@@ -47,19 +43,18 @@ class Guarded(Wrapper):
         return self.inner.estimate(segment for segment in segments if not _settled(segment))
 
     def _kept(self, segment: Segment) -> float:
-        found = {check: share for check, share in self._rules if segment.checked(check)}
-        return min(found.values(), default=1)
+        return min((check.score_share for check in self._checks if check(segment)), default=1)
 
 
 def _settled(segment: Segment) -> Score | None:
     """Return the score of a segment that no model need see."""
     if is_blank(segment.source + segment.translation):
         return Score(None, "The source and the translation are both blank.", skipped=True)
-    if failures.is_separator(segment):  # A model would only guess.
+    if is_separator(segment):  # A model would only guess.
         if segment.source == segment.translation:
             return Score(100.0)
         return Score(None, "Both sides are only punctuation.", skipped=True)
-    if segment.checked(failures.empty) or segment.checked(failures.no_source):
+    if any(check(segment) for check in CHECKS if check.score_share == 0):
         return Score(0.0)
     return None
 

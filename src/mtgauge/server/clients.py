@@ -1,4 +1,4 @@
-"""One request's work, on a thread of its own."""
+"""A request's work runs on a thread of its own, and its warnings go to its client."""
 
 import asyncio
 import logging
@@ -21,7 +21,9 @@ T = TypeVar("T")
 
 
 @dataclass
-class Visit:
+class Client:
+    """The client that waits for one request."""
+
     warnings: list[str] = field(default_factory=list)
     """What the library says of this request's input."""
     gone: threading.Event = field(default_factory=threading.Event)
@@ -32,7 +34,7 @@ class Visit:
             raise Refusal(499, "The client has left.")
 
 
-_current: ContextVar[Visit | None] = ContextVar("visit", default=None)
+_current: ContextVar[Client | None] = ContextVar("client", default=None)
 
 
 def _is_for_operator(_: logging.LogRecord) -> bool:
@@ -40,14 +42,14 @@ def _is_for_operator(_: logging.LogRecord) -> bool:
 
 
 def _tell_client(record: logging.LogRecord) -> bool:
-    if (visit := _current.get()) and len(visit.warnings) < MOST_WARNINGS:
-        visit.warnings.append(record.getMessage())
+    if (client := _current.get()) and len(client.warnings) < MOST_WARNINGS:
+        client.warnings.append(record.getMessage())
     return True
 
 
 @contextmanager
-def passing_warnings_on() -> Iterator[None]:
-    """What is logged during a visit may quote its text, so it goes to its client and to no log."""
+def warnings_to_clients() -> Iterator[None]:
+    """A request's warnings may quote its text, so they go to its client and to no log."""
     handlers = [*logging.getLogger("mtgauge").handlers, *logging.root.handlers]
     filters = [(HANDLER, _tell_client), *((handler, _is_for_operator) for handler in handlers)]
     with ExitStack() as undo:
@@ -57,14 +59,14 @@ def passing_warnings_on() -> Iterator[None]:
         yield
 
 
-async def attend(request: Request, threads: Executor, work: Callable[[Visit], T]) -> T:
+async def run_for_client(request: Request, threads: Executor, work: Callable[[Client], T]) -> T:
     """The request's body must have been read, so that its next message can only be its end."""
-    visit, context = Visit(), Context()
-    context.run(_current.set, visit)
+    client, context = Client(), Context()
+    context.run(_current.set, client)
     work = returning_memory()(work)
     leaving = asyncio.ensure_future(request.receive())
-    leaving.add_done_callback(lambda _: visit.gone.set())
+    leaving.add_done_callback(lambda _: client.gone.set())
     try:
-        return await asyncio.get_running_loop().run_in_executor(threads, context.run, work, visit)
+        return await asyncio.get_running_loop().run_in_executor(threads, context.run, work, client)
     finally:
         leaving.cancel()

@@ -1,0 +1,168 @@
+"""What a run gives: a stream of results, the totals that grow as they pass, and their list."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from mtgauge.core.segments import Metric, Result
+from mtgauge.core.text import word_count
+from mtgauge.formats.inputs import Input
+from mtgauge.scoring.options import EVERYTHING, Keep
+from mtgauge.scoring.protocol import Scorer
+
+BINS = 10
+MOST_REASONS = 1000
+"""A reason may quote its segment, so there can be as many reasons as there are segments."""
+
+
+class Totals:
+    """What a run's results come to. The totals of a run's shards add up to its own."""
+
+    def __init__(self, metrics: Sequence[Metric], keep: Keep = EVERYTHING) -> None:
+        self.metrics, self.keep = metrics, keep
+        self.signatures: dict[str, str] = {}
+        self.counts: Counter[str] = Counter()
+        """The number of `segments`, and of those `kept`, `failed`, `flagged` or `without_pair`."""
+        self.segments: Counter[str] = Counter()
+        """The number of segments with each `Result.status`."""
+        self.words: Counter[str] = Counter()
+        """The number of words that triage accepted, and that it sent to review."""
+        self.causes: Counter[str] = Counter()
+        """Why segments go to review: a flag's name, `no score` or `threshold`."""
+        self.flags: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()
+        """Why scores are missing."""
+        self.bins: Counter[str] = Counter()
+        """The first metric's histogram, from "0" up."""
+        # These three go by metric.
+        self.sums: Counter[str] = Counter()
+        self.scored: Counter[str] = Counter()
+        self.missing: Counter[str] = Counter()
+
+    def count(self, result: Result) -> None:
+        counts, failed, status = self.counts, False, result.status
+        for name, score in result.scores.items():
+            if score.value is None:
+                self._add_reason(f"no {name} score: {score.reason}", 1)
+                self.missing[name] += score.failed
+                failed |= score.failed
+            else:
+                self.sums[name] += score.value  # type: ignore[assignment]
+                self.scored[name] += 1
+        counts["segments"] += 1
+        counts["kept"] += self.keep(result)
+        counts["failed"] += failed
+        counts["without_pair"] += result.segment.pair is None
+        self.segments[status] += 1
+        if flags := {flag.name for flag in result.flags}:
+            counts["flagged"] += 1
+            self.flags.update(flags)
+        if (value := result.score) is not None:
+            self.bins[str(max(0, min(int(value / self.metrics[0].top * BINS), BINS - 1)))] += 1
+        if status == result.decision:
+            self.words[status] += word_count(result.segment)
+        if status == "review":
+            unscored = any(score.whole_value is None for score in result.scores.values())
+            self.causes.update(flags or ["no score" if unscored else "threshold"])
+
+    def _add_reason(self, reason: str, count: int) -> None:
+        is_listed = reason in self.reasons or len(self.reasons) < MOST_REASONS
+        self.reasons[reason if is_listed else "no score, for other reasons"] += count
+
+    def mean(self, metric: str) -> float | None:
+        return self.sums[metric] / self.scored[metric] if self.scored[metric] else None
+
+    @property
+    def for_review(self) -> float:
+        """The share of the decided segments that triage sent to review."""
+        return self.segments["review"] / max(1, self.segments["review"] + self.segments["accept"])
+
+    @property
+    def words_saved(self) -> float:
+        """The share of the decided words that triage accepted."""
+        return self.words["accept"] / max(1, self.words.total())
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, dict)}
+
+    def add(self, other: Mapping[str, Any]) -> None:
+        """Add what `as_json` gave for other segments."""
+        for name, values in other.items():
+            if name == "reasons":
+                for reason, count in values.items():
+                    self._add_reason(reason, count)
+            elif name == "signatures":
+                for metric, signature in values.items():
+                    # BLEU's has one part for each tokenizer that it has used.
+                    parts = [*self.signatures.get(metric, "").split(), *signature.split()]
+                    self.signatures[metric] = " ".join(dict.fromkeys(parts))
+            else:
+                getattr(self, name).update(values)
+
+
+class Stream(Iterator[Result]):
+    """One run of `score` or `triage`: a result a segment, in order, a chunk in memory at a time.
+
+    The command line and the service render it, and Python collects it into `Results`. The
+    `signatures` are final before the first result, and the `totals` after the last. `statement`
+    says what triage promises of the accepted segments, and is empty where nothing is decided.
+    """
+
+    def __init__(
+        self,
+        results: Iterator[Result],
+        segments: Input,
+        scorers: Sequence[Scorer],
+        keep: Keep = EVERYTHING,
+        statement: str = "",
+    ) -> None:
+        self._results, self.segments, self.scorers = results, segments, scorers
+        self.metrics, self.statement = [scorer.metric for scorer in scorers], statement
+        self.totals = Totals(self.metrics, keep)
+        self.signatures = {scorer.metric.name: scorer.signature for scorer in scorers}
+        self.totals.signatures = self.signatures
+
+    def __next__(self) -> Result:
+        self.totals.count(result := next(self._results))
+        return result
+
+    def through(self, observer: Callable[[Iterator[Result]], Iterator[Result]]) -> "Stream":
+        """Send the results that are still to come past `observer`, and return this stream."""
+        self._results = observer(self._results)
+        return self
+
+
+class Results(list[Result]):
+    """One `Result` a segment, in input order. `scores` and `mean` are the first metric's."""
+
+    def __init__(self, run: Stream) -> None:
+        super().__init__(run)
+        self.segments, self.scorers, self.metrics = run.segments, run.scorers, run.metrics
+        self.signatures, self.statement, self.totals = run.signatures, run.statement, run.totals
+
+    @property
+    def tally(self) -> Totals:
+        """The totals of triage's decisions, such as `words_saved`."""
+        return self.totals
+
+    def of(self, metric: str) -> list[float | None]:
+        return [result.scores[metric].value for result in self]
+
+    @property
+    def scores(self) -> list[float | None]:
+        return [result.score for result in self]
+
+    @property
+    def mean(self) -> float | None:
+        """The mean of the scores that are not missing."""
+        values = [value for value in self.scores if value is not None]
+        return fmean(values) if values else None
+
+    @property
+    def flags(self) -> list[list[str]]:
+        return [[flag.name for flag in result.flags] for result in self]
+
+    @property
+    def decisions(self) -> list[str | None]:
+        return [result.decision for result in self]
