@@ -100,3 +100,10 @@ def test_filling_shares_the_working_pass(counted, tmp_path):
     assert passes() == 2
     filled = [segment.translation for segment in mtgauge.read(tmp_path / "out.xlf")]
     assert filled == [source.upper() for source, _ in ROWS]
+
+
+def test_references_cost_no_pass_over_the_localisation_file(counted, tmp_path):
+    path, passes = counted("a.xlf")
+    (tmp_path / "ref.de").write_text("".join(f"{translation}\n" for _, translation in ROWS))
+    segments = mtgauge.read(path, reference=tmp_path / "ref.de")
+    assert (segments.survey.reference_counts, passes()) == ({("en", "de"): {1}}, 1)

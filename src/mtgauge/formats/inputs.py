@@ -3,6 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -109,6 +110,8 @@ class TableFile(Original, ABC):
 class LocalisationFile(Original, ABC):
     untranslated: "Input"
     """The segments to translate, with `<g1>…</g1>` and `<x2/>` for their inline codes."""
+    states: Counter[str | None]
+    """How many segments are skipped for each reason, and how many for none."""
 
     @abstractmethod
     def annotate(self, results: Iterable[Result]) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """Several translations of one localisation file: as references, or as the systems to compare."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
@@ -8,16 +7,16 @@ from itertools import islice, zip_longest
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats.bilingual.content import KEYED
-from mtgauge.formats.inputs import Input
+from mtgauge.formats.inputs import Input, Survey, Surveyed
 from mtgauge.formats.lines import aligned_count, plain_lines, reference_columns
 from mtgauge.formats.text import InputFile
 
 
 def with_references(segments: Input, references: Sequence[InputFile | Input]) -> Input:
     """Add references. A text file has a line for each segment, or for each that is scored."""
-    if not references:
+    if not references or not segments.localisation:
         return segments
-    states = Counter(segment.skipped for segment in segments)
+    states = segments.localisation.states
     # Where there are only keys, the translations can still be held against their references.
     only_keys = states[KEYED] > 0 and not states[None]
     scored = states[KEYED] if only_keys else states[None]
@@ -56,7 +55,12 @@ def with_references(segments: Input, references: Sequence[InputFile | Input]) ->
     roles = frozenset[Role]({*segments.roles, "reference"})
     if only_keys:
         roles -= {"source"}
-    return replace(segments, columns=(*segments.columns, *names), roles=roles, read=read)
+    joined = replace(segments, columns=(*segments.columns, *names), roles=roles, read=read)
+    if only_keys or None in segments.pairs:
+        return joined  # Its survey needs the references' text, and is made when it is asked for.
+    survey = Survey()
+    survey.reference_counts = {pair: {len(references)} for pair in segments.pairs}
+    return replace(joined, read=Surveyed(read, survey))
 
 
 def as_systems(systems: Sequence[Input]) -> Input:

@@ -285,8 +285,7 @@ class _File(LocalisationFile):
         keys = sum(count for traits, count in tally.items() if traits.like_key)
         self.mostly_keys = keys > 1 and 2 * keys > tally.total()
         self._only_copies = all(traits.copy for traits in tally if not traits.skipped)
-        self.states: Counter[str | None] = Counter()
-        """How many segments are skipped for each reason, and how many for none."""
+        self.states = Counter()
         for traits, count in tally.items():
             self.states[self._skipped(traits)] += count
         waiting = sum(count for traits, count in tally.items() if self._is_to_translate(traits))
