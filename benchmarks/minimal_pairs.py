@@ -16,7 +16,7 @@ from scipy.stats import binomtest
 
 import mtgauge
 from mtgauge.training.damage import edits
-from mtgauge.training.damage.text import Corpus, Edit, Text
+from mtgauge.training.damage.text import Edit, MonolingualCorpus, Text
 from recipes.datasets import DATA, ntrex
 
 LANGUAGES = {
@@ -53,7 +53,7 @@ TAUGHT = {
 GENDERED = ("deu", "fra", "rus")
 """The other languages often leave out a pronoun, or its gender."""
 TRAINED = (
-    *(edits.number, edits.name, edits.negation, edits.antonym, edits.rival),
+    *(edits.number, edits.name, edits.negation, edits.antonym, edits.cohyponym),
     *(edits.dropped_phrase, edits.added_phrase, edits.shuffled, edits.untranslated, edits.swapped),
 )
 FAILURES = (edits.copied, edits.unrelated, edits.half_missing, edits.repeating)
@@ -62,24 +62,24 @@ FAILURES = (edits.copied, edits.unrelated, edits.half_missing, edits.repeating)
 def from_groups(groups):
     def edit(side):
         found = [
-            Edit(*word.span(), side.chance.choice([w for w in group.split() if w != word[0]]))
+            Edit(*word.span(), side.rng.choice([w for w in group.split() if w != word[0]]))
             for group in groups
-            for word in re.finditer(rf"\b({'|'.join(group.split())})\b", side.own.text)
+            for word in re.finditer(rf"\b({'|'.join(group.split())})\b", side.edited.text)
         ]
-        return side.chance.choice(found) if found else None
+        return side.rng.choice(found) if found else None
 
     return edit
 
 
 def previous_in(texts):
     """What a misaligned corpus holds: fluent, nearly always of the same story, and wrong."""
-    return lambda side: texts[texts.index(side.own) - 1].text
+    return lambda side: texts[texts.index(side.edited) - 1].text
 
 
 def pairs(damage, texts, languages):
     """(pair, source, right, damaged), into English: each sentence once, from a random language."""
     chance, english = random.Random(0), texts["eng"]
-    corpus = Corpus(english)
+    corpus = MonolingualCorpus(english)
     for index in chance.sample(range(len(english)), len(english)):
         source, right = texts[chance.choice(languages)][index], english[index]
         if len(right.words()) > 5 and (made := damage(edits.Side(right, source, corpus, chance))):

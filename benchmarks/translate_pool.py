@@ -18,7 +18,8 @@ from benchmarks.timing import timed
 from mtgauge.core.files import cache_folder
 from mtgauge.core.languages import Pair
 from mtgauge.models import retrieval
-from mtgauge.translating.examples import RERANKED, SEARCHED, PoolFiles
+from mtgauge.translating.examples import RERANKED, SEARCHED
+from mtgauge.translating.pools import PoolFiles
 from recipes.datasets import DATA, lines
 from recipes.hendy.data import ntrex, wmt
 

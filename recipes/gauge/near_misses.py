@@ -9,7 +9,7 @@ import regex
 from mtgauge.core.segments import chunked
 from mtgauge.training.damage import Good
 from mtgauge.training.damage.text import Edit
-from mtgauge.training.damage.words import ANTONYMS, RIVALS, SYNONYMS
+from mtgauge.training.damage.words import ANTONYMS, COHYPONYMS, SYNONYMS
 from recipes.gauge.examples import key
 from recipes.gauge.literal import WORD, WordVectors, words_of
 
@@ -35,7 +35,7 @@ def neighbours(goods: Sequence[Good], generator: random.Random) -> Iterator[tupl
     found = []
     for frame, fillers in frames.items():
         for word, good in fillers.items():
-            listed = [*ANTONYMS["en"].get(word, ()), *RIVALS["en"].get(word, ())]
+            listed = [*ANTONYMS["en"].get(word, ()), *COHYPONYMS["en"].get(word, ())]
             listed += [""] if word in SMALL_WORDS else []
             others = generator.sample([*fillers], min(len(fillers), 6))
             listed += [o for o in others if len(o) > 3 and o != word and _stem(o) == _stem(word)]

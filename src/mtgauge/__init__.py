@@ -19,14 +19,15 @@ if TYPE_CHECKING:
         score,
         score_on_ray,
         serve,
+        train,
+        translate,
         triage,
         write,
     )
     from mtgauge.core.segments import Metric, Score, Segment
     from mtgauge.scoring.evaluator import Evaluator
     from mtgauge.scoring.protocol import Scorer
-    from mtgauge.training.run import train
-    from mtgauge.translating.run import translate
+    from mtgauge.translating.protocol import Source, Translation, Translator
     from mtgauge.triaging.run import Triage
 
 __all__ = [
@@ -39,6 +40,9 @@ __all__ = [
     "Score",
     "Scorer",
     "Segment",
+    "Source",
+    "Translation",
+    "Translator",
     "Triage",
     "calibrate",
     "compare",
@@ -59,9 +63,10 @@ _MODULES = {
     "Score": "core.segments",
     "Scorer": "scoring.protocol",
     "Segment": "core.segments",
+    "Source": "translating.protocol",
+    "Translation": "translating.protocol",
+    "Translator": "translating.protocol",
     "Triage": "triaging.run",
-    "train": "training.run",
-    "translate": "translating.run",
 }
 """Where the public names stand that are not in `api`."""
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.errors import InputError
@@ -15,10 +15,18 @@ from mtgauge.core.options import check_keywords, take
 from mtgauge.formats.inputs import Files, Input, ReadOptions
 from mtgauge.formats.lists import as_columns, as_input, as_inputs, as_names
 from mtgauge.scoring.evaluator import Evaluator
-from mtgauge.scoring.options import Keep, MetricOptions
+from mtgauge.scoring.options import (
+    JudgePromptOptions,
+    Keep,
+    MetricOptions,
+    ModelOptions,
+    ReferenceFreeOptions,
+)
 from mtgauge.scoring.results import Results
 from mtgauge.server.options import ServeOptions
 from mtgauge.stats.options import SignificanceOptions
+from mtgauge.training.options import TrainOptions
+from mtgauge.translating.options import EngineOptions, PromptOptions, RouteOptions, TranslateOptions
 from mtgauge.triaging.options import PromiseOptions
 
 if TYPE_CHECKING:
@@ -33,6 +41,9 @@ if TYPE_CHECKING:
     from mtgauge.scoring.custom import MetricLike
     from mtgauge.scoring.evaluator import Metrics
     from mtgauge.scoring.results import Totals
+    from mtgauge.training.run import Trained
+    from mtgauge.translating.protocol import Translator
+    from mtgauge.translating.run import Translated
     from mtgauge.triaging.labels import Cells
     from mtgauge.triaging.policy import Policy
 
@@ -291,6 +302,83 @@ def triage(
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
     run = Triage(policy, threshold, metric, column, cascade, cascade_budget, *_scoring(options))
     return Results(run.stream(segments, progress))
+
+
+@overload
+def translate(
+    sources: Texts | Input, *, engine: str | Translator, dry_run: Literal[True], **options: Any
+) -> dict[str, int]: ...
+@overload
+def translate(
+    sources: Texts | Input,
+    *,
+    engine: str | Translator,
+    dry_run: Literal[False] = False,
+    **options: Any,
+) -> Translated: ...
+def translate(
+    sources: Texts | Input,
+    *,
+    engine: str | Translator,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+    metric: MetricLike = "gauge",
+    skip_check: Sequence[str] = (),
+    output: PathLike | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Translated | dict[str, int]:
+    """Translate each source, or each empty target of an XLIFF, TMX or PO file.
+
+    `engine` and `fallback` are SPECs or `Translator`s, and `metric` chooses between them.
+    `options` are the command's, such as `window=8` or `pool="memory.tmx"`. `output` also
+    writes a file. `dry_run` gives the counts of requests and tokens, and sends nothing.
+    """
+    from mtgauge.translating.run import TranslationRun
+
+    kinds = PromptOptions, EngineOptions, RouteOptions, ReferenceFreeOptions
+    check_keywords(translate, options, *kinds)
+    segments = as_input(sources, pair=pair, documents=documents)
+    settings = TranslateOptions(
+        engine=engine,
+        metric=metric,
+        skip_check=skip_check,
+        encoding=encoding or segments.encoding,
+        prompting=take(PromptOptions, options),
+        engines=take(EngineOptions, options),
+        routing=take(RouteOptions, options),
+        models=take(ReferenceFreeOptions, options),
+    )
+    run = TranslationRun(segments, settings, output, format)
+    return run.plan() if dry_run else run.collect(progress)
+
+
+def train(
+    sources: Texts | Input | Sequence[Input],
+    translations: Texts | None = None,
+    *,
+    human: Numbers,
+    output: PathLike,
+    start: PathLike = "gauge",
+    pair: str | Iterable[str] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Trained:
+    """Train from `start`, which is a model or an encoder's Hub id or folder, and save to `output`.
+
+    With `llm=SPEC`, fine-tune that model as the judge instead. `options` are the command's, such
+    as `epochs=2`. A killed run resumes when it is called again.
+    """
+    from mtgauge.training.run import TrainingRun
+
+    check_keywords(train, options, TrainOptions, JudgePromptOptions, ModelOptions)
+    settings = take(TrainOptions, options)
+    judge, models = take(JudgePromptOptions, options), take(ModelOptions, options)
+    inputs = as_inputs(sources, translations, pair=pair)
+    return TrainingRun(inputs, human, output, start, settings, judge, models).execute(progress)
 
 
 def serve(

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mtgauge.models.llm import service
-from mtgauge.training.judge import hosted
+from mtgauge.training import hosted
 from tests.llm.server import DROP, ScriptedServer, error, prompt_of
 
 ROWS = [(f"Der Satz {n}.", f"The sentence {n}.", 30.4 + n) for n in range(40)]

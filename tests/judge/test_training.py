@@ -14,8 +14,8 @@ from mtgauge.models.llm.weights import Weights
 from mtgauge.scoring.judge import numerals
 from mtgauge.scoring.judge.prompts import Prompts
 from mtgauge.scoring.options import ModelOptions
-from mtgauge.training.judge import lora
-from mtgauge.training.judge.lora import Losses
+from mtgauge.training import lora
+from mtgauge.training.lora import Losses
 from tests.llm.tiny import tiny_chat_model
 
 CHANCE = random.Random(0)

@@ -121,6 +121,21 @@ def test_the_command_adapts_the_shipped_model(cli, tmp_path):
     assert before < 0 < 0.5 < after
 
 
+def test_the_command_and_the_function_train_the_same_model(cli, encoders, rated, tmp_path):
+    rows = [("source", "translation", "rating"), *list(zip(*rated, strict=True))[:60]]
+    (table := tmp_path / "rated.tsv").write_text("\n".join("\t".join(map(str, r)) for r in rows))
+    flags = "--from", encoders["bert"], "--rank", 2, "--epochs", 1, "--batch-size", 8, "--seed", 3
+    ran = cli("train", table, "--human", "rating", "-o", tmp_path / "command", *flags)
+    options = {"start": encoders["bert"], "rank": 2, "epochs": 1, "batch_size": 8, "seed": 3}
+    done = mtgauge.train(
+        mtgauge.read(table), human="rating", output=tmp_path / "function", **options
+    )
+    for name in ("model.json", "weights.safetensors"):
+        assert (tmp_path / "command" / name).read_bytes() == (done.folder / name).read_bytes()
+    assert f"Trained on {done.trained_on} segments, with {done.held_out} held out" in ran.out
+    assert f"Spearman {done.after['spearman']:.3f}" in ran.out
+
+
 def test_too_few_labels_are_refused_before_anything_is_written(tmp_path):
     with pytest.raises(mtgauge.InputError, match="at least 20"):
         mtgauge.train(["a", "b"], ["c", "d"], human=[1, 2], output=tmp_path / "model")

@@ -5,9 +5,9 @@ import mtgauge
 from benchmarks.minimal_pairs import HELD_OUT
 from mtgauge.core.segments import Segment
 from mtgauge.training.damage import Good, Text, edits, generate
-from mtgauge.training.damage.text import Corpus
-from mtgauge.training.damage.words import ANTONYMS, RIVALS
-from mtgauge.training.run import Labelled, split
+from mtgauge.training.damage.text import MonolingualCorpus
+from mtgauge.training.damage.words import ANTONYMS, COHYPONYMS
+from mtgauge.training.labels import RatedSegment, split
 from recipes import datasets
 from recipes.gauge.examples import Material, key
 from recipes.gauge.interfaces import LOCALES
@@ -27,7 +27,7 @@ def test_damage_is_seeded_and_always_changes_something(example):
 
 
 def test_no_source_is_both_trained_on_and_held_out():
-    rows = [Labelled(Segment(f"source {n % 40}", f"system {n}"), n, "all") for n in range(200)]
+    rows = [RatedSegment(Segment(f"source {n % 40}", f"system {n}"), n, "all") for n in range(200)]
     kept, held = ({row.segment.source for row in part} for part in split(rows, 0.25, seed=0))
     assert (len(kept), len(held), kept & held) == (30, 10, set())
 
@@ -46,19 +46,21 @@ def test_the_recipe_leaves_out_leaked_rows(shared):
 
 def edits_of(kind, text, others):
     own, chance = Text(text, "en"), random.Random(0)
-    side = edits.Side(own, own, Corpus([own, *(Text(one, "en") for one in others)]), chance)
+    side = edits.Side(
+        own, own, MonolingualCorpus([own, *(Text(one, "en") for one in others)]), chance
+    )
     return {edit.applied(text) for _ in range(3000) if (edit := kind(side))}
 
 
-def test_a_rival_is_a_word_of_the_corpus_that_fits_the_place():
-    assert edits_of(edits.rival, "Ferries take an hour", ["a week", "many hours"]) == set()
-    assert edits_of(edits.rival, "Weeks went by", ["a day", "many hours"]) == {"Hours went by"}
+def test_a_cohyponym_is_a_word_of_the_corpus_that_fits_the_place():
+    assert edits_of(edits.cohyponym, "Ferries take an hour", ["a week", "many hours"]) == set()
+    assert edits_of(edits.cohyponym, "Weeks went by", ["a day", "many hours"]) == {"Hours went by"}
     assert edits_of(edits.antonym, "Next", ["the previous page"]) == {"Previous"}
 
 
 def test_no_listed_word_is_of_a_kind_that_the_benchmark_holds_out():
     held = {word for groups in HELD_OUT.values() for group in groups for word in group.split()}
-    for lists in (RIVALS["en"], ANTONYMS["en"]):
+    for lists in (COHYPONYMS["en"], ANTONYMS["en"]):
         assert not [word for word in held if held.intersection(lists.get(word, ()))]
 
 

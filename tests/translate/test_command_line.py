@@ -1,6 +1,7 @@
 """Files in and out, and what is refused."""
 
 import csv
+import json
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 
 import mtgauge
 from tests.llm.server import ScriptedServer, error, prompt_of
-from tests.translate.helpers import answering, marked, program, write_lines
+from tests.translate.helpers import FERRY, answering, marked, program, write_lines
 
 XLIFF = """<?xml version="1.0"?>
 <xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
@@ -117,3 +118,40 @@ def test_the_help_loads_nothing_heavy():
 def test_plain_text_with_no_pair_is_told_so(cli, example):
     ran = cli("translate", example.with_suffix(".en"), "--engine", "command:cat")
     assert ran.status == 2 and "-l en-de" in ran.err
+
+
+def test_the_command_and_the_function_give_the_same_results(cli, tmp_path):
+    sources = [*FERRY, "", "Order 25 copies.", "Nobody knows this."]
+    drafts = [*list(FERRY.values())[:4], *[""] * 5, "Bestelle 52 Stück.", ""]
+    lines = write_lines(tmp_path / "src", sources)
+    engine = f"file:{write_lines(tmp_path / 'mt', drafts)}"
+    with ScriptedServer(answering(lambda text: FERRY.get(text, ""))) as server:
+        options = {"engine": engine, "fallback": "openai:m", "route": "missing", "window": 2}
+        options |= {"base_url": server.url, "style": "Be formal."}
+        flags = [word for k, v in options.items() for word in (f"--{k.replace('_', '-')}", v)]
+        command = ("translate", "-s", lines, "-l", "en-de", "--no-cache", *flags)
+        segments = mtgauge.read(source=lines, pair="en-de", needs=["source"])
+        plan = mtgauge.translate(segments, cache=False, dry_run=True, **options)
+        assert json.loads(cli(*command, "--dry-run").out) == plan
+
+        ran = cli(*command, "-o", tmp_path / "command.jsonl")
+        sent, server.requests[:] = sorted(map(prompt_of, server.requests)), []
+        with pytest.warns(mtgauge.MtgaugeWarning, match="1 of the translations need review"):
+            done = mtgauge.translate(
+                segments, cache=False, output=tmp_path / "function.jsonl", **options
+            )
+    assert sent == sorted(map(prompt_of, server.requests))
+    assert (tmp_path / "command.jsonl").read_bytes() == (tmp_path / "function.jsonl").read_bytes()
+    assert done.texts == [*FERRY.values(), "", "Bestelle 52 Stück.", None]
+    assert ran.status == 1 and "Translated 8 of 10" in ran.err and str(done.usage) in ran.err
+
+
+def test_a_translator_of_ones_own_needs_only_public_names():
+    class Shouting(mtgauge.Translator):
+        def translate(self, sources):
+            for source in sources:
+                assert isinstance(source, mtgauge.Source) and source.pair.target == "de"
+                yield mtgauge.Translation(source.text.upper(), "shouting")
+
+    done = mtgauge.translate(["one", " ", "two"], pair="en-de", engine=Shouting())
+    assert (done.texts, done.engines) == (["ONE", " ", "TWO"], ["shouting", None, "shouting"])

@@ -148,7 +148,7 @@ def test_any_bilingual_file_is_a_pool(tmp_path):
         ([f"{de}\t{en}" for en, de in FERRY.items()], {}, "reads as de-en"),
         (["a,b,c", "1,2,3"], {}, "Head their columns"),
         (["src\tmt", "One\t"], {}, "no translated en-de pair"),
-        (map("\t".join, JUNK.items()), {"examples": "quality"}, "--examples random"),
+        (map("\t".join, JUNK.items()), {"examples": "quality"}, 'examples="random"'),
         (map("\t".join, FERRY.items()), {"examples": "DF"}, "no document ids"),
     ],
 )

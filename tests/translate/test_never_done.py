@@ -6,7 +6,7 @@ import mtgauge
 from mtgauge import InputError
 from mtgauge.core.languages import Pair
 from mtgauge.models.embeddings import Embedder
-from mtgauge.translating.seq2seq.engine import direction
+from mtgauge.translating.seq2seq.directions import direction
 from tests.llm.server import ScriptedServer, prompt_of
 from tests.translate.helpers import FERRY, answering, asked, framed, program, through, write_lines
 
@@ -236,8 +236,8 @@ def test_a_programs_flagged_output_goes_to_the_fallback(tmp_path):
     ],
 )
 def test_an_option_that_has_no_effect_is_refused(engine, options):
-    flag = next(iter(options)).replace("_", "-")
-    with ScriptedServer(str) as server, pytest.raises(InputError, match=f"--{flag} has no effect"):
+    name = next(iter(options))
+    with ScriptedServer(str) as server, pytest.raises(InputError, match=f"{name}= has no effect"):
         service = {"base_url": server.url} if engine == "openai:m" else {}
         mtgauge.translate(["x"], pair="en-de", engine=engine, **options, **service)
 

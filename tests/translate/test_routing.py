@@ -3,7 +3,7 @@
 import pytest
 
 import mtgauge
-from mtgauge.translating.protocol import Translation
+from mtgauge import Translation
 from tests.llm.server import ScriptedServer
 from tests.translate.helpers import FERRY, ByTable, answering, asked, through, write_lines
 

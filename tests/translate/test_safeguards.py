@@ -106,7 +106,7 @@ def test_the_output_never_replaces_the_sources(cli, tmp_path):
 
 
 def test_a_style_that_is_not_unicode_is_refused():
-    with ScriptedServer(marked) as server, pytest.raises(mtgauge.InputError, match="--style"):
+    with ScriptedServer(marked) as server, pytest.raises(mtgauge.InputError, match="style="):
         through(server, ["x"], style="f\udcf6rmlich")
 
 

@@ -10,8 +10,8 @@ import pytest
 
 import mtgauge
 from mtgauge import InputError
-from mtgauge.translating.seq2seq.checkpoint import Checkpoint
-from mtgauge.translating.seq2seq.engine import SENTENCE_GAP
+from mtgauge.core.text import split_sentences
+from mtgauge.translating.seq2seq.files import Seq2SeqFiles
 from tests.translate.helpers import ByTable
 
 torch = pytest.importorskip("torch")
@@ -169,12 +169,12 @@ def test_each_family_is_told_its_languages(family, tmp_path, monkeypatch, one_th
     ],
 )
 def test_text_is_cut_between_sentences_only(sentences):
-    assert SENTENCE_GAP.split(" ".join(sentences)) == sentences
+    assert split_sentences(" ".join(sentences)) == sentences
 
 
 def test_no_load_starts_the_conversion_service(monkeypatch):
     monkeypatch.setenv("DISABLE_SAFETENSORS_CONVERSION", "0")
-    with Checkpoint("m", None, {}, "").loading():
+    with Seq2SeqFiles("m", None, {}, "").loading():
         assert transformers.utils.import_utils.is_env_variable_true(
             "DISABLE_SAFETENSORS_CONVERSION"
         )

@@ -1,23 +1,30 @@
-"""`mtgauge translate`."""
+"""`mtgauge translate`: the flags, and what a person is told about the run."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from mtgauge.checks.options import Skippable
 from mtgauge.cli import options
-from mtgauge.cli.options import FILES, keywords, option, read_input
-from mtgauge.core.errors import InputError
-from mtgauge.core.segments import Role
-from mtgauge.formats.inputs import Input
+from mtgauge.cli.options import FILES, option
+from mtgauge.core import errors
+from mtgauge.core.segments import Segment
+from mtgauge.formats.inputs import Files, Input, ReadOptions
+from mtgauge.formats.registry import TABLES
 from mtgauge.scoring.options import ReferenceFreeOptions
-from mtgauge.translating.options import EngineOptions, PromptOptions, RouteOptions
+from mtgauge.translating.options import EngineOptions, PromptOptions, RouteOptions, TranslateOptions
+from mtgauge.translating.protocol import Translation
 
-Format = Literal["text", "jsonl", "tsv", "csv", "xlsx", "parquet"]
+if TYPE_CHECKING:
+    from mtgauge.translating.run import TranslationRun
+
+    OutputFormat = str
+else:  # The command line reads its choices from this type.
+    OutputFormat = Literal[("text", *TABLES)]
+
 PROMPTS = Group("LLM prompts", sort_key=1.2)
 ROUTING = Group("Routing", sort_key=1.4)
 ENGINES = Group("Other engines", sort_key=1.6)
@@ -25,12 +32,14 @@ MODELS = Group("Services, models and metrics", sort_key=3)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prompting(PromptOptions):
+class PromptFlags(PromptOptions):
+    """The same options, with a `--pool` that takes several files after one flag."""
+
     pool: Annotated[Sequence[str], option(group=PROMPTS, many=True)] = ()
     """A bilingual file of examples; or files of sources, targets and, if any, document ids."""
 
 
-USUAL_PROMPTS, NO_ROUTING, USUAL_ENGINES = Prompting(), RouteOptions(), EngineOptions()
+USUAL_PROMPTS, NO_ROUTING, USUAL_ENGINES = PromptFlags(), RouteOptions(), EngineOptions()
 USUAL_MODELS = ReferenceFreeOptions()
 
 
@@ -40,17 +49,17 @@ def translate(
     *,
     engine: Annotated[str, option()],
     output: options.Output = None,
-    format: Annotated[Format | None, option()] = None,
+    format: Annotated[OutputFormat | None, option()] = None,
     dry_run: Annotated[bool, Parameter(negative=(), group=options.MAIN)] = False,
     source: Annotated[str | None, option("--source", "-s", group=FILES)] = None,
     documents: Annotated[str | None, option("--docs", group=FILES)] = None,
-    prompting: Annotated[Prompting, Parameter(name="*", group=PROMPTS)] = USUAL_PROMPTS,
+    prompting: Annotated[PromptFlags, Parameter(name="*", group=PROMPTS)] = USUAL_PROMPTS,
     routing: Annotated[RouteOptions, Parameter(name="*", group=ROUTING)] = NO_ROUTING,
     metric: Annotated[str, option("--metric", "-m", group=ROUTING)] = "gauge",
     engines: Annotated[EngineOptions, Parameter(name="*", group=ENGINES)] = USUAL_ENGINES,
     skip_check: Annotated[Sequence[Skippable], option(many=True)] = (),
     reading: options.ReadingFlags = options.USUAL_READING,
-    running: Annotated[ReferenceFreeOptions, Parameter(name="*", group=MODELS)] = USUAL_MODELS,
+    models: Annotated[ReferenceFreeOptions, Parameter(name="*", group=MODELS)] = USUAL_MODELS,
 ) -> int:
     """Translate with an LLM or another engine, and route by quality.
 
@@ -66,44 +75,89 @@ def translate(
         skip_check: A check of the translations to leave out, such as number.
     """
     from mtgauge.cli import terminal
-    from mtgauge.cli.translate_summary import Summary
-    from mtgauge.translating.output import translation_output, write_output
-    from mtgauge.translating.run import Run
+    from mtgauge.translating.run import TranslationRun, placed_notes
 
+    settings = TranslateOptions(
+        engine=engine,
+        metric=metric,
+        skip_check=skip_check,
+        encoding=reading.encoding,
+        prompting=prompting,
+        engines=engines,
+        routing=routing,
+        models=models,
+    )
     with terminal.reporting("Translating") as progress:
-        segments = _read(file, source, documents, reading)
-        settings = keywords(prompting) | keywords(routing) | keywords(engines) | keywords(running)
-        run = Run(segments, engine, metric, skip_check=skip_check, **settings)
-        destination, form = translation_output(run, output, format)
+        run = TranslationRun(
+            _read(file, source, documents, reading), settings, output or "-", format
+        )
         if dry_run:
             print(json.dumps(run.plan()))
             return 0
-        summary, piped = Summary(run, holds_marks=form != "text"), output in (None, "-")
+        holds_notes = run.output is not None and run.output.holds_notes
+
+        def tell_note(segment: Segment, translation: Translation) -> None:
+            if not holds_notes and translation.text is not None and translation.notes:
+                terminal.note(f"Review {placed_notes(segment, translation)}", "yellow")
+
         # Lines that scroll by on the screen are progress enough, and a bar would garble them.
-        results = summary.watch(
-            run.stream(None if piped and terminal.data.is_terminal else progress)
-        )
-        # An engine that cannot start must leave no header on standard output.
-        first = list(islice(results, int(piped)))
-        refused = write_output(run, chain(first, results), destination, form)
-    summary.show(refused)
-    return 0 if summary.is_complete and not refused else 1
+        scrolls = output in (None, "-") and terminal.data.is_terminal
+        run.execute(tell_note, None if scrolls else progress)
+    _summarise(run, holds_notes)
+    totals = run.totals
+    return 1 if totals.failed or totals.refused or (totals.flagged and not holds_notes) else 0
 
 
-def _read(file: str | None, source: str | None, ids: str | None, how: options.Reading) -> Input:
+def _summarise(run: "TranslationRun", holds_notes: bool) -> None:
+    from mtgauge.cli.terminal import note
+    from mtgauge.translating.run import MESSAGES_KEPT
+
+    def share(count: int) -> str:
+        return f"{count:,} ({count / totals.sources:.1%})"
+
+    totals = run.totals
+    failed = totals.failed + len(totals.refused)
+    done = max(0, totals.sources - failed - totals.marked)
+    noun = "segment" if totals.sources == 1 else "segments"
+    note(f"Translated {done:,} of {totals.sources:,} {noun}.", "bold")
+    if run.routing.fallback and totals.sources:
+        note(f"Routed to the fallback: {share(totals.routed)}", "none")
+        for engine, count in totals.engines.most_common():
+            note(f"Kept from {engine}: {share(count)}", "none")
+    if run.scorer:
+        note(f"Chosen by {run.scorer.signature}")
+    if run.usage is not None:
+        note(f"Usage: {run.usage}", "none")
+    if totals.marked:
+        where = "marked in the output" if holds_notes else "named above"
+        note(f"{totals.marked:,} more need review, and are {where}.", "yellow")
+        for mark in totals.first_marks if holds_notes else ():
+            note(f"  {mark}", "yellow")
+    if failed:
+        note(f"{failed:,} failed, and are left empty. Run again to retry them.", "yellow")
+        for failure in [*totals.first_failures, *totals.refused][:MESSAGES_KEPT]:
+            note(f"  {failure}", "yellow")
+
+
+def _read(
+    file: str | None, source: str | None, documents: str | None, reading: ReadOptions
+) -> Input:
+    """Read the input. A file that is named and starts as plain text is read as lines."""
     from mtgauge.core.languages import language_of, standard_tag
+    from mtgauge.formats.read import read_input
     from mtgauge.formats.text import InputFile
 
     if (file is None) == (source is None):
-        raise InputError("Give either one file, or sources, one a line, with -s.")
+        raise errors.InputError(
+            f"Give either one file, or sources, one a line, with {errors.option('source')}."
+        )
     if file and file != "-":
         # news.en or news.txt is plain text, unless it starts as a table does.
-        opened = InputFile(file, how.encoding)
-        if how.languages:
-            plain = opened.suffix in (".txt", f".{language_of(how.languages[0])}")
+        opened = InputFile(file, reading.encoding)
+        if reading.languages:
+            plain = opened.suffix in (".txt", f".{language_of(reading.languages[0])}")
         else:  # So that the message asks for the pair, and not for a column.
             plain = len(opened.suffix) == 3 and standard_tag(opened.suffix[1:]) is not None
         if plain and "\t" not in next(opened.lines(), ""):
             file, source = None, file
-    needs: list[Role] = ["source"]
-    return read_input(file, options.Files(source=source, documents=ids), how, needs)
+    return read_input(file, Files(source=source, documents=documents), reading, ["source"])

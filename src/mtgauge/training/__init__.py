@@ -1,1 +1,1 @@
-"""Training of the built-in kind of model, and of LLM judges."""
+"""`train`: fits the built-in kind of estimator, or an LLM judge, to human scores."""

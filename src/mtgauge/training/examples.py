@@ -1,4 +1,4 @@
-"""What the estimator learns from."""
+"""What the estimator learns from: examples, and their batches of arrays in a seeded order."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -13,10 +13,16 @@ from scipy.stats import rankdata
 from mtgauge.core.segments import Span, chunked
 from mtgauge.models.gauge.inputs import SPECIAL_TOKENS, PairTokenizer, Tokens
 
+BATCHES_IN_POOL = 32
+UNKNOWN = -1.0
+SEVERITIES = {"minor": 0.0, "major": 1.0, "critical": 1.0}
+
+Arrays = dict[str, NDArray[Any]]
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A pair, and whatever is known of its quality. Each kind of knowledge is optional."""
+    """A source and a translation, with whatever is known of its quality. Each part is optional."""
 
     source: str
     translation: str
@@ -25,7 +31,7 @@ class Example:
     """The score lies between `low` and `high`; they are equal where it is known."""
     group: str | None = None
     rank: float = 0.5
-    """Its place, from 0 to 1, among the pairs of its `group`, which share raters and a scale."""
+    """Its rank, from 0 to 1, among the pairs of its `group`, which share raters and a scale."""
     spans: tuple[Span, ...] | None = None
     """The translation's errors. None where nobody looked for them."""
     source_spans: tuple[Span, ...] | None = None
@@ -45,38 +51,32 @@ class Example:
 
 
 def ranks(values: Sequence[float]) -> NDArray[np.float64]:
-    """Each value's place between 0 and 1. Ties share their mean place."""
-    places: NDArray[np.float64] = (rankdata(values) - 0.5) / len(values)
-    return places
+    """Return each value's rank, scaled to lie between 0 and 1. Ties share their mean rank."""
+    scaled: NDArray[np.float64] = (rankdata(values) - 0.5) / len(values)
+    return scaled
 
 
-# Examples to batches of arrays, in a seeded order that a resumed run can rejoin.
-
-
-BATCHES_IN_POOL = 32
-UNKNOWN = -1.0
-SEVERITIES = {"minor": 0.0, "major": 1.0, "critical": 1.0}
-
-Arrays = dict[str, NDArray[Any]]
 Row = tuple[Example, Tokens, Tokens]
+"""An example, with the tokens of its translation and of its source."""
 
 
-class Pools:
-    """The shuffled passes, cut into pools. A pool is sorted by length and cut into batches.
+class BatchPools:
+    """The shuffled epochs, cut into pools. A pool is sorted by length and cut into batches.
 
-    A pool is tokenised only when it is asked for, so other processes can prepare the next ones.
+    A pool is tokenised only when it is asked for, so other processes can prepare the next ones,
+    and a resumed run can skip the earlier ones.
     """
 
     def __init__(
         self,
-        passes: Sequence[Sequence[Example]],
+        epochs: Sequence[Sequence[Example]],
         tokenizer: PairTokenizer,
         batch_size: int,
         max_tokens: int,
         seed: int,
     ) -> None:
-        shuffle = random.Random(seed)
-        order = [example for one in passes for example in shuffle.sample(one, len(one))]
+        rng = random.Random(seed)
+        order = [example for epoch in epochs for example in rng.sample(epoch, len(epoch))]
         self._pools = list(chunked(order, batch_size * BATCHES_IN_POOL))
         self._tokenizer, self._batch_size, self._max_tokens = tokenizer, batch_size, max_tokens
         self.steps = -(-len(order) // batch_size)
@@ -99,11 +99,12 @@ class Pools:
         translations = self._tokenizer.split([example.translation for example in examples])
         sources = self._tokenizer.split([example.source for example in examples])
         return [
-            (e, *self._fit(t, s)) for e, t, s in zip(examples, translations, sources, strict=True)
+            (e, *self._truncated(t, s))
+            for e, t, s in zip(examples, translations, sources, strict=True)
         ]
 
-    def _fit(self, *sides: Tokens) -> tuple[Tokens, Tokens]:
-        """An over-long pair teaches through the same opening share of each side."""
+    def _truncated(self, *sides: Tokens) -> tuple[Tokens, Tokens]:
+        """Cut a pair that is too long, so that the same share of each side is left."""
         share = (self._max_tokens - SPECIAL_TOKENS) / max(1, sum(len(side.ids) for side in sides))
         ends = (int(len(side.ids) * min(share, 1)) for side in sides)
         first, second = (
@@ -132,7 +133,7 @@ class Pools:
             "tags": tags,
             "numbers": np.array(numbers, np.float32),
             "group": np.array([self.groups.get(e.group or "", -1) for e in examples]),
-            # An example's better twin is the row after it.
+            # An example's better version is the row after it.
             "worse": np.flatnonzero([example.better is not None for example in examples]),
             "compared": np.array(compared, int).reshape(-1, 2),
         }

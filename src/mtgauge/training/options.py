@@ -1,12 +1,11 @@
-"""Options of `train`. This module loads nothing heavy."""
+"""The options of `train`. This module loads nothing heavy."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from mtgauge.core.errors import InputError
-from mtgauge.core.options import check_ranges
+from mtgauge.core.options import check_choices, check_ranges
 
-Loss = Literal["expected", "token"]
+JudgeLoss = Literal["expected", "token"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +24,7 @@ class TrainOptions:
     """Keep only so many of a new encoder's layers."""
     seed: int = 0
     """Fixes the held-out part and the order of training."""
-    loss: Loss = "expected"
+    loss: JudgeLoss = "expected"
     """With --llm hf:MODEL: learn from the error of the expected score, or from the next token."""
     export_only: bool = False
     """With --llm: write the examples as chat JSONL, and stop."""
@@ -42,5 +41,4 @@ class TrainOptions:
             "seed": (0, 2**31),
         }
         check_ranges(self, ranges)
-        if self.loss not in get_args(Loss):
-            raise InputError(f"loss must be one of {', '.join(get_args(Loss))}.")
+        check_choices(self, loss=JudgeLoss)

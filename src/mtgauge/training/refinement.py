@@ -3,6 +3,9 @@
 The model's adapter is merged into the encoder, whose matrix products then run in int8 in both
 directions. Only a small new adapter on the upper layers learns, with the heads. At the end the two
 adapters are compressed into one of the model's own rank, so the result is no larger.
+
+Only `recipes/gauge` trains this way. It calls oneDNN's operators, since torch's quantised modules
+pass no gradient.
 """
 
 from collections.abc import Iterable, Mapping
@@ -66,7 +69,7 @@ class _Int8Product(torch.autograd.Function):
 
 
 class Refinement(Network):
-    """`model`, with a new adapter of `rank` on its last `layers` layers."""
+    """The network of `model` in int8, with a new adapter of `rank` on its last `layers` layers."""
 
     def __init__(self, model: Model, base: BaseFolder, rank: int, layers: int) -> None:
         super().__init__(model.shape, base, torch.float32)
@@ -84,7 +87,7 @@ class Refinement(Network):
                 self.base.set_submodule(name, linear)
 
     def states(self, ids: Tensor, sides: Tensor) -> Tensor:
-        """As in `Network`, but only the attention sees the padding."""
+        """Return what `Network.states` does, with the padding left out of all but the attention."""
         visible = sides.sum(1) > 0
         words = self.base.embeddings.word_embeddings(ids) + sides.transpose(1, 2) @ self.sides
         rows = self.base.embeddings(inputs_embeds=words)[visible]  # [tokens, width]
@@ -110,18 +113,20 @@ class Refinement(Network):
 
     @torch.no_grad()
     def compressed(self, batches: Iterable[Mapping[str, Tensor]]) -> Model:
-        """The trained model. Each adapter keeps the directions that vary most on `batches`."""
-        both = {
+        """Return the model, each of whose adapters keeps what varies most on `batches`."""
+        stacked = {
             name: [
                 torch.cat([torch.tensor(self._model.weights[f"{name}.{part}"]).float(), new], axis)
                 for part, new, axis in (("up", adapter.up, 1), ("down", adapter.down, 0))
             ]
             for name, adapter in self._adapters.items()
         }
-        seen: dict[str, list[Tensor]] = {name: [] for name in both}
+        activations: dict[str, list[Tensor]] = {name: [] for name in stacked}
         hooks = [
             adapter.register_forward_pre_hook(
-                lambda _, inputs, name=name: seen[name].append(inputs[0] @ both[name][1].T)
+                lambda _, inputs, name=name: activations[name].append(
+                    inputs[0] @ stacked[name][1].T
+                )
             )
             for name, adapter in self._adapters.items()
         ]
@@ -131,9 +136,9 @@ class Refinement(Network):
             hook.remove()
 
         weights = {**self._model.weights, **self.export().weights}
-        for name, (up, down) in both.items():
+        for name, (up, down) in stacked.items():
             basis, mixing = torch.linalg.qr(up)
-            outputs = torch.cat(seen[name]) @ mixing.T
+            outputs = torch.cat(activations[name]) @ mixing.T
             kept = torch.linalg.eigh((outputs.T @ outputs).double())[1].float()
             kept = kept[:, -self.shape.rank :]
             weights[f"{name}.up"] = (basis @ kept).numpy().astype(np.float16, order="C")

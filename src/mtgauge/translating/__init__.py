@@ -1,1 +1,1 @@
-"""Engines that fill segments in, and routers that choose between engines."""
+"""`translate`: engines that fill segments in, and routers that choose between engines."""

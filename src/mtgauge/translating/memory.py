@@ -1,4 +1,4 @@
-"""`memory:FILE`: example-based translation, by the best match in a translation memory."""
+"""The engines that look a translation up: in a system's output, or in a translation memory."""
 
 import math
 import unicodedata
@@ -7,19 +7,21 @@ from itertools import chain, islice, repeat
 
 from rapidfuzz.distance import Levenshtein
 
+from mtgauge.core.errors import option
 from mtgauge.core.languages import Pair
 from mtgauge.core.text import is_blank
 from mtgauge.formats.lines import check_aligned, plain_lines
 from mtgauge.formats.text import InputFile
 from mtgauge.models.retrieval import Pool
-from mtgauge.translating.checked import FindFlags
+from mtgauge.translating.checks import FindFlags
 from mtgauge.translating.protocol import Source, Translation
 
-# `file:PATH`: a system's existing output.
+CANDIDATES = 64
+"""How many of a memory's closest sources are rated by edit distance."""
 
 
-class Existing:
-    """Line n of the file translates segment n of an input that has `count`."""
+class ExistingOutput:
+    """The engine `file:PATH`, whose line n translates segment n of an input that has `count`."""
 
     def __init__(self, name: str, file: InputFile, count: int) -> None:
         self._name, self._file = name, file
@@ -35,11 +37,8 @@ class Existing:
                 yield Translation(line, self._name)
 
 
-CANDIDATES = 64
-
-
 def match_rate(one: str, other: str) -> float:
-    """100 less the edit distance in characters, as a percentage of the longer text.
+    """Return 100 less the edit distance in characters, as a percentage of the longer text.
 
     It is rounded down, so that only the same text has 100.
     """
@@ -49,26 +48,30 @@ def match_rate(one: str, other: str) -> float:
 
 
 class Memory:
-    """Gives the best match of `least` or more. A fuzzy one must also pass the checks."""
+    """The engine `memory:FILE`, which gives the best match of `min_match` or more.
+
+    An exact match is given even if it is flagged, but a fuzzy one must pass the checks.
+    """
 
     def __init__(
-        self, name: str, pools: Callable[[Pair], Pool], least: float, find_flags: FindFlags
+        self, name: str, pools: Callable[[Pair], Pool], min_match: float, find_flags: FindFlags
     ) -> None:
-        self._name, self._pools, self._least, self._find_flags = name, pools, least, find_flags
+        self._name, self._pools = name, pools
+        self._min_match, self._find_flags = min_match, find_flags
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
         return map(self._match, sources)
 
     def _match(self, source: Source) -> Translation:
-        found = self._pools(source.pair).search(source.text, CANDIDATES)
-        rated = [(match_rate(source.text, example.source), example.target) for example in found]
+        similar = self._pools(source.pair).search(source.text, CANDIDATES)
+        rated = [(match_rate(source.text, example.source), example.target) for example in similar]
         rated.sort(key=lambda match: -match[0])
         exact = [match for match in rated if match[0] == 100]
         flagged = []
         for rate, target in exact or rated:
-            if rate < self._least:
+            if rate < self._min_match:
                 break
-            text = source.framed(target)
+            text = source.restore(target)
             flags = self._find_flags(source.with_translation(text))
             match = Translation(text, self._name, match=rate, flags=flags)
             if not flags:
@@ -79,8 +82,8 @@ class Memory:
         if flagged:
             best = flagged[0]
             reason = f"The memory's match of {best.match:g}% does not fit. {best.flags[0].detail}"
-        elif self._least < 100:
-            reason = f"The memory has no match of {self._least:g}% or more."
+        elif self._min_match < 100:
+            reason = f"The memory has no match of {self._min_match:g}% or more."
         else:
-            reason = "The memory has no exact match. --min-match lets it use fuzzy ones."
+            reason = f"The memory has no exact match. {option('min_match')} lets it use fuzzy ones."
         return Translation(None, self._name, reason)

@@ -1,17 +1,26 @@
-"""The options of engines and routers. This module loads nothing heavy."""
+"""The options of `translate`. This module loads nothing heavy."""
 
 import math
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Literal, get_args
 
-from mtgauge.core.errors import InputError
-from mtgauge.core.options import check_choices, check_ranges
+from mtgauge.checks.options import CheckOptions
+from mtgauge.core.errors import InputError, option
+from mtgauge.core.options import changed, check_choices, check_ranges, named_files
+from mtgauge.models.llm.options import LLMOptions
+from mtgauge.scoring.options import JudgeOptions, ReferenceFreeOptions
+
+if TYPE_CHECKING:
+    from mtgauge.scoring.custom import MetricLike
+    from mtgauge.translating.protocol import Translator
 
 Strategy = Literal["random", "quality", "similar", "document-random", "document-first", "history"]
 PoolFilter = Literal["similarity", "gauge", "rules"]
 Route = Literal["threshold", "best", "missing"]
+EngineKind = Literal["hosted-llm", "local-llm", "encoder-decoder", "command", "memory"]
+"""The kinds of engine that have options of their own."""
 
 PAPER_NAMES = dict(zip(("rr", "qr", "qs", "dr", "df", "dh"), get_args(Strategy), strict=True))
 USUAL_SHOTS = 5
@@ -34,7 +43,7 @@ class PromptOptions:
     style: str | None = None
     """An instruction for every request, such as "Use the formal Sie."."""
     temperature: float = 0.0
-    """Of an LLM's first candidate."""
+    """The temperature of an LLM's first candidate."""
     seed: int = 0
     """Fixes the examples that are drawn, and an LLM's samples."""
 
@@ -48,15 +57,21 @@ class PromptOptions:
             object.__setattr__(self, "examples", PAPER_NAMES.get(name, name))
         check_choices(self, examples=Strategy, pool_filter=PoolFilter)
         if self.style and self.style.encode(errors="replace").decode() != self.style:
-            raise InputError("--style is not valid Unicode. Set the terminal to UTF-8.")
+            raise InputError(f"{option('style')} is not valid Unicode. Set the terminal to UTF-8.")
         if len(self.pool) > 3:
-            raise InputError("--pool takes one bilingual file, or sources, targets and ids.")
+            raise InputError(
+                f"{option('pool')} takes one bilingual file, or sources, targets and ids."
+            )
         if self.example_count and not self.pool and self.examples != "history":
-            raise InputError("Examples come from a bilingual file. Name one with --pool.")
+            raise InputError(
+                f"Examples come from a bilingual file. Name one with {option('pool')}."
+            )
 
     @property
     def example_count(self) -> int:
-        return USUAL_SHOTS * bool(self.pool or self.examples) if self.shots is None else self.shots
+        if self.shots is not None:
+            return self.shots
+        return USUAL_SHOTS if self.pool or self.examples else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,8 +108,106 @@ class RouteOptions:
         check_ranges(self, {"best_of": (1, 64)})
         check_choices(self, route=Route)
         if not self.fallback and (self.route or self.threshold is not None):
-            raise InputError("Routing needs a second engine. Name it with --fallback.")
+            raise InputError(f"Routing needs a second engine. Name it with {option('fallback')}.")
         if self.threshold is not None and self.route not in (None, "threshold"):
-            raise InputError(f"--threshold has no part in --route {self.route}.")
+            raise InputError(f"{option('threshold')} has no part in {option('route', self.route)}.")
         if self.threshold is not None and not math.isfinite(self.threshold):
-            raise InputError(f"--threshold must be a number, not {self.threshold}.")
+            raise InputError(f"{option('threshold')} must be a number, not {self.threshold}.")
+
+    @property
+    def chooses(self) -> bool:
+        """Whether a metric is needed to choose between translations."""
+        return self.best_of > 1 or bool(self.fallback and self.route != "missing")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TranslateOptions:
+    """All that a run of `translate` is told, apart from its input and its output."""
+
+    engine: "str | Translator"
+    metric: "MetricLike"
+    """The reference-free metric that chooses between translations."""
+    skip_check: Sequence[str]
+    encoding: str | None
+    """The encoding of the files that engines and options name, if it is not UTF-8."""
+    prompting: PromptOptions
+    engines: EngineOptions
+    routing: RouteOptions
+    models: ReferenceFreeOptions
+
+    @property
+    def skipped(self) -> frozenset[str]:
+        return CheckOptions(skip_check=self.skip_check).skipped
+
+    @property
+    def sample_seeds(self) -> range:
+        """One seed for each of the sampled candidates that `best_of` adds to the usual one."""
+        return range(self.prompting.seed + 1, self.prompting.seed + self.routing.best_of)
+
+    @property
+    def files(self) -> list[str | None]:
+        """The files that these options tell a run to read, which no output may replace."""
+        return [*self.prompting.pool, self.prompting.glossary, *named_files(self.models)]
+
+
+def split_spec(engine: object) -> tuple[str, str]:
+    """Return the kind and the argument of a SPEC. Both are empty for anything but a string."""
+    kind, _, argument = engine.partition(":") if isinstance(engine, str) else ("", "", "")
+    return kind.strip().lower(), argument.strip()
+
+
+def refuse_unused(options: TranslateOptions, kinds: Collection[EngineKind]) -> None:
+    """Refuse an option that nothing in a run with these kinds of engine reads.
+
+    A user would otherwise believe that it had an effect.
+    """
+    prompting, routing, models = options.prompting, options.routing, options.models
+    named_metric = routing.chooses and isinstance(options.metric, str | os.PathLike)
+    metric = str(options.metric).lower() if named_metric else ""
+    judge = models.llm if metric == "judge" else None
+    first_hosted, second_hosted, judge_hosted = (
+        split_spec(spec)[0] == "openai" for spec in (options.engine, routing.fallback, judge)
+    )
+    shares_service = second_hosted and routing.fallback_base_url in (None, models.base_url)
+    prompted, seq2seq = "hosted-llm" in kinds or "local-llm" in kinds, "encoder-decoder" in kinds
+    grades_pool = prompted and prompting.pool and prompting.pool_filter != "rules"
+    runs_here = seq2seq or "local-llm" in kinds or grades_pool or (metric and not judge_hosted)
+    connection = {field.name for field in fields(LLMOptions)}
+    # Each row has some options, whether the run reads them, and what they are for.
+    rows: list[tuple[str, object, str]] = [
+        ("window examples shots pool style temperature", prompted, "an engine that is an LLM"),
+        ("seed", prompted or (seq2seq and routing.best_of > 1),
+         f"an LLM, or an encoder-decoder with {option('best_of')}"),
+        ("pool_filter", prompted and prompting.pool,
+         f"an LLM's examples, which {option('pool')} gives"),
+        ("beam prefix", seq2seq, "an hf: engine that is an encoder-decoder"),
+        ("min_match", "memory" in kinds, "a memory: engine"),
+        ("blank_lines", "command" in kinds, "a command: engine"),
+        ("token_budget reasoning_tokens", prompted or judge, "an LLM"),
+        ("concurrency retries timeout reasoning_effort", "hosted-llm" in kinds or judge_hosted,
+         "an openai: model"),
+        ("base_url api_key_env", first_hosted or judge_hosted or shares_service,
+         f"an openai: model that has no {option('fallback_base_url')}"),
+        ("fallback_base_url fallback_api_key_env", second_hosted,
+         f"an openai: model as the {option('fallback')}"),
+        ("device precision batch_size", runs_here, "a model that runs here"),
+        ("base", metric or prompted,
+         "a model that runs here, or the LaBSE that checks an LLM's replies"),
+        ("metric", routing.chooses,
+         f"choosing between translations, with {option('best_of')} or a {option('route')} other "
+         "than missing"),
+        ("comet_layer_mix comet_truncate", metric not in ("", "gauge", "judge"),
+         "a COMET model that chooses between translations"),
+        (" ".join(f.name for f in fields(JudgeOptions) if f.name not in connection), judge,
+         f"the judge, which runs only where {option('metric', 'judge')} chooses between "
+         "translations"),
+    ]  # fmt: skip
+    changes = changed(prompting, options.engines, routing, models)
+    given = {name for name, value in changes.items() if value != []}
+    if options.metric != "gauge":
+        given.add("metric")
+    for names, is_read, purpose in rows:
+        for name in names.split():
+            if name in given and not is_read:
+                hint = f" {option('style')} adds to an engine's prompt." if name == "prompt" else ""
+                raise InputError(f"{option(name)} has no effect here: it is for {purpose}.{hint}")

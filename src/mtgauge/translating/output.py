@@ -1,14 +1,14 @@
 """Writes translations: as lines, as the input's table with more columns, or into its own file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from itertools import chain, islice
+from typing import Any
 
-from mtgauge.core.errors import InputError
-from mtgauge.core.files import Output, PathLike
+from mtgauge.core.errors import InputError, option
+from mtgauge.core.files import PathLike, suffix_of
 from mtgauge.core.segments import Segment
-from mtgauge.formats.inputs import Filling
+from mtgauge.formats.inputs import Filling, Input
 from mtgauge.formats.registry import TABLES
 from mtgauge.formats.write import (
     SUFFIXES,
@@ -20,74 +20,99 @@ from mtgauge.formats.write import (
 )
 from mtgauge.translating.protocol import Translation
 
-if TYPE_CHECKING:
-    from mtgauge.translating.run import Run
-
-Translated = Iterable[tuple[Segment, Translation]]
 LINE_COLUMNS = {"source", "document"}
+"""The columns of an input that was read from files of lines."""
 
 
-def translation_output(run: "Run", path: PathLike | None, asked: str | None) -> tuple[Output, str]:
-    """The output, and the format asked for, or else its extension's, or else the input's kind.
+class TranslationOutput:
+    """Where a run's translations go, and in which format.
 
-    It refuses an output that would replace a file of the run's, other than its own table or
-    localisation file.
+    Making one refuses a format that does not fit the input, and a path that would replace one of
+    its files, other than its own table or localisation file. The keywords add columns to a table.
     """
-    segments = run.whole
-    suffix = Path(str(path or "").lower().removesuffix(".gz")).suffix
-    in_place = segments.snapshot is not None and segments.snapshot.is_of(path)
-    if asked or suffix in SUFFIXES or suffix == ".xml":
-        form = output_format(path, asked)
-    elif segments.localisation and segments.format and (in_place or not suffix):
-        form = segments.format.name
-    else:
-        is_table = segments.dialect or not LINE_COLUMNS.issuperset(segments.columns)
-        form = "tsv" if in_place or (is_table and not suffix) else "text"
-    output, form = output_for(segments.with_files(*run.files), path, form)
-    if form == "html":
-        raise InputError("translate writes no page. Write a table, and score that with -o x.html.")
-    if form not in ("text", *TABLES):
-        localisation_for(segments, form)
-    return output, form
 
+    def __init__(
+        self,
+        whole: Input,
+        path: PathLike,
+        format: str | None,
+        *,
+        has_match: bool,
+        metric: str | None,
+        has_routed: bool,
+    ) -> None:
+        self._whole = whole
+        self._output, self._format = output_for(whole, path, _choose_format(whole, path, format))
+        if self._format == "html":
+            raise InputError(
+                "translate writes no page. Write a table, and score that with "
+                f"{option('output', 'x.html')}."
+            )
+        if self._format not in ("text", *TABLES):
+            localisation_for(whole, self._format)
+        self._columns = {"translation": "text", "engine": "engine"}
+        """The attribute of `Translation` that each added column holds."""
+        if has_match:
+            self._columns["match"] = "match"
+        if metric:
+            self._columns[metric] = "score"
+        if has_routed:
+            self._columns["routed"] = "routed"
 
-def write_output(run: "Run", results: Translated, output: Output, form: str) -> list[str]:
-    """Returns a message for each translation that a localisation file could not take."""
-    if form == "text":
-        with output.text() as out:
-            for _, result in results:
-                out.write(" ".join((result.text or "").splitlines()) + "\n")
-    elif form in TABLES:
-        # Of a localisation file's own columns, these two say only that the segment was empty.
-        stale = ("translation", "status") if run.whole.localisation else ()
-        table = replace(
-            run.segments, columns=tuple(c for c in run.segments.columns if c not in stale)
-        )
-        metric = run.scorer.metric.name if run.scorer else None
+    @property
+    def holds_notes(self) -> bool:
+        """Whether the format has a place to say that a translation needs review."""
+        return self._format != "text"
+
+    def write(self, results: Iterator[tuple[Segment, Translation]]) -> list[str]:
+        """Write all the results. Return a message for each that a localisation file refused."""
+        if self._output.path is None:
+            # An engine that cannot start must leave no header on standard output.
+            results = chain(list(islice(results, 1)), results)
+        if self._format == "text":
+            with self._output.text() as out:
+                for _, translation in results:
+                    out.write(" ".join((translation.text or "").splitlines()) + "\n")
+        elif self._format in TABLES:
+            self._write_table(results)
+        else:
+            fillings = (_filling(translation) for _, translation in results)
+            return write_translations(fillings, self._whole, self._output)
+        return []
+
+    def _write_table(self, results: Iterator[tuple[Segment, Translation]]) -> None:
+        table, stale = self._whole, set()
+        if table.localisation:
+            # These two columns of a localisation file say only that the target was empty.
+            table, stale = table.localisation.untranslated, {"translation", "status"}
+            table = replace(table, columns=tuple(c for c in table.columns if c not in stale))
         rows = (
-            ({k: v for k, v in segment.fields.items() if k not in stale}, _values(run, one, metric))
-            for segment, one in results
+            ({k: v for k, v in segment.fields.items() if k not in stale}, self._values(translation))
+            for segment, translation in results
         )
-        added = ["translation", "engine", *_extra_columns(run, metric), "notes"]
-        write_rows(rows, table, added, output, form)
-    else:
-        return write_translations((_filling(result) for _, result in results), run.whole, output)
-    return []
+        write_rows(rows, table, [*self._columns, "notes"], self._output, self._format)
+
+    def _values(self, translation: Translation) -> dict[str, Any]:
+        values = {column: getattr(translation, name) for column, name in self._columns.items()}
+        if notes := translation.notes:
+            values["notes"] = list(notes)
+        return values
 
 
-def _filling(result: Translation) -> Filling | None:
-    if result.text is None:
+def _choose_format(whole: Input, path: PathLike, format: str | None) -> str:
+    """Return the format that is asked for, or else the extension's, or else the input's kind."""
+    suffix = suffix_of(path)
+    if format or suffix in SUFFIXES or suffix == ".xml":
+        return output_format(path, format)
+    in_place = whole.snapshot is not None and whole.snapshot.is_of(path)
+    if whole.localisation and whole.format and (in_place or not suffix):
+        return whole.format.name
+    is_table = whole.dialect or not LINE_COLUMNS.issuperset(whole.columns)
+    return "tsv" if in_place or (is_table and not suffix) else "text"
+
+
+def _filling(translation: Translation) -> Filling | None:
+    if translation.text is None:
         return None
-    return Filling(result.text, result.notes, result.match if result.is_fuzzy else None)
-
-
-def _extra_columns(run: "Run", metric: str | None) -> list[str]:
-    wanted = {"match": run.has_memory, metric or "": metric, "routed": run.routing.fallback}
-    return [name for name, present in wanted.items() if present]
-
-
-def _values(run: "Run", result: Translation, metric: str | None) -> dict[str, Any]:
-    extra = {"match": result.match, metric: result.score, "routed": result.routed}
-    values: dict[str, Any] = {"translation": result.text, "engine": result.engine}
-    values |= {name: extra[name] for name in _extra_columns(run, metric)}
-    return values | ({"notes": list(result.notes)} if result.notes else {})
+    match = translation.match if translation.is_fuzzy else None
+    return Filling(translation.text, translation.notes, match)

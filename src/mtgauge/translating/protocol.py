@@ -1,7 +1,8 @@
 """The one interface of an LLM, a neural model, a program, a memory and a router."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import tee
 from typing import Protocol
 
 from mtgauge.core.languages import Pair
@@ -17,23 +18,32 @@ class Source:
     pair: Pair
     document: str | None = None
     note: str = ""
-    """What its file tells a translator about it."""
+    """The context and comments that a localisation file has for a translator."""
     segment: Segment | None = None
-    """As it was read, with what checks may need to know."""
+    """The segment as it was read, with what the checks may need to know."""
+    _translated: dict[str, Segment] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     def with_translation(self, translation: str) -> Segment:
-        segment = self.segment or Segment(self.text)
-        return replace(segment, translation=translation, references=(), pair=self.pair)
+        """Return the segment with this translation. The same text always gives the same object,
+        so that no check runs on it twice."""
+        if translation not in self._translated:
+            segment = self.segment or Segment(self.text)
+            self._translated[translation] = replace(
+                segment, translation=translation, references=(), pair=self.pair
+            )
+        return self._translated[translation]
 
-    def framed(self, translation: str) -> str:
-        """The translation inside the space that the source starts and ends with."""
+    def restore(self, translation: str) -> str:
+        """Return the translation with the white space that the source starts and ends with."""
         start, end = len(self.text) - len(self.text.lstrip()), len(self.text.rstrip())
         return self.text[:start] + translation.strip() + self.text[end:]
 
 
 @dataclass(frozen=True, slots=True)
 class Translation:
-    """A failure has no text, and a reason."""
+    """An engine's result for one source. A failure has no text, and a reason."""
 
     text: str | None
     engine: str | None = None
@@ -41,7 +51,7 @@ class Translation:
     match: float | None = None
     """A memory's match rate, 0-100."""
     score: float | None = None
-    """What the metric that chose it gave it."""
+    """Its score by the metric that chose it."""
     routed: bool = False
     """Whether the fallback was asked, whichever engine won."""
     flags: tuple[Flag, ...] = ()
@@ -62,7 +72,18 @@ class Translation:
 
 
 class Translator(Protocol):
-    """Making one is cheap: a model loads, or a program starts, when it is first needed."""
+    """An engine. Any object with this method is one, and need not subclass it.
+
+    Making one should be cheap: a model loads, or a program starts, when it is first needed.
+    """
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
-        """One result a source, in order. It reads ahead as far as it needs to work in batches."""
+        """Yield one result a source, in order. It may read ahead in order to work in batches."""
+
+
+def with_sources(
+    translator: Translator, sources: Iterable[Source]
+) -> Iterator[tuple[Source, Translation]]:
+    """Yield each source with its translation. The sources are read once."""
+    behind, ahead = tee(sources)
+    return zip(behind, translator.translate(ahead), strict=True)

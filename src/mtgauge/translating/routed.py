@@ -2,29 +2,57 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import tee
 from statistics import median
 
+from mtgauge.core.cache import Store
+from mtgauge.core.errors import InputError
 from mtgauge.core.segments import chunked
+from mtgauge.models.llm.protocol import Meter
+from mtgauge.scoring.custom import MetricLike, as_scorer
+from mtgauge.scoring.options import MetricOptions, ReferenceFreeOptions
 from mtgauge.scoring.protocol import Scorer
-from mtgauge.translating.protocol import Source, Translation, Translator
+from mtgauge.scoring.registry import make_scorer
+from mtgauge.translating.protocol import Source, Translation, Translator, with_sources
 
 log = logging.getLogger(__name__)
 
 
+def choosing_scorer(
+    metric: MetricLike,
+    options: ReferenceFreeOptions,
+    store: Store | None = None,
+    skipped: Collection[str] = (),
+    meter: Meter | None = None,
+) -> Scorer:
+    """Make the scorer that chooses between translations, or refuse a metric that cannot.
+
+    A judge shares the token budget of `meter`.
+    """
+    if isinstance(metric, str | os.PathLike):
+        scorer = make_scorer(str(metric), MetricOptions(**vars(options)), store, skipped, meter)
+    else:
+        scorer = as_scorer(metric)
+    if scorer.metric.needs - {"source", "translation"} or not scorer.metric.higher_is_better:
+        raise InputError(
+            f"{scorer.metric.name} cannot choose a translation. That takes a metric of single "
+            "segments that needs no reference: gauge, judge or cometkiwi."
+        )
+    return scorer
+
+
 class Scored:
-    """Gives each translation of `inner` its score."""
+    """A translator that gives each translation of `inner` its score."""
 
     def __init__(self, inner: Translator, scorer: Scorer) -> None:
         self._inner, self._scorer = inner, scorer
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
-        ours, theirs = tee(sources)
-        done = zip(ours, self._inner.translate(theirs), strict=True)
-        warned = False
-        for chunk in chunked(done, min(self._scorer.metric.chunk_size, 128)):
+        results, warned = with_sources(self._inner, sources), False
+        for chunk in chunked(results, min(self._scorer.metric.chunk_size, 128)):
             asked = {s.number: s.with_translation(t.text) for s, t in chunk if t.text}
             values = self._scorer.score(list(asked.values())) if asked else []
             scores = dict(zip(asked, values, strict=True))
@@ -37,9 +65,10 @@ class Scored:
 
 
 def best(candidates: Sequence[Translation]) -> Translation:
-    """The highest score, and then the fewest flags. The earlier wins a tie.
+    """Return the candidate with the highest score, and then with the fewest flags.
 
-    A text with no score loses to one that has one, and beats only a failure.
+    The earlier one wins a tie. A text with no score loses to one that has a score, and beats
+    only a failure.
     """
     winner = max(
         candidates,
@@ -51,7 +80,7 @@ def best(candidates: Sequence[Translation]) -> Translation:
 
 
 class BestOf:
-    """Asks each of several `Scored` translators for every segment."""
+    """A translator that asks several `Scored` ones for every segment, and keeps the best."""
 
     def __init__(self, translators: Sequence[Translator]) -> None:
         self._translators = translators
@@ -73,22 +102,20 @@ class Routed:
         self._first, self._second, self._threshold = first, second, threshold
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
-        ours, theirs = tee(sources)
-        drafts: Iterable[tuple[Source, Translation]]
-        drafts = zip(ours, self._first.translate(theirs), strict=True)
+        drafts: Iterable[tuple[Source, Translation]] = with_sources(self._first, sources)
         if (threshold := self._threshold) is None:
             log.info("The first engine translates everything, to find its median score.")
             drafts = list(drafts)
             threshold = median([d.score for _, d in drafts if d.score is not None] or [0.0])
             log.info("Segments that score below %.4g go to the fallback.", threshold)
 
-        def doubtful(draft: Translation) -> bool:
+        def is_routed(draft: Translation) -> bool:
             if threshold == -math.inf:
                 return draft.text is None or bool(draft.flags)
             score = -math.inf if draft.score is None else draft.score
             return draft.text is None or score < threshold
 
         ahead, behind = tee(drafts)
-        seconds = self._second.translate(source for source, draft in ahead if doubtful(draft))
+        seconds = self._second.translate(source for source, draft in ahead if is_routed(draft))
         for _, draft in behind:
-            yield replace(best([draft, next(seconds)]), routed=True) if doubtful(draft) else draft
+            yield replace(best([draft, next(seconds)]), routed=True) if is_routed(draft) else draft

@@ -8,7 +8,7 @@ from dataclasses import replace
 from mtgauge.core.segments import Span
 from mtgauge.training.damage import edits
 from mtgauge.training.damage.edits import Side
-from mtgauge.training.damage.text import Corpus, Edit, Good
+from mtgauge.training.damage.text import Edit, Good, MonolingualCorpus
 from mtgauge.training.examples import Example
 
 GOOD = 80.0
@@ -21,7 +21,7 @@ EDITS: dict[Callable[[Side], Edit | None], tuple[float, float, float]] = {
     edits.name: (2, 30, 58),
     edits.negation: (4, 22, 45),
     edits.antonym: (6, 28, 52),
-    edits.rival: (20, 30, 55),
+    edits.cohyponym: (20, 30, 55),
     edits.wrong_word: (3, 35, 68),
     edits.dropped_phrase: (2, 35, 68),
     edits.added_phrase: (1, 30, 65),
@@ -29,6 +29,7 @@ EDITS: dict[Callable[[Side], Edit | None], tuple[float, float, float]] = {
     edits.swapped: (2.5, 32, 62),
     edits.untranslated: (0.7, 22, 62),
 }
+# Failure of the whole translation: how often it is tried, and the most that it should score.
 FAILURES: dict[Callable[[Side], str], tuple[float, float]] = {
     edits.empty: (0.5, 3),
     edits.copied: (1, 5),
@@ -44,7 +45,7 @@ ON_EITHER_SIDE = {*EDITS} - {edits.shuffled, edits.untranslated}
 
 
 def generate(goods: Sequence[Good], seed: int = 0) -> Iterator[Example]:
-    """An endless, seeded stream of examples. Directions are drawn by the root of their size."""
+    """Yield examples without end. A direction is drawn by the square root of its size."""
     goods = [good for good in goods if good.source.words() and good.translation.words()]
     if not goods:
         return
@@ -55,8 +56,8 @@ def generate(goods: Sequence[Good], seed: int = 0) -> Iterator[Example]:
 
 
 class _Generator:
-    def __init__(self, goods: Sequence[Good], chance: random.Random) -> None:
-        self.chance = chance
+    def __init__(self, goods: Sequence[Good], rng: random.Random) -> None:
+        self.rng = rng
         directions, texts = defaultdict(list), defaultdict(list)
         for good in goods:
             directions[good.source.language, good.translation.language].append(good)
@@ -64,37 +65,38 @@ class _Generator:
                 texts[side.language].append(side)
         self.directions = list(directions.values())
         self.weights = [len(direction) ** 0.5 for direction in self.directions]
-        self.corpora = {language: Corpus(found) for language, found in texts.items()}
+        self.corpora = {language: MonolingualCorpus(texts[language]) for language in texts}
         # One translation a source, or every phrase of a much-translated sentence would recur.
         self.terms = [edits.terms(list({g.source: g for g in d}.values())) for d in self.directions]
 
     def example(self) -> Example | None:
-        chance = self.chance
-        (index,) = chance.choices(range(len(self.directions)), self.weights)
-        good, shape = chance.choice(self.directions[index]), chance.random()
-        if shape < 0.04:
+        """Draw one example, or return None where the drawn damage does not apply to the pair."""
+        rng = self.rng
+        (index,) = rng.choices(range(len(self.directions)), self.weights)
+        good, draw = rng.choice(self.directions[index]), rng.random()
+        if draw < 0.04:
             return self._term(self.terms[index])
-        if shape < 0.045:
+        if draw < 0.045:
             return self._code(good)
-        if shape < 0.08:
-            good = edits.paragraph(chance.choices(self.directions[index], k=chance.randint(2, 3)))
-        elif shape < 0.35:
-            good = edits.with_shared_change(good, self.corpora[good.source.language].names, chance)
-        if chance.random() < 0.35:
+        if draw < 0.08:
+            good = edits.paragraph(rng.choices(self.directions[index], k=rng.randint(2, 3)))
+        elif draw < 0.35:
+            good = edits.with_shared_change(good, self.corpora[good.source.language].names, rng)
+        if rng.random() < 0.35:
             good = Good(good.translation, good.source)
-        if shape > 0.985:
+        if draw > 0.985:
             slipped = self._slipped(good)
             return slipped and replace(slipped, better=_good(good), weight=0.3)
-        return self._failed(good) if chance.random() < 0.07 else self._edited(good)
+        return self._failed(good) if rng.random() < 0.07 else self._edited(good)
 
     def _side(self, good: Good, on_source: bool = False) -> Side:
-        own, other = good if on_source else good[::-1]
-        return Side(own, other, self.corpora[own.language], self.chance)
+        edited, other = good if on_source else good[::-1]
+        return Side(edited, other, self.corpora[edited.language], self.rng)
 
     def _failed(self, good: Good) -> Example | None:
-        (kind,) = self.chance.choices(list(FAILURES), [often for often, _ in FAILURES.values()])
+        (kind,) = self.rng.choices(list(FAILURES), [weight for weight, _ in FAILURES.values()])
         side = self._side(good)
-        if len(side.own.words()) < 4 or (text := kind(side)) == side.own.text:
+        if len(side.edited.words()) < 4 or (text := kind(side)) == side.edited.text:
             return None
         most = FAILURES[kind][1]
         spans = (Span(0, len(text)),) if most < 10 else None
@@ -102,29 +104,31 @@ class _Generator:
         return Example(good.source.text, text, high=most, spans=spans, better=better)
 
     def _edited(self, good: Good) -> Example | None:
-        (kind,) = self.chance.choices(list(EDITS), [often for often, *_ in EDITS.values()])
-        on_source = kind in ON_EITHER_SIDE and self.chance.random() < 0.4
+        (kind,) = self.rng.choices(list(EDITS), [weight for weight, *_ in EDITS.values()])
+        on_source = kind in ON_EITHER_SIDE and self.rng.random() < 0.4
         side = self._side(good, on_source)
         if not (edit := kind(side)):
             return None
-        text, end = edit.applied(side.own.text), edit.start + len(edit.replacement)
+        text, end = edit.applied(side.edited.text), edit.start + len(edit.replacement)
         spans = (Span(edit.start, end),) if edit.replacement and kind != edits.swapped else None
         # A clumsy translation that is right must still beat a fluent one that is wrong.
-        better = (self.chance.random() < 0.15 and self._slipped(good)) or self._reworded(good)
+        better = (self.rng.random() < 0.15 and self._slipped(good)) or self._reworded(good)
         # In a label of a few words, one of them is most of the meaning.
-        low, high = (bound * min(1, 0.4 + len(side.own.words()) / 10) for bound in EDITS[kind][1:])
+        low, high = (
+            bound * min(1, 0.4 + len(side.edited.words()) / 10) for bound in EDITS[kind][1:]
+        )
         damaged = Example(good.source.text, good.translation.text, low, high, better=better)
         if on_source:
             return replace(damaged, source=text, source_spans=spans)
         return replace(damaged, translation=text, spans=spans)
 
     def _reworded(self, good: Good) -> Example:
-        """At times with a synonym, so that a change is not wrong in itself."""
+        """Return the good pair, at times with a synonym, so that no change is wrong in itself."""
         sides = (self._side(good, on_source) for on_source in (True, False))
         texts = [
-            edit.applied(side.own.text)
-            if self.chance.random() < 0.4 and (edit := edits.synonym(side))
-            else side.own.text
+            edit.applied(side.edited.text)
+            if self.rng.random() < 0.4 and (edit := edits.synonym(side))
+            else side.edited.text
             for side in sides
         ]
         return faultless(*texts)
@@ -137,20 +141,20 @@ class _Generator:
     def _term(self, terms: Sequence[Good]) -> Example | None:
         if len(terms) < 20:
             return None
-        term, other = self.chance.sample(terms, 2)
-        if self.chance.random() < 0.5:
+        term, other = self.rng.sample(terms, 2)
+        if self.rng.random() < 0.5:
             term, other = Good(*term[::-1]), Good(*other[::-1])
         if term.translation.text[:3] in other.translation.text:
             return None
-        show = edits.label_style(self.chance)
+        show = edits.label_style(self.rng)
         source, right, wrong = (show(t.text) for t in (*term, other.translation))
-        if self.chance.random() < 0.15 and source[:3].lower() != right[:3].lower():
+        if self.rng.random() < 0.15 and source[:3].lower() != right[:3].lower():
             wrong = source
         better = faultless(source, right)
         return Example(source, wrong, high=25, spans=(Span(0, len(wrong)),), better=better)
 
     def _code(self, good: Good) -> Example | None:
-        right, other = (edits.code(good, self.chance) for _ in range(2))
+        right, other = (edits.code(good, self.rng) for _ in range(2))
         edit = edits.number(self._side(right))
         wrong = edit.applied(right.source.text) if edit else other.source.text
         if wrong == right.source.text:
@@ -163,4 +167,5 @@ def _good(good: Good) -> Example:
 
 
 def faultless(source: str, translation: str) -> Example:
+    """Return the example of a translation that is known to be good, with no error in any word."""
     return Example(source, translation, low=GOOD, spans=(), source_spans=())

@@ -1,14 +1,12 @@
-"""English words that stand in the same places: rivals change the meaning, and synonyms keep it.
+"""The word lists that edits draw on: negations, antonyms, co-hyponyms and synonyms.
 
-Nearly every training pair has an English side, and a model that reads both sides together learns
-the same from an edit to either one. Colours, parts of the body, occupations, nationalities and
-"he" and "she" are left out, so that benchmarks.minimal_pairs can measure what carries over.
+Co-hyponyms are words of one kind, such as the weekdays. They and the synonyms are listed only for
+English: nearly every training pair has an English side, and a model that reads both sides together
+learns the same from an edit to either one. Colours, parts of the body, occupations, nationalities
+and "he" and "she" are left out, so that benchmarks.minimal_pairs can measure what carries over.
 """
 
-
-# Per language: how to negate a sentence or undo a negation, and words that oppose each other.
-
-# Each rule is a pattern and its replacement.
+# Each rule is a pattern and its replacement, which negates a sentence or undoes a negation.
 NEGATIONS: dict[str, list[tuple[str, str]]] = {
     "en": [
         (r"\b(can)(?:not|['’]t)\b", r"\1"),
@@ -135,7 +133,7 @@ ANTONYMS = {language: _both_ways(listing) for language, listing in _ANTONYMS.ite
 
 
 # No two words of a group mean the same. Groups end at a semicolon or at the end of a line.
-_RIVALS = """
+_COHYPONYMS = """
 Monday Tuesday Wednesday Thursday Friday Saturday Sunday
 January February March April June July August September October November December
 spring summer autumn winter; morning afternoon evening night; noon midnight dawn
@@ -229,8 +227,11 @@ completely entirely; immediately instantly; approximately roughly; annual yearly
 
 
 def _alternatives(listing: str, endings: tuple[str, ...]) -> dict[str, list[str]]:
-    """Many of the inflected forms are no words. Only those that a corpus has are ever used."""
-    found: dict[str, list[str]] = {}
+    """Map each word to the others of its group, in each inflection.
+
+    Many of the inflected forms are no words, but only those that a corpus has are ever used.
+    """
+    alternatives: dict[str, list[str]] = {}
     for stems in map(str.split, listing.replace("\n", ";").split(";")):
         for ending in endings:
             group = [
@@ -239,9 +240,9 @@ def _alternatives(listing: str, endings: tuple[str, ...]) -> dict[str, list[str]
                 if len(stem) > 2 or not ending
             ]
             for word in group:
-                found.setdefault(word, []).extend(other for other in group if other != word)
-    return found
+                alternatives.setdefault(word, []).extend(other for other in group if other != word)
+    return alternatives
 
 
-RIVALS = {"en": _alternatives(_RIVALS, ("", "s", "ed", "ing"))}
+COHYPONYMS = {"en": _alternatives(_COHYPONYMS, ("", "s", "ed", "ing"))}
 SYNONYMS = {"en": _alternatives(_SYNONYMS, ("",))}

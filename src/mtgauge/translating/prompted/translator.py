@@ -1,253 +1,280 @@
 """Asks an LLM window by window, and again in smaller windows for what comes back wrong."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import astuple, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from itertools import chain, zip_longest
 
 from mtgauge.core.cache import Store, key_of
 from mtgauge.core.segments import Flag, chunked
 from mtgauge.models.llm.protocol import LLM, Accept, Reply, Request, Usage
-from mtgauge.translating.checked import FindFlags
-from mtgauge.translating.examples import Candidates, History, pick
-from mtgauge.translating.prompted import replies as refusals
+from mtgauge.translating.checks import FindFlags
+from mtgauge.translating.examples import History, Strategy, pick
 from mtgauge.translating.prompted.prompt import (
-    Ask,
     Prompter,
     Window,
-    growing_waves,
-    hidden,
+    WindowQuery,
     windows,
+    without_control_tokens,
 )
-from mtgauge.translating.prompted.replies import REFUSED, Draft, Fault, Meaning, read_reply, vetted
+from mtgauge.translating.prompted.refusals import (
+    MeaningCheck,
+    ReplyHistory,
+    confirmation_request,
+    is_translation,
+)
+from mtgauge.translating.prompted.replies import REFUSED, Draft, Rejection, read_reply, validate
 from mtgauge.translating.protocol import Source, Translation
 
-FORMAT_VERSION = 1
-"""Of a stored window that took more than one request. Its `texts` are null where one failed. A
-bare list is from a release that noticed fewer refusals and notes, so it is vetted again."""
+WINDOW_VERSION = 1
+"""Part of the key under which a window that took more than one request is stored."""
+MAX_HISTORY_BATCH = 32
 OWN_WORDS = Flag("refusal", "This may hold the model's own words, which are no translation.")
-Results = dict[int, Draft | Fault]
+
+Results = dict[int, Draft | Rejection]
 """The best result so far for each source, by its number."""
 
 
-class Prompted:
-    def __init__(
-        self,
-        name: str,
-        llm: LLM,
-        prompter: Prompter,
-        find_flags: FindFlags,
-        meaning: Meaning,
-        *,
-        skipped: Collection[str] = (),
-        window: int = 1,
-        examples: Candidates | None = None,
-        shots: int = 0,
-        wave: int = 64,
-        store: Store | None = None,
-    ) -> None:
-        """`wave` windows are under way together. `skipped` names checks that are left out."""
-        self._find_flags, self._skipped, self._habits = find_flags, skipped, refusals.Habits()
-        self._meaning = meaning
-        self._name, self._llm, self._prompter, self._store = name, llm, prompter, store
-        self._window, self._examples, self._shots, self._wave = window, examples, shots, wave
+@dataclass(kw_only=True, eq=False)
+class LLMTranslator:
+    """The engine `openai:MODEL`, or `hf:` with a chat model.
+
+    The sources that a window's reply fails are asked for again in windows of half the size, and a
+    single source gets one last try. A flagged translation gets one too, and is told what was wrong.
+    """
+
+    name: str
+    llm: LLM
+    prompter: Prompter
+    strategy: Strategy | None
+    shots: int
+    window_size: int
+    batch_size: int
+    """How many windows are handed to the model at once."""
+    find_flags: FindFlags
+    skipped: Collection[str]
+    """The names of the checks that are left out."""
+    meaning: MeaningCheck
+    store: Store | None
+    _replies: ReplyHistory = field(default_factory=ReplyHistory, init=False)
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
-        for asks in self._waves(sources):
-            results = self._resolve(asks)
-            for source in (source for ask in asks for source in ask.window):
-                if isinstance(result := results[source.number], Fault):
-                    yield Translation(None, self._name, result.reason)
+        for queries in self._batches(sources):
+            results = self._translate_batch(queries)
+            for source in (source for query in queries for source in query.window):
+                if isinstance(result := results[source.number], Rejection):
+                    yield Translation(None, self.name, result.reason)
                     continue
-                if isinstance(self._examples, History) and not result.flags:
-                    self._examples.add(source, result.text)
-                yield Translation(source.framed(result.text), self._name, flags=result.flags)
+                if isinstance(self.strategy, History) and not result.flags:
+                    self.strategy.add(source, result.text)
+                yield Translation(source.restore(result.text), self.name, flags=result.flags)
 
     def estimate(self, sources: Iterable[Source]) -> Usage:
-        """What a request for each window would spend, repeated ones too. Sends nothing."""
-        usage, model = Usage(), self._llm.last_signature
-        for ask in chain.from_iterable(self._waves(sources)):
-            request = self._prompter.request(ask)
-            if rest := _rest(ask, self._mended([request], [ask], model).get(request, ())):
-                request = self._prompter.request(rest)
-                usage += self._llm.estimate([request], self._useful({request: rest}))
+        """Return what one request a window would spend, repeated ones too. Nothing is sent."""
+        usage, model = Usage(), self.llm.last_signature
+        for query in chain.from_iterable(self._batches(sources)):
+            (stored,) = self._stored([self._key(query, model)], [query])
+            if rest := _remainder(query, stored or ()):
+                request = self.prompter.request(rest)
+                usage += self.llm.estimate([request], self._is_useful({request: rest}))
             else:
                 usage += Usage(stored=1)
         return usage
 
-    def _waves(self, sources: Iterable[Source]) -> Iterator[list[Ask]]:
-        cut = windows(map(hidden, sources), self._window)
-        learns = isinstance(self._examples, History)
-        for wave in growing_waves(cut) if learns else chunked(cut, self._wave):
-            yield list(map(self._first_ask, wave))
+    def _batches(self, sources: Iterable[Source]) -> Iterator[list[WindowQuery]]:
+        cut = windows(map(without_control_tokens, sources), self.window_size)
+        strategy, has_history = self.strategy, isinstance(self.strategy, History)
+        for batch in _growing_batches(cut) if has_history else chunked(cut, self.batch_size):
+            yield [WindowQuery(w, pick(strategy, w, self.shots) if strategy else ()) for w in batch]
 
-    def _first_ask(self, window: Window) -> Ask:
-        return Ask(window, pick(self._examples, window, self._shots) if self._examples else ())
+    def _translate_batch(self, queries: list[WindowQuery]) -> Results:
+        """Return each source's result, after as many rounds of requests as it takes.
 
-    def _resolve(self, asks: list[Ask]) -> Results:
-        """Each source's result.
-
-        A useless reply is asked for again on a rerun, so what smaller windows have made of one
-        is stored under its request, lest that be paid for twice.
+        A rerun asks again for a reply that was useless. So what later rounds have made of such a
+        window is stored under its first request, and is not paid for twice.
         """
-        firsts = list(map(self._prompter.request, asks))
-        mended = self._mended(firsts, asks, model := self._llm.signature)
+        model = self.llm.signature
+        keys = [self._key(query, model) for query in queries]
+        all_stored = self._stored(keys, queries)
         results: Results = {}
-        todo: list[Ask] = []
-        for request, ask in zip(firsts, asks, strict=True):
-            known = mended.get(request, ())
-            for source, text in zip(ask.window, known, strict=False):
+        todo: list[WindowQuery] = []
+        for query, stored in zip(queries, all_stored, strict=True):
+            for source, text in zip(query.window, stored or (), strict=False):
                 if text:
-                    results[source.number] = self._checked(source, text)
-            todo += filter(None, [_rest(ask, known)])
-        unsettled = {source.number for ask in todo for source in ask.window}
+                    results[source.number] = self._flagged(source, text)
+            if rest := _remainder(query, stored or ()):
+                todo.append(rest)
+        requested = _numbers(todo)
         todo = self._round(todo, results)
-        troubled = {source.number for ask in todo for source in ask.window}
+        retried = _numbers(todo)
         while todo:
             todo = self._round(todo, results)
-        for request, ask in zip(firsts, asks, strict=True):
-            own = [source.number for source in ask.window]
-            texts = [_settled_text(results[number]) for number in own]
-            changed = unsettled if request in mended else troubled
-            if self._store and any(texts) and not changed.isdisjoint(own):
-                self._store.put({_key(request, model): {"texts": texts}})
+        for key, query, stored in zip(keys, queries, all_stored, strict=True):
+            texts = [_text_to_store(results[source.number]) for source in query.window]
+            if self.store and any(texts) and _numbers([query]) & (requested if stored else retried):
+                self.store.put({key: {"texts": texts}})
         return results
 
-    def _round(self, asks: list[Ask], results: Results) -> list[Ask]:
-        """Put what the replies give in `results`, and say what to ask next."""
-        requests = list(map(self._prompter.request, asks))
-        replies = self._llm.complete(requests, self._useful(dict(zip(requests, asks, strict=True))))
-        read = self._read(asks, replies, results)
-        self._settle([ask for ask in asks if ask.last], read)
+    def _round(self, queries: list[WindowQuery], results: Results) -> list[WindowQuery]:
+        """Send the queries, put what the replies give in `results`, and return the next queries."""
+        requests = list(map(self.prompter.request, queries))
+        accept = self._is_useful(dict(zip(requests, queries, strict=True)))
+        replies = self.llm.complete(requests, accept)
+        latest = self._read(queries, replies, results)
+        self._confirm([query for query in queries if query.is_last_try], latest)
         again = []
-        for ask, reply in zip(asks, replies, strict=True):
+        for query, reply in zip(queries, replies, strict=True):
             failed = []
-            for source in ask.window:
-                result = read[source.number]
+            for source in query.window:
+                result = latest[source.number]
                 results[source.number] = _better(results.get(source.number), result)
-                if isinstance(result, Fault):
+                if isinstance(result, Rejection):
                     failed.append(source)
-                elif result.flags and not ask.last:
+                elif result.flags and not query.is_last_try:
                     problem = " ".join(flag.detail for flag in result.flags)
-                    again.append(Ask([source], ask.examples, True, problem))
-            if len(ask.window) > 1 and failed:
-                size = min(len(failed), (len(ask.window) + 1) // 2)
-                again += [replace(ask, window=part) for part in chunked(failed, size)]
-            elif failed and not (ask.last or reply.failure):
-                again.append(replace(ask, last=True))
+                    again.append(WindowQuery([source], query.examples, True, problem))
+            if len(query.window) > 1 and failed:
+                size = min(len(failed), (len(query.window) + 1) // 2)
+                again += [replace(query, window=part) for part in chunked(failed, size)]
+            elif failed and not (query.is_last_try or reply.failure):
+                again.append(replace(query, is_last_try=True))
         return again
 
-    def _read(self, asks: list[Ask], replies: list[Reply], earlier: Results) -> Results:
-        """All the replies are seen before any is trusted, as one may give another away."""
-        found: list[tuple[Source, Draft | Fault]] = []
-        for ask, reply in zip(asks, replies, strict=True):
-            for source, result in zip(
-                ask.window, read_reply(reply, ask, self._skipped), strict=True
-            ):
-                found.append((source, result))
+    def _read(self, queries: list[WindowQuery], replies: list[Reply], earlier: Results) -> Results:
+        """Read all the replies before any is trusted, as one may show another to be a refusal."""
+        parsed: list[tuple[Source, Draft | Rejection]] = []
+        for query, reply in zip(queries, replies, strict=True):
+            results = read_reply(reply, query, self.skipped)
+            for source, result in zip(query.window, results, strict=True):
+                parsed.append((source, result))
                 if isinstance(result, Draft):
-                    self._habits.add(source, result.text)
-                    if not (ask.numbered or ask.last):
-                        self._habits.count_frame(result.framed)
+                    self._replies.add(source, result.text)
+                    if not (query.numbered or query.is_last_try):
+                        self._replies.count_frame(result.framed)
         return {
-            source.number: self._weighed(source, result, earlier.get(source.number))
-            for source, result in found
+            source.number: self._screened(source, result, earlier.get(source.number))
+            for source, result in parsed
         }
 
-    def _weighed(
-        self, source: Source, result: Draft | Fault, earlier: Draft | Fault | None
-    ) -> Draft | Fault:
-        """A draft is done only if its frame, or else its meaning, vouches for it."""
-        if isinstance(result, Fault):
+    def _screened(
+        self, source: Source, result: Draft | Rejection, earlier: Draft | Rejection | None
+    ) -> Draft | Rejection:
+        """Flag a draft, and reject it if neither its frame nor its meaning rules a refusal out."""
+        if isinstance(result, Rejection):
             return result
-        # A text in doubt is no better for coming again with a number before it.
-        framed = result.framed and result.text != _in_doubt(earlier)
-        if self._habits.is_suspect(result.text, framed):
-            return Fault(REFUSED, result.text)
-        draft = self._checked(source, result.text)
+        # A suspect text is no better for coming again with a number before it.
+        framed = result.framed and result.text != _suspect_text(earlier)
+        if self._replies.is_suspect(result.text, framed):
+            return Rejection(REFUSED, result.text)
+        draft = self._flagged(source, result.text)
         if framed or draft.flags:
             return draft
-        finding = self._meaning.of(source.text.strip(), draft.text)
+        finding = self.meaning.of(source.text.strip(), draft.text)
         if finding == "unrelated":
-            return Fault(REFUSED, draft.text)
+            return Rejection(REFUSED, draft.text)
         return draft._replace(flags=(OWN_WORDS,)) if finding == "adds" else draft
 
-    def _checked(self, source: Source, text: str) -> Draft:
-        return Draft(text, flags=self._find_flags(source.with_translation(text)))
+    def _flagged(self, source: Source, text: str) -> Draft:
+        return Draft(text, flags=self.find_flags(source.with_translation(text)))
 
-    def _settle(self, lasts: list[Ask], read: Results) -> None:
-        """Of the last tries that read as refusals, keep those that are translations."""
-        doubtful = [
-            (ask, fault.doubtful)
-            for ask in lasts
-            if isinstance(fault := read[ask.window[0].number], Fault) and fault.doubtful
+    def _confirm(self, last_tries: list[WindowQuery], results: Results) -> None:
+        """Ask the model about the last tries that read as refusals, and keep the translations."""
+        suspects = [
+            (query, result.suspect)
+            for query in last_tries
+            if isinstance(result := results[query.window[0].number], Rejection) and result.suspect
         ]
-        questions = [refusals.question(ask.window[0], text) for ask, text in doubtful]
-        answers = self._llm.complete(questions)
-        for (ask, text), question, answer in zip(doubtful, questions, answers, strict=True):
-            (source,) = ask.window
-            verdict = refusals.is_translation(text, answer)
+        questions = [confirmation_request(query.window[0], text) for query, text in suspects]
+        answers = self.llm.complete(questions)
+        for (query, text), question, answer in zip(suspects, questions, answers, strict=True):
+            (source,) = query.window
+            verdict = is_translation(text, answer)
             if verdict is False:
-                tries = map(self._prompter.request, (ask, Ask(ask.window, ask.examples)))
-                self._llm.forget([*tries, question])
+                tries = query, WindowQuery(query.window, query.examples)
+                self.llm.forget([*map(self.prompter.request, tries), question])
                 continue
-            draft = self._checked(source, text)
+            draft = self._flagged(source, text)
             flags = draft.flags if verdict else (*draft.flags, OWN_WORDS)
-            read[source.number] = draft._replace(flags=flags)
+            results[source.number] = draft._replace(flags=flags)
 
-    def _useful(self, asks: dict[Request, Ask]) -> Accept:
+    def _is_useful(self, queries: Mapping[Request, WindowQuery]) -> Accept:
+        """Return the test of whether a stored reply may translate any of its sources."""
+
         def accept(request: Request, reply: Reply) -> bool:
-            results = read_reply(reply, asks[request], self._skipped)
-            return any(isinstance(result, Draft) or result.doubtful for result in results)
+            results = read_reply(reply, queries[request], self.skipped)
+            return any(isinstance(result, Draft) or result.suspect for result in results)
 
         return accept
 
-    def _mended(
-        self, requests: Sequence[Request], asks: Sequence[Ask], model: str
-    ) -> dict[Request, list[str | None]]:
-        """The stored translations of those windows that took more than one request."""
-        if not self._store:
-            return {}
-        keys = [_key(request, model) for request in requests]
-        found, mended = self._store.get(keys), {}
-        for key, request, ask in zip(keys, requests, asks, strict=True):
-            stored = found.get(key)
-            texts = stored.get("texts") if isinstance(stored, dict) else stored
-            if isinstance(texts, list) and len(texts) == len(ask.window):
-                mended[request] = [
-                    text if self._is_usable(source, text, isinstance(stored, dict)) else None
-                    for source, text in zip(ask.window, texts, strict=True)
-                ]
-        return mended
+    def _key(self, query: WindowQuery, model: str) -> bytes:
+        return key_of("window", WINDOW_VERSION, model, astuple(self.prompter.request(query)))
 
-    def _is_usable(self, source: Source, text: object, is_vetted: bool) -> bool:
-        if not isinstance(text, str):
-            return False
-        return is_vetted or isinstance(vetted(source, Draft(text), self._skipped), Draft)
+    def _stored(
+        self, keys: Sequence[bytes], queries: Sequence[WindowQuery]
+    ) -> list[list[str | None] | None]:
+        """Return each window's stored texts, which have None for a source that failed.
+
+        A window that never took more than one request has no such list.
+        """
+        values = self.store.get(keys) if self.store else {}
+        return [
+            self._texts(values.get(key), q.window) for key, q in zip(keys, queries, strict=True)
+        ]
+
+    def _texts(self, value: object, window: Window) -> list[str | None] | None:
+        texts = value.get("texts") if isinstance(value, dict) else value
+        if not isinstance(texts, list) or len(texts) != len(window):
+            return None
+
+        def is_usable(source: Source, text: str) -> bool:
+            # A bare list is from a release that noticed fewer refusals and notes.
+            is_current = isinstance(value, dict)
+            return is_current or isinstance(validate(source, Draft(text), self.skipped), Draft)
+
+        return [
+            text if isinstance(text, str) and is_usable(source, text) else None
+            for source, text in zip(window, texts, strict=True)
+        ]
 
 
-def _better(earlier: Draft | Fault | None, later: Draft | Fault) -> Draft | Fault:
-    """A second try replaces a flagged draft only if it has fewer flags."""
+def _growing_batches(all_windows: Iterable[Window]) -> Iterator[list[Window]]:
+    """Batch windows whose examples come from earlier batches: first a document at a time, and
+    then more as the history grows."""
+    batch: list[Window] = []
+    done = 0
+    for window in all_windows:
+        document = window[0].document
+        starts_document = batch and (document is None or document != batch[-1][0].document)
+        if len(batch) >= MAX_HISTORY_BATCH or (starts_document and len(batch) >= done // 4):
+            yield batch
+            batch, done = [], done + len(batch)
+        batch.append(window)
+    if batch:
+        yield batch
+
+
+def _numbers(queries: Iterable[WindowQuery]) -> set[int]:
+    return {source.number for query in queries for source in query.window}
+
+
+def _remainder(query: WindowQuery, stored: Sequence[str | None]) -> WindowQuery | None:
+    """Return the query for the sources that have no stored text, if there are any."""
+    left = [source for source, text in zip_longest(query.window, stored) if not text]
+    return replace(query, window=left) if left else None
+
+
+def _better(earlier: Draft | Rejection | None, later: Draft | Rejection) -> Draft | Rejection:
+    """Return the later result, unless the earlier is a draft that it does not beat in flags."""
     if not isinstance(earlier, Draft):
         return later
     return later if isinstance(later, Draft) and len(later.flags) < len(earlier.flags) else earlier
 
 
-def _in_doubt(result: Draft | Fault | None) -> str | None:
+def _suspect_text(result: Draft | Rejection | None) -> str | None:
     if isinstance(result, Draft):
         return result.text if OWN_WORDS in result.flags else None
-    return result.doubtful if result else None
+    return result.suspect if result else None
 
 
-def _settled_text(result: Draft | Fault) -> str | None:
-    """The text to store. One in doubt is left out, as its mark cannot be told from the text."""
+def _text_to_store(result: Draft | Rejection) -> str | None:
+    """Leave a suspect text out, since a rerun could not tell from it alone that it needs a flag."""
     return result.text if isinstance(result, Draft) and OWN_WORDS not in result.flags else None
-
-
-def _key(request: Request, model: str) -> bytes:
-    return key_of("window", FORMAT_VERSION, model, astuple(request))
-
-
-def _rest(ask: Ask, known: Sequence[str | None]) -> Ask | None:
-    """What is still to be asked of a window with these stored translations."""
-    left = [source for source, text in zip_longest(ask.window, known) if not text]
-    return replace(ask, window=left) if left else None

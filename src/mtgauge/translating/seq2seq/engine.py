@@ -1,39 +1,51 @@
-"""`hf:` for an encoder-decoder: Marian, NLLB, M2M, mBART-50, T5 and the like."""
+"""The engine `hf:` for an encoder-decoder: Marian, NLLB, M2M, mBART-50, T5 and the like.
+
+A model runs on CTranslate2 where its family can, and otherwise on torch.
+"""
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
-import regex
 from tokenizers import Tokenizer
 
 from mtgauge.core.cache import Store, cached_folder, cached_values
-from mtgauge.core.cores import is_forked, usable_cores
-from mtgauge.core.errors import InputError, ModelError
-from mtgauge.core.languages import Pair, closest_tag, language_of, standard_tag
+from mtgauge.core.cores import usable_cores
+from mtgauge.core.errors import InputError, ModelError, option
+from mtgauge.core.languages import Pair
 from mtgauge.core.segments import chunked
-from mtgauge.core.text import UNSPACED
-from mtgauge.models.llm.text import language_name
+from mtgauge.core.text import UNSPACED, split_sentences
 from mtgauge.scoring.options import ModelOptions
 from mtgauge.translating.options import EngineOptions
-from mtgauge.translating.seq2seq.checkpoint import CONVERTIBLE, Checkpoint
+from mtgauge.translating.seq2seq.directions import Direction, direction
+from mtgauge.translating.seq2seq.files import CONVERTIBLE, Seq2SeqFiles
 
-# Text to a model's tokens and back, without the seconds that importing transformers takes.
+VERSION = 1
+"""Part of a stored translation's key: raise it with any change to tokens, pieces or search."""
+USUAL_BEAM = 4
+MAX_TOKENS = 250
+WORD_GAP = re.compile(r"\s+|(?<=[，、])")
+TOP_K = 10
+
+Tokens = list[str]
 
 
-class Vocabulary:
-    """Marian's and M2M's tokenizers have no fast form, so those two do load transformers."""
+class Seq2SeqTokenizer:
+    """Turns text into a model's tokens and back, without the slow import of transformers.
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
-        folder = cached_folder(checkpoint.kept("tokens"), self._describe)
+    Marian's and M2M's tokenizers have no fast form, so those two do load transformers.
+    """
+
+    def __init__(self, files: Seq2SeqFiles) -> None:
+        self._files = files
+        folder = cached_folder(files.cache_path("tokens"), self._describe)
         self.facts: dict[str, Any] = json.loads((folder / "facts.json").read_bytes())
         """The tokenizer's kind, its marked tokens, and the languages and beam that it states."""
-        self._hidden, self._fast = set(self.facts["hidden"]), None
+        self._special, self._fast = set(self.facts["hidden"]), None
         if (folder / "tokenizer.json").exists():
             self._fast = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self._fast.no_truncation()
@@ -43,10 +55,10 @@ class Vocabulary:
     @cached_property
     def full(self) -> Any:
         """The tokenizer of transformers."""
-        return self._checkpoint.load("AutoTokenizer")
+        return self._files.load("AutoTokenizer")
 
     def split(self, text: str) -> list[str]:
-        """With no special token."""
+        """Return the text's tokens, with no special token added."""
         if self._fast:
             ids = self._fast.encode(text, add_special_tokens=False).ids
             return list(filter(None, map(self._fast.id_to_token, ids)))
@@ -56,7 +68,7 @@ class Vocabulary:
         return list(self.full.convert_ids_to_tokens(ids))
 
     def join(self, tokens: list[str]) -> str:
-        tokens = [token for token in tokens if token not in self._hidden]
+        tokens = [token for token in tokens if token not in self._special]
         if self._fast:
             ids = [i for token in tokens if (i := self._fast.token_to_id(token)) is not None]
             return " ".join(self._fast.decode(ids).split())
@@ -82,123 +94,25 @@ class Vocabulary:
         (folder / "facts.json").write_text(json.dumps(facts))
 
     def _stated_beam(self) -> int | None:
-        checkpoint = self._checkpoint
-        with checkpoint.loading() as transformers:
+        files = self._files
+        with files.loading() as transformers:
             try:
                 stated = transformers.GenerationConfig.from_pretrained(
-                    checkpoint.name, revision=checkpoint.revision
+                    files.name, revision=files.revision
                 ).num_beams
             except OSError:  # Older models have no such file.
                 stated = None
-        beam: int | None = stated or checkpoint.config.get("num_beams")
+        beam: int | None = stated or files.config.get("num_beams")
         return beam
 
 
-# How each family of models is told which languages to translate between.
-
-
-BOTH_SIDES = {
-    "Nllb": r"([a-z]{3}_[A-Z][a-z]{3})",
-    "M2M100": r"__([a-z]{2,3})__",
-    "MBart50": r"([a-z]{2})_[A-Z]{2}",
-}
-"""By tokenizer: the tokens that name a language, before the source and before the translation."""
-MARIAN, MADLAD = r">>([a-z]{2,3}(?:_\w+)?)<<", r"<2([a-z]{2,3}(?:_\w+)?)>"
-
-
 @dataclass(frozen=True)
-class Direction:
-    text: str = ""
-    """Stands before each text."""
-    source: tuple[str, ...] = ()
-    """Tokens that stand before that."""
-    target: tuple[str, ...] = ()
-    """Tokens that the translation is made to start with."""
+class SearchSettings:
+    """How to decode. The fields, in this order, are part of a stored translation's key."""
 
-
-def direction(
-    name: str, config: Mapping[str, Any], facts: Mapping[str, Any], pair: Pair, prefix: str | None
-) -> Direction:
-    """Refuses a pair that the model is known not to have: it would answer in another language."""
-
-    def codes(pattern: str) -> dict[str, str]:
-        found = filter(None, (re.fullmatch(pattern, token) for token in facts["marked"]))
-        return {code[1]: code[0] for code in found if standard_tag(code[1])}
-
-    def token(known: dict[str, str], language: str) -> tuple[str]:
-        if (closest := closest_tag(language, known)) is None:
-            raise InputError(f"{name} does not know {language_name(language)} ({language}).")
-        return (known[closest],)
-
-    for kind, pattern in BOTH_SIDES.items():
-        if facts["kind"].startswith(kind):
-            known = codes(pattern)
-            return Direction(prefix or "", token(known, pair.source), token(known, pair.target))
-    if facts["kind"].startswith("MBart"):
-        raise InputError(f"{name} is an mBART-25 model, which is not supported. mBART-50 is.")
-    if prefix is not None:
-        return Direction(prefix if prefix[-1:].isspace() or not prefix else f"{prefix} ")
-    if config["model_type"] == "marian":
-        _check_marian(name, facts["languages"], pair)
-        return Direction(source=token(known, pair.target) if (known := codes(MARIAN)) else ())
-    if known := codes(MADLAD):
-        return Direction(f"{token(known, pair.target)[0]} ")
-    return _t5(name, config, pair) if "t5" in config["model_type"] else Direction()
-
-
-def _check_marian(name: str, stated: list[str | None], pair: Pair) -> None:
-    """A model may state a language, several joined by +, or a family that cannot be checked."""
-    for own, asked in zip(stated, pair, strict=True):
-        tags = (own or "").split("+")
-        if not all(map(_is_one_language, tags)):
-            continue
-        # A bare name does not say which scripts the model has.
-        if not (closest_tag(asked, tags) or closest_tag(language_of(asked), tags)):
-            raise InputError(f"{name} translates {stated[0]}-{stated[1]}, not {pair}.")
-
-
-def _is_one_language(name: str) -> bool:
-    """True of `de` and `zho`, but not of `gem` (Germanic), `mul` (many) or `ROMANCE`."""
-    if not standard_tag(name):
-        return False
-    if len(language := language_of(name)) == 2:
-        return True
-    from langcodes.registry_parser import parse_registry
-
-    entries: Iterable[dict[str, Any]] = parse_registry()  # type: ignore[no-untyped-call]
-    scope = next((one.get("Scope") for one in entries if one.get("Subtag") == language), None)
-    return scope not in ("collection", "special", "private-use")
-
-
-def _t5(name: str, config: Mapping[str, Any], pair: Pair) -> Direction:
-    source, target = map(language_of, pair)
-    tasks = {
-        task.removeprefix("translation_").replace("_to_", "-"): details["prefix"]
-        for task, details in (config.get("task_specific_params") or {}).items()
-        if task.startswith("translation_") and "prefix" in details
-    }
-    if prefix := tasks.get(f"{source}-{target}"):
-        return Direction(prefix)
-    # Flan-T5, whose layers are gated, lists the first T5's tasks but follows other instructions.
-    if tasks and "gated" not in config.get("feed_forward_proj", ""):
-        raise InputError(
-            f"{name} translates {', '.join(tasks)}, not {pair}. "
-            "If it was tuned for that pair, give the words that it expects with --prefix."
-        )
-    return Direction(f"translate {language_name(source)} to {language_name(target)}: ")
-
-
-# Runs an encoder-decoder on tokens: on CTranslate2 where that can, and else on torch.
-
-
-Tokens = list[str]
-TOP_K = 10
-
-
-@dataclass(frozen=True)
-class Search:
     beam: int
     start: tuple[str, ...]
+    """The tokens that the output is made to start with."""
     seed: int | None = None
     """Sample from the `TOP_K` likeliest tokens with this seed, in place of a beam search."""
     no_repeat: int = 0
@@ -206,12 +120,12 @@ class Search:
 
 
 class Decoder(Protocol):
-    def decode(self, inputs: Sequence[Tokens], search: Search) -> list[Tokens]:
-        """For inputs sorted by length. An output that is whole holds the end token."""
+    def decode(self, inputs: Sequence[Tokens], search: SearchSettings) -> list[Tokens]:
+        """Decode inputs that are sorted by length. An output that is whole holds the end token."""
 
 
-def _room(batch: Sequence[Tokens], checkpoint: Checkpoint) -> int:
-    positions = checkpoint.config.get("max_position_embeddings") or 2048
+def _max_output_tokens(batch: Sequence[Tokens], files: Seq2SeqFiles) -> int:
+    positions = files.config.get("max_position_embeddings") or 2048
     return min(3 * len(batch[-1]) + 16, positions - 2)
 
 
@@ -220,16 +134,18 @@ def _precision(options: ModelOptions) -> str:
 
 
 class FastDecoder:
-    """One single-threaded worker a core, each with batches of its own."""
+    """Decodes on CTranslate2, with one single-threaded worker a core."""
 
-    def __init__(self, checkpoint: Checkpoint, options: ModelOptions) -> None:
+    def __init__(self, files: Seq2SeqFiles, options: ModelOptions) -> None:
         import ctranslate2
 
         device, _, index = options.device.partition(":")
         if device not in ("cpu", "cuda") or not (index or "0").isdigit():
-            raise InputError(f"--device must be cpu, cuda or cuda:N, not '{options.device}'.")
-        folder = checkpoint.converted(_precision(options))
-        self._checkpoint, self._batch_size = checkpoint, options.batch_size or 16
+            raise InputError(
+                f"{option('device')} must be cpu, cuda or cuda:N, not '{options.device}'."
+            )
+        folder = files.converted(_precision(options))
+        self._files, self._batch_size = files, options.batch_size or 16
         try:
             self._model = ctranslate2.Translator(
                 str(folder),
@@ -242,7 +158,7 @@ class FastDecoder:
         except (RuntimeError, ValueError) as error:
             raise ModelError(f"Cannot load {folder} on {options.device}: {error}") from error
 
-    def decode(self, inputs: Sequence[Tokens], search: Search) -> list[Tokens]:
+    def decode(self, inputs: Sequence[Tokens], search: SearchSettings) -> list[Tokens]:
         import ctranslate2
 
         if search.seed is not None:
@@ -258,7 +174,7 @@ class FastDecoder:
                 sampling_topk=1 if search.seed is None else TOP_K,
                 no_repeat_ngram_size=search.no_repeat,
                 max_input_length=0,
-                max_decoding_length=_room(batch, self._checkpoint),
+                max_decoding_length=_max_output_tokens(batch, self._files),
                 return_end_token=True,
             )
             for batch in batches
@@ -267,118 +183,110 @@ class FastDecoder:
 
 
 class TorchDecoder:
-    def __init__(self, checkpoint: Checkpoint, words: Vocabulary, options: ModelOptions) -> None:
-        model = checkpoint.load("AutoModelForSeq2SeqLM", use_kernels=False)
+    """Decodes with `generate` of transformers."""
+
+    def __init__(
+        self, files: Seq2SeqFiles, tokenizer: Seq2SeqTokenizer, options: ModelOptions
+    ) -> None:
+        model = files.load("AutoModelForSeq2SeqLM", use_kernels=False)
         import torch
 
-        from mtgauge.models.devices import torch_device
+        from mtgauge.models.devices import set_threads, torch_device
 
-        if threads := 1 if is_forked() else options.threads:
-            torch.set_num_threads(threads)
+        set_threads(options.threads)
         self._model = model.to(torch_device(options.device), torch.float32).eval()
-        self._checkpoint, self._tokenizer = checkpoint, words.full
+        self._files, self._tokenizer = files, tokenizer.full
         self._batch_size = options.batch_size or 16
 
-    def decode(self, inputs: Sequence[Tokens], search: Search) -> list[Tokens]:
+    def decode(self, inputs: Sequence[Tokens], search: SearchSettings) -> list[Tokens]:
         import torch
 
         from mtgauge.models.loading import quiet_transformers
 
         tokenizer, outputs = self._tokenizer, list[Tokens]()
-        how: dict[str, Any] = {"num_beams": search.beam, "do_sample": False}
+        keywords: dict[str, Any] = {"num_beams": search.beam, "do_sample": False}
         if search.seed is not None:
-            how = {"num_beams": 1, "do_sample": True, "top_k": TOP_K}
+            keywords = {"num_beams": 1, "do_sample": True, "top_k": TOP_K}
         if search.start:
-            how["forced_bos_token_id"] = tokenizer.convert_tokens_to_ids(search.start[0])
+            keywords["forced_bos_token_id"] = tokenizer.convert_tokens_to_ids(search.start[0])
         with torch.random.fork_rng(), torch.inference_mode(), quiet_transformers():
             torch.manual_seed(search.seed or 0)
             for batch in chunked(inputs, self._batch_size):
                 ids = {"input_ids": list(map(tokenizer.convert_tokens_to_ids, batch))}
                 written = self._model.generate(
                     **tokenizer.pad(ids, return_tensors="pt").to(self._model.device),
-                    **how,
+                    **keywords,
                     no_repeat_ngram_size=search.no_repeat,
-                    max_new_tokens=_room(batch, self._checkpoint),
+                    max_new_tokens=_max_output_tokens(batch, self._files),
                     forced_eos_token_id=None,  # It would pass a cut-off output for a whole one.
                 )
                 outputs += map(tokenizer.convert_ids_to_tokens, written[:, 1:].tolist())
         return outputs
 
 
-VERSION = 1
-"""Part of a stored translation's key: raise it with any change to tokens, pieces or search."""
-USUAL_BEAM = 4
-MOST_TOKENS = 250
-# Models trained on sentences drop parts of a paragraph. A short word with a capital, as in
-# "Prof. Lee" or "U.S. Army", may be an abbreviation, and ends none.
-SENTENCE_GAP = regex.compile(
-    r"""(?<= (?: (?<!\w) (?: \p{Ll}\w{3,40} | \w{5,40} | \d{3,4} ) \. | \w[!?] ) ["'”’»)]? )
-        \s+ (?= ["'“„«¿¡(]? [\p{Lu}\p{Lo}] )
-      | (?<= [。！？।] ) (?! [。！？」”）] ) \s* (?= \S )""",
-    regex.VERBOSE,
-)
-WORD_GAP = re.compile(r"\s+|(?<=[，、])")
-
-
 class Seq2Seq:
+    """Translates lines a sentence at a time, and stores each sentence's translation."""
+
     def __init__(
-        self,
-        checkpoint: Checkpoint,
-        options: EngineOptions,
-        running: ModelOptions,
-        store: Store | None,
+        self, files: Seq2SeqFiles, options: EngineOptions, models: ModelOptions, store: Store | None
     ) -> None:
-        self._checkpoint, self._options = checkpoint, options
-        self._running, self._store = running, store
-        self._fast = checkpoint.config.get("model_type") in CONVERTIBLE
+        self._files, self._options = files, options
+        self._models, self._store = models, store
+        self._fast = files.config.get("model_type") in CONVERTIBLE
 
     @cached_property
-    def _words(self) -> Vocabulary:
-        return Vocabulary(self._checkpoint)
+    def _tokenizer(self) -> Seq2SeqTokenizer:
+        return Seq2SeqTokenizer(self._files)
 
     @cached_property
     def _decoder(self) -> Decoder:
         if self._fast:
-            return FastDecoder(self._checkpoint, self._running)
-        return TorchDecoder(self._checkpoint, self._words, self._running)
+            return FastDecoder(self._files, self._models)
+        return TorchDecoder(self._files, self._tokenizer, self._models)
 
     def direction(self, pair: Pair) -> Direction:
-        model, facts = self._checkpoint, self._words.facts
+        model, facts = self._files, self._tokenizer.facts
         return direction(model.name, model.config, facts, pair, self._options.prefix)
 
     def translate(self, lines: Sequence[str], pair: Pair, seed: int | None) -> list[str | None]:
-        way = self.direction(pair)
-        beam = self._options.beam or self._words.facts["beam"] or USUAL_BEAM
-        search = Search(beam, way.target, seed)
-        precision = _precision(self._running) if self._fast else "torch"
-        kind = (VERSION, self._checkpoint.digest, precision, astuple(way), astuple(search))
-        cut = [[p for one in SENTENCE_GAP.split(line) for p in self._pieces(one)] for line in lines]
+        languages = self.direction(pair)
+        beam = self._options.beam or self._tokenizer.facts["beam"] or USUAL_BEAM
+        search = SearchSettings(beam, languages.target, seed)
+        precision = _precision(self._models) if self._fast else "torch"
+        kind = (VERSION, self._files.digest, precision, astuple(languages), astuple(search))
+        # Models that were trained on sentences drop parts of a paragraph.
+        cut = [[p for one in split_sentences(line) for p in self._pieces(one)] for line in lines]
         pieces = [piece for line in cut for piece in line]
         answers = iter(
-            cached_values(self._store, kind, pieces, lambda new: self._decode(new, way, search))
+            cached_values(
+                self._store, kind, pieces, lambda new: self._decode(new, languages, search)
+            )
         )
         return [_joined([next(answers) for _ in line]) for line in cut]
 
     def _pieces(self, text: str) -> list[str]:
-        """A sentence, in parts if it is too long for the model."""
-        if len(self._words.split(text)) <= MOST_TOKENS or len(text) < 2:
+        """Return the sentence whole, or in parts if it is too long for the model."""
+        if len(self._tokenizer.split(text)) <= MAX_TOKENS or len(text) < 2:
             return [text]
-        cuts = [gap.start() for gap in WORD_GAP.finditer(text, 1, len(text) - 1)] or [
-            len(text) // 2
-        ]
-        cut = min(cuts, key=lambda place: abs(place - len(text) / 2))
+        gaps = (gap.start() for gap in WORD_GAP.finditer(text, 1, len(text) - 1))
+        cut = min(gaps, key=lambda place: abs(place - len(text) / 2), default=len(text) // 2)
         return self._pieces(text[:cut].strip()) + self._pieces(text[cut:].strip())
 
-    def _decode(self, texts: list[str], way: Direction, search: Search) -> list[str | None]:
-        """What is cut off has fallen into a loop, and gets a second try that forbids one."""
-        words, start, end = self._words, self._words.facts["start"], self._words.facts["end"]
-        inputs = {t: [*way.source, *start, *words.split(way.text + t), end] for t in texts}
+    def _decode(
+        self, texts: list[str], languages: Direction, search: SearchSettings
+    ) -> list[str | None]:
+        """Translate the texts. One that is cut off has looped, and is retried with no repeats."""
+        tokenizer = self._tokenizer
+        start, end = tokenizer.facts["start"], tokenizer.facts["end"]
+        inputs = {
+            t: [*languages.source, *start, *tokenizer.split(languages.text + t), end] for t in texts
+        }
         done: dict[str, str] = {}
-        for how in (search, replace(search, no_repeat=3)):
+        for attempt in (search, replace(search, no_repeat=3)):
             todo = sorted((t for t in texts if t not in done), key=lambda t: len(inputs[t]))
-            outputs = self._decoder.decode([inputs[text] for text in todo], how) if todo else []
+            outputs = self._decoder.decode([inputs[text] for text in todo], attempt) if todo else []
             for text, tokens in zip(todo, outputs, strict=True):
-                if end in tokens and (answer := words.join(tokens[len(way.target) :])):
+                if end in tokens and (answer := tokenizer.join(tokens[len(languages.target) :])):
                     done[text] = answer
         return [done.get(text) for text in texts]
 

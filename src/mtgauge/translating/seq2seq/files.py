@@ -1,8 +1,7 @@
-"""Finds a model, tells whether it is an encoder-decoder, and prepares it once."""
+"""Finds a model's files, tells whether it is an encoder-decoder, and converts it once."""
 
 import json
 import logging
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import Any
 from mtgauge.core.cache import cached_folder, key_of
 from mtgauge.core.errors import ModelError, MtgaugeError, needs_extra
 from mtgauge.core.files import cache_folder
+from mtgauge.core.hub import download, downloaded
 
 FORMAT_VERSION = 1
 CONVERTIBLE = ("bart", "m2m_100", "marian", "mbart", "mt5", "pegasus", "t5", "umt5")
@@ -22,7 +22,9 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class Seq2SeqFiles:
+    """An encoder-decoder as transformers saved it. `digest` changes when its files do."""
+
     name: str
     """A folder, or a Hub id."""
     revision: str | None
@@ -31,14 +33,11 @@ class Checkpoint:
 
     @contextmanager
     def loading(self) -> Iterator[Any]:
-        """Yield transformers, quiet, with its failures as ours."""
+        """Yield the transformers module, silenced, and turn its failures into a `ModelError`."""
         with needs_extra("torch", "Preparing an encoder-decoder"):
             import transformers
 
             from mtgauge.models.loading import quiet_transformers
-        # For a model with only pytorch_model.bin, transformers would post its id to a service
-        # that converts it, from a thread that outlives the load.
-        os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
         try:
             with quiet_transformers(), warnings.catch_warnings(action="ignore"):
                 yield transformers
@@ -48,15 +47,15 @@ class Checkpoint:
             reason = str(error).strip().split("\n")[0]
             raise ModelError(f"Cannot load {self.name}: {reason}") from error
 
-    def load(self, kind: str, **how: Any) -> Any:
-        """`kind` names a class of transformers. No code of the model's own is run."""
+    def load(self, kind: str, **keywords: Any) -> Any:
+        """Load the class of transformers that `kind` names. No code of the model's own is run."""
         with self.loading() as transformers:
             return getattr(transformers, kind).from_pretrained(
-                self.name, revision=self.revision, trust_remote_code=False, **how
+                self.name, revision=self.revision, trust_remote_code=False, **keywords
             )
 
     def converted(self, quantization: str) -> Path:
-        """The folder of the model in CTranslate2's format."""
+        """Return the folder of the model in CTranslate2's format, which is made on first use."""
 
         def convert(folder: Path) -> None:
             log.info("Preparing %s. This happens once.", self.name)
@@ -64,41 +63,32 @@ class Checkpoint:
                 from mtgauge.translating.seq2seq.converter import Converter
 
                 converter = Converter(self.name, self.revision, self.config["vocab_size"])
-                converter.convert(str(folder), quantization=quantization, force=True)
+                converter.save(folder, quantization)
 
-        return cached_folder(self.kept(quantization), convert)
+        return cached_folder(self.cache_path(quantization), convert)
 
-    def kept(self, part: str) -> Path:
+    def cache_path(self, part: str) -> Path:
         return cache_folder() / "runtimes" / f"seq2seq-{self.digest}-{part}-{FORMAT_VERSION}"
 
 
-def find_encoder_decoder(name: str) -> Checkpoint | None:
-    """None for any other model, and for one that is not found: the LLM layer says why."""
+def find_encoder_decoder(name: str) -> Seq2SeqFiles | None:
+    """Return None for another kind of model, or a missing one, which the LLM loader reports."""
     folder, revision = Path(name).expanduser(), None
     if folder.is_dir():
         name = str(folder)
         files = [(p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in folder.glob("*.*")]
         identity: Any = (str(folder.resolve()), sorted(files))
-    elif (config_path := _hub_config(name)) is None:
-        return None
     else:
-        folder = config_path.parent
-        identity = (name, revision := folder.name)
+        try:  # A copy that is here already comes first, so that a rerun finds its translations.
+            folder = (downloaded(name, "config.json") or download(name, "config.json")).parent
+        except ModelError:
+            return None
+        name, revision = name.partition("@")[0], folder.name
+        identity = (name, revision)
     try:
         config = json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError):
         return None
     if not isinstance(config, dict) or not config.get("is_encoder_decoder"):
         return None
-    return Checkpoint(name, revision, config, key_of(identity).hex()[:12])
-
-
-def _hub_config(name: str) -> Path | None:
-    """A model that is here already is used as it is, so that a rerun finds its translations."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    try:
-        found = try_to_load_from_cache(name, "config.json")
-        return Path(found if isinstance(found, str) else hf_hub_download(name, "config.json"))
-    except Exception:  # The Hub's client passes on those of its HTTP library.
-        return None
+    return Seq2SeqFiles(name, revision, config, key_of(identity).hex()[:12])

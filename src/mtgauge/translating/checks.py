@@ -1,20 +1,20 @@
-"""Runs the checks of `score` on an engine's output, and two more on its layout."""
+"""Flags an engine's translations, and adds two checks to those that `score` runs."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise, tee
+from itertools import pairwise
 from typing import NamedTuple
 
 from mtgauge.checks.rules import run_checks
 from mtgauge.core.segments import Flag, Segment
-from mtgauge.translating.protocol import Source, Translation, Translator
+from mtgauge.translating.protocol import Source, Translation, Translator, with_sources
 
 FindFlags = Callable[[Segment], tuple[Flag, ...]]
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n\s*")
 SHORTEST_WRAPPED = 50
-"""A shorter line did not end for lack of room."""
+"""A line with fewer characters than this was not broken by word wrapping."""
 
 
 class Layout(NamedTuple):
@@ -37,14 +37,14 @@ class Layout(NamedTuple):
 
 
 def layout(segment: Segment) -> Flag | None:
-    """Flags lost line breaks and tabs. Prose may be wrapped in another way."""
+    """Flag lost line breaks and tabs. Prose may be wrapped in another way."""
     source, translation = segment.source.strip(), segment.translation.strip()
     if translation.count("\t") < source.count("\t"):
         return Flag("layout", "The translation has lost tabs of the source.")
     if "\n" not in source:
         return None
-    due, given = Layout.of(source), Layout.of(translation)
-    if given.paragraphs < due.paragraphs or given.lines < due.lines - due.wrapped:
+    expected, actual = Layout.of(source), Layout.of(translation)
+    if actual.paragraphs < expected.paragraphs or actual.lines < expected.lines - expected.wrapped:
         return Flag("layout", "The translation has lost line breaks of the source.")
     return None
 
@@ -56,19 +56,18 @@ def control_characters(segment: Segment) -> Flag | None:
 
 
 def output_flags(segment: Segment) -> tuple[Flag, ...]:
-    """The flags that only an engine's output gets, as a person may change a layout on purpose."""
+    """Return the flags that only an engine gets, since a person may change a layout on purpose."""
     return run_checks((layout, control_characters), segment)
 
 
 class Checked:
-    """Gives each translation of `inner` its flags."""
+    """A translator that gives each translation of `inner` its flags."""
 
     def __init__(self, inner: Translator, find_flags: FindFlags) -> None:
         self._inner, self._find_flags = inner, find_flags
 
     def translate(self, sources: Iterable[Source]) -> Iterator[Translation]:
-        ours, theirs = tee(sources)
-        for source, result in zip(ours, self._inner.translate(theirs), strict=True):
+        for source, result in with_sources(self._inner, sources):
             if result.text is None:
                 yield result
             else:
