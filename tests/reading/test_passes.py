@@ -107,3 +107,13 @@ def test_references_cost_no_pass_over_the_localisation_file(counted, tmp_path):
     (tmp_path / "ref.de").write_text("".join(f"{translation}\n" for _, translation in ROWS))
     segments = mtgauge.read(path, reference=tmp_path / "ref.de")
     assert (segments.survey.reference_counts, passes()) == ({("en", "de"): {1}}, 1)
+
+
+@pytest.mark.parametrize("command", [["score"], ["triage", "--threshold", 50]])
+@pytest.mark.parametrize(("name", "metric"), [("a.tsv", "bleu"), ("a.xlf", "chrf")])
+def test_a_command_makes_two_passes(cli, counted, tmp_path, command, name, metric):
+    path, passes = counted(name)
+    (tmp_path / "ref.de").write_text("".join(f"{translation}\n" for _, translation in ROWS))
+    references = ["-r", tmp_path / "ref.de"] if name == "a.xlf" else []
+    ran = cli(*command, path, *references, "-m", metric, "-o", tmp_path / f"out-{name}")
+    assert (ran.status, passes()) == (0, 2)
