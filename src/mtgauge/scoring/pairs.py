@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.languages import AssumedPair, Pair, agree, language_of, script_of
+from mtgauge.core.languages import AssumedPair, Pair, agree, same_language
 from mtgauge.core.segments import Segment
 
 LEAST_TEXTS = 3
@@ -101,8 +101,8 @@ def covering(pair: Pair, known: Collection[Pair | None]) -> Pair:
 
 def _covers(known: Pair, pair: Pair) -> bool:
     """The source's region does not matter: what holds for en-US sources holds for en-GB ones."""
-    sources = (f"{language_of(tag)}-{script_of(tag)}" for tag in (known.source, pair.source))
-    return agree(known.target, pair.target) and len(set(sources)) == 1
+    same_source = same_language(known.source, pair.source, script=True)
+    return same_source and agree(known.target, pair.target)
 
 
 def _contradicts(segments: Sequence[Segment], pair: Pair) -> bool:
