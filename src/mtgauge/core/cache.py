@@ -19,6 +19,7 @@ from mtgauge.core.segments import chunked
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+SAMPLE_BYTES = 1 << 16
 
 T = TypeVar("T", bound=Hashable)
 
@@ -26,6 +27,19 @@ T = TypeVar("T", bound=Hashable)
 def key_of(*request: Any) -> bytes:
     """Return the key of a request: the hash of all its parts, which are JSON values."""
     return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).digest()
+
+
+def sampled_digest(paths: Sequence[Path], prefix: str = "") -> str:
+    """Return a short hash of the files' names and content. A large one is sampled in 256 places."""
+    digest = hashlib.sha256(prefix.encode())
+    for path in paths:
+        size = path.stat().st_size
+        digest.update(f"{path.name} {size}".encode())
+        with path.open("rb") as file:
+            for start in range(0, size, max(SAMPLE_BYTES, size // 256)):
+                file.seek(start)
+                digest.update(file.read(SAMPLE_BYTES))
+    return digest.hexdigest()[:12]
 
 
 def cached_values(

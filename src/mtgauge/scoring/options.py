@@ -20,8 +20,8 @@ class ModelOptions:
     device: str = "cpu"
     """Where models run: cpu, or with torch installed cuda or cuda:N."""
     precision: Precision = "auto"
-    """auto is int8 for gauge on a CPU, and float32 for COMET, which fast runs in bfloat16.
-    float32 needs torch."""
+    """auto is int8 for gauge on a CPU, and float32 for COMET and MetricX, which fast runs in
+    bfloat16. float32 needs torch."""
     threads: int | None = None
     """How many cores to use. All unless given."""
     batch_size: int | None = None
@@ -150,6 +150,7 @@ class JudgeOptions(JudgePromptOptions):
 
 
 LayerMix = Literal["softmax", "sparsemax"]
+MetricXVersion = Literal["24", "23", "23-qe"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,11 +161,15 @@ class ReferenceFreeOptions(JudgeOptions, ModelOptions):
     """How a COMET checkpoint weighs its layers, in place of what its files say."""
     comet_truncate: bool = False
     """Cut a segment that is too long for a COMET model, as unbabel-comet does."""
+    metricx_version: MetricXVersion | None = None
+    """Which input a MetricX model was trained on, where its name does not say."""
+    metricx_truncate: bool = False
+    """Cut a segment that is too long for a MetricX model, as its authors' script does."""
 
     def __post_init__(self) -> None:
         JudgeOptions.__post_init__(self)
         ModelOptions.__post_init__(self)
-        check_choices(self, comet_layer_mix=LayerMix)
+        check_choices(self, comet_layer_mix=LayerMix, metricx_version=MetricXVersion)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,11 +8,12 @@ from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError, ModelError, option
 from mtgauge.models.comet.files import ALIASES
 from mtgauge.models.llm.protocol import Meter
+from mtgauge.scoring import metricx
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.protocol import Scorer
 
 LEXICAL = ("bleu", "chrf", "chrf++", "ter")
-NAMES = ("gauge", "judge", *LEXICAL, *ALIASES)
+NAMES = ("gauge", "judge", *LEXICAL, *ALIASES, *metricx.ALIASES)
 DOCUMENT = "doc-"
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 DATA_SUFFIXES = (".txt", ".tsv", ".csv", ".json", ".jsonl", ".gz")
@@ -57,9 +58,11 @@ def _model_scorer(
 ) -> Scorer:
     from mtgauge.models.gauge.model import find_model, load_model
 
-    folder = None if name in ALIASES else find_model(name)
     label = Path(name).resolve().name if Path(name).exists() else name.split("@")[0].split("/")[-1]
     label = name if name in NAMES else label
+    if name in metricx.ALIASES or metricx.is_metricx(name, _is_hub_id(name)):
+        return metricx.MetricX(label, name, options, store)
+    folder = None if name in ALIASES else find_model(name)
     if not folder and _is_hub_id(name):
         folder = _own_model_on_hub(name)
     if folder:
@@ -78,7 +81,7 @@ def _model_scorer(
     if Path(name).is_dir():
         raise ModelError(
             f"{name} holds neither model.json, as an mtgauge model does, nor hparams.yaml, as a "
-            "COMET model does."
+            "COMET model does, nor an mT5's config.json, as a MetricX model does."
         )
     if Path(name).is_file():
         raise InputError(

@@ -2,18 +2,16 @@
 
 import json
 import logging
-import pickle
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from mtgauge.core.errors import ModelError, option
 from mtgauge.core.hub import download
 from mtgauge.models.comet.files import CometFiles
+from mtgauge.models.inference import load_pickled
 
 SEPARATE = {"layer_transformation": "softmax", "layer_norm": True, "pool": "avg"}
 JOINED = {"layer_transformation": "sparsemax", "input_segments": ["mt", "src", "ref"]}
@@ -120,16 +118,7 @@ def count_parameters(path: Path) -> int:
 
 
 def _load(path: Path) -> Mapping[str, Any]:
-    try:
-        with torch.serialization.safe_globals([(dict, name) for name in PLAIN_DICTS]):
-            stored = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-    except pickle.UnpicklingError as error:
-        raise ModelError(
-            f"{path} holds more than weights and plain settings, or is damaged. It is not loaded, "
-            "since that could run code. Save its state_dict and hyper_parameters alone."
-        ) from error
-    except Exception as error:  # torch passes on whatever its readers raise.
-        raise ModelError(f"{path} is damaged or is no checkpoint: {error}") from error
+    stored = load_pickled(path, PLAIN_DICTS)
     if not isinstance(stored, dict) or not isinstance(stored.get("state_dict"), dict):
         raise ModelError(f"{path} has no state_dict, so it is not a COMET checkpoint.")
     return stored

@@ -4,19 +4,18 @@ The texts of a batch are laid end to end, so that no work goes into padding.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from itertools import islice
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from mtgauge.core.errors import ModelError
-from mtgauge.models.batching import token_batches
 from mtgauge.models.comet.checkpoint import CometCheckpoint
+from mtgauge.models.inference import Ids, Linear, Runs, attend, packed_batches, runs_of
 
 PAD = 1
 
-Ids = tuple[int, ...]
 Embedded = tuple[Tensor, Tensor | None]
 """A text's vector, and with a word-level head its tokens' label probabilities."""
 
@@ -48,7 +47,7 @@ class TextEncoder:
             self._standardize = False
         self._tagger, self._word_layer = None, -1
         if checkpoint.has("hidden2tag.weight"):
-            self._tagger = Linear(checkpoint, ["hidden2tag"], device, torch.float32)
+            self._tagger = load_linear(checkpoint, ["hidden2tag"], device, torch.float32)
             self._word_layer = int(settings["word_layer"])
         self._depth = max(*self._weights, self._word_layer) + 1
         if self._depth > count:
@@ -57,9 +56,8 @@ class TextEncoder:
     def embed(self, texts: Sequence[Ids], batch_size: int | None) -> dict[Ids, Embedded]:
         """Encode each distinct text once, in batches of `batch_size` or else by their tokens."""
         embedded: dict[Ids, Embedded] = {}
-        budget = 1024 if self._device.type == "cpu" else 16_384
         distinct = sorted(dict.fromkeys(texts), key=len)
-        for batch in token_batches(distinct, len, None if batch_size else budget, batch_size):
+        for batch in packed_batches(distinct, self._device, batch_size):
             embedded.update(zip(batch, self._embed_batch(batch), strict=True))
         return embedded
 
@@ -123,7 +121,7 @@ class Transformer:
 
     def states(self, texts: Sequence[Sequence[int]]) -> Iterator[Tensor]:
         """Yield the embeddings and then each layer's output: [tokens of all the texts, width]."""
-        runs = [(len(list(same)), length) for length, same in groupby(map(len, texts))]
+        runs = runs_of(texts)
         ids = [torch.tensor(text) for text in texts]
         positions = torch.cat([self._positions_of(text) for text in ids])
         states = self._words[torch.cat(ids)].float() + self._types[0] + self._positions[positions]
@@ -145,7 +143,7 @@ class _Layer:
         self, checkpoint: CometCheckpoint, key: str, device: torch.device, dtype: torch.dtype
     ) -> None:
         def linear(*names: str) -> Linear:
-            return Linear(checkpoint, [f"{key}.{name}" for name in names], device, dtype)
+            return load_linear(checkpoint, [f"{key}.{name}" for name in names], device, dtype)
 
         self._heads = int(checkpoint.config["num_attention_heads"])
         self._project = linear(*(f"attention.self.{n}" for n in ("query", "key", "value")))
@@ -159,9 +157,8 @@ class _Layer:
         )
         self._first, self._second = (_Norm(checkpoint, f"{key}.{n}", device) for n in norms)
 
-    def __call__(self, states: Tensor, runs: Sequence[tuple[int, int]]) -> Tensor:
-        """`states` is [tokens, width] in float32. `runs` holds (texts, length) for each stretch of
-        texts of one length."""
+    def __call__(self, states: Tensor, runs: Runs) -> Tensor:
+        """`states` is [tokens, width] in float32."""
         if self._pre_norm:
             states = states + self._attend(self._first(states), runs)
             return states + self._feed(self._second(states))
@@ -171,51 +168,17 @@ class _Layer:
     def _feed(self, states: Tensor) -> Tensor:
         return self._narrow(functional.gelu(self._widen(states)))
 
-    def _attend(self, states: Tensor, runs: Sequence[tuple[int, int]]) -> Tensor:
-        parts = self._project(states).split([texts * length for texts, length in runs])
-        attended = []
-        for part, (texts, length) in zip(parts, runs, strict=True):
-            # [3, texts, heads, tokens, head width]
-            query, key, value = part.view(texts, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
-            mixed = functional.scaled_dot_product_attention(query, key, value)
-            attended.append(mixed.transpose(1, 2).reshape(texts * length, -1))
-        return self._merge(torch.cat(attended))
+    def _attend(self, states: Tensor, runs: Runs) -> Tensor:
+        return self._merge(attend(self._project(states), runs, self._heads))
 
 
-class Linear:
-    """This layer joins the maps of `keys`. It multiplies in `dtype`, from and to float32.
-
-    Most of an input's size is a constant, and rounding would turn it into a bias of every score.
-    So below float32, the first call's mean input is mapped exactly, and only what differs from it
-    is rounded from then on.
-    """
-
-    def __init__(
-        self,
-        checkpoint: CometCheckpoint,
-        keys: Sequence[str],
-        device: torch.device,
-        dtype: torch.dtype,
-    ) -> None:
-        self._parts = [checkpoint.take(f"{key}.weight") for key in keys]
-        self._bias = torch.cat([checkpoint.take(f"{key}.bias") for key in keys]).to(device).float()
-        self._dtype = dtype
-
-    def __call__(self, inputs: Tensor) -> Tensor:
-        if self._parts:
-            self._centre_on(inputs.mean(0))
-        if self._dtype == torch.float32:
-            return functional.linear(inputs, self._weight, self._bias)
-        varying = torch.empty_like(inputs, dtype=self._dtype)
-        torch.sub(inputs, self._centre, out=varying)
-        return functional.linear(varying, self._weight).float().add_(self._bias)
-
-    def _centre_on(self, centre: Tensor) -> None:
-        weight = torch.cat(self._parts) if len(self._parts) > 1 else self._parts[0]
-        weight = weight.to(centre.device).float()
-        if self._dtype != torch.float32:
-            self._centre, self._bias = centre, torch.addmv(self._bias, weight, centre)
-        self._weight, self._parts = weight.to(self._dtype), []
+def load_linear(
+    checkpoint: CometCheckpoint, keys: Sequence[str], device: torch.device, dtype: torch.dtype
+) -> Linear:
+    """Return the checkpoint's maps of `keys`, joined into one."""
+    weights = [checkpoint.take(f"{key}.weight") for key in keys]
+    bias = torch.cat([checkpoint.take(f"{key}.bias") for key in keys])
+    return Linear(weights, bias.to(device).float(), dtype)
 
 
 class _Norm:

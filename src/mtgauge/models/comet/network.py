@@ -11,20 +11,14 @@ from torch import Tensor, nn
 from mtgauge.core.errors import InputError, ModelError
 from mtgauge.core.segments import Score, Span
 from mtgauge.models.comet.checkpoint import CometCheckpoint
-from mtgauge.models.comet.encoder import PAD, Embedded, Ids, Linear, TextEncoder
+from mtgauge.models.comet.encoder import PAD, Embedded, TextEncoder, load_linear
+from mtgauge.models.inference import PROBE, Ids
 
 Triple = tuple[str, str, str | None]
 """A source, a translation and a reference."""
 
 KEPT_VECTORS = 20_000
 """How many vectors are kept between calls, so that the next system finds its sources encoded."""
-PROBE = (
-    "The night bus was late again, so we walked home along the river.",
-    "Bitte bringen Sie am Montag die Rechnung mit.",
-    "Завтра в городе будет холодно и ветрено.",
-    "这家商店每天早上九点开门。",
-    "Gracias, ya lo tengo.",
-)
 SPAN_WEIGHTS = (0.1667, 0.3333, 0.5)
 XCOMET_WEIGHTS, XCOMET_SPAN_WEIGHT = (0.12, 0.33, 0.33), 0.22
 PENALTIES, MOST_PENALTY = {"minor": 1, "major": 5, "critical": 10}, 25
@@ -51,7 +45,7 @@ class CometModel:
         present = list(takewhile(lambda key: checkpoint.has(f"{key}.weight"), keys))
         if len(present) < 2 and self._kind != "ranking_metric":
             checkpoint.take(f"estimator.ff.{3 * len(present)}.weight")  # Names what is missing.
-        self._maps = [Linear(checkpoint, [key], device, torch.float32) for key in present]
+        self._maps = [load_linear(checkpoint, [key], device, torch.float32) for key in present]
         self._activation = _activation(self._settings.get("activations", "Tanh"))
         self._final = _activation(self._settings.get("final_activation") or "Identity")
         self._vectors: dict[Ids, Embedded] = {}

@@ -1,6 +1,5 @@
 """Finds the files of an LLM that runs in this process, and identifies them without torch."""
 
-import hashlib
 import json
 import math
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mtgauge.core import hub
+from mtgauge.core.cache import sampled_digest
 from mtgauge.core.errors import ModelError
 
 ADAPTER_CONFIG = "adapter_config.json"
@@ -21,7 +21,6 @@ NEEDED = [
 ]
 INDEX = "model.safetensors.index.json"
 WEIGHT_FILES = ("model.safetensors", "adapter_model.safetensors", INDEX)
-SAMPLE_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -55,16 +54,8 @@ class Weights:
 
     @cached_property
     def digest(self) -> str:
-        """The digest follows the files' content. A large file is sampled in 256 places."""
-        digest = hashlib.sha256(self.base.digest.encode() if self.base else b"")
-        for path in sorted({path for pattern in NEEDED for path in self.folder.glob(pattern)}):
-            size = path.stat().st_size
-            digest.update(f"{path.name} {size}".encode())
-            with path.open("rb") as file:
-                for start in range(0, size, max(SAMPLE_BYTES, size // 256)):
-                    file.seek(start)
-                    digest.update(file.read(SAMPLE_BYTES))
-        return digest.hexdigest()[:12]
+        paths = {path for pattern in NEEDED for path in self.folder.glob(pattern)}
+        return sampled_digest(sorted(paths), self.base.digest if self.base else "")
 
     def footprint(self) -> tuple[int, int]:
         """Return the bytes on disk and the number of parameters, with those of any base."""
