@@ -69,6 +69,7 @@ def test_functions():
             lambda: mtgauge.write(scored, "terms.tsv"),
             lambda: mtgauge.write(decided, "policy.json", format="jsonl"),
             lambda: mtgauge.compare("systems.json").save("systems.json"),
+            lambda: mtgauge.compare(mtgauge.read("systems.json", needs=())).save("systems.json"),
             lambda: mtgauge.train(mtgauge.read("training.jsonl"), human="da", output=".", **export),
         ):
             with pytest.raises(mtgauge.InputError, match="would be overwritten"):

@@ -66,7 +66,7 @@ def test_a_long_id_keeps_its_digits(cli, tmp_path):
 )
 def test_what_excel_cannot_hold_is_refused_before_scoring(cli, tmp_path, monkeypatch, rows, said):
     monkeypatch.setattr(workbook_output, "MAX_ROWS", 3)
-    monkeypatch.setattr(mtgauge.Evaluator, "_results", lambda *_: map(pytest.fail, ["Scored."]))
+    monkeypatch.setattr(mtgauge.Evaluator, "_scored", lambda *_: map(pytest.fail, ["Scored."]))
     (tmp_path / "in.csv").write_text("mt,ref\n" + rows)
     ran = cli("score", tmp_path / "in.csv", "-m", "chrf", "-o", tmp_path / "out.xlsx")
     assert ran.status == 2 and said in ran.err

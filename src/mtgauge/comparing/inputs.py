@@ -65,7 +65,6 @@ def from_files(
             replace(
                 corpus,
                 systems={renamed.get(name, name): texts for name, texts in corpus.systems.items()},
-                encoding=options.encoding,
             )
             for corpus in from_table(table, labels=labels)
         ]
@@ -98,7 +97,8 @@ def from_files(
         raise InputError(f"The input has no test set for {pair}.")
     elif lines:
         corpora = [_with_lines(corpora, outputs, sources, references, ids)]
-    return [replace(corpus, encoding=options.encoding) for corpus in corpora]
+    paths = [file.snapshot.path for file in opened.values()]
+    return [replace(c, encoding=options.encoding, files=[*c.files, *paths]) for c in corpora]
 
 
 def _read_table(

@@ -50,7 +50,7 @@ class Corpus:
     encoding: str | None = None
     """The encoding that the user named, which serves files of labels too."""
     files: Sequence[Path] = field(default=(), compare=False)
-    """The files that were found in a folder, which no output may replace."""
+    """The files that it was read from, which no output may replace."""
 
     def __len__(self) -> int:
         return max(map(len, (self.sources, self.references, *self.systems.values())))
@@ -192,6 +192,8 @@ def _aligned(
         next(iter(segments)).pair,
         {name: [cell_text(s.fields.get(c)) for s in segments] for name, c in labels.items()},
         refused,
+        table.encoding,
+        table.files,
     )
 
 
