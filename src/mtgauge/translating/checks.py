@@ -17,7 +17,7 @@ SHORTEST_WRAPPED = 50
 """A line with fewer characters than this was not broken by word wrapping."""
 
 
-class Layout(NamedTuple):
+class LineCounts(NamedTuple):
     """How a text is broken up, apart from the space around it."""
 
     paragraphs: int
@@ -26,14 +26,14 @@ class Layout(NamedTuple):
     """How many of the lines only go on with a full line of prose, and may be joined to it."""
 
     @staticmethod
-    def of(text: str) -> "Layout":
+    def of(text: str) -> "LineCounts":
         paragraphs = [one.splitlines() for one in PARAGRAPH_BREAK.split(text.strip())]
         wrapped = sum(
             len(line) >= SHORTEST_WRAPPED and "\t" not in line and following[:1].isalpha()
             for lines in paragraphs
             for line, following in pairwise(lines)
         )
-        return Layout(len(paragraphs), sum(map(len, paragraphs)), wrapped)
+        return LineCounts(len(paragraphs), sum(map(len, paragraphs)), wrapped)
 
 
 def layout(segment: Segment) -> Flag | None:
@@ -43,7 +43,7 @@ def layout(segment: Segment) -> Flag | None:
         return Flag("layout", "The translation has lost tabs of the source.")
     if "\n" not in source:
         return None
-    expected, actual = Layout.of(source), Layout.of(translation)
+    expected, actual = LineCounts.of(source), LineCounts.of(translation)
     if actual.paragraphs < expected.paragraphs or actual.lines < expected.lines - expected.wrapped:
         return Flag("layout", "The translation has lost line breaks of the source.")
     return None

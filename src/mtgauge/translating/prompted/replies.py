@@ -18,7 +18,7 @@ from mtgauge.core.text import TOKEN, count_sentence_ends, is_blank
 from mtgauge.models.llm.protocol import Reply
 from mtgauge.models.llm.text import language_name
 from mtgauge.models.retrieval import terms
-from mtgauge.translating.checks import Layout
+from mtgauge.translating.checks import LineCounts
 from mtgauge.translating.prompted.prompt import WindowQuery
 from mtgauge.translating.prompted.refusals import TRANSLAT, may_decline, sounds_like_refusal
 from mtgauge.translating.protocol import Source
@@ -149,7 +149,7 @@ def _single(reply: str, query: WindowQuery, framed: bool) -> list[Draft] | Rejec
     """Read a reply with no number. An unclear one is rejected, so that a numbered try follows."""
     source = query.window[0]
     text = "\n".join(_without_commentary(reply, source.text))
-    expected, actual = Layout.of(source.text), Layout.of(text)
+    expected, actual = LineCounts.of(source.text), LineCounts.of(text)
     # Wrapped prose may grow by a line, but a note adds a paragraph or starts with a label.
     wraps = expected.wrapped and text.count(":") <= source.text.count(":")
     if actual.paragraphs > expected.paragraphs or (actual.lines > expected.lines and not wraps):
