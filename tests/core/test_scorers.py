@@ -9,8 +9,9 @@ from collections import Counter
 import pytest
 
 import mtgauge
-from mtgauge.scoring import penalties as guarded
+from mtgauge.checks.rules import checks_for
 from mtgauge.scoring.document import Windowed
+from mtgauge.scoring.penalties import Penalised
 from tests.llm.conftest import no_real_service  # noqa: F401
 from tests.llm.server import ScriptedServer, completion
 
@@ -133,14 +134,14 @@ def test_a_blank_reference_lowers_no_mean(caplog):
 
 
 def test_each_check_runs_once_a_segment():
-    rules = {check.__code__: name for name, (check, _) in guarded.KEPT.items()}
+    rules = {check._find.__code__: check.flags[0] for check in checks_for(*RULES)}
     calls = Counter()
 
     def count(frame, event, _):
         if event == "call" and frame.f_code in rules:
             calls[rules[frame.f_code]] += 1
 
-    evaluator = mtgauge.Evaluator([guarded.Penalised(Ratio())])
+    evaluator = mtgauge.Evaluator([Penalised(Ratio())])
     threading.setprofile(count)
     sys.setprofile(count)
     try:
@@ -167,7 +168,7 @@ def test_with_no_pair_named_it_is_taken_from_the_text(cli, tmp_path):
 def test_an_assumed_pair_does_not_hold_for_an_answer_in_a_chat():
     sources = [*SOURCES[:3], *SOURCES[4:], TRANSLATIONS[0]]
     translations = [*TRANSLATIONS[:3], *TRANSLATIONS[4:], SOURCES[0]]
-    metric = guarded.Penalised(Ratio())
+    metric = Penalised(Ratio())
     done = mtgauge.score(sources, translations, metrics=metric)
     assert (done.flags[2], done.flags[-1]) == (["wrong-language"], []) and done.scores[-1] > 50
     named = mtgauge.score(sources, translations, metrics=metric, pair="en-de")
@@ -241,5 +242,5 @@ def test_triage_accepts_no_segment_that_was_read_in_part():
 
 
 def test_no_model_is_asked_about_a_separator():
-    metric = guarded.Penalised(Ratio())
+    metric = Penalised(Ratio())
     assert mtgauge.score([",", "…"], ["\u00a0", "…"], metrics=metric).scores == [None, 100]
