@@ -2,7 +2,11 @@ import pytest
 import sacrebleu
 
 import mtgauge
+from mtgauge.checks.options import CheckOptions
+from mtgauge.comparing.run import Selection, compare_systems
 from mtgauge.formats.systems import Corpus
+from mtgauge.scoring.options import MetricOptions
+from mtgauge.stats.options import SignificanceOptions
 from tests.compare import made
 from tests.report.sight import CONTRAST, CUT_OFF, IN_VIEW
 
@@ -147,14 +151,18 @@ def test_a_difference_in_spacing_is_marked(page_of, one, other, marks):
     assert page.locator("mark:visible").all_text_contents() == marks
 
 
-def test_legends_name_their_own_test_their_pair_and_what_is_left_out(page_of, tmp_path):
+def test_legends_name_their_own_test_their_pair_and_what_is_left_out(page_of, open_page, tmp_path):
     page = three_systems(page_of, by={"domain": ["news", "talk"] * 40}, documents=[1, 2] * 40)
     assert "draws of documents" in page.inner_text(".card:has(.results) .legend:visible")
     breakdown = page.inner_text(".card:has(.breakdown) .legend:visible")
     assert "draws of segments" in breakdown and "documents" not in breakdown
     assert "chrf (de-en, fr-en): " in page.inner_text("footer")
     whole = Corpus({"a": ["x"], "b": ["y"]}, references=[("x",)], refused={"c": "It lacks a line."})
-    assert "c is left out: It lacks a line." in page_of([whole]).inner_text(".left-out")
+    options = None, SignificanceOptions(), MetricOptions(), CheckOptions()
+    compare_systems(lambda: [whole], Selection((), None, ()), *options).save(tmp_path / "c.html")
+    assert "c is left out: It lacks a line." in open_page(tmp_path / "c.html").inner_text(
+        ".left-out"
+    )
 
 
 def test_nothing_is_cut_off_at_any_width_or_on_paper(page_of):

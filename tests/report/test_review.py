@@ -2,6 +2,7 @@
 
 import re
 from itertools import combinations
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,7 @@ from mtgauge.core.segments import Flag, Metric, Result, Score, Segment, Span
 from mtgauge.formats.lists import as_input
 from mtgauge.report import review
 from mtgauge.report.review import shown_sides
+from mtgauge.scoring.results import Stream
 from tests.report.sight import CUT_OFF, IN_VIEW, LEFT_TO_RIGHT, PHONE
 
 GAUGE = Metric("gauge", frozenset())
@@ -24,11 +26,15 @@ def result(translation, value, marked=None, pair="en-de", flags=(), source="A so
     return Result(segment, {"gauge": score}, tuple(flags), **more)
 
 
+def save(results, segments, metric, path):
+    run = Stream(iter(results), segments, [SimpleNamespace(metric=metric, signature="gauge|1")])
+    path.write_text(review.review_page(run), "utf-8")
+
+
 @pytest.fixture
 def shown(open_page, tmp_path):
     def show(results, metric=GAUGE):
-        with (tmp_path / "review.html").open("w", encoding="utf-8") as out:
-            review.write_review(results, as_input([]), [metric], {"gauge": "gauge|1"}, out)
+        save(results, as_input([""] * len(results)), metric, tmp_path / "review.html")
         return open_page(tmp_path / "review.html")
 
     return show
@@ -205,9 +211,8 @@ def test_filters_agree_with_what_is_shown_and_outlast_back_and_reload(shown, tmp
 def test_a_row_says_where_it_stands(open_page, tmp_path, name, text, place):
     (tmp_path / name).write_text(text, "utf-8")
     segments = mtgauge.read(tmp_path / name)
-    with (tmp_path / "review.html").open("w", encoding="utf-8") as out:
-        results = (Result(segment, {"gauge": Score(1)}) for segment in segments)
-        review.write_review(results, segments, [GAUGE], {}, out)
+    results = (Result(segment, {"gauge": Score(1)}) for segment in segments)
+    save(results, segments, GAUGE, tmp_path / "review.html")
     assert open_page(tmp_path / "review.html").inner_text(".place") == place
 
 

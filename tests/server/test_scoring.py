@@ -65,8 +65,9 @@ def test_metrics_are_those_that_the_segments_allow_unless_named(server):
     assert metrics(pair) == ["gauge"]
     assert metrics(referenced) == ["chrf", "bleu"]
     assert metrics(pair | referenced, metrics=["bleu"]) == ["bleu"]
-    assert metrics(pair, metrics=["chrf"]) == "chrf needs a reference for each segment."
-    assert metrics({"translation": "Ja"}) == "gauge needs a source for each segment."
+    lacking = '{0} needs a {1} for each segment, and the request has none. Give it with "{1}".'
+    assert metrics(pair, metrics=["chrf"]) == lacking.format("chrf", "reference")
+    assert metrics({"translation": "Ja"}) == lacking.format("gauge", "source")
 
 
 def test_a_signature_describes_its_own_request(server):
