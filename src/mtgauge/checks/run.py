@@ -1,7 +1,8 @@
 """Runs the checks that the options ask for and that an input allows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from mtgauge.checks.custom import CustomRules
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.rules import CHECKS_VERSION, SKIPPABLE, checks_without, run_checks
 from mtgauge.core.errors import InputError
@@ -16,7 +17,7 @@ CREDITS = {"translator-credits", "translator_credits", "Your names", "Your email
 class Checks:
     """It holds one run's choice of checks and its glossary, which `signature` identifies."""
 
-    def __init__(self, options: CheckOptions) -> None:
+    def __init__(self, options: CheckOptions, custom: CustomRules | None = None) -> None:
         self._skipped = skipped = options.skipped
         if unknown := sorted(skipped.difference(SKIPPABLE)):
             raise InputError(f"Cannot skip {unknown[0]!r}. Name one of {', '.join(SKIPPABLE)}.")
@@ -27,10 +28,19 @@ class Checks:
 
             self.glossary = read_glossary(options.glossary, encoding=options.glossary_encoding)
             self.signature += f"|glossary:{self.glossary.digest}"
+        self._custom = custom
+        if custom:
+            self.signature += f"|custom:{custom.digest}"
 
-    def for_input(self, segments: Input) -> Callable[[Segment], tuple[Flag, ...]]:
+    def for_input(
+        self, segments: Input, earlier: Iterable[Segment] = ()
+    ) -> Callable[[Segment], tuple[Flag, ...]]:
         """Return the function that gives a segment's flags, or refuse an input that the glossary
-        does not fit."""
+        does not fit.
+
+        The function remembers what it has seen, to find one source with two translations. It holds
+        the `earlier` segments as seen, without checking them.
+        """
         rows = [c for c in checks_without(self._skipped) if segments.roles.issuperset(c.needs)]
         checks: list[Callable[[Segment], Flag | None]] = [*rows]
         on_blank = [check for check in rows if check.on_blank]
@@ -40,6 +50,8 @@ class Checks:
             for pair in segments.pairs:
                 self.glossary.index(pair)
             checks.append(self.glossary.check)
+        if self._custom:
+            checks += [self._custom.kept_patterns, self._custom.forbidden_words]
 
         def find_flags(segment: Segment) -> tuple[Flag, ...]:
             if segment.source in CREDITS:

@@ -24,6 +24,7 @@ TABLE_ROWS = 50
 PAGE_ROWS = 1000
 WORST = 5
 SHOWN_CHARACTERS = 300
+FLAG_STYLES = {"error": "red", "warning": "yellow"}
 SPAN_STYLES = {"minor": "underline yellow"}
 
 Row = tuple[int, Result]
@@ -185,7 +186,7 @@ def show_table(
                 style = SPAN_STYLES.get(span.severity, "underline red")
                 translation.stylize(style, span.start, span.end)
             lines.append(translation)
-        lines += [Text(printable(f"{f.name}: {f.detail}"), "yellow") for f in result.flags]
+        lines += [Text(printable(str(f)), FLAG_STYLES[f.severity]) for f in result.flags]
         lines += [Text(printable(s.reason), "yellow") for s in result.scores.values() if s.reason]
         values = (tables.number(result.scores[metric.name].value, metric) for metric in metrics)
         table.add_row(str(number), *values, Text("\n").join(lines))

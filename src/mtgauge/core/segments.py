@@ -9,6 +9,7 @@ from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
 
 Role = Literal["source", "translation", "reference", "document"]
+Severity = Literal["error", "warning"]
 Progress = Callable[[int, int], None]
 """Called with the work done so far and the total."""
 
@@ -71,6 +72,11 @@ class Flag:
 
     name: str
     detail: str
+    severity: Severity = "error"
+    """It is an `error` where the program breaks or a fact changes, and a `warning` for style."""
+
+    def __str__(self) -> str:
+        return f"{self.name}{' (warning)' if self.severity == 'warning' else ''}: {self.detail}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +138,11 @@ class Result:
         return next(iter(self.scores.values())).value
 
     @property
+    def errors(self) -> tuple[Flag, ...]:
+        """The flags that are more than warnings. Only these decide anything."""
+        return errors_among(self.flags)
+
+    @property
     def left_alone(self) -> bool:
         """Whether it is locked or blank, and so no work for a reviewer."""
         skipped = next(iter(self.scores.values())).skipped
@@ -141,6 +152,11 @@ class Result:
     def status(self) -> str:
         """One of `accept`, `review`, `skipped` and, where nothing was decided, `scored`."""
         return "skipped" if self.left_alone else self.decision or "scored"
+
+
+def errors_among(flags: Iterable[Flag]) -> tuple[Flag, ...]:
+    """Return the flags whose severity is `error`."""
+    return tuple([flag for flag in flags if flag.severity == "error"])
 
 
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:

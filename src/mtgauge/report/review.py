@@ -103,11 +103,11 @@ def _row(number: int, result: Result, name: str, labels: Sequence[str]) -> dict[
         "pair": segment.pair,
         "scores": [(name, score.value) for name, score in scores.items()],
         "spans": [(*translation.locate(s.start, s.end), s.severity, s.category) for s in spans],
-        "flags": [(flag.name, flag.detail) for flag in result.flags],
+        "flags": [(flag.name, flag.detail, flag.severity) for flag in result.flags],
         "notes": [score.reason for score in scores.values() if score.reason],
         "status": result.status,
         # Failed checks and missing scores are shown with their own, fuller words.
-        "reason": None if result.flags or result.score is None else result.reason,
+        "reason": None if result.errors or result.score is None else result.reason,
     }
     return {key: value for key, value in row.items() if value}
 

@@ -194,7 +194,7 @@ class Keep:
     keep_below: float | None = None
     """Write only those that it scores below this."""
     drop_flagged: bool = False
-    """Leave out the segments that fail a check, whatever they score."""
+    """Leave out the segments in which a check finds an error, whatever they score."""
 
     def __post_init__(self) -> None:
         above, below = self.keep_above, self.keep_below
@@ -212,7 +212,7 @@ class Keep:
         """A segment with no score is neither above nor below anything."""
         value, above, below = result.score, self.keep_above, self.keep_below
         return (
-            not (self.drop_flagged and result.flags)
+            not (self.drop_flagged and result.errors)
             and (above is None or (value is not None and value > above))
             and (below is None or (value is not None and value < below))
         )

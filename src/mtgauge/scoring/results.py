@@ -23,13 +23,14 @@ class Totals:
         self.metrics, self.keep = metrics, keep
         self.signatures: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
-        """The number of `segments`, and of those `kept`, `failed`, `flagged` or `without_pair`."""
+        """The number of `segments`, and of those `kept`, `failed`, `flagged` or `without_pair`.
+        A warning alone does not count as `flagged`."""
         self.segments: Counter[str] = Counter()
         """The number of segments with each `Result.status`."""
         self.words: Counter[str] = Counter()
         """The number of words that triage accepted, and that it sent to review."""
         self.causes: Counter[str] = Counter()
-        """Why segments go to review: a flag's name, `no score` or `threshold`."""
+        """Why segments go to review: an error's name, `no score` or `threshold`."""
         self.flags: Counter[str] = Counter()
         self.reasons: Counter[str] = Counter()
         """Why scores are missing."""
@@ -55,16 +56,17 @@ class Totals:
         counts["failed"] += failed
         counts["without_pair"] += result.segment.pair is None
         self.segments[status] += 1
-        if flags := {flag.name for flag in result.flags}:
+        if result.flags:
+            self.flags.update({flag.name for flag in result.flags})
+        if errors := {flag.name for flag in result.errors}:
             counts["flagged"] += 1
-            self.flags.update(flags)
         if (value := result.score) is not None:
             self.bins[str(max(0, min(int(value / self.metrics[0].top * BINS), BINS - 1)))] += 1
         if status == result.decision:
             self.words[status] += word_count(result.segment)
         if status == "review":
             unscored = any(score.whole_value is None for score in result.scores.values())
-            self.causes.update(flags or ["no score" if unscored else "threshold"])
+            self.causes.update(errors or ["no score" if unscored else "threshold"])
 
     def _add_reason(self, reason: str, count: int) -> None:
         is_listed = reason in self.reasons or len(self.reasons) < MOST_REASONS

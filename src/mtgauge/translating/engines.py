@@ -10,7 +10,7 @@ from mtgauge.checks.run import Checks
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
-from mtgauge.core.segments import Flag, Segment
+from mtgauge.core.segments import Flag, Segment, errors_among
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.text import InputFile
 from mtgauge.models.llm.options import LLMOptions
@@ -82,8 +82,8 @@ class Engines:
             self._glossary.index(pair)
 
     def find_flags(self, segment: Segment) -> tuple[Flag, ...]:
-        """Return what the checks find wrong with an engine's translation."""
-        return (*self._standard_flags(segment), *output_flags(segment))
+        """Return the errors in an engine's translation. Style is no cause to retry or to fail."""
+        return (*errors_among(self._standard_flags(segment)), *output_flags(segment))
 
     def _make(self, engine: str | Translator, name: str, service: LLMOptions) -> list[Translator]:
         if not isinstance(engine, str):

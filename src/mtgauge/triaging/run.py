@@ -169,7 +169,7 @@ def decide(
 def _first(result: Result, rule: Rule, scale: Scale) -> Result:
     name = next(iter(result.scores))
     if (value := acceptable_score(result)) is None:
-        flags = ", ".join(dict.fromkeys(flag.name for flag in result.flags))
+        flags = ", ".join(dict.fromkeys(flag.name for flag in result.errors))
         reason = "It has no score." if result.score is None else f"{name} read only its start."
         reason = f"Failed checks: {flags}." if flags else reason
         return replace(result, decision="review", reason=reason)

@@ -81,5 +81,5 @@ class Stages:
 
 
 def acceptable_score(result: Result) -> float | None:
-    """Return the score of a segment that a threshold may accept: one with no flag, read whole."""
-    return None if result.flags else next(iter(result.scores.values())).whole_value
+    """Return the score of a segment that a threshold may accept: one with no error, read whole."""
+    return None if result.errors else next(iter(result.scores.values())).whole_value

@@ -187,7 +187,7 @@ def remarks(result: Result) -> list[tuple[str, str]]:
             f"none ({score.reason})" if value is None else f"{value:.{2 if abs(value) > 2 else 4}f}"
         )
         named.append((name, shown))
-    named += [("flag", f"{flag.name}: {flag.detail}") for flag in result.flags]
+    named += [("flag", str(flag)) for flag in result.flags]
     text = result.segment.translation
     spans = [span for score in result.scores.values() for span in score.spans][:SHOWN_SPANS]
     named.append(("errors", ", ".join(f'"{text[s.start : s.end]}" ({s.severity})' for s in spans)))

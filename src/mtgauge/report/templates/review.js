@@ -50,7 +50,9 @@ function reasons(row) {
   ));
   return element(
     "ul", "reasons",
-    ...(row.flags ?? []).map(([name, detail]) => item(name, "bad", phrase(detail, "ltr"))),
+    ...(row.flags ?? []).map(([name, detail, severity]) => (
+      severity === "warning" ? item(`${name} (warning)`, "warn", phrase(detail, "ltr")) : item(name, "bad", phrase(detail, "ltr"))
+    )),
     ...[row.reason, ...(row.notes ?? [])].map((text) => text && element("li", "muted", phrase(text, "ltr"))),
     ...quoted,
     spans.length > LISTED_SPANS && element("li", "muted", `and ${spans.length - LISTED_SPANS} more`),
@@ -66,7 +68,7 @@ function searchText(row) {
 const FACETS = Object.entries({
   status: (row) => (STATUS[row.status] ? [STATUS[row.status][0]] : []),
   finding: (row) => [
-    ...(row.flags ? ["Any failed check", ...new Set(row.flags.map(([name]) => name))] : []),
+    ...new Set((row.flags ?? []).flatMap(([name, , severity]) => [severity === "warning" ? "Any warning" : "Any failed check", name])),
     ...(row.spans ? ["Error spans"] : []),
     ...(scoreOf(row) === null ? ["No score"] : []),
   ],
