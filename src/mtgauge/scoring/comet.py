@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import ModelError, needs_extra
 from mtgauge.core.segments import Metric, Role, Score, Segment
-from mtgauge.models.comet.files import NEEDS_REFERENCE, CometFiles
+from mtgauge.models.comet.files import ALIASES, NEEDS_REFERENCE, CometFiles
 from mtgauge.scoring.cached import Cached
 from mtgauge.scoring.learned import TorchScorer, WholeSegments
 from mtgauge.scoring.options import MetricOptions
+from mtgauge.scoring.protocol import Scorer, ScorerSpec
 
 if TYPE_CHECKING:
     import torch
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
     from mtgauge.models.comet.network import CometModel
 
 log = logging.getLogger(__name__)
+
+
+def make(spec: ScorerSpec) -> Scorer:
+    return Comet(spec.label, ALIASES.get(spec.name, spec.name), spec.options, spec.store)
 
 
 class Comet(WholeSegments):

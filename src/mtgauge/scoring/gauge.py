@@ -5,18 +5,27 @@ import os
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 
 from mtgauge.core.languages import Pair, language_of
 from mtgauge.core.segments import Metric, Score, Segment
 from mtgauge.models.gauge.conversion import runtime_folder
 from mtgauge.models.gauge.estimate import estimate
-from mtgauge.models.gauge.model import Model
+from mtgauge.models.gauge.model import Model, find_model, load_model
 from mtgauge.models.gauge.runtime import Int8Runtime, Runtime, TorchRuntime
+from mtgauge.scoring.cached import Cached
 from mtgauge.scoring.options import ModelOptions
-from mtgauge.scoring.protocol import Scorer, Wrapper
+from mtgauge.scoring.penalties import Penalised
+from mtgauge.scoring.protocol import Scorer, ScorerSpec, Wrapper
 
 INPUT_VERSION = 2
 """This is part of the signature: raise it with any change to tokens, windows or spans."""
+
+
+def make(spec: ScorerSpec) -> Scorer:
+    model = load_model(find_model(spec.name) or Path(spec.name))
+    cached = Cached(Gauge(spec.label, model, spec.options), spec.store)
+    return KnownLanguages(Penalised(cached, spec.skipped), model.shape.languages)
 
 
 class Gauge(Scorer):

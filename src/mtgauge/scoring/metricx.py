@@ -15,7 +15,7 @@ from mtgauge.core.segments import Metric, Role, Score, Segment
 from mtgauge.scoring.cached import Cached
 from mtgauge.scoring.learned import TorchScorer, WholeSegments
 from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.protocol import Scorer
+from mtgauge.scoring.protocol import Scorer, ScorerSpec
 
 if TYPE_CHECKING:
     import torch
@@ -66,6 +66,10 @@ def is_metricx(name: str, on_hub: bool) -> bool:
         return bool(json.loads((Path(name) / "config.json").read_bytes())["model_type"] == "mt5")
     except (OSError, ValueError, LookupError, TypeError):
         return False
+
+
+def make(spec: ScorerSpec) -> Scorer:
+    return MetricX(spec.label, spec.name, spec.options, spec.store)
 
 
 class MetricX(WholeSegments):

@@ -1,7 +1,7 @@
 """The one interface of BLEU, a neural model, a judge and a user's own metric."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtgauge.core.segments import Metric, Progress, Score, Segment, chunked
-from mtgauge.models.llm.protocol import Usage
+from mtgauge.models.llm.protocol import Meter, Usage
 
 if TYPE_CHECKING:
+    from mtgauge.core.cache import Store
     from mtgauge.formats.systems import Corpus
+    from mtgauge.scoring.options import MetricOptions
 
 
 BLANK_REFERENCE = Score(None, "Its reference is blank.", skipped=True)
@@ -68,6 +70,22 @@ class Scorer(ABC):
     def footprint(self) -> tuple[int, int] | None:
         """Return the model's bytes on disk and number of parameters, or None if not known."""
         return None
+
+
+@dataclass(frozen=True)
+class ScorerSpec:
+    """What a row of the table of metrics makes its scorer from."""
+
+    name: str
+    """The metric's name, or its model's folder or Hub id."""
+    label: str
+    """What output calls the metric."""
+    options: "MetricOptions"
+    store: "Store | None"
+    skipped: Collection[str]
+    """The checks that are to lower no score."""
+    meter: Meter | None
+    """The budget of LLM tokens that a judge shares with a translator."""
 
 
 @runtime_checkable

@@ -1,19 +1,29 @@
-"""From a metric's name to its scorer."""
+"""The table of metrics. A new metric is one module of this package, and one row here.
+
+A row names a function that makes the scorer from a `ScorerSpec`, so that a run imports only the
+metrics that it uses.
+"""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
+from pkgutil import resolve_name
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError, ModelError, option
-from mtgauge.models.comet.files import ALIASES
+from mtgauge.models.comet import files as comet
 from mtgauge.models.llm.protocol import Meter
 from mtgauge.scoring import metricx
 from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.protocol import Scorer
+from mtgauge.scoring.protocol import Scorer, ScorerSpec
 
-LEXICAL = ("bleu", "chrf", "chrf++", "ter")
-NAMES = ("gauge", "judge", *LEXICAL, *ALIASES, *metricx.ALIASES)
+METRICS = {
+    "gauge": "gauge:make",
+    "judge": "judge.scorer:make",
+    **dict.fromkeys(("bleu", "chrf", "chrf++", "ter"), "lexical.scorer:make"),
+    **dict.fromkeys(comet.ALIASES, "comet:make"),
+    **dict.fromkeys(metricx.ALIASES, "metricx:make"),
+}
 DOCUMENT = "doc-"
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 DATA_SUFFIXES = (".txt", ".tsv", ".csv", ".json", ".jsonl", ".gz")
@@ -23,7 +33,7 @@ def is_metric(name: str) -> bool:
     """Whether `name` means a scorer, and so not a column or a file of scores."""
     if inner := _per_document(name):
         return is_metric(inner)
-    return name.lower() in NAMES or _is_local_model(name) or _is_hub_id(name)
+    return name.lower() in METRICS or _is_local_model(name) or _is_hub_id(name)
 
 
 def make_scorer(
@@ -33,51 +43,32 @@ def make_scorer(
     skipped: Collection[str] = (),
     meter: Meter | None = None,
 ) -> Scorer:
-    """`skipped` names checks that are to lower no score. A judge shares the budget of `meter`.
-
-    Each branch imports its own scorer, so that a run loads only what it uses.
-    """
+    """Make the scorer for a metric's name, or for a model's folder or Hub id."""
     if inner := _per_document(name):
         from mtgauge.scoring.document import by_document
 
         return by_document(make_scorer(inner, options, store, skipped, meter), options)
-    name = name.lower() if name.lower() in NAMES else name
-    if name in LEXICAL:
-        from mtgauge.scoring.lexical.scorer import Lexical
-
-        return Lexical(name, options)
-    if name == "judge":
-        from mtgauge.scoring.judge import make_judge
-
-        return make_judge(options, store, skipped, meter)
-    return _model_scorer(name, options, store, skipped)
+    if name.lower() in METRICS:
+        kind = label = name = name.lower()
+    else:
+        is_path = Path(name).exists()
+        label = Path(name).resolve().name if is_path else name.split("@")[0].split("/")[-1]
+        kind, name = _kind_of_model(name)
+    make: Callable[[ScorerSpec], Scorer] = resolve_name(f"mtgauge.scoring.{METRICS[kind]}")
+    return make(ScorerSpec(name, label, options, store, skipped, meter))
 
 
-def _model_scorer(
-    name: str, options: MetricOptions, store: Store | None, skipped: Collection[str]
-) -> Scorer:
-    from mtgauge.models.gauge.model import find_model, load_model
+def _kind_of_model(name: str) -> tuple[str, str]:
+    """Return the metric that runs this folder or Hub id, and the name by which it finds it."""
+    from mtgauge.models.gauge.model import find_model
 
-    label = Path(name).resolve().name if Path(name).exists() else name.split("@")[0].split("/")[-1]
-    label = name if name in NAMES else label
-    if name in metricx.ALIASES or metricx.is_metricx(name, _is_hub_id(name)):
-        return metricx.MetricX(label, name, options, store)
-    folder = None if name in ALIASES else find_model(name)
-    if not folder and _is_hub_id(name):
-        folder = _own_model_on_hub(name)
-    if folder:
-        from mtgauge.scoring.cached import Cached
-        from mtgauge.scoring.gauge import Gauge, KnownLanguages
-        from mtgauge.scoring.penalties import Penalised
-
-        model = load_model(folder)
-        penalised = Penalised(Cached(Gauge(label, model, options), store), skipped)
-        return KnownLanguages(penalised, model.shape.languages)
+    if metricx.is_metricx(name, _is_hub_id(name)):
+        return "metricx", name
+    if folder := find_model(name) or (_is_hub_id(name) and _own_model_on_hub(name)):
+        return "gauge", str(folder.absolute())
     is_comet = Path(name).suffix == ".ckpt" or (Path(name) / "hparams.yaml").is_file()
-    if name in ALIASES or _is_hub_id(name) or (is_comet and Path(name).exists()):
-        from mtgauge.scoring.comet import Comet
-
-        return Comet(label, ALIASES.get(name, name), options, store)
+    if _is_hub_id(name) or (is_comet and Path(name).exists()):
+        return "comet", name
     if Path(name).is_dir():
         raise ModelError(
             f"{name} holds neither model.json, as an mtgauge model does, nor hparams.yaml, as a "
@@ -89,7 +80,7 @@ def _model_scorer(
             f"Put an input before {option('metrics')}, not after it."
         )
     raise InputError(
-        f"'{name}' is not a metric. Choose from {', '.join(NAMES)}, with {DOCUMENT} before any "
+        f"'{name}' is not a metric. Choose from {', '.join(METRICS)}, with {DOCUMENT} before any "
         "of them for documents, or name a model's folder or Hub id."
     )
 
@@ -109,7 +100,7 @@ def _per_document(name: str) -> str | None:
     """Return `bleu` for `doc-bleu`, unless a model's folder has that very name."""
     inner = name[len(DOCUMENT) :]
     prefixed = name.lower().startswith(DOCUMENT) and not inner.lower().startswith(DOCUMENT)
-    return inner if prefixed and (inner.lower() in NAMES or not _is_local_model(name)) else None
+    return inner if prefixed and (inner.lower() in METRICS or not _is_local_model(name)) else None
 
 
 def _is_local_model(name: str) -> bool:

@@ -126,7 +126,7 @@ class TrainingRun:
     def _tune_judge(self, spec: str, counts: Trained, progress: Progress | None) -> Trained:
         from mtgauge.models.llm.spec import parse_spec
         from mtgauge.models.llm.weights import Weights
-        from mtgauge.scoring.judge import make_judge
+        from mtgauge.scoring.registry import make_scorer
         from mtgauge.training.hosted import HostedJob
 
         kind, name = parse_spec(spec)
@@ -147,7 +147,7 @@ class TrainingRun:
 
         def agreement(llm: str) -> dict[str, float] | None:
             judge = replace(self._judge, llm=llm, use_reference=prompts.use_reference)
-            scorer = make_judge(MetricOptions(**vars(judge), **vars(self._models)), None)
+            scorer = make_scorer("judge", MetricOptions(**vars(judge), **vars(self._models)), None)
             return labels.agreement(scorer, self._held_out)
 
         if (folder / "config.json").exists():

@@ -4,7 +4,3 @@
 which turns the model's answer into a `distribution` over scores, with `parsing` for a reply's text
 and `numerals` for a local model's logits.
 """
-
-from mtgauge.scoring.judge.scorer import make_judge
-
-__all__ = ["make_judge"]

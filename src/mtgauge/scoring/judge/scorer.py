@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -26,7 +26,7 @@ from mtgauge.scoring.judge.prompts import (
 from mtgauge.scoring.judge.readers import Reader
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.penalties import Penalised
-from mtgauge.scoring.protocol import Scorer, Wrapper
+from mtgauge.scoring.protocol import Scorer, ScorerSpec, Wrapper
 
 READING_VERSION = 1
 """This is part of the signature: raise it with any change to how a reply becomes a score."""
@@ -38,15 +38,10 @@ USUAL_STEPS = "1. A step of the evaluation.\n" * 12
 log = logging.getLogger(__name__)
 
 
-def make_judge(
-    options: MetricOptions,
-    store: Store | None,
-    skipped: Collection[str] = (),
-    meter: Meter | None = None,
-) -> Scorer:
-    """Make the judge with the rules that lower its scores, less those that are `skipped`."""
-    judge = bare_judge(options, store, meter)
-    return Penalised(judge, skipped) if "source" in judge.metric.needs else judge
+def make(spec: ScorerSpec) -> Scorer:
+    """Make the judge with the rules that lower its scores."""
+    judge = bare_judge(spec.options, spec.store, spec.meter)
+    return Penalised(judge, spec.skipped) if "source" in judge.metric.needs else judge
 
 
 def bare_judge(options: MetricOptions, store: Store | None, meter: Meter | None = None) -> "Judge":

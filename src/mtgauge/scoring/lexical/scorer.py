@@ -18,13 +18,17 @@ from mtgauge.scoring.lexical.pitfalls import normalized
 from mtgauge.scoring.lexical.ter import Ter
 from mtgauge.scoring.lexical.tokenizers import PACKAGES, is_installed, tokenizer_for
 from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.protocol import BLANK_REFERENCE, Floats, Scorer, Tally
+from mtgauge.scoring.protocol import BLANK_REFERENCE, Floats, Scorer, ScorerSpec, Tally
 
 References = Sequence[tuple[str, ...]]
 Texts = tuple[str, tuple[str, ...], Pair | None]
 """It holds a translation, its references and its pair, with no limit on their length."""
 
 log = logging.getLogger(__name__)
+
+
+def make(spec: ScorerSpec) -> Scorer:
+    return Lexical(spec.name, spec.options)
 
 
 class Lexical(Scorer):
