@@ -1,10 +1,11 @@
 """The one way from files to segments: it opens them, and hands each to its format's reader."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
@@ -22,6 +23,9 @@ from mtgauge.formats.registry import (
 )
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
+
+if TYPE_CHECKING:
+    from mtgauge.formats.bilingual.content import UnitSegment
 
 MARKUP = (".xml", ".html", ".htm", ".xhtml", ".svg", ".xls")
 """Under these names, a file that begins with an element is no table of tagged text."""
@@ -97,6 +101,23 @@ def read_file(file: InputFile, needs: Needs) -> Input:
         format = _text_format(file, format)
     segments: Input = format.load().read(file, needs)
     return replace(segments, format=segments.format or format)
+
+
+def stream_messages(
+    file: InputFile, source: InputFile | None = None, options: ReadOptions = USUAL_READING
+) -> Iterator["UnitSegment"]:
+    """Yield every message of a localisation file in one pass, and log nothing.
+
+    A file that holds one language needs its `source`, which is parsed once however many files it
+    serves. The keys that the source lacks come last, as left over.
+    """
+    from mtgauge.formats.bilingual.units import stream_units
+
+    format = format_of(file)
+    if not format or format.kind != "localisation":
+        raise InputError(f"{file.name} is not {titles(LOCALISATION)}.")
+    needs = Needs(("source",), (), options)
+    return stream_units(file.name, _text_format(file, format).load().pieces(file, needs))
 
 
 def parquet_folder(file: PathLike | None) -> Path | None:

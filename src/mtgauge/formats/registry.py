@@ -2,7 +2,8 @@
 
 A format's module is imported only when a file needs it. It has `read(file, needs)`, which checks
 the whole file and returns an `Input`. A table's module also has `write(records, form, output)`. A
-localisation file is only ever written back, through the `original` of its input.
+localisation file is only ever written back, through the `original` of its input, and its module
+also has `pieces(file, needs)`, which parses it once.
 """
 
 import importlib

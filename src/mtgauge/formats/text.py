@@ -55,22 +55,27 @@ class InputFile:
     """A path, or `-` for standard input. A gzipped file is unpacked as it is read.
 
     Input is checked whole before anything is written, so a pipe is first saved to a temporary file.
+    `content` takes the place of what is at the path, as an earlier version of the file does.
     """
 
-    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+    def __init__(
+        self, path: PathLike, encoding: str | None = None, content: bytes | None = None
+    ) -> None:
         self.name = "standard input" if path == "-" else str(path)
         self.suffix = suffix_of(path)
         self.path, self.snapshot = Path(path).absolute(), Snapshot.of(path)
         self._encoding = webencodings.lookup(encoding or "utf-8")
         if self._encoding is None:
             raise InputError(f"'{encoding}' is not a known encoding. Try cp1252, gbk or shift_jis.")
-        if path != "-" and (self.path.is_dir() or not self.path.exists()):
+        if path != "-" and content is None and (self.path.is_dir() or not self.path.exists()):
             fault = "is a folder, not a file" if self.path.is_dir() else "does not exist"
             raise InputError(f"{self.name} {fault}.")
         if self.suffix in ARCHIVES:
             raise InputError(f"{self.name} is packed. Unpack it first: only gzip is read as it is.")
-        self._is_copy = path == "-" or not self.path.is_file()
-        if self._is_copy:
+        self._is_copy = content is not None or path == "-" or not self.path.is_file()
+        if content is not None:
+            self.path = self._saved(io.BytesIO(content))
+        elif self._is_copy:
             with nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe:
                 self.path = self._saved(pipe)
         self.encoding: str | None = self._encoding.codec_info.name if encoding else None

@@ -30,6 +30,8 @@ PHRASE_CODE = re.compile(r"\{(\d+|[biu_^]{1,4})>|<(\d+|[biu_^]{1,4})\}|\{(\d+|j)
 """Phrase writes codes into the text: {1>bold<1} and {2}."""
 
 LOCKED, UNTRANSLATED, FUZZY, KEYED = "locked", "untranslated", "fuzzy", "keyed"
+LEFT_OVER = "left-over"
+"""The state of a translation whose key the source file lacks."""
 Unseen = Literal["waiting", "unstated", "triaged"]
 """Why no person may have read a translation: it is not confirmed, its format counts a segment with
 no state as a draft, or `triage` accepted it."""
@@ -79,6 +81,19 @@ class Limit(NamedTuple):
 class UnitSegment(Segment):
     """A segment with what its localisation file knows of it. Its text holds no inline codes."""
 
+    file: str = field(default="", compare=False)
+    line: int = field(default=0, compare=False)
+    """Where the translation stands, or its source if the translation is `missing`."""
+    key: str = field(default="", compare=False)
+    """What the file calls the message: `menu.save`, `files[few]`, a unit's id or a msgid."""
+    context: str = field(default="", compare=False)
+    """What tells messages with one source apart, such as a msgctxt or Qt's context."""
+    missing: bool = False
+    """Whether the target file lacks the key, as opposed to holding an empty text."""
+    marks: tuple[str, ...] = ()
+    """The flags that the file has for checkers, such as Weblate's `ignore-same`."""
+    syntax: str = ""
+    """The platform whose messages the file holds, where its format tells: `android`, `fluent`."""
     lost_codes: tuple[str, ...] = ()
     added_codes: tuple[str, ...] = ()
     plural: str | None = None
@@ -185,6 +200,10 @@ def inherited(name: str, *outermost_first: Element) -> str | None:
 
 def preserves(*outermost_first: Element) -> bool:
     return inherited(f"{XML}space", *outermost_first) == "preserve"
+
+
+def weblate_flags(element: Element) -> tuple[str, ...]:
+    return tuple(element.get("weblate-flags", "").replace(",", " ").split())
 
 
 def read_inline(

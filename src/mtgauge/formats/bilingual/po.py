@@ -60,26 +60,26 @@ TRAILING = Code("alone", "trailing", "", "a line break at its end")
 
 
 def read(file: InputFile, needs: Needs) -> Input:
+    return read_units("po", po_text(file), lambda: pieces(file, needs), needs)
+
+
+def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
     text, asked = po_text(file), needs.options.languages
-
-    def pieces() -> Iterator[bytes | Unit]:
-        catalogue, first = _Catalogue(file.name, text.encoding, needs.options.fuzzy, asked), True
-        for entry in entries(text):
-            if entry.get("msgid") or "msgctxt" in entry.strings:
-                yield _Message(entry, catalogue)
-            elif entry.strings and first:
-                header = entry.get("msgstr") or entry.get("")
-                pair = header_pair(file.name, header, asked)
-                plurals = header_plurals(filled_header(header, pair))
-                catalogue = replace(catalogue, pair=pair, plurals=plurals)
-                yield _Header(entry, pair)
-            elif "" in entry.strings:
-                raise InputError(f"{file.name} line {entry.line}: a string without its keyword.")
-            else:
-                yield "".join(entry.lines).encode()
-            first = first and not entry.strings
-
-    return read_units("po", text, pieces, needs)
+    catalogue, first = _Catalogue(file.name, text.encoding, needs.options.fuzzy, asked), True
+    for entry in entries(text):
+        if entry.get("msgid") or "msgctxt" in entry.strings:
+            yield _Message(entry, catalogue)
+        elif entry.strings and first:
+            header = entry.get("msgstr") or entry.get("")
+            pair = header_pair(file.name, header, asked)
+            plurals = header_plurals(filled_header(header, pair))
+            catalogue = replace(catalogue, pair=pair, plurals=plurals)
+            yield _Header(entry, pair)
+        elif "" in entry.strings:
+            raise InputError(f"{file.name} line {entry.line}: a string without its keyword.")
+        else:
+            yield "".join(entry.lines).encode()
+        first = first and not entry.strings
 
 
 @dataclass
@@ -391,6 +391,9 @@ class _Message:
                     formats=formats,
                     limits=limits,
                     stateless=not claims,
+                    key=entry.get("msgid") + (f"[{form}]" if plural else ""),
+                    context=fields["context"],
+                    marks=tuple(flags),
                 )
             )
 

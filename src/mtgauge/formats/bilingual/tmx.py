@@ -23,24 +23,24 @@ Variants = list[tuple[str, Element]]
 
 
 def read(file: InputFile, needs: Needs) -> Input:
+    return read_units("tmx", xml_text(file), lambda: pieces(file, needs), needs)
+
+
+def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
     text = xml_text(file)
-
-    def pieces() -> Iterator[bytes | Unit]:
-        chooser, number = _Chooser(file, needs), 0
-        for piece in scan(text, ("tu",)):
-            if isinstance(piece, bytes):
-                yield piece
-            elif piece.tag == "tu":
-                number += 1
-                yield chooser.unit(piece, number)
-            else:
-                if piece.tag == "header":
-                    chooser.source = piece.get("srclang", "")
-                yield piece.raw
-        if number:
-            chooser.check()
-
-    return read_units("tmx", text, pieces, needs)
+    chooser, number = _Chooser(file, needs), 0
+    for piece in scan(text, ("tu",)):
+        if isinstance(piece, bytes):
+            yield piece
+        elif piece.tag == "tu":
+            number += 1
+            yield chooser.unit(piece, number)
+        else:
+            if piece.tag == "header":
+                chooser.source = piece.get("srclang", "")
+            yield piece.raw
+    if number:
+        chooser.check()
 
 
 def _variants(unit: Element) -> Variants:

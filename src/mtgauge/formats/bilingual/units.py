@@ -14,6 +14,7 @@ from mtgauge.core.languages import Pair, agree, same_language, standard_tag
 from mtgauge.core.segments import Result, Role, Segment
 from mtgauge.formats.bilingual.content import (
     KEYED,
+    LEFT_OVER,
     LOCKED,
     UNTRANSLATED,
     BrokenCodes,
@@ -47,6 +48,8 @@ ACCEPTED, FOR_REVIEW = "decision: accept", "decision: review"
 BACKLOG = 20_000
 """The most pieces that wait in memory to be written: two for each unit of the largest chunk, and
 as many again."""
+LOOK_AHEAD = 2_000
+"""How many slots tell a single pass whether a file has keys in place of source text."""
 
 log = logging.getLogger(__name__)
 
@@ -76,9 +79,16 @@ class Slot:
     """Whether tools write this format with the source in place of a missing translation."""
     outdated: bool = False
     """Whether the file asks for a new translation in place of the one that it has."""
+    key: str = ""
+    context: str = ""
+    marks: tuple[str, ...] = ()
+    syntax: str = ""
+    file: str | None = None
+    """The file that `line` is in, if not the one that is read: the source of a missing key."""
+    missing: bool = False
 
     def __post_init__(self) -> None:
-        if self.translation.empty and self.skipped != LOCKED:
+        if self.translation.empty and self.skipped not in (LOCKED, LEFT_OVER):
             self.skipped = UNTRANSLATED
         if not self.skipped and (self.source.codes or self.translation.codes):
             # Protected text and control characters have no label: they are no markup.
@@ -161,6 +171,16 @@ def read_units(form: str, text: DeclaredText, pieces: Pieces, needs: Needs, *mor
     return Input(name, tally.total(), tuple(columns), sides | {"translation"}, read, original=file)
 
 
+def stream_units(name: str, pieces: Iterable[bytes | Unit]) -> Iterator[UnitSegment]:
+    """Yield the segments in one pass, which meets a fault of the file only when it gets there."""
+    slots = _slots(pieces)
+    first = list(islice(slots, LOOK_AHEAD))
+    mostly_keys = _are_mostly_keys(sum(map(_is_like_key, first)), len(first))
+    for slot in chain(first, slots):
+        may_be_key = mostly_keys or _is_like_key(slot)
+        yield _segment(name, slot, _traits(slot).state(mostly_keys) if may_be_key else slot.skipped)
+
+
 @lru_cache(maxsize=1024)
 def file_pair(name: str, source: str | None, target: str | None, asked: Pair | None) -> Pair | None:
     """Return a file's languages. The user's fill in what it lacks, and may not contradict it."""
@@ -223,20 +243,31 @@ class _Traits(NamedTuple):
         """Tell a message key from source text. In a file of keys, one sign is enough."""
         return (self.like_key or self.named) if mostly_keys else (self.like_key and self.named)
 
+    def state(self, mostly_keys: bool) -> str | None:
+        """Return why the slot is not scored, if it is not."""
+        return KEYED if self.is_key(mostly_keys) and self.skipped != LOCKED else self.skipped
+
+
+def _are_mostly_keys(keys: int, total: int) -> bool:
+    return keys > 1 and 2 * keys > total
+
+
+def _is_like_key(slot: Slot) -> bool:
+    # A file name or an address is translated as another, and a key as text.
+    return bool(KEY.fullmatch(slot.source.text)) and not KEY.fullmatch(slot.translation.text)
+
 
 def _traits(slot: Slot) -> _Traits:
     source, translation, pair = slot.source.text, slot.translation.text, slot.pair
     copy = source == translation and slot.stateless and not slot.skipped
     copy = copy and not (pair and same_language(*pair))
-    # A file name or an address is translated as another, and a key as text.
-    like_key = bool(KEY.fullmatch(source)) and not KEY.fullmatch(translation)
     return _Traits(
         slot.skipped,
         slot.outdated,
         copy,
         prefilled=copy and slot.prefilled and len(LOWER_CASE_WORD.findall(source)) > 1,
         named=" " not in source and source in (slot.fields.get("id"), slot.fields.get("context")),
-        like_key=like_key,
+        like_key=_is_like_key(slot),
     )
 
 
@@ -245,7 +276,7 @@ def _slots(pieces: Iterable[bytes | Unit]) -> Iterator[Slot]:
     return (slot for unit in units for slot in unit.slots if slot.is_segment)
 
 
-def _segment(name: str, slot: Slot, skipped: str | None, to_translate: bool = False) -> Segment:
+def _segment(name: str, slot: Slot, skipped: str | None, to_translate: bool = False) -> UnitSegment:
     source = Tagged(slot.source).text if to_translate else slot.source.text
     translation = "" if to_translate else slot.translation.text
     texts = {"source": source, "translation": translation, "status": skipped or "translated"}
@@ -255,7 +286,14 @@ def _segment(name: str, slot: Slot, skipped: str | None, to_translate: bool = Fa
         pair=slot.pair,
         document=slot.document,
         fields=slot.fields | texts,
-        place=f"{name} line {slot.line}",
+        place=f"{slot.file or name} line {slot.line}",
+        file=slot.file or name,
+        line=slot.line,
+        key=slot.key or slot.fields.get("id", ""),
+        context=slot.context,
+        missing=slot.missing,
+        marks=slot.marks,
+        syntax=slot.syntax,
         skipped=None if to_translate else skipped,
         lost_codes=() if to_translate else tuple(code.label for code in slot.lost),
         added_codes=() if to_translate else tuple(code.label for code in slot.added),
@@ -283,7 +321,7 @@ class _File(LocalisationFile):
     ) -> None:
         self._name, self._text, self._parser = text.file.name, text, _SharedParser(pieces)
         keys = sum(count for traits, count in tally.items() if traits.like_key)
-        self.mostly_keys = keys > 1 and 2 * keys > tally.total()
+        self.mostly_keys = _are_mostly_keys(keys, tally.total())
         self._only_copies = all(traits.copy for traits in tally if not traits.skipped)
         self.states = Counter()
         for traits, count in tally.items():
@@ -292,8 +330,7 @@ class _File(LocalisationFile):
         self.untranslated = Input(self._name, waiting, columns, sides, self._to_translate)
 
     def _skipped(self, traits: _Traits) -> str | None:
-        is_keyed = traits.is_key(self.mostly_keys) and traits.skipped != LOCKED
-        return KEYED if is_keyed else traits.skipped
+        return traits.state(self.mostly_keys)
 
     def _is_to_translate(self, traits: _Traits) -> bool:
         # A copy is scored as well, since an engine that copies its input must be caught.

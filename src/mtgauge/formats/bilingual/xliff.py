@@ -20,6 +20,7 @@ from mtgauge.formats.bilingual.content import (
     preserves,
     read_inline,
     unmatched,
+    weblate_flags,
     write_inline,
 )
 from mtgauge.formats.bilingual.plurals import categories
@@ -110,29 +111,29 @@ NAMING = re.compile(rb"""\s(id|startRef)\s*=\s*["']([^"']*)["']""")
 
 
 def read(file: InputFile, needs: Needs) -> Input:
+    return read_units("xliff", xml_text(file), lambda: pieces(file, needs), needs, "document")
+
+
+def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
     text, asked = xml_text(file), needs.options.languages
-
-    def pieces() -> Iterator[bytes | Unit]:
-        source = target = None
-        for piece in scan(text, ("trans-unit", "unit")):
-            if isinstance(piece, bytes):
-                yield piece
-            elif piece.tag in ("trans-unit", "unit"):
-                if (first := piece.find(".//source")) is None:
-                    raise InputError(f"{file.name} line {piece.line}: the unit has no <source>.")
-                second = piece.find("target" if piece.tag == "trans-unit" else "segment/target")
-                language = None if second is None else second.get(f"{XML}lang")
-                pair = file_pair(
-                    file.name, source or first.get(f"{XML}lang"), target or language, asked
-                )
-                yield (TransUnit if piece.tag == "trans-unit" else Unit2)(piece, pair)
-            elif (names := LANGUAGES.get(piece.tag)) and names[0] in piece.attrib:
-                source, target = map(piece.get, names)
-                yield _Languages(piece, names[1], file_pair(file.name, source, target, asked))
-            else:
-                yield piece.raw
-
-    return read_units("xliff", text, pieces, needs, "document")
+    source = target = None
+    for piece in scan(text, ("trans-unit", "unit")):
+        if isinstance(piece, bytes):
+            yield piece
+        elif piece.tag in ("trans-unit", "unit"):
+            if (first := piece.find(".//source")) is None:
+                raise InputError(f"{file.name} line {piece.line}: the unit has no <source>.")
+            second = piece.find("target" if piece.tag == "trans-unit" else "segment/target")
+            language = None if second is None else second.get(f"{XML}lang")
+            pair = file_pair(
+                file.name, source or first.get(f"{XML}lang"), target or language, asked
+            )
+            yield (TransUnit if piece.tag == "trans-unit" else Unit2)(piece, pair)
+        elif (names := LANGUAGES.get(piece.tag)) and names[0] in piece.attrib:
+            source, target = map(piece.get, names)
+            yield _Languages(piece, names[1], file_pair(file.name, source, target, asked))
+        else:
+            yield piece.raw
 
 
 class TransUnit:
@@ -540,9 +541,10 @@ def unit_fields(unit: Element, segment: str, notes: list[Element]) -> dict[str, 
 
 
 def add_program_facts(slots: list[Slot], unit: Element, limits: list[Limit]) -> None:
-    """Tell each slot which plural form it is, and how much room it has."""
+    """Tell each slot its key, its marks, which plural form it is, and how much room it has."""
     form = PLURAL_ID.search(unit.get("id", "")) or PLURAL_ID.search(unit.get("resname", ""))
     for slot in slots:
+        slot.key, slot.marks = slot.fields["context"], weblate_flags(unit)
         if form:
             served = categories(slot.pair.target) if slot.pair else {}
             # Apple's `zero` is for a count of 0 in every language.
