@@ -6,7 +6,7 @@ error probability on its start, and stops for good at a few early bad segments. 
 share it, and one that reaches the next start hands its share on (Wiens's fallback procedure).
 
 The starts are ranks, not fixed scores. The bound holds all the same, and needs no risk that rises
-as the threshold falls: docs/triage.md has the argument.
+as the threshold falls: docs/methods.md has the argument.
 """
 
 import math
