@@ -4,7 +4,7 @@ import base64
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -45,14 +45,9 @@ class Embedder:
     def _packed(self, texts: list[str]) -> list[str]:
         """Return each text's vector as it is stored: float16 in base64."""
         tokenizer, encoder, pooler = self._parts
-        # A pair with no second text, less its last separator, is a sentence on its own.
-        ids = [
-            tokenizer.join([(tokens.ids[: MAX_TOKENS - 2], [])]).ids[0, :-1].tolist()
-            for tokens in tokenizer.split(texts)
-        ]
-        # Batches have no padding, so that a vector does not depend on its neighbours.
-        order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
-        batches = (b for _, same in groupby(order, lambda r: len(ids[r])) for b in chunked(same, 8))
+        ids = [tokenizer.alone(tokens.ids[: MAX_TOKENS - 2]) for tokens in tokenizer.split(texts)]
+        batches = unpadded_batches(ids)
+        order = list(chain.from_iterable(batches))
 
         def first_states(rows: list[int]) -> Any:
             output = encoder.forward_batch([ids[row] for row in rows])
@@ -66,15 +61,10 @@ class Embedder:
 
     @cached_property
     def _parts(self) -> tuple[PairTokenizer, Any, dict[str, Any]]:
-        import ctranslate2
-
-        folder = runtime_folder(_unadapted(), self._copies)
+        tokenizer, encoder = load_labse(LAYERS, self._threads, self._copies)
         pooler = cached_folder(cache_folder() / "runtimes" / "labse-pooler-1", self._save_pooler)
-        encoder = ctranslate2.Encoder(
-            str(folder), compute_type="int8", inter_threads=self._threads, intra_threads=1
-        )
         weights = {name: np.load(pooler / f"{name}.npy") for name in ("weight", "bias")}
-        return PairTokenizer(folder / "tokenizer.json"), encoder, weights
+        return tokenizer, encoder, weights
 
     def _save_pooler(self, folder: Path) -> None:
         base = LABSE.locate(self._copies)
@@ -82,8 +72,25 @@ class Embedder:
             np.save(folder / f"{name}.npy", base.tensor(f"pooler.dense.{name}"))
 
 
-def _unadapted() -> Model:
+def load_labse(layers: int, threads: int, copies: Sequence[PathLike]) -> tuple[PairTokenizer, Any]:
+    """Return LaBSE's tokenizer, and a CTranslate2 encoder of its first `layers`."""
+    import ctranslate2
+
+    folder = runtime_folder(_unadapted(layers), copies)
+    encoder = ctranslate2.Encoder(
+        str(folder), compute_type="int8", inter_threads=threads, intra_threads=1
+    )
+    return PairTokenizer(folder / "tokenizer.json"), encoder
+
+
+def unpadded_batches(ids: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Group the rows by their exact length, so that no state depends on its batch."""
+    order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
+    return [b for _, same in groupby(order, lambda row: len(ids[row])) for b in chunked(same, 8)]
+
+
+def _unadapted(layers: int) -> Model:
     """Return LaBSE as a model with an adapter that adds nothing."""
-    names = (f"encoder.layer.{layer}.{name}" for layer in range(LAYERS) for name in ADAPTED)
+    names = (f"encoder.layer.{layer}.{name}" for layer in range(layers) for name in ADAPTED)
     zeros = {f"{name}.{part}": np.zeros((1, 1)) for name in names for part in ("up", "down")}
-    return Model(Shape(LABSE, LAYERS, rank=1), zeros | {"sides": np.zeros((2, WIDTH))})
+    return Model(Shape(LABSE, layers, rank=1), zeros | {"sides": np.zeros((2, WIDTH))})

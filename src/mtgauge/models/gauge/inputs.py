@@ -61,6 +61,10 @@ class PairTokenizer:
         encodings = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
         return [Tokens(t, e.ids, e.offsets) for t, e in zip(texts, encodings, strict=True)]
 
+    def alone(self, ids: Sequence[int]) -> list[int]:
+        """Return one text's ids as the encoder reads a sentence on its own."""
+        return [self._start, *ids, self._separator]
+
     def join(self, pairs: Sequence[tuple[list[int], list[int]]], multiple: int = 1) -> Batch:
         """Pack (translation, source) ids, padded on the right to a multiple of `multiple`.
 
