@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from mtgauge.checks.options import CheckOptions
+from mtgauge.comparing.options import ExplainOptions, Selection
 from mtgauge.core.errors import InputError
 from mtgauge.core.options import check_keywords, take
 from mtgauge.formats.inputs import Files, Input, ReadOptions
@@ -31,6 +32,7 @@ from mtgauge.triaging.options import PromiseOptions
 
 if TYPE_CHECKING:
     from mtgauge.comparing.inputs import By, Translations
+    from mtgauge.comparing.outside import Given
     from mtgauge.comparing.run import Comparison
     from mtgauge.core.files import PathLike
     from mtgauge.core.segments import Progress, Role
@@ -162,6 +164,8 @@ def compare(
     metrics: Metrics | Evaluator | None = None,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
+    scores: Given = (),
+    lower_is_better: str | Sequence[str] = (),
     by: By = (),
     systems: str | Sequence[str] = (),
     baseline: str | None = None,
@@ -174,29 +178,47 @@ def compare(
     `translations` maps each system's name to its texts, or lists them. In place of the lists,
     `sources` may be what `mtgauge.read` gives, or the path of a table, a folder or WMT XML.
     `metrics` are BLEU and chrF unless given, or gauge where there are no references. `by` names
-    breakdowns ("length", "document", a column), or maps a name to each segment's label. `options`
-    are those of `SignificanceOptions` and of `Evaluator`, and with a path of `ReadOptions`.
+    breakdowns ("length", "document", a column), or maps a name to each segment's label. `scores`
+    are ready-made: a table's columns, `{system: numbers}` or `{name: {system: numbers}}`. `options`
+    are `explain`, `language_model`, those of `SignificanceOptions` and of `Evaluator`, and with a
+    path those of `ReadOptions`.
     """
+    from mtgauge.comparing import outside
     from mtgauge.comparing.inputs import from_files, from_lists
-    from mtgauge.comparing.run import Selection, compare_systems
+    from mtgauge.comparing.run import compare_systems
     from mtgauge.formats.systems import from_table
 
     is_path = isinstance(sources, str | os.PathLike) and translations is None
     reading = [ReadOptions] if is_path else []
-    check_keywords(compare, options, SignificanceOptions, *SCORING, *reading)
-    translations, by = as_columns(translations), as_columns(by)
+    check_keywords(compare, options, SignificanceOptions, ExplainOptions, *SCORING, *reading)
+    translations, by, scores = as_columns(translations), as_columns(by), as_columns(scores)
     labels, names = as_names(by), as_names(systems)
+    selection = Selection(names, baseline, labels, as_names(lower_is_better))
+    listed = outside.as_numbers(scores) if isinstance(scores, Mapping) else {}
+    columns = [] if isinstance(scores, Mapping) else as_names(scores)
+    scored = outside.ScoreReader(columns, selection, system_column, computes=bool(metrics))
 
     def load() -> list[Corpus]:
-        if translations is not None:
+        if translations is not None or listed:
+            if columns or (listed and (is_path or isinstance(sources, Input))):
+                raise InputError(
+                    "With lists, scores maps each system to its numbers. "
+                    "With a table, it names columns."
+                )
             given = by if isinstance(by, Mapping) else {}
-            return from_lists(sources, translations, references, pair, documents, given)  # type: ignore[arg-type]
+            return from_lists(sources, translations, references, pair, documents, given, listed)  # type: ignore[arg-type]
         if references is not None or documents is not None or isinstance(by, Mapping):
             raise InputError("References, documents and labels go with lists of translations.")
         if isinstance(sources, Input) and pair is None:
-            return from_table(sources, system_column, names, labels)
+            return (
+                scored.from_table(sources)
+                if columns
+                else from_table(sources, system_column, names, labels)
+            )
         if isinstance(sources, str | os.PathLike):
             reading = take(ReadOptions, options | {"pair": pair})
+            if columns:
+                return scored.from_files([sources], Files(), reading)
             return from_files(
                 [sources],
                 Files(),
@@ -207,9 +229,10 @@ def compare(
             )
         raise InputError("Give translations, or else a path or what mtgauge.read gives, alone.")
 
-    selection = Selection(names, baseline, labels)
-    testing = take(SignificanceOptions, options)
-    return compare_systems(load, selection, metrics, testing, *_scoring(options), progress)
+    testing, explaining = take(SignificanceOptions, options), take(ExplainOptions, options)
+    return compare_systems(
+        load, selection, metrics, testing, *_scoring(options), progress, explaining
+    )
 
 
 def correlate(

@@ -3,7 +3,8 @@ import sacrebleu
 
 import mtgauge
 from mtgauge.checks.options import CheckOptions
-from mtgauge.comparing.run import Selection, compare_systems
+from mtgauge.comparing.options import Selection
+from mtgauge.comparing.run import compare_systems
 from mtgauge.formats.systems import Corpus
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.stats.options import SignificanceOptions

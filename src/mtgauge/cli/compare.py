@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 from mtgauge.checks.options import CheckOptions
 from mtgauge.cli import options
 from mtgauge.cli.options import option
+from mtgauge.comparing.options import NO_EXPLANATION, ExplainOptions, Selection
 from mtgauge.core.files import Output, suffix_of
 from mtgauge.core.options import named_files
 from mtgauge.stats.options import SignificanceOptions
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 Format = Literal["table", "json", "markdown", "latex"]
 Names = Annotated[Sequence[str], option(many=True)]
 TestFlags = Annotated[SignificanceOptions, Parameter(name="*", group=Group("Tests", sort_key=1))]
-COLOURS = {"good": "green", "bad": "red"}
+ExplainFlags = Annotated[ExplainOptions, Parameter(name="*", group=options.MAIN, negative=())]
 USUAL_TESTS = SignificanceOptions()
 
 
@@ -30,6 +31,9 @@ def compare(
     metrics: options.Metrics = (),
     output: options.Output = None,
     format: Annotated[Format | None, option()] = None,
+    scores: Names = (),
+    lower_is_better: Names = (),
+    explaining: ExplainFlags = NO_EXPLANATION,
     by: Names = (),
     baseline: Annotated[str | None, option()] = None,
     systems: Names = (),
@@ -48,6 +52,8 @@ def compare(
         metrics: bleu and chrf unless given, or gauge where there are no references.
         output: A report (.html), or the tables as .json, .md or .tex.
         format: How to print the tables.
+        scores: Columns of scores from another tool or from people, or a file for each system.
+        lower_is_better: Those of --scores that count errors.
         by: Breakdowns: length, document, a column, or a file with one label a line.
         baseline: The system that the others are tested against. The first unless given.
         systems: The systems to keep, by name or pattern, or a table's columns of translations.
@@ -57,35 +63,44 @@ def compare(
     """
     from mtgauge.cli import terminal
     from mtgauge.cli.results import show_usage
+    from mtgauge.comparing import outside
     from mtgauge.comparing.inputs import from_files
-    from mtgauge.comparing.run import Selection, compare_systems, format_of
+    from mtgauge.comparing.run import compare_systems, format_of
 
     output = None if output == "-" else output
     is_report = output is not None and suffix_of(output) in (".html", ".htm")
     form = format or (format_of(output) if output and not is_report else "table")
-    destination = Output(output, (*inputs, *files.paths, *by, *named_files(scoring)))
+    destination = Output(output, (*inputs, *files.paths, *by, *scores, *named_files(scoring)))
+
+    selection = Selection(systems, baseline, by, lower_is_better)
 
     def load() -> "list[Corpus]":
-        corpora = from_files(
-            inputs,
-            files,
-            reading,
-            names=names,
-            systems=systems,
-            system_column=system_column,
-            labels=by,
-        )
+        if scores:
+            scored = outside.ScoreReader(scores, selection, system_column, computes=bool(metrics))
+            corpora = scored.from_files(inputs, files, reading, names)
+        else:
+            corpora = from_files(
+                inputs,
+                files,
+                reading,
+                names=names,
+                systems=systems,
+                system_column=system_column,
+                labels=by,
+            )
         destination.guard(file for corpus in corpora for file in corpus.files)
         return corpora
 
-    selection, checks = Selection(systems, baseline, by), CheckOptions(skip_check=skip_check)
+    checks = CheckOptions(skip_check=skip_check)
     with terminal.reporting("Scoring") as progress:
-        comparison = compare_systems(load, selection, metrics, testing, scoring, checks, progress)
+        comparison = compare_systems(
+            load, selection, metrics, testing, scoring, checks, progress, explaining
+        )
     if is_report:
         with destination.text() as out:
             out.write(comparison.text("html"))
     _write(comparison, form, Output(None) if is_report else destination)
-    show_usage(comparison.evaluator.scorers)
+    show_usage(comparison.evaluator.scorers if comparison.evaluator else ())
     if is_report:
         terminal.note(f"The report is in {output}.", "none")
     return int(not comparison.is_whole)
@@ -93,47 +108,29 @@ def compare(
 
 def _write(comparison: "Comparison", form: str, output: Output) -> None:
     from mtgauge.cli import terminal
-    from mtgauge.report.tables import legend
+    from mtgauge.report.tables import guide
 
     with output.text(styled=form == "table") as out:
         if form != "table":
             out.write(comparison.text(form))
             return
         _show(terminal.console(out), comparison)
-    for line in legend(comparison.tables):
+    for line in (guide(comparison.tables), *comparison.signatures):
         terminal.note(line)
 
 
 def _show(console: "Console", comparison: "Comparison") -> None:
-    from rich.text import Text
-
-    from mtgauge.cli import terminal
-    from mtgauge.cli.terminal import printable
-    from mtgauge.report.tables import is_best, margin, number, p_value, verdict
+    from mtgauge.cli.terminal import printable, show_sheet
+    from mtgauge.report.explanation import bleu_sheets, explanation_sheets, finding_notes
+    from mtgauge.report.tables import score_sheet
 
     for table in comparison.tables:
-        tested, shown = len(table.cells) > 1, terminal.table()
-        shown.collapse_padding = True
-        if tested:
-            shown.add_column("Rank", justify="right")
-        shown.add_column("System")
-        for metric in comparison.metrics:
-            shown.add_column(printable(metric.name), justify="right")
-            if tested:
-                shown.add_column("p", justify="right")
-        for label, cells in zip(table.labels, table.cells.values(), strict=True):
-            row = [Text(str(cells[comparison.metrics[0].name].rank or ""))] if tested else []
-            row.append(Text(printable(label)))
-            for metric in comparison.metrics:
-                cell = cells[metric.name]
-                score = number(cell.score, metric), "bold" if is_best(cell, table) else ""
-                interval = f" ± {margin(cell, metric)}" if cell.ci else ""
-                row.append(Text.assemble(score, (interval, "dim")))
-                if tested:
-                    style = COLOURS.get(verdict(cell, metric), "")
-                    row.append(Text(p_value(cell) + ("*" if cell.significant else " "), style))
-            shown.add_row(*row)
-        # Too wide a table runs past the edge: cutting a number short would misstate it.
-        shown.width = console.measure(shown, options=console.options.update_width(9999)).maximum
-        console.print(Text(printable(table.title), "bold"))
-        console.print(shown, crop=False)
+        show_sheet(console, score_sheet(table, comparison.metrics, ranks=True))
+        for sheet in bleu_sheets(table) if table.by is None else ():
+            show_sheet(console, sheet)
+        for explanation in comparison.explanations:
+            if explanation.table is table:
+                for sheet in explanation_sheets(explanation):
+                    show_sheet(console, sheet)
+                for note in finding_notes(explanation):
+                    console.print(printable(note), end="\n\n")

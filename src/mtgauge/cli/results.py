@@ -15,6 +15,7 @@ from mtgauge.core.segments import Metric, Progress, Result, Score, chunked
 from mtgauge.formats.write import output_format
 from mtgauge.report import tables
 from mtgauge.report.output import check_filter, write_results
+from mtgauge.report.sheets import Sheet
 from mtgauge.scoring.options import EVERYTHING, Keep
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.scoring.results import BINS, Stream, Totals
@@ -102,11 +103,18 @@ class _Worst:
 def show_scores(totals: Totals, worst: Sequence[Row] = ()) -> None:
     """Sum up a run of `score`."""
     metrics, count = totals.metrics, totals.counts["segments"]
+    has_systems = len(totals.systems) > 1
     if errors.is_terminal and count > BINS and totals.bins:
-        _show_histogram(totals)
+        if not has_systems:
+            _show_histogram(totals)
         if worst:
             show_table(errors, metrics, worst, "The worst segments")
+    if has_systems:
+        terminal.show_sheet(errors, _systems_sheet(totals))
     for metric in metrics:
+        if has_systems:  # A mean over several systems describes none of them.
+            note(f"{metric.name}: {totals.signatures[metric.name]}")
+            continue
         name, mean = metric.name, tables.number(totals.mean(metric.name), metric)
         missing = f", and {totals.missing[name]:,} missing" if totals.missing[name] else ""
         over = tables.counted(totals.scored[name], "segment")
@@ -114,15 +122,34 @@ def show_scores(totals: Totals, worst: Sequence[Row] = ()) -> None:
         note(f"  {totals.signatures[name]}")
     if any(metric.lexical for metric in metrics):
         note("That is a mean of segments. mtgauge compare gives the corpus score of papers.")
-    if totals.flags:
-        counts = (f"{flagged:,} {name}" for name, flagged in totals.flags.most_common())
-        note(f"Flags: {', '.join(counts)}", "none")
+    if totals.flags and not has_systems:
+        note(f"Flags: {_flags(totals)}", "none")
     _show_reasons(totals)
     if totals.keep.is_filter:
         kept = totals.counts["kept"]
         note(f"Kept {kept:,} of {count:,} segments ({kept / count:.1%}).", "bold")
     if totals.counts["without_pair"] and "source" in metrics[0].needs:
         note("Name the languages, as in -l en-de, to catch output in the wrong language.")
+
+
+def _flags(totals: Totals) -> str:
+    return ", ".join(f"{flagged:,} {name}" for name, flagged in totals.flags.most_common())
+
+
+def _systems_sheet(totals: Totals) -> Sheet:
+    def mean(system: Totals, metric: Metric) -> str:
+        missing = system.missing[metric.name]
+        shown = tables.number(system.mean(metric.name), metric)
+        return f"{shown} ({missing:,} missing)" if missing else shown
+
+    metrics, rows = totals.metrics, []
+    for label, system in zip(
+        tables.short_names(list(totals.systems)), totals.systems.values(), strict=True
+    ):
+        means = (mean(system, metric) for metric in metrics)
+        rows.append([label, f"{system.counts['segments']:,}", *means, _flags(system)])
+    headings = ["System", "Segments", *(f"Mean {metric.name}" for metric in metrics), "Flags"]
+    return Sheet(headings, rows, left=(0, len(headings) - 1))
 
 
 def show_decisions(totals: Totals, statement: str) -> None:

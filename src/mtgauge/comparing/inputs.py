@@ -13,6 +13,7 @@ import numpy as np
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
+from mtgauge.core.languages import Pair
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
 from mtgauge.formats.lines import aligned_lines
 from mtgauge.formats.lists import References, Texts, as_input, as_label, as_list
@@ -88,17 +89,24 @@ def from_files(
         corpora += read_test_sets(list(xml.values()), pair, options.reference_column)
     if not inputs and not xml:
         corpora = [from_lines(outputs, sources, references, ids, pair)]
-    elif len({corpus.pair for corpus in corpora}) < len(corpora):
+    else:
+        corpora = one_for_each_pair(corpora, pair)
+        if lines:
+            corpora = [_with_lines(corpora, outputs, sources, references, ids)]
+    paths = [file.snapshot.path for file in opened.values()]
+    return [replace(c, encoding=options.encoding, files=[*c.files, *paths]) for c in corpora]
+
+
+def one_for_each_pair(corpora: Sequence[Corpus], asked: Pair | None) -> list[Corpus]:
+    """Refuse two corpora of one pair, and keep those of the pair that was asked for, if any was."""
+    if len({corpus.pair for corpus in corpora}) < len(corpora):
         raise InputError(
             "Two inputs hold the same language pair, or name none. Put all of a pair's systems in "
             "one table, with a system column."
         )
-    elif not (corpora := [corpus for corpus in corpora if is_asked(corpus.pair, pair)]):
-        raise InputError(f"The input has no test set for {pair}.")
-    elif lines:
-        corpora = [_with_lines(corpora, outputs, sources, references, ids)]
-    paths = [file.snapshot.path for file in opened.values()]
-    return [replace(c, encoding=options.encoding, files=[*c.files, *paths]) for c in corpora]
+    if not (kept := [corpus for corpus in corpora if is_asked(corpus.pair, asked)]):
+        raise InputError(f"The input has no test set for {asked}.")
+    return kept
 
 
 def _read_table(
@@ -156,23 +164,34 @@ def _with_lines(
 
 def from_lists(
     sources: Texts | None,
-    translations: Translations,
+    translations: Translations | None,
     references: References | None,
     pair: str | Iterable[str] | None,
     documents: Iterable[Any] | None,
     labels: Mapping[str, Iterable[Any]],
+    scores: Mapping[str, Mapping[str, Sequence[float | None]]],
 ) -> list[Corpus]:
+    """`scores` go by name and then by system. With them, there need be no `translations`."""
+    has_translations = translations is not None
+    if translations is None:
+        first_scores = next(iter(scores.values()), {})
+        translations = {system: [""] * len(values) for system, values in first_scores.items()}
     if not isinstance(translations, Mapping):
         listed = as_list(translations, "translations")
         listed = [listed] if not listed or isinstance(listed[0], str) else listed
         translations = {f"system {number}": texts for number, texts in enumerate(listed, 1)}
-    count = None
+    count, given = None, "translations" if has_translations else "scores"
     systems: dict[str, list[str]] = {}
     for name, texts in translations.items():
-        systems[str(name)] = as_list(texts, f"translations[{name!r}]", count)
+        systems[str(name)] = as_list(texts, f"{given}[{name!r}]", count)
         count = len(systems[str(name)])
     if not count:
-        raise InputError("There are no translations to compare.")
+        raise InputError(f"There are no {given} to compare.")
+    for name, by_system in scores.items():
+        for system in systems:
+            if system not in by_system:
+                raise InputError(f"The scores '{name}' have nothing for the system '{system}'.")
+            as_list(by_system[system], f"scores[{name!r}][{system!r}]", count)
     first, *others = systems.values()
     shared = as_input(sources, first, references, pair, documents)
     for texts in others:
@@ -193,6 +212,11 @@ def from_lists(
             [segments[i].document or "" for i in rows] if documents is not None else (),
             languages,
             {name: [values[i] for i in rows] for name, values in columns.items()},
+            scores={
+                name: {system: [by_system[system][i] for i in rows] for system in systems}
+                for name, by_system in scores.items()
+            },
+            has_translations=has_translations,
         )
         for languages, rows in by_pair.items()
     ]

@@ -5,13 +5,18 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing import inputs
+from mtgauge.comparing.explain import explain, flags_of, warn_of_failures
+from mtgauge.comparing.options import NO_EXPLANATION, ExplainOptions, Selection
+from mtgauge.comparing.outside import outside_metrics, outside_tally
 from mtgauge.comparing.tables import Tallies, groups_of, make_tables
+from mtgauge.comparing.traits import Profiler
 from mtgauge.core.documents import members
 from mtgauge.core.errors import InputError, option, recorded
 from mtgauge.core.files import Output, PathLike, suffix_of
@@ -19,7 +24,10 @@ from mtgauge.core.options import named_files
 from mtgauge.core.segments import Metric, Progress, Segment
 from mtgauge.formats.inputs import SAMPLE_SIZE
 from mtgauge.formats.systems import Corpus
-from mtgauge.report.tables import Table, latex, markdown
+from mtgauge.report import tables as layout
+from mtgauge.report.explanation import Explanation, bleu_sheets, explanation_sheets, finding_notes
+from mtgauge.report.sheets import WRITERS
+from mtgauge.report.tables import Cell, Table
 from mtgauge.scoring.evaluator import Evaluator, Metrics, check_sides
 from mtgauge.scoring.lexical.pitfalls import Pitfalls
 from mtgauge.scoring.options import MetricOptions
@@ -27,7 +35,41 @@ from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.stats.options import SignificanceOptions
 
 SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".md": "markdown", ".tex": "latex"}
+RANKING = ("rank", "cluster", "p_pairs")
+"""Traits describe a system, and do not rank it."""
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """One language pair's corpus, with each metric's statistics."""
+
+    corpus: Corpus
+    tallies: Tallies
+
+
+@dataclass(frozen=True)
+class _Explainer:
+    testing: SignificanceOptions
+    checks: CheckOptions
+    profiler: Profiler
+
+    def __call__(
+        self, scored: Sequence[_Scored], tables: Sequence[Table], progress: Progress | None = None
+    ) -> list[Explanation | None]:
+        """Explain each language pair's table. Scores without their texts cannot be explained."""
+        wholes = (table for table in tables if table.by is None)
+        explanations: list[Explanation | None] = []
+        for one, table in zip(scored, wholes, strict=False):
+            if "translation" not in one.corpus.roles:
+                explanations.append(None)
+                continue
+            flags = flags_of(_with_pair(one.corpus), self.checks)
+            traits = self.profiler.measure(one.corpus, progress)
+            explanations.append(
+                explain(one.corpus, one.tallies, table, flags, traits, self.testing)
+            )
+        return explanations
 
 
 class Comparison(list[dict[str, Any]]):
@@ -39,40 +81,63 @@ class Comparison(list[dict[str, Any]]):
     def __init__(
         self,
         tables: Sequence[Table],
-        evaluator: Evaluator,
-        tallied: Sequence[tuple[Corpus, Tallies]],
+        evaluator: Evaluator | None,
+        scored: Sequence[_Scored],
+        explanations: Sequence[Explanation],
+        explain_quickly: Callable[[], Sequence[Explanation | None]],
         files: Sequence[PathLike],
         warnings: Sequence[str],
     ) -> None:
-        super().__init__(_row(table, system) for table in tables for system in table.cells)
-        self.tables, self.evaluator, self._tallied = tables, evaluator, tallied
-        self.metrics, self._files = evaluator.metrics, files
+        """The report needs `explanations`. Where there are none, it calls `explain_quickly`."""
+        explained = {id(explanation.table): explanation for explanation in explanations}
+        super().__init__(row for t in tables for row in _rows(t, explained.get(id(t))))
+        self.tables, self.evaluator, self._scored = tables, evaluator, scored
+        self.explanations, self._explain_quickly = explanations, explain_quickly
+        self.metrics, self._files = list(scored[0].tallies), files
         self.warnings = warnings
 
     @property
     def is_whole(self) -> bool:
         """False if a system was refused, or a metric failed on a segment."""
         return not any(
-            corpus.refused or any(tally.failures for tally in tallies.values())
-            for corpus, tallies in self._tallied
+            one.corpus.refused or any(tally.failures for tally in one.tallies.values())
+            for one in self._scored
         )
+
+    @property
+    def signatures(self) -> list[str]:
+        """Each metric's and trait's signature, with its language pairs if there are several."""
+        traits = [one.traits for one in self.explanations if one.traits]
+        return [*layout.signatures(self.tables), *layout.signatures(traits)]
 
     def text(self, format: str = "markdown") -> str:
         """Return the comparison as markdown, latex, json or html."""
         if format == "html":
             from mtgauge.report.comparison import comparison_page
 
+            explanations = self.explanations or self._explain_quickly()
             scored = [
-                (corpus, {metric: tally.segment_scores() for metric, tally in tallies.items()})
-                for corpus, tallies in self._tallied
+                (one.corpus, {m: tally.segment_scores() for m, tally in one.tallies.items()}, why)
+                for one, why in zip(self._scored, explanations, strict=True)
             ]
             return comparison_page(self.tables, self.metrics, scored, self.warnings)
         if format == "json":
             return json.dumps(self, indent=2, ensure_ascii=False) + "\n"
-        if format not in ("markdown", "latex"):
+        if format not in WRITERS:
             raise InputError(f"The format must be markdown, latex, json or html, not {format!r}.")
-        write = markdown if format == "markdown" else latex
-        return write(self.tables, self.metrics)
+        sheets, notes, single = [], [], self.tables
+        if len(self._scored) > 1:
+            wholes = [table for table in self.tables if table.by is None]
+            sheets.append(layout.paper_sheet(wholes, self.metrics))
+            notes.append(layout.paper_guide(wholes))
+            single = [table for table in self.tables if table.by]
+        if single:
+            sheets += (layout.score_sheet(table, self.metrics) for table in single)
+            notes.append(layout.guide(single))
+        for explanation in self.explanations:
+            sheets += [*bleu_sheets(explanation.table), *explanation_sheets(explanation)]
+            notes += finding_notes(explanation)
+        return WRITERS[format](sheets, notes, self.signatures)
 
     def save(self, path: PathLike) -> None:
         """Write the report (.html), or the tables as .json, .md or .tex."""
@@ -91,15 +156,6 @@ def format_of(path: PathLike) -> str:
     return SUFFIXES[suffix]
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Which systems to keep, which of them the others are tested against, and the breakdowns."""
-
-    systems: Sequence[str]
-    baseline: str | None
-    by: Sequence[str]
-
-
 def compare_systems(
     load: Callable[[], Sequence[Corpus]],
     selection: Selection,
@@ -108,30 +164,49 @@ def compare_systems(
     scoring: MetricOptions,
     checks: CheckOptions,
     progress: Progress | None = None,
+    explaining: ExplainOptions = NO_EXPLANATION,
 ) -> Comparison:
     """`load` reads the corpora. It is called here, so that the report can repeat its warnings."""
     with recorded() as warnings:
         corpora = inputs.choose(load(), selection.systems, selection.baseline)
         referenced = all(any(map(any, corpus.references)) for corpus in corpora)
         usual = ("bleu", "chrf") if referenced else "gauge"
-        evaluator = Evaluator.of(metrics or usual, scoring, checks)
+        evaluator, computed = None, []
+        if metrics or not corpora[0].scores:
+            evaluator = Evaluator.of(metrics or usual, scoring, checks)
+            scoring, checks, computed = (
+                evaluator.options,
+                evaluator.check_options,
+                evaluator.metrics,
+            )
+        given = outside_metrics(corpora, selection.lower_is_better, computed)
         for corpus in corpora:
-            _check(corpus, evaluator.metrics)
+            _check(corpus, computed, explaining)
         corpora = [inputs.with_labels(corpus, selection.by) for corpus in corpora]
         for corpus in corpora:
             groups_of(corpus)  # It refuses a column of too many values before any model loads.
-        tallied = _tally(corpora, evaluator, progress)
-        tables = make_tables(tallied, testing)
-    paths: list[PathLike] = [
-        *selection.by,
-        *named_files(evaluator.options, evaluator.check_options),
-    ]
+        profiler = Profiler(scoring, explaining.is_asked, explaining.language_model)
+        tallied = _tally(corpora, evaluator, progress) if evaluator else [(c, {}) for c in corpora]
+        scored = [
+            _Scored(corpus, {**tallies, **{m: outside_tally(corpus, m) for m in given}})
+            for corpus, tallies in tallied
+        ]
+        tables = make_tables([(one.corpus, one.tallies) for one in scored], testing)
+        explanations = []
+        if explaining.is_asked:
+            explanations = _Explainer(testing, checks, profiler)(scored, tables, progress)
+        else:
+            for corpus in corpora:
+                warn_of_failures(corpus, checks)
+    paths: list[PathLike] = [*selection.by, *named_files(scoring, checks)]
     paths += (path for corpus in corpora for path in corpus.files)
     files = [Path(path).absolute() for path in paths]
-    return Comparison(tables, evaluator, tallied, files, warnings)
+    quickly = partial(_Explainer(testing, checks, Profiler(scoring)), scored, tables)
+    explained = list(filter(None, explanations))
+    return Comparison(tables, evaluator, scored, explained, quickly, files, warnings)
 
 
-def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:
+def _check(corpus: Corpus, metrics: Sequence[Metric], explaining: ExplainOptions) -> None:
     name = f"the test set for {corpus.pair}" if corpus.pair else "the input"
     lacks_both = not corpus.references and "source" not in corpus.roles
     references = option("reference" if corpus.files else "references")
@@ -139,6 +214,10 @@ def _check(corpus: Corpus, metrics: Sequence[Metric]) -> None:
     check_sides(metrics, corpus.roles, name, bool(corpus.files), advice)
     if () in corpus.references and any("reference" in metric.needs for metric in metrics):
         raise InputError(f"Segment {corpus.references.index(()) + 1} of {name} has no reference.")
+    if explaining.is_asked and "translation" not in corpus.roles:
+        raise InputError(f"{option('explain', True)} needs the translations, and {name} has none.")
+    if explaining.is_asked and not corpus.sources:
+        log.warning("The traits and most checks need the sources, and %s has none.", name)
 
 
 def _tally(
@@ -208,10 +287,23 @@ class _Segments:
                 yield replace(corpus.segment(system, index), fields={"system": system})
 
 
-def _row(table: Table, system: str) -> dict[str, Any]:
+def _rows(table: Table, explanation: Explanation | None) -> Iterator[dict[str, Any]]:
     place = {"pair": table.pair, "by": table.by, "group": table.group}
-    row: dict[str, Any] = {"system": system} | {k: v for k, v in place.items() if v is not None}
-    for name, cell in table.cells[system].items():
-        values = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(cell).items()}
-        row[name] = values | {"test": table.method}
-    return row
+    counts = explanation.counts() if explanation else {}
+    for system, cells in table.cells.items():
+        row: dict[str, Any] = {"system": system} | {k: v for k, v in place.items() if v is not None}
+        row |= {name: _as_json(cell, table) for name, cell in cells.items()}
+        if explanation:
+            row["flags"], row["traits"] = counts[system], {}
+            if traits := explanation.traits:
+                for name, cell in traits.cells[system].items():
+                    values = _as_json(cell, traits).items()
+                    row["traits"][name] = {k: v for k, v in values if k not in RANKING}
+            row["findings"] = [finding.text for finding in explanation.findings[system]]
+        yield row
+
+
+def _as_json(cell: Cell, table: Table) -> dict[str, Any]:
+    values = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(cell).items()}
+    del values["details"]
+    return {**values, "test": table.method, **cell.details}

@@ -6,17 +6,18 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from mtgauge.core import documents
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.segments import Metric
 from mtgauge.formats.systems import Corpus
 from mtgauge.report.tables import MEAN, Cell, Interval, Table
 from mtgauge.scoring.protocol import Floats, Tally
 from mtgauge.stats import significance
-from mtgauge.stats.options import LEVEL, TEST_NAMES, SignificanceOptions
+from mtgauge.stats.options import LEVEL, MOST_CLUSTERED, TEST_NAMES, SignificanceOptions
 from mtgauge.stats.significance import Draws, Summary
 
 MOST_GROUPS = 1000
@@ -31,11 +32,11 @@ class _Tested:
 
     table: Table
     systems: list[str]
-    draws: Mapping[Metric, Draws]
-    """Kept only for the mean over pairs: those of a breakdown's groups could take gigabytes."""
     summaries: Mapping[Metric, Summary]
     counts: Mapping[Metric, int]
     signatures: Mapping[Metric, str]
+    details: Mapping[Metric, Sequence[Mapping[str, Any]]]
+    """The parts of each system's score, for the metrics that have any."""
 
 
 def groups_of(corpus: Corpus) -> dict[str, dict[str, list[int]]]:
@@ -59,23 +60,40 @@ def make_tables(
     tallied: Sequence[tuple[Corpus, Tallies]], options: SignificanceOptions
 ) -> list[Table]:
     """Make each language pair's table and breakdowns, and then the mean over the pairs."""
-    tables, wholes = [], []
-    most = max(len(corpus.systems) - 1 for corpus, _ in tallied)
+    tables: list[Table] = []
+    most = max(len(corpus.systems) for corpus, _ in tallied)
+    if most > MOST_CLUSTERED:
+        log.info("With over %d systems, only the baseline's pairs are tested.", MOST_CLUSTERED)
+    pairs = significance.pair_count(most) if most <= MOST_CLUSTERED else 0
+    size = options.draws(most - 1, pairs)
+    if options.correction == "holm" and pairs >= LEVEL * ((size[1] or size[0]) + 1):
+        log.warning(
+            "So few draws cannot tell any of %d pairs of systems apart. Raise %s, or leave it out.",
+            *(pairs, option("resamples")),
+        )
+    mean = _Mean([corpus for corpus, _ in tallied])
     for corpus, tallies in tallied:
         if len(set(corpus.documents)) == 1 and corpus.documents[0] and len(corpus) > 1:
             log.warning("There is only one document, so segments are resampled.")
-        wholes.append(_test(corpus, tallies, range(len(corpus)), options, most))
-        tables += _corrected([wholes[-1]], options)
+        whole, draws = _test(corpus, tallies, range(len(corpus)), options, size, bool(pairs))
+        mean.add(whole, draws)
+        tables += _corrected([whole], options)
         for by, groups in groups_of(corpus).items():
-            comparisons = len(groups) * (len(corpus.systems) - 1)
+            needed = options.draws(len(groups) * (len(corpus.systems) - 1))
             family = [
-                _test(corpus, tallies, indices, options, comparisons, by, group)
+                _test(corpus, tallies, indices, options, needed, by=by, group=group)[0]
                 for group, indices in groups.items()
             ]
             tables += _corrected(family, options)
-    if len(wholes) > 1 and len({whole.systems[0] for whole in wholes}) == 1:
-        tables += _corrected([_mean(wholes)], options)
+    if mean.systems:
+        tables += _corrected([mean.tested()], options)
     return tables
+
+
+def baseline_table(corpus: Corpus, tallies: Tallies, options: SignificanceOptions) -> Table:
+    """Make the whole corpus's table, with tests against the baseline alone."""
+    size = options.draws(len(corpus.systems) - 1)
+    return _corrected([_test(corpus, tallies, range(len(corpus)), options, size)[0]], options)[0]
 
 
 def _test(
@@ -83,10 +101,12 @@ def _test(
     tallies: Tallies,
     indices: Sequence[int],
     options: SignificanceOptions,
-    comparisons: int,
+    size: tuple[int, int | None],
+    all_pairs: bool = False,
     by: str | None = None,
     group: str | None = None,
-) -> _Tested:
+) -> tuple[_Tested, dict[Metric, Draws]]:
+    """`size` is the number of resamples, and that of randomization's trials."""
     units = documents.members(corpus.documents[i] for i in indices) if corpus.documents else []
     chosen = slice(None) if by is None else np.asarray(indices)
     statistics = {metric: tally.statistics[:, chosen] for metric, tally in tallies.items()}
@@ -100,24 +120,30 @@ def _test(
         statistics = {
             m: np.add.reduceat(s[:, order], starts, axis=1) for m, s in statistics.items()
         }
-    resamples, trials = options.draws(comparisons)
+    resamples, trials = size
     pair = str(corpus.pair) if corpus.pair else None
     draws = significance.resample(
         list(statistics.values()),
         [tally.formula for tally in tallies.values()],
         *(sizes, resamples, trials),
         seed=[options.seed, zlib.crc32(str(pair).encode())],  # Pairs must draw independently.
+        all_pairs=all_pairs,
     )
     method = f"{TEST_NAMES[options.test]}, {trials or resamples:,} draws"
     method += f" of {'documents' if len(units) > 1 else 'segments'}"
-    return _Tested(
+    tested = _Tested(
         Table({}, len(indices), method, pair, by, group),
         list(corpus.systems),
-        dict(zip(tallies, draws, strict=True)) if by is None else {},
         {metric: drawn.summary() for metric, drawn in zip(tallies, draws, strict=True)},
         counts,
         {metric: tally.signature for metric, tally in tallies.items()},
+        {
+            metric: [tally.details(sums) for sums in statistics[metric].sum(axis=1)]
+            for metric, tally in tallies.items()
+            if tally.details
+        },
     )
+    return tested, dict(zip(tallies, draws, strict=True))
 
 
 def _cuts(corpus: Corpus, indices: Sequence[int]) -> bool:
@@ -126,26 +152,38 @@ def _cuts(corpus: Corpus, indices: Sequence[int]) -> bool:
     return sum(map(set(inside).__contains__, corpus.documents)) > len(inside)
 
 
-def _mean(wholes: Sequence[_Tested]) -> _Tested:
-    """Average over the language pairs, for the systems that have them all."""
-    first = wholes[0]
-    systems = [name for name in first.systems if all(name in whole.systems for whole in wholes)]
-    segments = sum(whole.table.segments for whole in wholes)
-    draws = {
-        metric: significance.mean_of(
-            whole.draws[metric].of([whole.systems.index(name) for name in systems])
-            for whole in wholes
+class _Mean:
+    """The mean over the language pairs, for the systems that have them all.
+
+    There is none for one pair, or for pairs with different baselines. It keeps only the sum of
+    their draws, which for many pairs and systems could take gigabytes.
+    """
+
+    def __init__(self, corpora: Sequence[Corpus]) -> None:
+        has_mean = len(corpora) > 1 and len({next(iter(c.systems)) for c in corpora}) == 1
+        shared = (name for name in corpora[0].systems if all(name in c.systems for c in corpora))
+        self.systems = list(shared) if has_mean else []
+        self._wholes: list[_Tested] = []
+        self._sums: dict[Metric, Draws] = {}
+
+    def add(self, whole: _Tested, draws: Mapping[Metric, Draws]) -> None:
+        if not self.systems:
+            return
+        self._wholes.append(whole)
+        for metric, drawn in draws.items():
+            kept = drawn.of([whole.systems.index(name) for name in self.systems])
+            self._sums[metric] = self._sums[metric].plus(kept) if metric in self._sums else kept
+
+    def tested(self) -> _Tested:
+        wholes, sums = self._wholes, self._sums
+        return _Tested(
+            replace(wholes[0].table, segments=sum(w.table.segments for w in wholes), pair=MEAN),
+            self.systems,
+            {metric: drawn.over(len(wholes)).summary() for metric, drawn in sums.items()},
+            {metric: sum(whole.counts[metric] for whole in wholes) for metric in sums},
+            {m: " ".join(dict.fromkeys(whole.signatures[m] for whole in wholes)) for m in sums},
+            {},
         )
-        for metric in first.draws
-    }
-    return _Tested(
-        replace(first.table, segments=segments, pair=MEAN),
-        systems,
-        draws,
-        {metric: drawn.summary() for metric, drawn in draws.items()},
-        {metric: sum(whole.counts[metric] for whole in wholes) for metric in first.draws},
-        {m: " ".join(dict.fromkeys(whole.signatures[m] for whole in wholes)) for m in first.draws},
-    )
 
 
 def _corrected(family: Sequence[_Tested], options: SignificanceOptions) -> list[Table]:
@@ -159,7 +197,8 @@ def _corrected(family: Sequence[_Tested], options: SignificanceOptions) -> list[
         if corrects:
             adjusted[:, 1:] = significance.holm(plain[:, 1:])
         for tested, by_system, *p_values in zip(family, cells, plain, adjusted, strict=True):
-            for name, cell in zip(systems, _cells(tested, metric, *p_values), strict=True):
+            column = _clustered(_cells(tested, metric, *p_values), tested, metric, options)
+            for name, cell in zip(systems, column, strict=True):
                 by_system[name][metric.name] = cell
     suffix = ", Holm's correction" if corrects else ""
     return [
@@ -181,6 +220,8 @@ def _cells(tested: _Tested, metric: Metric, plain: Floats, adjusted: Floats) -> 
     for index, score in enumerate(summary.scores.tolist()):
         rank = 1 + int((merit > merit[index] + significance.TIE).sum())
         cell = replace(empty, score=score, ci=_finite(intervals[index]), rank=rank)
+        if metric in tested.details:
+            cell = replace(cell, details=tested.details[metric][index])
         if index:
             cell = replace(
                 cell,
@@ -192,6 +233,34 @@ def _cells(tested: _Tested, metric: Metric, plain: Floats, adjusted: Floats) -> 
             )
         cells.append(cell)
     return cells
+
+
+def _clustered(
+    cells: list[Cell], tested: _Tested, metric: Metric, options: SignificanceOptions
+) -> list[Cell]:
+    """Add the tests of all pairs, which are corrected together, and the clusters that follow."""
+    summary, count = tested.summaries[metric], len(cells)
+    pairs = summary.pair_p_values
+    if pairs is None or tested.table.by or cells[0].score is None:
+        return cells
+    matrix = np.zeros((count, count))
+    corrects = options.correction == "holm"
+    matrix[np.triu_indices(count, 1)] = significance.holm(pairs) if corrects else pairs
+    matrix = matrix + matrix.T
+    merit = summary.scores if metric.higher_is_better else -summary.scores
+    clusters = significance.clusters(merit, matrix < LEVEL)
+    return [
+        replace(
+            cell,
+            cluster=cluster,
+            p_pairs={
+                other: p for other, p in zip(tested.systems, row, strict=True) if other != name
+            },
+        )
+        for name, cell, cluster, row in zip(
+            tested.systems, cells, clusters, matrix.tolist(), strict=True
+        )
+    ]
 
 
 def _finite(interval: Floats) -> Interval | None:

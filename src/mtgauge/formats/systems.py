@@ -51,6 +51,10 @@ class Corpus:
     """The encoding that the user named, which serves files of labels too."""
     files: Sequence[Path] = field(default=(), compare=False)
     """The files that it was read from, which no output may replace."""
+    scores: Mapping[str, Mapping[str, Sequence[float | None]]] = field(default_factory=dict)
+    """Scores that the input holds already, by their name and then by system."""
+    has_translations: bool = True
+    """Where the input holds only scores, the systems' texts are blanks."""
 
     def __len__(self) -> int:
         return max(map(len, (self.sources, self.references, *self.systems.values())))
@@ -59,7 +63,7 @@ class Corpus:
     def roles(self) -> frozenset[Role]:
         sides: dict[Role, object] = {
             "source": self.sources,
-            "translation": self.systems,
+            "translation": self.has_translations and self.systems,
             "reference": self.references,
             "document": self.documents,
         }
@@ -112,10 +116,15 @@ def system_column(columns: Sequence[str]) -> str | None:
 
 
 def from_table(
-    table: Input, column: str | None = None, systems: Sequence[str] = (), labels: Sequence[str] = ()
+    table: Input,
+    column: str | None = None,
+    systems: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    scores: Sequence[str] = (),
 ) -> list[Corpus]:
     """Return one corpus a language pair. Either `column` names each row's system, or `systems` are
-    columns of translations. Those of `labels` that are columns are kept."""
+    columns of translations. Those of `labels` that are columns are kept. `scores` are fields of the
+    segments that hold a number or None."""
     if column and not find_column(table.columns, column):
         raise InputError(f"{table.name} has no column '{column}': {', '.join(table.columns)}.")
     translated = "translation" in table.roles
@@ -148,7 +157,9 @@ def from_table(
                 raise InputError(f"{segment.place} names no system in the column '{column}'.")
     kept = _columns_of(table, labels)
     corpora = [
-        corpus for by_system in by_pair.values() if (corpus := _aligned(by_system, table, kept))
+        corpus
+        for by_system in by_pair.values()
+        if (corpus := _aligned(by_system, table, kept, scores))
     ]
     if not corpora:
         raise InputError(f"{table.name} has no segment that every system has translated.")
@@ -160,7 +171,10 @@ def _columns_of(table: Input, names: Sequence[str]) -> dict[str, str]:
 
 
 def _aligned(
-    systems: Mapping[str, Sequence[Segment]], table: Input, labels: Mapping[str, str]
+    systems: Mapping[str, Sequence[Segment]],
+    table: Input,
+    labels: Mapping[str, str],
+    scores: Sequence[str],
 ) -> Corpus | None:
     """Match the rows by what the systems share, so that their order does not matter."""
     keyed = {
@@ -194,6 +208,14 @@ def _aligned(
         refused,
         table.encoding,
         table.files,
+        {
+            name: {
+                n: [rated[key].fields[name] for key in rows]
+                for n, rated in keyed.items()
+                if n not in refused
+            }
+            for name in scores
+        },
     )
 
 

@@ -92,7 +92,9 @@ class Aligner:
     def _states(self, texts: Sequence[Tokens]) -> list[States]:
         """Return a unit vector for each token of each text. A long text is read in pieces."""
         tokenizer, encoder = self._parts
-        pieces = [(n, ids) for n, one in enumerate(texts) for ids in chunked(one.ids, MAX_TOKENS - 2)]
+        pieces = [
+            (n, ids) for n, one in enumerate(texts) for ids in chunked(one.ids, MAX_TOKENS - 2)
+        ]
         ids = [tokenizer.alone(piece) for _, piece in pieces]
 
         def encode(rows: list[int]) -> dict[int, States]:

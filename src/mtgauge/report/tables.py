@@ -1,16 +1,23 @@
-"""What a comparison found, and its tables as Markdown or LaTeX."""
+"""What a comparison found, and how its tables are laid out."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePath
+from statistics import fmean
+from typing import Any
 
-from mtgauge.core.segments import Metric
+from mtgauge.core.segments import Metric, chunked
+from mtgauge.report.sheets import Entry, Sheet
 
 Interval = tuple[float, float]
 MEAN = "mean"
 """Stands for the pair in the table of means over the language pairs."""
+PAGE_COLUMNS = 8
+"""So many columns of scores fit across a paper's page."""
+CLUSTERS = "Each system in a cluster is significantly better than each in a later one."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +35,11 @@ class Cell:
     rank: int | None = None
     n: int
     """The segments that the score rests on."""
+    cluster: int | None = None
+    p_pairs: Mapping[str, float] | None = None
+    """The p-value against each other system, corrected for all the pairs in the table."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """The parts of the score, such as BLEU's brevity penalty."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,17 @@ class Table:
     @property
     def labels(self) -> list[str]:
         return short_names(list(self.cells))
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.cells))
+
+    @cached_property
+    def ranked(self) -> dict[str, str]:
+        """Each system's label, from the best by the first metric to the worst."""
+        labels = dict(zip(self.cells, self.labels, strict=True))
+        ranks = {name: next(iter(row.values())).rank for name, row in self.cells.items()}
+        return {name: labels[name] for name in sorted(ranks, key=lambda n: ranks[n] or math.inf)}
 
 
 def short_names(names: Sequence[str]) -> list[str]:
@@ -98,31 +121,31 @@ def is_best(cell: Cell, table: Table) -> bool:
     return cell.rank == 1 and len(table.cells) > 1
 
 
-def legend(tables: Sequence[Table]) -> list[str]:
-    """Say how to read the tables, and then give each distinct signature."""
-    return [guide(tables), *signatures(tables)]
-
-
 def guide(tables: Sequence[Table]) -> str:
-    """Say how to read the tables and, where their tests differ, which tables each is for."""
+    """Say how to read the tables."""
     text = "± is half the width of the 95% interval."
     tested = [table for table in tables if len(table.cells) > 1]
     if not tested:
         return text
-    several_pairs = len({table.pair for table in tested}) > 1
+    text += f" The best is in bold. * differs from the baseline at p < 0.05: {_methods(tested)}."
+    name = next(iter(tested[0].cells[tested[0].baseline]))
+    if any(table.cells[table.baseline][name].cluster for table in tested):
+        text += f" The order and the clusters go by {name}. {CLUSTERS}"
+    return text
+
+
+def _methods(tables: Sequence[Table]) -> str:
+    """Name the test and, where the tables' tests differ, which tables each is for."""
+    several_pairs = len({table.pair for table in tables}) > 1
     scopes: dict[str, dict[str, None]] = {}
-    for table in tested:
+    for table in tables:
         scope = f"by {table.by}" if table.by else "overall"
         if several_pairs:
             scope = f"{table.pair or 'no pair'} {scope}"
         scopes.setdefault(table.method, {})[scope] = None
-    methods = list(scopes)
-    if len(scopes) > 1:
-        methods = [f"{method} ({', '.join(names)})" for method, names in scopes.items()]
-    return (
-        f"{text} The best is in bold. * differs from the baseline, the first, at p < 0.05: "
-        f"{'; '.join(methods)}."
-    )
+    if len(scopes) == 1:
+        return tables[0].method
+    return "; ".join(f"{method} ({', '.join(names)})" for method, names in scopes.items())
 
 
 def signatures(tables: Sequence[Table]) -> list[str]:
@@ -137,68 +160,89 @@ def signatures(tables: Sequence[Table]) -> list[str]:
     return [f"{name} ({', '.join(of)}): {signature}" for (name, signature), of in pairs.items()]
 
 
-LATEX = {
-    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    **{mark: f"{{{mark}}}" for mark in "[]*"},  # After a row's end these would be its arguments.
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-
-
-def markdown(tables: Sequence[Table], metrics: Sequence[Metric]) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _one_line(text))
-
-    lines = []
-    for table in tables:
-        head, *body = _grid(table, metrics, escape, "**{}**", " ± {}", r"\*")
-        rule = [":--", *["--:"] * (len(head) - 1)]
-        if len(tables) > 1:
-            lines += [f"### {escape(table.title)}", ""]
-        lines += [*(f"| {' | '.join(row)} |" for row in (head, rule, *body)), ""]
-    guide, *signatures = legend(tables)
-    listed = (f"- `{_one_line(signature).replace('`', ' ')}`" for signature in signatures)
-    return "\n".join([*lines, escape(guide), "", *listed, ""])
-
-
-def latex(tables: Sequence[Table], metrics: Sequence[Metric]) -> str:
-    def escape(text: str) -> str:
-        return "".join(LATEX.get(character, character) for character in _one_line(text))
-
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for table in tables:
-        head, *body = _grid(table, metrics, escape, r"\textbf{{{}}}", r" $\pm$ {}", "$^{*}$")
-        lines += [f"% {_one_line(table.title)}", rf"\begin{{tabular}}{{l{'r' * (len(head) - 1)}}}"]
-        lines += [r"\toprule", rf"{' & '.join(head)} \\", r"\midrule"]
-        lines += [*(rf"{' & '.join(row)} \\" for row in body), r"\bottomrule", r"\end{tabular}", ""]
-    return "\n".join([*lines, *(f"% {_one_line(line)}" for line in legend(tables)), ""])
-
-
-def _one_line(text: str) -> str:
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
-
-
-def _grid(
-    table: Table,
-    metrics: Sequence[Metric],
-    escape: Callable[[str], str],
-    bold: str,
-    plus_minus: str,
-    star: str,
-) -> Iterator[list[str]]:
-    """Yield the heading, and then a row for each system."""
-    tests = ["p"] if len(table.cells) > 1 else []
-    yield ["System", *(heading for m in metrics for heading in (escape(m.name), *tests))]
-    for label, cells in zip(table.labels, table.cells.values(), strict=True):
-        row = [escape(label)]
+def score_sheet(table: Table, metrics: Sequence[Metric], ranks: bool = False) -> Sheet:
+    """Lay out one table, best system first. The ranks and the clusters are the first metric's."""
+    tested, rows = len(table.cells) > 1, []
+    firsts = [table.cells[system][metrics[0].name] for system in table.ranked]
+    ranks, clustered = ranks and tested, tested and firsts[0].cluster is not None
+    for (system, label), first in zip(table.ranked.items(), firsts, strict=True):
+        row = [Entry(str(first.rank or ""))] if ranks else []
+        row.append(Entry(label))
         for metric in metrics:
-            cell = cells[metric.name]
-            text = (bold if is_best(cell, table) else "{}").format(number(cell.score, metric))
-            row.append(text + plus_minus.format(margin(cell, metric)) if cell.ci else text)
-            if tests:
-                row.append(p_value(cell) + star if cell.significant else p_value(cell))
-        yield row
+            cell = table.cells[system][metric.name]
+            row.append(
+                Entry(number(cell.score, metric), margin(cell, metric), is_best(cell, table))
+            )
+            if tested:
+                p = "baseline" if system == table.baseline else p_value(cell)
+                row.append(Entry(p, star=bool(cell.significant), tone=verdict(cell, metric)))
+        rows.append([*row, Entry(str(first.cluster))] if clustered else row)
+    headings = ["Rank", "System"] if ranks else ["System"]
+    for metric in metrics:
+        headings += [metric.name, "p"] if tested else [metric.name]
+    if clustered:
+        headings.append("Cluster")
+    rules = [n for n in range(1, len(rows)) if firsts[n].cluster != firsts[n - 1].cluster]
+    return Sheet(headings, rows, table.title, (headings.index("System"),), rules)
+
+
+def paper_sheet(tables: Sequence[Table], metrics: Sequence[Metric]) -> Sheet:
+    """Lay out systems by language pairs, as Hendy et al.'s Table 2 does.
+
+    Pairs stand side by side while they fit a page, and further ones go into blocks below.
+    """
+    across = min(len(tables), max(1, PAGE_COLUMNS // len(metrics)))
+    systems = _overall_order(tables)
+    labels = dict(zip(systems, short_names(systems), strict=True))
+    rows: list[list[Entry]] = []
+    rules = []
+
+    def entry(table: Table, system: str, metric: Metric) -> Entry:
+        if system not in table.cells:
+            return Entry("-")
+        cell = table.cells[system][metric.name]
+        return Entry(
+            number(cell.score, metric),
+            bold=is_best(cell, table),
+            star=bool(cell.significant),
+            superscript=cell.cluster if len(table.cells) > 1 else None,
+        )
+
+    for block in chunked(tables, across):
+        rules += [len(rows), len(rows) + 1]
+        padding = [Entry()] * ((across - len(block)) * len(metrics))
+        pairs = (Entry(table.pair or "no pair", span=len(metrics)) for table in block)
+        rows.append([Entry(), *pairs, *padding])
+        for system in systems:
+            if any(system in table.cells for table in block):
+                scores = (entry(table, system, metric) for table in block for metric in metrics)
+                rows.append([Entry(labels[system]), *scores, *padding])
+    headings = ["System", *(metric.name for _ in range(across) for metric in metrics)]
+    return Sheet(headings, rows, "Systems by language pair", rules=rules)
+
+
+def _overall_order(tables: Sequence[Table]) -> list[str]:
+    """Sort the systems by their mean over the pairs. Those that lack one go by their places."""
+    places: dict[str, list[float]] = {}
+    for table in tables:
+        for place, system in enumerate(table.ranked):
+            places.setdefault(system, []).append((place + 0.5) / len(table.cells))
+    means = [system for table in tables if table.pair == MEAN for system in table.ranked]
+    others = (system for system in places if system not in means)
+    return [*means, *sorted(others, key=lambda system: fmean(places[system]))]
+
+
+def paper_guide(tables: Sequence[Table]) -> str:
+    """Say how to read the table of systems by language pairs."""
+    tested = [table for table in tables if len(table.cells) > 1]
+    if not tested:
+        return "A dash stands for a missing score."
+    baselines: dict[str, list[str]] = {}
+    for table in tested:
+        baselines.setdefault(table.labels[0], []).append(table.pair or "no pair")
+    named = [f"{name} in {', '.join(pairs)}" for name, pairs in baselines.items()]
+    return (
+        f"The best is in bold. A superscript is the system's cluster. {CLUSTERS} * differs from "
+        f"the baseline ({'; '.join(named if named[1:] else baselines)}) at p < 0.05: "
+        f"{_methods(tested)}."
+    )

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -167,6 +167,8 @@ class Tally:
     signature: str
     failures: Sequence[str] = ()
     """The reason for each score that is missing."""
+    details: Callable[[Floats], dict[str, Any]] | None = None
+    """From one system's summed statistics to the parts of its score, as JSON values."""
 
 
 def tally_scores(scorer: Scorer, corpus: "Corpus", progress: Progress | None) -> Tally:

@@ -8,10 +8,14 @@ from typing import Any
 from mtgauge.core.segments import Metric, Result
 from mtgauge.core.text import word_count
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.systems import system_column
+from mtgauge.formats.tables import cell_text
 from mtgauge.scoring.options import EVERYTHING, Keep
 from mtgauge.scoring.protocol import Scorer
 
 BINS = 10
+MOST_SYSTEMS = 200
+"""A column called model may hold anything, such as the names of products."""
 MOST_REASONS = 1000
 """A reason may quote its segment, so there can be as many reasons as there are segments."""
 
@@ -19,8 +23,12 @@ MOST_REASONS = 1000
 class Totals:
     """What a run's results come to. The totals of a run's shards add up to its own."""
 
-    def __init__(self, metrics: Sequence[Metric], keep: Keep = EVERYTHING) -> None:
-        self.metrics, self.keep = metrics, keep
+    def __init__(
+        self, metrics: Sequence[Metric], keep: Keep = EVERYTHING, system_column: str | None = None
+    ) -> None:
+        self.metrics, self.keep, self._system_column = metrics, keep, system_column
+        self.systems: dict[str, Totals] = {}
+        """Each system's own totals, where the input has a column that names them."""
         self.signatures: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         """The number of `segments`, and of those `kept`, `failed`, `flagged` or `without_pair`.
@@ -42,6 +50,9 @@ class Totals:
         self.missing: Counter[str] = Counter()
 
     def count(self, result: Result) -> None:
+        if self._system_column:
+            name = cell_text(result.segment.fields.get(self._system_column)).strip()
+            self._of_system(name or "(none)").count(result)
         counts, failed, status = self.counts, False, result.status
         for name, score in result.scores.items():
             if score.value is None:
@@ -68,6 +79,12 @@ class Totals:
             unscored = any(score.whole_value is None for score in result.scores.values())
             self.causes.update(errors or ["no score" if unscored else "threshold"])
 
+    def _of_system(self, name: str) -> "Totals":
+        if name not in self.systems:
+            name = name if len(self.systems) < MOST_SYSTEMS else "(others)"
+            self.systems.setdefault(name, Totals(self.metrics, self.keep))
+        return self.systems[name]
+
     def _add_reason(self, reason: str, count: int) -> None:
         is_listed = reason in self.reasons or len(self.reasons) < MOST_REASONS
         self.reasons[reason if is_listed else "no score, for other reasons"] += count
@@ -86,7 +103,8 @@ class Totals:
         return self.words["accept"] / max(1, self.words.total())
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, dict)}
+        counters = {name: value for name, value in vars(self).items() if isinstance(value, dict)}
+        return counters | {"systems": {name: one.as_json() for name, one in self.systems.items()}}
 
     def add(self, other: Mapping[str, Any]) -> None:
         """Add what `as_json` gave for other segments."""
@@ -94,6 +112,9 @@ class Totals:
             if name == "reasons":
                 for reason, count in values.items():
                     self._add_reason(reason, count)
+            elif name == "systems":
+                for system, totals in values.items():
+                    self._of_system(system).add(totals)
             elif name == "signatures":
                 for metric, signature in values.items():
                     # BLEU's has one part for each tokenizer that it has used.
@@ -121,7 +142,7 @@ class Stream(Iterator[Result]):
     ) -> None:
         self._results, self.segments, self.scorers = results, segments, scorers
         self.metrics, self.statement = [scorer.metric for scorer in scorers], statement
-        self.totals = Totals(self.metrics, keep)
+        self.totals = Totals(self.metrics, keep, system_column(segments.columns))
         self.signatures = {scorer.metric.name: scorer.signature for scorer in scorers}
         self.totals.signatures = self.signatures
 
@@ -147,6 +168,11 @@ class Results(list[Result]):
     def tally(self) -> Totals:
         """The totals of triage's decisions, such as `words_saved`."""
         return self.totals
+
+    @property
+    def systems(self) -> dict[str, Totals]:
+        """Each system's totals, such as `systems["new"].mean("chrf")`, if the input names any."""
+        return self.totals.systems
 
     def of(self, metric: str) -> list[float | None]:
         return [result.scores[metric].value for result in self]

@@ -5,7 +5,7 @@ randomization follows Riezler and Maxwell (2005). Both are two-sided. A block of
 matrix product, and only each resample's scores are kept.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import accumulate
@@ -31,6 +31,8 @@ class Summary:
     differences: Floats
     difference_intervals: Floats
     p_values: Floats
+    pair_p_values: Floats | None
+    """As `Draws.pair_p_values`, or None if only the baseline's pairs were drawn."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,11 @@ class Draws:
     """[systems]"""
     errors: Floats
     """[resamples, systems]: how far each resample's score lies from the score."""
-    null: Floats
-    """[tests, trials, systems]: differences from the baseline that equal systems would show."""
+    swapped: Floats
+    """[trials, pairs]: the differences that equal systems would show. The pairs are those of
+    `numpy.triu_indices`, or only the first of them, which hold the baseline."""
+    bootstraps: bool
+    """Whether a difference must pass the bootstrap as well as randomization."""
 
     @property
     def differences(self) -> Floats:
@@ -55,19 +60,65 @@ class Draws:
     def difference_intervals(self) -> Floats:
         return _interval(self.differences, self.errors - self.errors[:, :1])
 
+    @property
+    def has_all_pairs(self) -> bool:
+        return len(self.swapped.T) == pair_count(len(self.scores))
+
     def p_values(self) -> Floats:
-        """For each system, that it equals the baseline: the largest of the tests' p-values."""
-        limit = np.abs(self.differences) - TIE
-        nearer = (-limit < self.null) & (self.null < limit)
-        return np.asarray(((~nearer).sum(axis=1).max(axis=0) + 1) / (nearer.shape[1] + 1))
+        """For each system, that it equals the baseline."""
+        return np.concatenate([[1.0], self._p_against(0)])
+
+    def pair_p_values(self) -> Floats:
+        """For each pair of `numpy.triu_indices`, that its two systems are equal."""
+        return np.concatenate([self._p_against(first) for first in range(len(self.scores))])
+
+    def _p_against(self, first: int) -> Floats:
+        """Test the systems after `first` against it. The larger of the tests' p-values counts."""
+        later = slice(first + 1, None)
+        limit = np.abs(self.scores[later] - self.scores[first]) - TIE
+        nulls = [self.swapped[:, _pairs_of(first, len(self.scores))]]
+        if self.bootstraps:
+            nulls.append(self.errors[:, later] - self.errors[:, [first]])
+        as_far = np.max([(~(np.abs(null) < limit)).sum(axis=0) for null in nulls], axis=0)
+        return np.asarray((as_far + 1) / (len(self.swapped) + 1))
 
     def summary(self) -> Summary:
         changes = self.differences, self.difference_intervals()
-        return Summary(self.scores, self.intervals(), *changes, self.p_values())
+        pairs = self.pair_p_values() if self.has_all_pairs else None
+        return Summary(self.scores, self.intervals(), *changes, self.p_values(), pairs)
 
     def of(self, systems: Sequence[int]) -> "Draws":
-        chosen = list(systems)
-        return Draws(self.scores[chosen], self.errors[:, chosen], self.null[..., chosen])
+        """Keep these systems, of which the first must be the baseline."""
+        chosen, count = np.asarray(systems), len(self.scores)
+        places = np.zeros((count, count), int)
+        places[np.triu_indices(count, 1)] = range(pair_count(count))
+        first, second = np.triu_indices(len(chosen), 1)
+        # Swaps move a difference either way alike, so the order within a pair does not matter.
+        pairs = (places + places.T)[chosen[first], chosen[second]]
+        swapped = self.swapped[:, pairs if self.has_all_pairs else pairs[: len(chosen) - 1]]
+        return Draws(self.scores[chosen], self.errors[:, chosen], swapped, self.bootstraps)
+
+    def plus(self, other: "Draws") -> "Draws":
+        """The sum over two independent test sets, such as language pairs."""
+        shared = min(self.swapped.shape[1], other.swapped.shape[1])
+        swapped = self.swapped[:, :shared] + other.swapped[:, :shared]
+        scores, errors = self.scores + other.scores, self.errors + other.errors
+        return Draws(scores, errors, swapped, self.bootstraps)
+
+    def over(self, count: int) -> "Draws":
+        """Turn the sum over `count` test sets into their mean."""
+        parts = self.scores / count, self.errors / count, self.swapped / count
+        return Draws(*parts, self.bootstraps)
+
+
+def pair_count(systems: int) -> int:
+    return systems * (systems - 1) // 2
+
+
+def _pairs_of(first: int, systems: int) -> slice:
+    """Return the places, among all pairs, of those of `first` with each later system."""
+    start = pair_count(systems) - pair_count(systems - first)
+    return slice(start, start + systems - first - 1)
 
 
 def _interval(centres: Floats, errors: Floats) -> Floats:
@@ -85,12 +136,14 @@ def resample(
     resamples: int,
     trials: int | None,
     seed: Sequence[int],
+    all_pairs: bool = False,
 ) -> list[Draws]:
     """One `Draws` a metric, from its statistics: [systems, units, width].
 
     A unit is a segment or a document, and `sizes` counts each one's segments. With `trials` the
     test is approximate randomization, and otherwise the bootstrap. All metrics and systems see the
-    same draws. Takes O((resamples + trials) * units * systems * width).
+    same draws. Takes O((resamples + trials) * units * systems * width), and for `all_pairs`, in
+    place of only the baseline's, O(trials * systems² * width) more.
     """
     chance, units = np.random.default_rng(seed), len(sizes)
     # The bootstrap is too sure of itself on few units. Dividing each resample's error by a draw of
@@ -117,18 +170,22 @@ def resample(
     errors = np.empty((len(statistics), resamples, systems))
     for index, block, sums in _sums(statistics, counts, resamples):
         errors[index, block] = (formulas[index](sums) - scores[index]) * widening[block]
-    null = np.zeros((len(statistics), 1 if trials else 2, rows, systems))
-    for index, block, gained in _sums([one[1:] - one[:1] for one in statistics], swaps, rows):
+    firsts = range(systems - 1 if all_pairs else 1)
+    swapped = np.zeros((len(statistics), rows, pair_count(systems) if all_pairs else systems - 1))
+    for index, block, sums in _sums([one[1:] - one[:1] for one in statistics], swaps, rows):
         formula, total = formulas[index], totals[index]
-        null[index, 0, block, 1:] = formula(total[1:] - gained) - formula(total[0] + gained)
+        for first in firsts:
+            # What one system gains from another follows from what the baseline gains from each.
+            gained = sums[:, first:] - sums[:, [first - 1]] if first else sums
+            differences = formula(total[first + 1 :] - gained) - formula(total[first] + gained)
+            swapped[index, block, _pairs_of(first, systems)] = differences
     for index, one in enumerate(statistics):
         if one.any(axis=(0, 2)).sum() < 2:
             errors[index] = np.nan  # One unit says nothing of the spread.
-    if not trials:
-        # Alone, the bootstrap gives too many false alarms for BLEU on a few dozen segments.
-        # Randomization is exact, so a difference must pass both.
-        np.subtract(errors, errors[..., :1], out=null[:, 1])
-    return [Draws(*one) for one in zip(scores, errors, null, strict=True)]
+    # Alone, the bootstrap gives too many false alarms for BLEU on a few dozen segments.
+    # Randomization is exact, so a difference must pass both.
+    parts = zip(scores, errors, swapped, strict=True)
+    return [Draws(*one, bootstraps=not trials) for one in parts]
 
 
 def _sums(
@@ -150,10 +207,16 @@ def _sums(
                 yield index, block, part.reshape(len(part), len(statistics[index]), -1)
 
 
-def mean_of(groups: Iterable[Draws]) -> Draws:
-    """The unweighted mean over independent test sets, such as language pairs."""
-    parts = zip(*((group.scores, group.errors, group.null) for group in groups), strict=True)
-    return Draws(*(np.mean(part, axis=0) for part in parts))
+def clusters(merit: Floats, differs: NDArray[np.bool_]) -> list[int]:
+    """Number each system's significance cluster, from 1 for the best.
+
+    As in WMT's human evaluations, a cluster ends where every system so far beats every later one.
+    `differs` says so for each two systems: [systems, systems].
+    """
+    order = np.argsort(-merit, kind="stable")
+    ranked = differs[np.ix_(order, order)]
+    starts = [ranked[:place, place:].all() for place in range(len(order))]
+    return [int(cluster) for cluster in np.cumsum(starts)[np.argsort(order)]]
 
 
 def holm(p_values: Floats) -> Floats:

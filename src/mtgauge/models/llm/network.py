@@ -19,12 +19,13 @@ from mtgauge.models.llm.weights import Weights
 from mtgauge.models.loading import quiet_transformers
 
 
-class ChatNetwork:
-    """A chat model is loaded with any adapter merged into its base, where it costs no time."""
+class CausalNetwork:
+    """A model is loaded with any adapter merged into its base, where it costs no time."""
 
-    def __init__(self, weights: Weights, settings: ModelSettings) -> None:
-        self.device = torch_device(settings.device)
-        self.dtype = number_format(settings.device, fast=settings.precision != "float32")
+    kind = "causal language model"
+
+    def __init__(self, weights: Weights, settings: ModelSettings, dtype: torch.dtype) -> None:
+        self.device, self.dtype = torch_device(settings.device), dtype
         set_threads(settings.threads)
         base = (weights.base or weights).folder
         try:
@@ -42,14 +43,24 @@ class ChatNetwork:
                     self.model = adapted.merge_and_unload()
         except Exception as error:  # Each library, and each file format, has errors of its own.
             reason = str(error).strip().split("\n")[0]
-            raise ModelError(f"Cannot load {weights.name} as a chat model: {reason}") from error
+            raise ModelError(f"Cannot load {weights.name} as a {self.kind}: {reason}") from error
+        self.model.to(self.device).eval().requires_grad_(False)
+        self.config = self.model.config.get_text_config()
+        self.context: int = getattr(self.config, "max_position_embeddings", None) or 2**31
+
+
+class ChatNetwork(CausalNetwork):
+    """A chat model reads messages through its template, and writes replies."""
+
+    kind = "chat model"
+
+    def __init__(self, weights: Weights, settings: ModelSettings) -> None:
+        dtype = number_format(settings.device, fast=settings.precision != "float32")
+        super().__init__(weights, settings, dtype)
         if not self.tokenizer.chat_template:
             raise ModelError(
                 f"{weights.name} has no chat template. Name an instruction-tuned model."
             )
-        self.model.to(self.device).eval().requires_grad_(False)
-        self.config = self.model.config.get_text_config()
-        self.context: int = getattr(self.config, "max_position_embeddings", None) or 2**31
         ends = self.model.generation_config.eos_token_id
         self.ends = {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id}
 

@@ -5,9 +5,11 @@ const ORDERS = {
   gain: { label: "Largest gain first", compares: true, key: (index) => -gain(index) },
   loss: { label: "Largest loss first", compares: true, key: gain },
   worst: { label: "Worst first", key: (index) => (scoreOf(view.first, index) ?? 0) * data.metrics[view.metric].sign },
+  short: { label: "Most too short first", measures: true, key: excess },
+  long: { label: "Most too long first", measures: true, key: (index) => -excess(index) },
   input: { label: "As in the input", key: (index) => index },
 };
-/** What is on show: the corpus, and the indices of the metric and of the first and second system. */
+/** What is on show: the corpus, and the indices of the metric and of the first and second system, and any trait. */
 let view;
 
 /** For each of two texts, the stretches in which it differs from the other, in words or in spacing. */
@@ -88,6 +90,47 @@ function gain(index) {
   return (own - other) * data.metrics[view.metric].sign;
 }
 
+/** How many characters the first system's translation has more than the reference, or else the source. */
+function excess(index) {
+  const { corpus } = view, usual = corpus.references[index]?.[0] ?? corpus.sources[index] ?? "";
+  return corpus.translations[view.first][index].length - usual.length;
+}
+
+/** The ways to narrow the list, as [value, label, test]. A range of scores or a recurring text is there once it is chosen. */
+function filters() {
+  const { corpus, first, second } = view, flags = corpus.flags[first], texts = corpus.translations[first];
+  const scored = (index) => scoreOf(first, index) !== null && scoreOf(second, index) !== null;
+  const outcomes = [["won", "Won", 1], ["tied", "Tied", 0], ["lost", "Lost", -1]].map(([value, label, sign]) => (
+    [value, label, (index) => scored(index) && Math.sign(gain(index)) === sign]
+  ));
+  const flagNames = new Set(Object.values(flags).flat().map(([name]) => name));
+  const all = [
+    ["", "All segments", () => true],
+    ...(first === second ? [] : outcomes),
+    ...[...flagNames].map((name) => [`flag:${name}`, `Flag: ${name}`, (index) => flags[index]?.some((flag) => flag[0] === name)]),
+    ...corpus.traits.map(({ name, label, values }) => [`trait:${name}`, `${label} above 0`, (index) => values[first][index] > 0]),
+    ...Object.entries(corpus.groups).map(([value, members]) => {
+      let inside;
+      return [value, value.slice("group:".length), (index) => (inside ??= new Set(members)).has(index)];
+    }),
+  ];
+  const chosen = choices.get("only") ?? "", [kind, ...rest] = chosen.split(":"), [from, to] = rest.map(Number);
+  if (kind === "same" && from in texts) all.push([chosen, `Same text as segment ${thousands(from + 1)}`, (index) => texts[index] === texts[from]]);
+  if (kind === "score" && from < to) {
+    const end = (word, value) => (isFinite(value) ? ` ${word} ${fixed(value, data.metrics[view.metric].digits)}` : "");
+    const within = (score) => score !== null && from <= score && score < to;
+    all.push([chosen, `Scores${end("from", from)}${end("below", to)}`, (index) => within(scoreOf(first, index))]);
+  }
+  return all;
+}
+
+/** Marks for the words of one side that have no partner. They come counted in code points. */
+function unalignedMarks(text, stretches) {
+  const offsets = [0];
+  for (const character of text) offsets.push(offsets.at(-1) + character.length);
+  return stretches.map(([start, end]) => ({ start: offsets[start], end: offsets[end], className: "warn", title: "No word of the other side is aligned with this" }));
+}
+
 function renderSegment(index) {
   const { corpus } = view, { name, sign, digits } = data.metrics[view.metric];
   const [sourceLanguage, language] = corpus.languages;
@@ -98,7 +141,17 @@ function renderSegment(index) {
   const stretches = differences(texts[0], texts[1] ?? references[0] ?? texts[0]);
   const change = gain(index);
   const tones = change > 0 ? ["good", "bad"] : change < 0 ? ["bad", "good"] : ["warn", "warn"];
-  const marks = (n) => stretches[n].map((stretch) => (
+  // Under a trait of unaligned words, those are marked in place of the differences.
+  const unaligned = view.trait?.name.startsWith("unaligned") && systems.map((system) => corpus.unaligned[system][index]);
+  const sourceMarks = unaligned ? unalignedMarks(corpus.sources[index], unaligned[0][0]) : [];
+  const remarks = (system) => {
+    const value = view.trait?.values[system][index] ?? null;
+    return [
+      ...(corpus.flags[system][index] ?? []).map(([flag, detail]) => element("div", "remark warn", `${flag}: `, phrase(detail))),
+      ...(value === null ? [] : [element("div", "remark muted", `${view.trait.label}: ${fixed(value, 1)}`)]),
+    ];
+  };
+  const marks = (n) => unaligned ? unalignedMarks(texts[n], unaligned[n][1]) : stretches[n].map((stretch) => (
     stretch.blank ? { ...stretch, className: `${tones[n]} blank`, title: "The spacing differs" } : { ...stretch, className: tones[n] }
   ));
   const row = (label, ...cells) => [element("bdi", "label", label), ...cells];
@@ -108,13 +161,14 @@ function renderSegment(index) {
     "div",
     "segment",
     element("div", "heading", element("span", "muted", place.join(" · ")), change !== 0 && element("span", `tag ${tones[0]}`, shown)),
-    ...(corpus.sources.length ? row("Source", textBlock(corpus.sources[index], sourceLanguage, { amongRightToLeft: fromRightToLeft })) : []),
+    ...(corpus.sources.length ? row("Source", textBlock(corpus.sources[index], sourceLanguage, { marks: sourceMarks, amongRightToLeft: fromRightToLeft })) : []),
     ...references.flatMap((reference) => row("Reference", textBlock(reference, language, { amongRightToLeft }))),
     ...systems.flatMap((system, n) =>
       row(
         corpus.systems[system],
-        textBlock(texts[n], language, { marks: marks(n), amongRightToLeft }),
+        corpus.hasTranslations ? textBlock(texts[n], language, { marks: marks(n), amongRightToLeft }) : element("div"),
         element("span", "number", scoreOf(system, index) === null ? "no score" : fixed(scoreOf(system, index), digits)),
+        ...remarks(system),
       ),
     ),
   );
@@ -155,18 +209,39 @@ function draw() {
   const systems = names.map((name, n) => [name, corpus.systems[n]]);
   const otherThan = (name, usual) => [usual, ...names].find((own) => own && own !== name) ?? name;
   const first = fillMenu("first", systems, otherThan(choices.get("second"), names[1]));
-  const second = fillMenu("second", systems, choices.has("second") ? otherThan(first) : names[0]);
+  const second = fillMenu("second", systems, choices.has("second") || first === names[0] ? otherThan(first) : names[0]);
   control("second").parentElement.hidden = !several;
   view = { corpus, metric, first: names.indexOf(first), second: names.indexOf(second) };
 
   const documents = [...new Set(corpus.documents)].filter(Boolean);
   const only = fillMenu("document", [["", "All"], ...documents.map((name) => [name, name])]);
   control("document").parentElement.hidden = documents.length < 2;
-  const orders = Object.entries(ORDERS).filter(([, { compares }]) => several || !compares);
-  const { key } = ORDERS[fillMenu("order", orders.map(([value, { label }]) => [value, label]))];
+  const measurable = corpus.hasTranslations && corpus.references.length + corpus.sources.length > 0;
+  const orders = [
+    ...Object.entries(ORDERS).filter(([, { compares, measures }]) => (several || !compares) && (measurable || !measures)),
+    ...corpus.traits.map((trait) => (
+      [`trait:${trait.name}`, { label: `${trait.label}, highest first`, trait, key: (index) => -(trait.values[view.first][index] ?? 0) }]
+    )),
+  ];
+  const { key, trait } = new Map(orders).get(fillMenu("order", orders.map(([value, { label }]) => [value, label])));
+  view.trait = trait;
+  const narrowings = filters(), narrowing = fillMenu("only", narrowings);
+  const [, , passes] = narrowings.find(([value]) => value === narrowing);
   const keys = corpus.translations[0].map((_, index) => key(index));
-  const indices = [...keys.keys()].filter((index) => !only || corpus.documents[index] === only);
+  const indices = [...keys.keys()].filter((index) => (!only || corpus.documents[index] === only) && passes(index));
   show(searched(indices).sort((a, b) => keys[a] - keys[b]));
 }
+
+// A figure's link holds its choices. Those of the tabs may change what stands above the list.
+addEventListener("click", (event) => {
+  const link = event.target.closest("a.figure[href]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  location.hash = link.hash;
+  choices = new URLSearchParams(link.hash.slice(1));
+  draw();
+  control("segments").scrollIntoView();
+  control("first").focus({ preventScroll: true });
+});
 
 draw();

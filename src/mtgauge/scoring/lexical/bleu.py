@@ -1,7 +1,9 @@
 """BLEU (Papineni et al., 2002)."""
 
+from typing import Any
+
 import numpy as np
-from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.bleu import BLEU, BLEUScore
 
 from mtgauge.core.errors import MtgaugeError
 from mtgauge.scoring.lexical import ngrams
@@ -70,10 +72,21 @@ class Bleu(LexicalMetric):
 
     def scores(self, statistics: Floats) -> Floats:
         rows = statistics.reshape(-1, statistics.shape[-1])
-        scores = (self._score(row.tolist()) for row in rows)
+        scores = (self._score(row.tolist()).score for row in rows)
         return np.fromiter(scores, float, len(rows)).reshape(statistics.shape[:-1])
 
-    def _score(self, row: list[int]) -> float:
+    def details(self, sums: Floats) -> dict[str, Any]:
+        """Return the parts of one corpus score that sacreBLEU prints beside it."""
+        parts = self._score(sums.tolist())
+        return {
+            "precisions": parts.precisions,
+            "brevity_penalty": parts.bp,
+            "length_ratio": parts.ratio,
+            "translation_length": parts.sys_len,
+            "reference_length": parts.ref_len,
+        }
+
+    def _score(self, row: list[int]) -> BLEUScore:
         return BLEU.compute_bleu(
             correct=row[2 : 2 + ORDER],
             total=row[2 + ORDER :],
@@ -82,7 +95,7 @@ class Bleu(LexicalMetric):
             smooth_method=self.sacrebleu.smooth_method,
             smooth_value=self.sacrebleu.smooth_value,
             effective_order=self.sacrebleu.effective_order,
-        ).score
+        )
 
     @np.errstate(all="ignore")
     def corpus_scores(self, sums: Floats) -> Floats:

@@ -121,6 +121,7 @@ class Lexical(Scorer):
             lambda: self._metric(language, sentences=True).scores(statistics),
             np.ones(len(corpus), bool),
             self._signature(metric, set(map(len, corpus.references))),
+            details=metric.details if isinstance(metric, Bleu) else None,
         )
 
     def _language(self, pair: Pair | None, references: References) -> str:
