@@ -10,7 +10,8 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 import mtgauge
-from mtgauge.stats.correlation import KINDS, bootstrap, mean_of
+from mtgauge.stats.correlation import KINDS, bootstrap
+from mtgauge.stats.resampling import mean_of
 from recipes import datasets
 from recipes.datasets import DATA, INDIC, MLQE, MLQE_UNSEEN, WMT23_MQM
 

@@ -1,48 +1,22 @@
-"""How well metrics agree with people, with a paired bootstrap over sources (Koehn, 2004)."""
+"""Spearman's, Pearson's and Kendall's correlation of metrics with people, over all rows.
+
+Sorting each resample again would take most of a run, so the rows are sorted once and weighed.
+"""
 
 import warnings
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+from mtgauge.stats.resampling import BLOCK, Estimates, Floats, Indices, Measures, Resampling, tally
+
 KINDS = ("spearman", "pearson", "kendall")
-Floats = NDArray[np.float64]
-BLOCK = 500_000
-"""How many resampled scores SciPy gets at once, as each call costs a millisecond."""
-
-
-@dataclass(frozen=True)
-class Correlations:
-    """observed: [metrics, KINDS]. resampled: [resamples, metrics, KINDS]. NaN where undefined."""
-
-    observed: Floats
-    resampled: Floats
-
-    def interval(self, metric: int) -> Floats:
-        """The 95% percentile intervals: [KINDS, 2]."""
-        with warnings.catch_warnings(action="ignore"):
-            ends = np.nanquantile(self.resampled[:, metric], [0.025, 0.975], axis=0)
-        return np.asarray(ends.T.clip(-1, 1))
-
-    def p_value(self, first: int, second: int, sign: int = 1) -> Floats:
-        """Two-sided, that both agree with people equally well. `sign` is -1 for opposed scales."""
-        difference = self.observed[first] - sign * self.observed[second]
-        resampled = self.resampled[:, first] - sign * self.resampled[:, second]
-        as_far = np.abs(resampled - difference) >= np.abs(difference) - 1e-12
-        p = (as_far.sum(0) + 1) / (np.isfinite(resampled).sum(0) + 1)
-        return np.where(np.isnan(difference), np.nan, p)
 
 
 def correlations(human: Floats, metrics: Floats) -> Floats:
-    """Spearman's rho, Pearson's r and Kendall's tau-b for each metric: [metrics, KINDS]."""
-    return _correlations(np.vstack([human, metrics]))
-
-
-def _correlations(rows: Floats) -> Floats:
-    """[human and metrics, ..., segments] to [metrics, ..., KINDS]."""
-    constant = (rows == rows[..., :1]).all(axis=-1)
+    """Return Spearman's rho, Pearson's r and Kendall's tau-b of each metric: [metrics, KINDS]."""
+    rows = np.vstack([human, metrics])
+    constant = (rows == rows[:, :1]).all(axis=-1)
     with warnings.catch_warnings(action="ignore"):
         spearman, pearson = (
             stats.pearsonr(values[:1], values[1:], axis=-1)[0]
@@ -50,55 +24,80 @@ def _correlations(rows: Floats) -> Floats:
         )
         kendall = stats.kendalltau(rows[:1], rows[1:], method="asymptotic", axis=-1)[0]
     result = np.stack([spearman, pearson, kendall], axis=-1)
-    return np.where((constant[:1] | constant[1:])[..., None], np.nan, result)
+    return np.where((constant[:1] | constant[1:])[:, None], np.nan, result)
 
 
-def bootstrap(
-    human: Floats,
-    metrics: Floats,
-    resamples: int,
-    seed: int = 0,
-    units: ArrayLike | None = None,
-    population: ArrayLike | None = None,
-) -> Correlations:
-    """Every metric sees the same resamples. Takes O(resamples * metrics * n log n).
+def resampled_correlations(human: Floats, metric: Floats, resampling: Resampling) -> Floats:
+    """Return the correlations as observed, and then in each resample: [1 + resamples, KINDS].
 
-    `units` numbers each row's unit, such as its source, and a unit's rows are drawn together.
-    Draws are from `population`, which is those units unless given. Calls with one seed and one
-    population draw the same units.
+    It takes O(resamples * n + min(resamples, units) * n log n).
     """
-    generator, rows = np.random.default_rng(seed), np.vstack([human, metrics])
-    places = np.arange(len(human))
-    units = places if units is None else np.asarray(units)
-    distinct = np.unique(units if population is None else population)
-    owners, size = np.searchsorted(distinct, units), len(distinct)
-    sizes = np.bincount(owners, minlength=size)
+    owners = resampling.owners
+    levels = [np.unique(scores, return_inverse=True)[1] for scores in (human, metric)]
+    rows_by_level = [tally(level, owners, resampling.size) for level in levels]
+    concordance = _concordance(levels, resampling)
+    x, y = _standardised(human), _standardised(metric)
+    moments = resampling.sums(np.stack([np.ones(len(x)), x, y, x * x, y * y, x * y], axis=1))
 
-    def drawn() -> NDArray[np.intp]:
-        counts = np.bincount(generator.integers(size, size=size), minlength=size)
-        return places.repeat(counts[owners])
+    def measures(counts: Floats) -> Floats:
+        n, sx, sy, sxx, syy, sxy = moments @ counts
+        pearson = (n * sxy - sx * sy) / np.sqrt(n * sxx - sx**2) / np.sqrt(n * syy - sy**2)
+        products, spreads, untied = counts[owners], [], []
+        for level, by_level in zip(levels, rows_by_level, strict=True):
+            sizes = by_level @ counts
+            ranks = sizes.cumsum(axis=0) - (sizes + n) / 2  # Midranks, less their mean.
+            products *= ranks[level]
+            spreads.append(np.einsum("ij,ij,ij->j", sizes, ranks, ranks))
+            untied.append((n**2 - np.einsum("ij,ij->j", sizes, sizes)) / 2)
+        spearman = products.sum(axis=0) / np.sqrt(spreads[0] * spreads[1])
+        kendall = (counts * concordance(counts)).sum(axis=0) / np.sqrt(untied[0] * untied[1])
+        is_defined = (untied[0] > 0) & (untied[1] > 0)
+        return np.where(is_defined, np.clip([spearman, pearson, kendall], -1, 1), np.nan)
 
-    def resampled(count: int) -> Floats:
-        chosen = np.array([drawn() for _ in range(count)])
-        if chosen.shape[1] < 2:  # The draw has missed this part of the population.
-            return np.full((len(metrics), count, len(KINDS)), np.nan)
-        return _correlations(rows[:, chosen])
-
-    # Only resamples of one length make a block.
-    step = max(1, BLOCK // rows.size) if np.ptp(sizes) == 0 else 1
-    blocks = [resampled(min(step, resamples - done)) for done in range(0, resamples, step)]
-    observed = _correlations(rows)
-    errors = np.hstack(blocks).swapaxes(0, 1) - observed
-    # The bootstrap is too sure of itself on few units. Dividing each resample's error by a draw of
-    # the spread's own error gives it the tails of Student's t, for the units' effective number.
-    effective = sizes.sum() ** 2 / (sizes**2).sum()
-    spread = stats.chi2.ppf(generator.random(resamples), max(effective - 1, 0.5))
-    return Correlations(observed, observed + errors * np.sqrt(effective / spread)[:, None, None])
+    return resampling.estimate(measures, len(human))
 
 
-def mean_of(groups: list[Correlations]) -> Correlations:
-    """The unweighted mean over groups, such as language pairs, resample by resample."""
-    return Correlations(
-        np.mean([group.observed for group in groups], axis=0),
-        np.mean([group.resampled for group in groups], axis=0),
-    )
+def _standardised(scores: Floats) -> Floats:
+    """Shift and scale the scores so that sums of their squares neither overflow nor cancel."""
+    centred = scores - np.median(scores)
+    return np.asarray(centred / (np.abs(centred).max() or 1))
+
+
+def _concordance(levels: list[Indices], resampling: Resampling) -> Measures:
+    """Return a linear map C, for which counts · C(counts) is the concordant pairs less the others.
+
+    Two rows that differ in the coarser of the two scores first differ in one bit of its level. For
+    each bit, a row that has it set is compared at once with all that have the same higher bits and
+    have it clear: in the order of the finer score, those are two stretches of a running sum.
+    """
+    coarse, fine = sorted(levels, key=np.max)
+    owners, size, span = resampling.owners, resampling.size, fine.max() + 1
+    steps = []
+    for bit in range(int(coarse.max()).bit_length()):
+        is_set, starts = (coarse >> bit) % 2 == 1, (coarse >> bit + 1) * span
+        keys = starts + fine
+        lower = np.flatnonzero(~is_set)[np.argsort(keys[~is_set])]
+        bounds = np.stack([starts, keys, keys + 1, starts + span])[:, is_set]
+        first, below, above, last = (
+            tally(owners[is_set], places, len(lower) + 1, size)
+            for places in np.searchsorted(keys[lower], bounds)
+        )
+        steps.append((((below - first) - (last - above))[:, 1:], owners[lower]))
+
+    def apply(counts: Floats) -> Floats:
+        parts = (stretches @ counts[lower].cumsum(axis=0) for stretches, lower in steps)
+        return sum(parts, np.zeros(counts.shape))
+
+    if size > min(resampling.resamples, 2000):
+        return apply
+    # There are fewer units than resamples, so the map's matrix is the cheaper thing to compute.
+    blocks = np.array_split(np.eye(size), min(size, 1 + size * len(owners) // BLOCK), axis=1)
+    matrix = np.hstack([apply(block) for block in blocks])
+    return lambda counts: matrix @ counts
+
+
+def bootstrap(human: Floats, metrics: Floats, resamples: int, seed: int = 0) -> Estimates:
+    """Return each metric's correlations, for rows that are independent of each other."""
+    resampling = Resampling(np.arange(len(human)), resamples, seed)
+    values = np.stack([resampled_correlations(human, one, resampling) for one in metrics], axis=1)
+    return Estimates(values[0], values[1:])
