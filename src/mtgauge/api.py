@@ -31,6 +31,7 @@ from mtgauge.translating.options import EngineOptions, PromptOptions, RouteOptio
 from mtgauge.triaging.options import PromiseOptions
 
 if TYPE_CHECKING:
+    from mtgauge.comparing.correlate import Agreement
     from mtgauge.comparing.inputs import By, Translations
     from mtgauge.comparing.outside import Given
     from mtgauge.comparing.run import Comparison
@@ -236,33 +237,58 @@ def compare(
 
 
 def correlate(
-    sources: Texts | Input | Sequence[Input] | None = None,
+    sources: Texts | Input | Sequence[Input] | PathLike | None = None,
     translations: Texts | None = None,
     references: References | None = None,
     *,
-    human: Numbers,
+    human: Numbers | None = None,
     metrics: Metrics | Evaluator | None = None,
     scores: Mapping[str, Numbers] | Sequence[str] | Numbers = (),
+    lower_is_better: str | Sequence[str] = (),
+    system_column: str | Iterable[Any] | None = None,
+    with_references: bool = False,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
     resamples: int = 1000,
     progress: Progress | None = None,
     **options: Any,
-) -> dict[str, dict[str, Any]]:
-    """Correlate `metrics` (gauge unless `scores` are given) and ready-made `scores` with `human`.
+) -> Agreement:
+    """Measure `metrics` (gauge unless there are scores) and ready-made `scores` against `human`.
 
-    Each metric gets `spearman`, `pearson`, `kendall`, `n`, their 95% intervals in `ci`, and in `p`
-    the paired tests against each other metric. These are means over language pairs (or files),
-    and `pairs` has the same for each. Only segments that have every score count. Rows that share
-    a source, or a document where there are ids, are resampled together.
+    Each metric gets `spearman`, `pearson`, `kendall`, `n` and `rank`, the 95% intervals in `ci`,
+    and in `p` the paired tests against each other metric. Where rows name their system, or
+    `system_column` lists each row's, it also gets `pair_accuracy`, `acc_eq`, `spa` and `average`.
+    These are means over language pairs (or files), and `pairs` has the same for each. Rows that
+    share a source, or a document where there are ids, are resampled together. `lower_is_better`
+    names those of `scores`, or "human", that count errors.
+
+    `sources` may be the path of a table, or of an mt-metrics-eval folder. There `human` is a kind
+    of score, such as "mqm", and human translations are judged only `with_references`. `options`
+    are those of `Evaluator`, and with a path of `ReadOptions`.
     """
-    from mtgauge.comparing.correlate import Correlator
+    from mtgauge.comparing.correlate import CorrelateOptions, Correlator
+    from mtgauge.formats.campaign import is_campaign
 
-    check_keywords(correlate, options, *SCORING)
-    correlator = Correlator(human, metrics, as_columns(scores), resamples, *_scoring(options))
-    if sources is None and translations is None and not correlator.evaluator:
-        return correlator.run_on_numbers(pair)
-    return correlator.run(as_inputs(sources, translations, references, pair, documents), progress)
+    is_alone = translations is None and references is None and documents is None
+    paths = [sources] if isinstance(sources, str | os.PathLike) and is_alone else []
+    check_keywords(correlate, options, *SCORING, *([ReadOptions] if paths else []))
+    asked = CorrelateOptions(
+        human=human,
+        scores=as_columns(scores),
+        lower_is_better=lower_is_better,
+        systems=system_column,
+        with_references=with_references,
+        resamples=resamples,
+    )
+    correlator = Correlator(metrics, asked, *_scoring(options), any(map(is_campaign, paths)))
+    if paths:
+        inputs = correlator.read_files(paths, take(ReadOptions, options | {"pair": pair}))
+    elif sources is None and translations is None and not correlator.evaluator:
+        inputs = correlator.read_numbers(pair)
+    else:
+        given = as_inputs(sources, translations, references, pair, documents)
+        inputs = correlator.read_inputs(given)
+    return correlator.run(inputs, progress)
 
 
 def calibrate(

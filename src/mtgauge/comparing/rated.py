@@ -68,7 +68,7 @@ def from_table(
 
 def _systems(table: Input, given: str | Iterable[Any] | None) -> list[str]:
     if not isinstance(given, str | None):
-        return [as_label(name).strip() for name in as_list(given, "systems", len(table))]
+        return [as_label(name).strip() for name in as_list(given, "system_column", len(table))]
     column = find_column(table.columns, given) if given else tables.system_column(table.columns)
     if given and not column:
         raise InputError(f"{table.name} has no column '{given}': {', '.join(table.columns)}.")
@@ -126,7 +126,9 @@ class FolderChoice:
 
 def from_folder(root: Path, choice: FolderChoice, reading: ReadOptions) -> list[Rated]:
     """Return the rated outputs of each language pair that has the chosen kind of human score."""
-    if not all(isinstance(v, str | os.PathLike) for v in (choice.kind or "", *choice.scores.values())):
+    if not all(
+        isinstance(v, str | os.PathLike) for v in (choice.kind or "", *choice.scores.values())
+    ):
         raise InputError(f"With a folder, {option('human')} and {option('scores')} take names.")
     every = campaigns(root, reading.languages, reading.encoding)
     kinds = sorted({kind for campaign in every for kind in campaign.kinds})
@@ -194,7 +196,9 @@ def _of_pair(
     scores = {}
     for name, path in paths.items():
         by_system = campaign.scores(path)
-        if not (lacking := [s for s in lines if s not in by_system or np.isnan(by_system[s]).all()]):
+        if not (
+            lacking := [s for s in lines if s not in by_system or np.isnan(by_system[s]).all()]
+        ):
             scores[name] = column(by_system)
         elif name in added:
             raise InputError(f"{path} has no scores for {', '.join(lacking)}.")

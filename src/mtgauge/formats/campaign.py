@@ -165,5 +165,12 @@ def read_spans(cell: str | Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> S
             for error in errors
             if not error.get("is_source_error") and error.get("severity") != "no-error"
         )
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise InputError('spans must be JSON, such as [{"start": 0, "end": 5}].') from error

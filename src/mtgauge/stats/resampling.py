@@ -122,7 +122,9 @@ def _counts(drawn: NDArray[np.int64]) -> Floats:
     return np.bincount(places.ravel(), minlength=drawn.size).reshape(-1, len(drawn)).astype(float)
 
 
-def tally(rows: Indices, columns: Indices, width: int, height: int | None = None) -> sparse.csr_array:
+def tally(
+    rows: Indices, columns: Indices, width: int, height: int | None = None
+) -> sparse.csr_array:
     """Return the sparse matrix that counts how often each pair of a row and a column occurs."""
     shape = (rows.max() + 1 if height is None else height, width)
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
