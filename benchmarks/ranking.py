@@ -40,7 +40,7 @@ def wmt23(evaluator, arguments):
         rows = campaigns.wmt23_mqm(DATA, pair, arguments.split)
         rows = sample(rows, arguments.sources, arguments.systems)
         results = scored(evaluator, rows, pair)
-        published = campaigns.wmt23_scores(DATA, f"metric-scores/{pair}/{PEER}-src.seg.score")
+        published = campaigns.wmt23_scores(DATA, pair, f"{PEER}-src")
         human = as_grid(rows, [row.mean for row in rows])
         grids[arguments.model].append((human, as_grid(rows, results.scores)))
         grids[PEER].append((human, as_grid(rows, [published[r.system][r.line] for r in rows])))

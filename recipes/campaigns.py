@@ -17,6 +17,8 @@ from pathlib import Path
 import numpy as np
 
 from mtgauge.core.segments import Span
+from mtgauge.formats.campaign import Campaign
+from mtgauge.stats import agreement
 from recipes.datasets import Rated, lines, records
 
 ESA = {"en-cs": "ces", "en-hi": "hin", "en-ja": "jpn", "en-zh": "zho"}
@@ -80,18 +82,13 @@ def sample(rows: list[Rated], sources: int | None, systems: int | None) -> list[
     return [row for group in groups for row in generator.sample(group, len(group))[:systems]]
 
 
-def span_f1(rows: list[Rated], found: Iterable[Iterable[Span]]) -> tuple[float, float]:
+def span_f1(rows: list[Rated], marked: Iterable[Iterable[Span]]) -> tuple[float, float]:
     """Over all characters, beside the F1 of marking every one."""
-    both = by_people = by_model = total = 0
-    for row, spans in zip(rows, found, strict=True):
-        gold, marked = (_characters(one) for one in (row.spans or (), spans))
-        both, total = both + len(gold & marked), total + len(row.translation)
-        by_people, by_model = by_people + len(gold), by_model + len(marked)
-    return 2 * both / (by_people + by_model), 2 * by_people / (by_people + total)
-
-
-def _characters(spans: Iterable[Span]) -> set[int]:
-    return {index for span in spans for index in range(span.start, span.end)}
+    counts = [
+        agreement.span_counts(row.spans or (), spans, len(row.translation))
+        for row, spans in zip(rows, marked, strict=True)
+    ]
+    return tuple(agreement.span_f1(np.sum(counts, axis=0)).tolist())
 
 
 def wmt24(data: Path, pair: str) -> list[Rated]:
@@ -176,13 +173,10 @@ def indic_mt(data: Path, pair: str) -> list[Rated]:
     ]
 
 
-def wmt23_scores(data: Path, name: str) -> dict[str, list[str]]:
-    """Each system's cells in a file of the WMT23 metrics task, such as a metric's scores."""
-    cells = defaultdict(list)
-    for line in lines(data / WMT23 / name):
-        system, cell = line.split(maxsplit=1)
-        cells[system].append(cell)
-    return cells
+def wmt23_scores(data: Path, pair: str, metric: str) -> dict[str, np.ndarray]:
+    """Each system's scores from a metric of the WMT23 metrics task, such as `CometKiwi-src`."""
+    campaign = Campaign(data / WMT23, pair)
+    return campaign.scores(campaign.metrics[metric])
 
 
 def wmt23_mqm(data: Path, pair: str, split: str) -> list[Rated]:
@@ -190,26 +184,16 @@ def wmt23_mqm(data: Path, pair: str, split: str) -> list[Rated]:
 
     Even documents are `dev` and odd ones `test`. Only en-de has spans.
     """
-    root, rows = data / WMT23, []
-    documents = [line.split()[1] for line in lines(root / f"documents/{pair}.docs")]
+    campaign, rows = Campaign(data / WMT23, pair), []
+    documents, spans = campaign.documents, campaign.spans("mqm")
     chosen = set(list(dict.fromkeys(documents))[("dev", "test").index(split) :: 2])
-    sources, marks = lines(root / f"sources/{pair}.txt"), {}
-    if pair == "en-de":
-        marks = wmt23_scores(data, f"human-scores/{pair}.mqm.merged.seg.rating")
-    for system, scores in wmt23_scores(data, f"human-scores/{pair}.mqm.seg.score").items():
-        if (root / f"references/{pair}.{system}.txt").exists():
+    for system, scores in campaign.scores(campaign.kinds["mqm"]).items():
+        if system in campaign.references:
             continue
-        for line, translation in enumerate(lines(root / f"system-outputs/{pair}/{system}.txt")):
-            if scores[line] == "None" or documents[line] not in chosen:
-                continue
-            row = Rated(sources[line], translation, mean=float(scores[line]))
-            row.system, row.document, row.line = system, documents[line], line
-            if marks and marks[system][line] != "None":
-                errors = json.loads(marks[system][line])["errors"]
-                row.spans = tuple(
-                    Span(error["start"], error["end"], error["severity"])
-                    for error in errors
-                    if not error["is_source_error"]
-                )
-            rows.append(row)
+        for line, translation in enumerate(campaign.translations(system)):
+            if not np.isnan(scores[line]) and documents[line] in chosen:
+                row = Rated(campaign.sources[line], translation, mean=float(scores[line]))
+                row.system, row.document, row.line = system, documents[line], line
+                row.spans = spans[system][line] if spans else None
+                rows.append(row)
     return rows

@@ -64,7 +64,7 @@ def test_nothing_to_compare_gives_nan():
 def test_cometkiwi_gets_the_figures_of_mt_metrics_eval(shared, pair, expected):
     data = shared / "data"
     rows = [row for split in ("dev", "test") for row in campaigns.wmt23_mqm(data, pair, split)]
-    scores = campaigns.wmt23_scores(data, f"metric-scores/{pair}/CometKiwi-src.seg.score")
+    scores = campaigns.wmt23_scores(data, pair, "CometKiwi-src")
     human = campaigns.as_grid(rows, [row.mean for row in rows])
     metric = campaigns.as_grid(rows, [scores[row.system][row.line] for row in rows])
     assert acc_eq(human, metric) == pytest.approx(expected[0], abs=0.0005)

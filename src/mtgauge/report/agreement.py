@@ -123,11 +123,13 @@ def _sheet(
     has_systems = any("average" in one for scope in scopes.values() for one in scope.values())
     is_ranked = tested and lead == ("average" if has_systems else "spearman")
 
+    has_blocks = len(scopes) > 1
+
     def block(label: str, by_metric: ByMetric) -> Iterator[list[Entry | str]]:
         order = _best_first(by_metric, lead)
         for name in order:
             figures = by_metric[name]
-            row: list[Entry | str] = [label, name, f"{figures['n']:,}"]
+            row: list[Entry | str] = [label, name, f"{figures['n']:,}"] if has_blocks else [name]
             row += [str(figures["rank"] or "")] if is_ranked else []
             row += [_entry(by_metric, name, measure) for measure in headings]
             if tested:
@@ -139,5 +141,8 @@ def _sheet(
     for label, by_metric in scopes.items():
         rules.append(len(rows))
         rows += block(label, by_metric)
-    columns = ["Pair", "Metric", "n", *(["Rank"] if is_ranked else []), *headings.values()]
-    return Sheet([*columns, *(["p"] if tested else [])], rows, title, (0, 1), rules)
+    columns = [*(["Rank"] if is_ranked else []), *headings.values(), *(["p"] if tested else [])]
+    if has_blocks:
+        return Sheet(["Pair", "Metric", "n", *columns], rows, title, (0, 1), rules)
+    size = max((figures["n"] for figures in by_metric.values()), default=0)
+    return Sheet(["Metric", *columns], rows, f"{title}: {label}, {counted(size, 'segment')}")

@@ -47,7 +47,7 @@ def pair_accuracy(human: Scores, metric: Scores) -> float:
 
 
 def tie_counts(human: Scores, metric: Scores) -> Scores:
-    """For each source, its share of right pairs in `acc_eq`, and 1 if it has a pair: [sources, 2]."""
+    """For each source, its share of right pairs in `acc_eq`, and 1 if it has any pair."""
     by_people, by_metric, known = _differences(human, metric)
     sizes = known.sum(1, keepdims=True)
     weights = np.where(known, 1 / np.maximum(sizes, 1), 0)
