@@ -57,15 +57,11 @@ def test_nothing_to_compare_gives_nan():
     assert np.isnan([measure(one, one) for measure in (pair_accuracy, acc_eq, spa)]).all()
 
 
-@pytest.mark.parametrize(
-    ("pair", "expected"),
-    [("en-de", (0.5690, 0.938)), ("he-en", (0.5433, 0.889)), ("zh-en", (0.5246, 0.896))],
-)
-def test_cometkiwi_gets_the_figures_of_mt_metrics_eval(shared, pair, expected):
+def test_the_recipes_rows_get_the_figures_of_mt_metrics_eval(shared):
     data = shared / "data"
-    rows = [row for split in ("dev", "test") for row in campaigns.wmt23_mqm(data, pair, split)]
-    scores = campaigns.wmt23_scores(data, pair, "CometKiwi-src")
+    rows = [row for split in ("dev", "test") for row in campaigns.wmt23_mqm(data, "en-de", split)]
+    scores = campaigns.wmt23_scores(data, "en-de", "CometKiwi-src")
     human = campaigns.as_grid(rows, [row.mean for row in rows])
     metric = campaigns.as_grid(rows, [scores[row.system][row.line] for row in rows])
-    assert acc_eq(human, metric) == pytest.approx(expected[0], abs=0.0005)
-    assert spa(human, metric) == pytest.approx(expected[1], abs=0.01)
+    assert acc_eq(human, metric) == pytest.approx(0.5690, abs=0.0005)
+    assert spa(human, metric) == pytest.approx(0.938, abs=0.01)

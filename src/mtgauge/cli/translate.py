@@ -144,6 +144,7 @@ def _read(
 ) -> Input:
     """Read the input. A file that is named and starts as plain text is read as lines."""
     from mtgauge.core.languages import language_of, standard_tag
+    from mtgauge.formats.named import is_named_set
     from mtgauge.formats.read import read_input
     from mtgauge.formats.text import InputFile
 
@@ -151,7 +152,7 @@ def _read(
         raise errors.InputError(
             f"Give either one file, or sources, one a line, with {errors.option('source')}."
         )
-    if file and file != "-":
+    if file and file != "-" and not is_named_set(file):
         # news.en or news.txt is plain text, unless it starts as a table does.
         opened = InputFile(file, reading.encoding)
         if reading.languages:

@@ -118,8 +118,9 @@ class Correlator:
         columns = [name for name in named if not Path(name).exists() or Path(name).is_dir()]
         if not (paths or self._needs or columns or files.paths):
             return self.read_numbers(reading.pair, reading.encoding)
+        tables: list[PathLike | None] = list(paths) or [None]
         return self.read_inputs(
-            read_input(path, files, reading, self._needs, columns) for path in paths or [None]
+            read_input(table, files, reading, self._needs, columns) for table in tables
         )
 
     def read_numbers(

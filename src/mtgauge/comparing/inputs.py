@@ -17,6 +17,7 @@ from mtgauge.core.languages import Pair
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
 from mtgauge.formats.lines import aligned_lines
 from mtgauge.formats.lists import References, Texts, as_input, as_label, as_list
+from mtgauge.formats.named import is_named_set, open_named_set
 from mtgauge.formats.read import open_files, read_file, read_opened
 from mtgauge.formats.registry import FORMATS, is_localisation
 from mtgauge.formats.systems import Corpus, from_lines, from_table, is_asked, read_folder
@@ -42,7 +43,8 @@ def from_files(
 ) -> list[Corpus]:
     """Return one corpus a language pair.
 
-    `inputs` are folders, or files of whole segments. Line-aligned `files` may add to them.
+    `inputs` are folders, test sets by name, or files of whole segments. Line-aligned `files` may
+    add to them.
     """
     translations = files.translation
     if names and (len(names) != len(translations) or len(set(names)) < len(names)):
@@ -55,7 +57,8 @@ def from_files(
             f"Give the systems' files with {option('translation')}, "
             "or a table, a folder or WMT XML."
         )
-    opened = open_files([*(p for p in inputs if not Path(p).is_dir()), *files.paths], options)
+    plain_files = (path for path in inputs if not Path(path).is_dir() and not is_named_set(path))
+    opened = open_files([*plain_files, *files.paths], options)
     if any(is_localisation(opened[path]) for path in (*inputs, *translations) if path in opened):
         if folders := [path for path in inputs if path not in opened]:
             raise InputError(f"{folders[0]} is a folder, not a file.")
@@ -79,7 +82,10 @@ def from_files(
     sources, ids = (None if p is None else lines.get(p) for p in (files.source, files.documents))
     pair, corpora = options.languages, list[Corpus]()
     for path in inputs:
-        if path not in opened:
+        if is_named_set(path):  # The submitted systems join the user's only if they are asked for.
+            with_submitted = bool(systems) or not translations
+            corpora.append(open_named_set(str(path), options).corpus(options, with_submitted))
+        elif path not in opened:
             corpora += read_folder(Path(path), pair, options.encoding)
         elif path not in xml:
             wide = [name for name in systems if name not in outputs]

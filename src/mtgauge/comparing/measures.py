@@ -59,7 +59,9 @@ class Rows:
         self.labels += [str(segment.pair or rated.segments.name) for segment in segments]
         self.systems += rated.systems or [""] * len(segments)
         self.ids += rated.ids or [None] * len(segments)
-        self.is_complete += np.isfinite([rated.human, *rated.scores.values()]).all(axis=0).tolist()
+        self.is_complete += np.isfinite(
+            np.column_stack([rated.human, *rated.scores.values()]).sum(axis=1)
+        ).tolist()
 
 
 def figures_of(
@@ -78,7 +80,7 @@ def figures_of(
         figures[name] |= {"n": 0, "pairs": {}}
     for pair, rows in groups.items():
         described = _described(by_pair[pair], names, directions)
-        for name in compress(names, np.isfinite(scores[1:, rows]).all(axis=1)):
+        for name in compress(names, np.isfinite(scores[1:, rows].sum(axis=1))):
             figures[name]["pairs"][pair] = described[name] | {"n": len(rows)}
             figures[name]["n"] += len(rows)
     return figures

@@ -11,6 +11,7 @@ A file of scores has a block of lines for each system: its name, and a score or 
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -90,7 +91,7 @@ class Campaign:
         return [" ".join(line.split()[-1:]) for line in self.lines(path)]
 
     def translations(self, system: str) -> list[str]:
-        return self.lines(self.root / "system-outputs" / self.name / f"{system}.txt")
+        return self.lines(self._output(system))
 
     def lines(self, path: Path) -> list[str]:
         return aligned_lines(self._open(path), len(self.sources), f"the source for {self.name}")
@@ -110,7 +111,16 @@ class Campaign:
             for system, lines in self._blocks(path, _rating).items():
                 both = zip(marked.get(system, lines), lines, strict=True)
                 marked[system] = [later if spans is None else spans for spans, later in both]
+        for system, lines in marked.items():
+            # The raters' tool counted a byte-order mark as the first line's first character.
+            if lines[0] and (path := self._output(system)).exists() and self._open(path).has_mark:
+                lines[0] = tuple(
+                    replace(s, start=max(0, s.start - 1), end=s.end - 1) for s in lines[0]
+                )
         return marked
+
+    def _output(self, system: str) -> Path:
+        return self.root / "system-outputs" / self.name / f"{system}.txt"
 
     def _named(self, folder: str, prefix: str, suffix: str) -> dict[str, Path]:
         paths = sorted((self.root / folder).glob(f"{prefix}[!.]*{suffix}"))

@@ -2,12 +2,13 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
+from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Files, ReadOptions
 from mtgauge.formats.lines import aligned_lines
 from mtgauge.formats.lists import as_names
@@ -34,15 +35,20 @@ class NamedSet:
         files = self.source, self.documents, *self.references, *self.labels.values(), *self.systems
         return {file.path: file for file in files if file}
 
-    def complete(self, files: Files, needs_translations: bool) -> Files:
-        """Return the user's files, with the test set's for each side that they leave out."""
-        submitted = [file.path for file in self.systems if needs_translations]
+    def complete(self, files: Files, needs: Collection[Role]) -> Files:
+        """Return the user's files, with the test set's for each side that they leave out.
+
+        A run that needs only the sources, as one that translates them, gets no other text.
+        """
+        documents = files.documents or (self.documents.path if self.documents else None)
+        files = replace(files, source=files.source or self.source.path, documents=documents)
+        if set(needs) == {"source"} and not files.translation:
+            return files
+        submitted = self.systems if "translation" in needs or not needs else ()
         return replace(
             files,
-            source=files.source or self.source.path,
-            translation=files.translation or submitted,
+            translation=files.translation or [file.path for file in submitted],
             reference=files.reference or [file.path for file in self.references],
-            documents=files.documents or (self.documents.path if self.documents else None),
         )
 
     def corpus(self, options: ReadOptions, with_systems: bool) -> Corpus:
@@ -97,17 +103,17 @@ def open_named_set(name: str, options: ReadOptions) -> NamedSet:
             f"It has: {', '.join(sorted(filter(None, references))) or 'one, with no name'}."
         )
 
-    def opened(field: str, label: str) -> InputFile:
-        file = InputFile(paths.pop(field))
-        file.name = label
+    def opened(path: str, label: str = name) -> InputFile:
+        file = InputFile(path)
+        file.name = label  # Results and messages name a system or the test set, not a cached file.
         return file
 
     return NamedSet(
-        opened("src", name),
-        [InputFile(path) for path in [references[one] for one in translators] or sorted(usual)],
-        InputFile(paths.pop("docid")) if "docid" in paths else None,
-        {label: InputFile(paths.pop(label)) for label in LABELS if label in paths},
-        [opened(system, system) for system in sorted(paths)],
+        opened(paths.pop("src")),
+        [opened(path) for path in [references[one] for one in translators] or sorted(usual)],
+        opened(paths.pop("docid")) if "docid" in paths else None,
+        {label: opened(paths.pop(label)) for label in LABELS if label in paths},
+        [opened(paths[system], system) for system in sorted(paths)],
     )
 
 

@@ -13,6 +13,7 @@ from mtgauge.core.languages import Pair, standard_tag
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
 from mtgauge.formats.lines import plain_lines, read_lines
+from mtgauge.formats.named import is_named_set, open_named_set
 from mtgauge.formats.registry import (
     FORMATS,
     LOCALISATION,
@@ -43,9 +44,14 @@ def read_input(
     """Read and check one `file` of whole segments, or line-aligned `files`.
 
     A table must have the sides in `needs`, and the `columns`. A folder of Parquet files is one
-    table. A localisation file may have references in `files`.
+    table. A localisation file may have references in `files`. `file` may also name a test set,
+    such as `wmt22`, whose translations are then in `files`, or else the submitted ones.
     """
     needed = Needs(needs, columns, options)
+    if is_named_set(file):
+        named = open_named_set(str(file), options)
+        opened = named.opened | open_files(files.paths, options)
+        return read_opened(None, named.complete(files, needs), opened, needed)
     if not files.paths and (folder := parquet_folder(file)):
         from mtgauge.formats.parquet import ParquetTable
 

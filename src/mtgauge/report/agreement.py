@@ -99,7 +99,7 @@ def _entry(by_metric: ByMetric, name: str, measure: str, with_margin: bool = Tru
 def _summary(overall: ByMetric, by_pair: Mapping[str, ByMetric]) -> Sheet:
     """Return the table of a WMT findings paper: metrics by language pairs."""
     columns = [(label, measure) for label in by_pair for measure in ("acc_eq", "spa")]
-    rows = [
+    rows: list[list[Entry | str]] = [
         [
             *(str(overall[name]["rank"] or ""), name, _entry(overall, name, "average")),
             *(_entry(by_pair[label], name, measure, False) for label, measure in columns),
