@@ -12,7 +12,7 @@ import sacrebleu
 from sacrebleu.dataset import WMTXMLDataset
 
 import mtgauge
-from tests.llm.server import ScriptedServer
+from tests.llm.server import ScriptedServer, completion
 
 SOURCES = ["Der Hund schläft im Haus.", "Die Katze trinkt ihre Milch.", "Es regnet seit gestern."]
 REFERENCES = {
@@ -93,7 +93,7 @@ def test_score_and_correlate_take_a_name(cli, requests, tmp_path):
 
 
 def test_translate_takes_a_name(cli, requests):
-    with ScriptedServer(lambda _: "The dog sleeps.") as server:
+    with ScriptedServer(lambda _: completion("The dog sleeps.")) as server:
         engine = "--engine", "openai:m", "--base-url", server.url
         ran = cli("translate", "wmt22", "-l", "de-en", *engine)
     assert ran.out == "The dog sleeps.\n" * 3, ran.err
