@@ -15,12 +15,19 @@ from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
-from mtgauge.formats.lines import aligned_lines
-from mtgauge.formats.lists import References, Texts, as_input, as_label, as_list
+from mtgauge.formats.lines import aligned_lines, output_lines
+from mtgauge.formats.lists import References, Texts, as_input, as_label, as_list, line_up_lists
 from mtgauge.formats.named import is_named_set, open_named_set
 from mtgauge.formats.read import open_files, read_file, read_opened
 from mtgauge.formats.registry import FORMATS, is_localisation
-from mtgauge.formats.systems import Corpus, from_lines, from_table, is_asked, read_folder
+from mtgauge.formats.systems import (
+    Corpus,
+    from_lines,
+    from_table,
+    is_asked,
+    read_folder,
+    with_outputs,
+)
 from mtgauge.formats.tables import ColumnError, Needs, find_column, unique
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.wmt import read_test_sets
@@ -159,13 +166,14 @@ def _with_lines(
             f"The input already has a system '{min(taken)}'. Choose other {option('names')}."
         )
     lines = partial(aligned_lines, count=len(corpus))
-    return replace(
+    corpus = replace(
         corpus,
-        systems={**corpus.systems, **{name: lines(file) for name, file in outputs.items()}},
         sources=lines(sources) if sources else corpus.sources,
         references=list(zip(*map(lines, references), strict=True)) or corpus.references,
         documents=[line.strip() for line in lines(ids)] if ids else corpus.documents,
     )
+    added = {name: output_lines(f, len(corpus), corpus.documents) for name, f in outputs.items()}
+    return with_outputs(corpus, added)
 
 
 def from_lists(
@@ -186,34 +194,34 @@ def from_lists(
         listed = as_list(translations, "translations")
         listed = [listed] if not listed or isinstance(listed[0], str) else listed
         translations = {f"system {number}": texts for number, texts in enumerate(listed, 1)}
-    count, given = None, "translations" if has_translations else "scores"
-    systems: dict[str, list[str]] = {}
-    for name, texts in translations.items():
-        systems[str(name)] = as_list(texts, f"{given}[{name!r}]", count)
-        count = len(systems[str(name)])
-    if not count:
+    given = "translations" if has_translations else "scores"
+    named = {f"{given}[{name!r}]": texts for name, texts in translations.items()}
+    outputs = {name: as_list(texts, name) for name, texts in named.items()}
+    if not any(outputs.values()):
         raise InputError(f"There are no {given} to compare.")
+    # With documents, the first system may have fewer texts than there are segments.
+    first = next(iter(outputs.values())) if documents is None else None
+    test_set = as_input(sources, first, references, pair, documents)
+    lined_up = line_up_lists(outputs, test_set)
+    systems = dict(zip(map(str, translations), lined_up.systems.values(), strict=True))
+    columns = {
+        name: lined_up.labels(list(map(as_label, as_list(values, f"by[{name!r}]", len(test_set)))))
+        for name, values in labels.items()
+    }
+    segments = lined_up.labels(list(test_set))
+    source_texts = lined_up.texts([segment.source for segment in test_set])
     for name, by_system in scores.items():
         for system in systems:
             if system not in by_system:
                 raise InputError(f"The scores '{name}' have nothing for the system '{system}'.")
-            as_list(by_system[system], f"scores[{name!r}][{system!r}]", count)
-    first, *others = systems.values()
-    shared = as_input(sources, first, references, pair, documents)
-    for texts in others:
-        as_input(None, texts)  # Refuses what is not text.
-    columns = {
-        name: [as_label(label) for label in as_list(values, f"by[{name!r}]", count)]
-        for name, values in labels.items()
-    }
-    segments = list(shared)
+            as_list(by_system[system], f"scores[{name!r}][{system!r}]", len(segments))
     by_pair: dict[Any, list[int]] = {}
     for index, segment in enumerate(segments):
         by_pair.setdefault(segment.pair, []).append(index)
     return [
         Corpus(
             {name: [texts[i] for i in rows] for name, texts in systems.items()},
-            [segments[i].source for i in rows] if sources is not None else (),
+            [source_texts[i] for i in rows] if sources is not None else (),
             [segments[i].references for i in rows] if references is not None else (),
             [segments[i].document or "" for i in rows] if documents is not None else (),
             languages,

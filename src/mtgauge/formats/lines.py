@@ -1,24 +1,44 @@
 """Line-aligned text files: line n of each belongs to segment n."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
+from mtgauge.core.documents import members
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import MAX_CHARACTERS, Role, Segment
 from mtgauge.formats.inputs import Input, Survey, Surveyed
+from mtgauge.formats.resegment import line_up
 from mtgauge.formats.tables import unique
 from mtgauge.formats.text import InputFile
 
 
+@dataclass(frozen=True)
+class HeldLines:
+    """Lines in memory stand in for a file whose documents have been cut or joined."""
+
+    name: str
+    texts: Sequence[str]
+
+    def lines(self) -> Iterator[str]:
+        return (f"{text}\n" for text in self.texts)
+
+
+Lines = InputFile | HeldLines
+
+
 def read_lines(
-    source: InputFile | None = None,
-    translations: Sequence[InputFile] = (),
-    references: Sequence[InputFile] = (),
-    documents: InputFile | None = None,
+    source: Lines | None = None,
+    translations: Sequence[Lines] = (),
+    references: Sequence[Lines] = (),
+    documents: Lines | None = None,
     pair: Pair | None = None,
 ) -> Input:
-    """Check that the files are aligned. Each system's segments follow those of the last."""
+    """Check that the files are aligned. Each system's segments follow those of the last.
+
+    With `documents`, a translation may instead have one line a document.
+    """
     files = {
         "document": documents,
         "source": source,
@@ -26,12 +46,18 @@ def read_lines(
         **dict(zip(reference_columns(len(references)), references, strict=True)),
     }
     given = {name: file for name, file in files.items() if file}
-    count = aligned_count([*given.values(), *translations[1:]])
+    try:
+        count = aligned_count([*given.values(), *translations[1:]])
+    except InputError:
+        if not (documents and translations) or isinstance(documents, HeldLines):
+            raise
+        return _read_documents(source, translations, references, documents, pair)
     several = len(translations) > 1
 
     def read() -> Iterator[Segment]:
         for system in [{**given, "translation": file} for file in translations] or [given]:
             name = (system.get("translation") or source or next(iter(system.values()))).name
+            unit = "segment" if isinstance(documents, HeldLines) else "line"
             rows = zip(*map(plain_lines, system.values()), strict=False)
             for number, row in enumerate(islice(rows, count), 1):
                 fields = dict(zip(system, row, strict=True))
@@ -42,7 +68,7 @@ def read_lines(
                     pair,
                     fields["document"].strip() if documents else None,
                     {"system": name, **fields} if several else fields,
-                    f"{name} line {number}",
+                    f"{name} {unit} {number}",
                 )
 
     roles: tuple[Role, ...] = ("source", "translation", "reference", "document")
@@ -56,12 +82,38 @@ def read_lines(
     )
 
 
-def plain_lines(file: InputFile) -> Iterator[str]:
+def _read_documents(
+    source: Lines | None,
+    translations: Sequence[Lines],
+    references: Sequence[Lines],
+    documents: Lines,
+    pair: Pair | None,
+) -> Input:
+    """Do as `read_lines`, where some translations have one line a document."""
+    count = aligned_count([file for file in (documents, source, *references) if file])
+    ids = [line.strip() for line in aligned_lines(documents, count)]
+    outputs = {file.name: output_lines(file, count, ids) for file in translations}
+    by_segment = zip(*(aligned_lines(file, count) for file in references), strict=True)
+    lined_up = line_up(outputs, ids, list(by_segment))
+
+    def held(file: Lines) -> HeldLines:
+        return HeldLines(file.name, lined_up.texts(aligned_lines(file, count)))
+
+    return read_lines(
+        held(source) if source else None,
+        [HeldLines(file.name, lined_up.systems[file.name]) for file in translations],
+        list(map(held, references)),
+        HeldLines(documents.name, lined_up.labels(ids)),
+        pair,
+    )
+
+
+def plain_lines(file: Lines) -> Iterator[str]:
     """Yield each line without its ending. A CR inside one becomes a space."""
     return (line.rstrip("\r\n").replace("\r", " ") for line in file.lines())
 
 
-def aligned_count(files: Sequence[InputFile]) -> int:
+def aligned_count(files: Sequence[Lines]) -> int:
     """Count the files' segments. Lines at the end that are blank in all are none."""
     sizes = [_measure(file) for file in files]
     count, longest = max((filled, index) for index, (_, filled) in enumerate(sizes))
@@ -76,7 +128,7 @@ def aligned_count(files: Sequence[InputFile]) -> int:
     return count
 
 
-def check_aligned(file: InputFile, count: int, name: str) -> None:
+def check_aligned(file: Lines, count: int, name: str) -> None:
     """Refuse a file that has not one line for each of the `count` segments of `name`."""
     lines, filled = _measure(file)
     if not filled <= count <= lines:
@@ -86,16 +138,31 @@ def check_aligned(file: InputFile, count: int, name: str) -> None:
         )
 
 
-def aligned_lines(file: InputFile, count: int, name: str = "the test set") -> list[str]:
+def aligned_lines(file: Lines, count: int, name: str = "the test set") -> list[str]:
     check_aligned(file, count, name)
     return list(islice(plain_lines(file), count))
+
+
+def output_lines(file: Lines, count: int, ids: Sequence[str]) -> list[str]:
+    """Return a system's lines: one for each of `count` segments, or for each document in `ids`."""
+    documents = len(members(ids))
+    if not 0 < documents < count:
+        return aligned_lines(file, count)
+    lines, filled = _measure(file)
+    for expected in (count, documents):
+        if filled <= expected <= lines:
+            return list(islice(plain_lines(file), expected))
+    raise InputError(
+        f"{file.name} has {_counted(lines)} but the test set has {count:,} segments. They must be "
+        f"line-aligned, or it must have one line a document: {_counted(documents)}."
+    )
 
 
 def reference_columns(count: int) -> list[str]:
     return unique(["reference"] * count)
 
 
-def _measure(file: InputFile) -> tuple[int, int]:
+def _measure(file: Lines) -> tuple[int, int]:
     """Return the number of lines, and the number of the last one that holds text."""
     number = filled = 0
     for number, line in enumerate(file.lines(), 1):

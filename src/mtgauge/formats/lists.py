@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any
 
+from mtgauge.core.documents import members
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair, parse_pair, standard_tag
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.resegment import LinedUp, line_up
 
 Texts = Iterable[str]
 References = Iterable[str | Sequence[str]]
@@ -20,11 +23,21 @@ def as_input(
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
 ) -> Input:
-    """Check the lists. `references` holds one text, or one list of texts, for each segment."""
+    """Check the lists. `references` holds one text, or one list of texts, for each segment.
+
+    With `documents`, the translations may instead be one a document.
+    """
     if isinstance(sources, Input):
         if any(value is not None for value in (translations, references, pair, documents)):
             raise InputError("What mtgauge.read gives is whole. Pass the other inputs to it.")
         return sources
+    if translations is not None and documents is not None:
+        translations = as_list(translations, "translations")
+        documents = as_list(documents, "documents")
+        if len(translations) < len(documents):
+            return _with_documents(
+                as_input(sources, None, references, pair, documents), translations
+            )
     given: dict[Role, Any] = {
         "translation": translations,
         "source": sources,
@@ -57,6 +70,36 @@ def as_input(
         )
         segments.append(segment)
     return Input("the input", count, tuple(columns), frozenset(columns), segments.__iter__)
+
+
+def line_up_lists(systems: Mapping[str, Sequence[Any]], test_set: Input) -> LinedUp:
+    """Check that each system has one text a segment or one a document, and line them all up."""
+    ids = [(s.pair, s.document) if s.document else None for s in test_set]
+    count, documents = len(ids), len(members(ids))
+    for name, texts in systems.items():
+        if len(texts) not in (count, documents):
+            other = f", or one a document: {documents:,}" if documents < count else ""
+            raise InputError(
+                f"{name} has {len(texts):,} items for {count:,} segments. Give one each{other}."
+            )
+        for index, text in enumerate(texts):
+            _text(text, name, index)
+    return line_up(systems, ids, [segment.references for segment in test_set])
+
+
+def _with_documents(test_set: Input, translations: Sequence[Any]) -> Input:
+    """Return the test set with translations that are one a document."""
+    lined_up = line_up_lists({"translations": translations}, test_set)
+    sources = lined_up.texts([segment.source for segment in test_set])
+    rows = zip(lined_up.labels(list(test_set)), sources, *lined_up.systems.values(), strict=True)
+    segments = []
+    for segment, source, translation in rows:
+        fields = {"translation": translation, **segment.fields}
+        if "source" in fields:
+            fields["source"] = source
+        segments.append(replace(segment, source=source, translation=translation, fields=fields))
+    columns, roles = ("translation", *test_set.columns), test_set.roles | {"translation"}
+    return Input(test_set.name, len(segments), columns, roles, segments.__iter__)
 
 
 def as_inputs(sources: Any, *rest: Any, **named: Any) -> list[Input]:

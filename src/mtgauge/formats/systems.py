@@ -15,7 +15,8 @@ from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, parse_pair, standard_tag
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.lines import aligned_count, aligned_lines, plain_lines
+from mtgauge.formats.lines import aligned_count, output_lines, plain_lines
+from mtgauge.formats.resegment import line_up
 from mtgauge.formats.tables import cell_text, cut_short, find_column, is_blank_row
 from mtgauge.formats.text import InputFile
 
@@ -97,17 +98,32 @@ def from_lines(
     documents: InputFile | None,
     pair: Pair | None,
 ) -> Corpus:
-    count = aligned_count([f for f in (source, documents, *references, *systems.values()) if f])
+    test_set = [file for file in (source, documents, *references) if file]
+    try:
+        count = aligned_count([*test_set, *systems.values()])
+    except InputError:
+        if not documents:
+            raise
+        count = aligned_count(test_set)  # A system may have one line a document.
 
     def column(file: InputFile | None) -> list[str]:
         return list(islice(plain_lines(file), count)) if file else []
 
-    return Corpus(
-        {name: column(file) for name, file in systems.items()},
-        column(source),
-        list(zip(*map(column, references), strict=True)),
-        [line.strip() for line in column(documents)],
-        pair,
+    ids = [line.strip() for line in column(documents)]
+    corpus = Corpus({}, column(source), list(zip(*map(column, references), strict=True)), ids, pair)
+    return with_outputs(corpus, {name: output_lines(f, count, ids) for name, f in systems.items()})
+
+
+def with_outputs(corpus: Corpus, outputs: Mapping[str, Sequence[str]]) -> Corpus:
+    """Add systems to a corpus. Each has one line a segment, or one a document."""
+    lined_up = line_up({**corpus.systems, **outputs}, corpus.documents, corpus.references)
+    return replace(
+        corpus,
+        systems=lined_up.systems,
+        sources=lined_up.texts(corpus.sources),
+        references=lined_up.labels(corpus.references),
+        documents=lined_up.labels(corpus.documents),
+        columns={name: lined_up.labels(column) for name, column in corpus.columns.items()},
     )
 
 
@@ -273,11 +289,11 @@ def _corpus(root: Path, pair: Pair, members: Sequence[NamedFile], encoding: str 
     systems, refused = {}, {}
     for system, file in outputs.items():
         try:
-            systems[system] = aligned_lines(file, len(corpus))
+            systems[system] = output_lines(file, len(corpus), corpus.documents)
         except InputError as error:
             refused[system] = str(error)
     files = [path.absolute() for path, _ in members]
-    return replace(corpus, systems=systems, refused=refused, files=files)
+    return replace(with_outputs(corpus, systems), refused=refused, files=files)
 
 
 def _file_options() -> str:

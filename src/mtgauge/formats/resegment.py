@@ -1,0 +1,158 @@
+"""Lines up translations that have one line a document with a test set that has one a segment.
+
+An LLM that translates a whole document merges and splits its sentences. Such a translation is cut
+to the reference's segments by least edit distance. The edits are insertions and deletions of
+characters, which suit every script.
+"""
+
+import logging
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import TypeVar
+
+import regex
+from rapidfuzz.distance import Indel, Levenshtein
+
+from mtgauge.core import documents
+from mtgauge.core.segments import Segment
+from mtgauge.core.text import SENTENCE_END, UNSPACED
+
+WORD_GAP = regex.compile(
+    rf"""\s+
+    | (?<= (?: {UNSPACED.pattern} | [，、。！？：；] ) [\p{{M}}\p{{Pe}}\p{{Pf}}"]{{0,4}} )
+      (?! [\s\p{{M}}\p{{Pe}}\p{{Pf}}\p{{Po}}] )""",
+    regex.VERBOSE,
+)
+"""It matches wherever a text may be cut: at spaces, or within a script that has none."""
+NEARBY_GAPS, NEARBY_ENDS = 4, 2
+"""So many gaps and sentence ends on each side of the first estimate are tried as a cut."""
+MID_SENTENCE_COST = 10
+"""A cut inside a sentence counts as so many edits, where the reference has a sentence's end.
+
+It counts for half after a comma or the like, where sentences are usually merged. Next to a short
+reference it counts for less too, or leaving that one's piece empty would be cheaper.
+"""
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LinedUp:
+    """It holds each system's translations, and gives the test set's columns to match."""
+
+    systems: dict[str, Sequence[str]]
+    joined: Sequence[Sequence[int]] = ()
+    """The indices of each document's segments, if each document has become one segment."""
+
+    def texts(self, column: Sequence[str]) -> Sequence[str]:
+        if not (self.joined and column):
+            return column
+        return [documents.join(column[index] for index in group) for group in self.joined]
+
+    def labels(self, column: Sequence[T]) -> Sequence[T]:
+        """A document takes the label of its first segment."""
+        return [column[group[0]] for group in self.joined] if self.joined and column else column
+
+
+def line_up(
+    systems: Mapping[str, Sequence[str]],
+    ids: Iterable[Hashable],
+    references: Sequence[Sequence[str]],
+) -> LinedUp:
+    """Give all systems the same segments. Each has one line a segment, or one a document.
+
+    `ids` and `references` have an item for each segment. Without references there is nothing to cut
+    by, so each document becomes one segment, for every system.
+    """
+    groups = documents.members(ids)
+    count = sum(map(len, groups))
+    whole = [name for name, lines in systems.items() if len(lines) == len(groups) < count]
+    if not whole:
+        return LinedUp(dict(systems))
+    guides = [next(filter(str.strip, listed), "") for listed in references]
+    outcome = (
+        "is cut to the reference's segments by least edit distance"
+        if any(guides)
+        else "there is no reference to cut it by, so each document is scored as one segment"
+    )
+    for name in whole:
+        log.warning("%s has one line a document, and %s.", name, outcome)
+    if not any(guides):
+        join = LinedUp({}, groups).texts
+        joined = {name: lines if name in whole else join(lines) for name, lines in systems.items()}
+        return LinedUp(joined, groups)
+    lined_up = dict(systems)
+    for name in whole:
+        lined_up[name] = segments = [""] * count
+        for number, (text, group) in enumerate(zip(systems[name], groups, strict=True), 1):
+            guide = [guides[index] for index in group]
+            # A segment refuses text past the limit, which bounds the quadratic work of a cut.
+            Segment(text, documents.join(guide), place=f"Document {number} of {name}")
+            for index, piece in zip(group, cut(text, guide), strict=True):
+                segments[index] = piece
+    return LinedUp(lined_up)
+
+
+def cut(text: str, references: Sequence[str]) -> list[str]:
+    """Cut the text into one piece for each reference, with few edits between the two in all.
+
+    No word is split, and only the spaces at the cuts are lost. A piece is empty where the text has
+    nothing for its reference.
+    """
+    text, references = text.strip(), [reference.strip() for reference in references]
+    gaps = sorted({0, len(text), *(match.start() for match in WORD_GAP.finditer(text))})
+    marks = (gaps[bisect_left(gaps, match.end())] for match in SENTENCE_END.finditer(text))
+    sentence_ends = {0, len(text), *marks}
+    ends = sorted(sentence_ends)
+    choices = [
+        {*_nearby(gaps, estimate, NEARBY_GAPS), *_nearby(ends, estimate, NEARBY_ENDS)}
+        for estimate in _estimates(text, references)
+    ]
+    # For each reference in turn, and each place where its piece may end: the least cost of all the
+    # pieces so far, and where this one then starts.
+    steps: list[dict[int, tuple[int, int]]] = [{0: (0, 0)}]
+    for index, places in enumerate([*choices, {len(text)}]):
+        reference, shortest = references[index], min(map(len, references[index : index + 2]))
+        penalty = min(MID_SENTENCE_COST, shortest // 2) if _ends_a_sentence(reference) else 0
+        step = {}
+        for end in places:
+            costs = [
+                (cost + Indel.distance(text[start:end].strip(), reference), start)
+                for start, (cost, _) in steps[-1].items()
+                if start <= end
+            ]
+            if costs:
+                cost, start = min(costs)
+                if end not in sentence_ends:
+                    cost += penalty if text[end - 1].isalnum() else penalty // 2
+                step[end] = (cost, start)
+        steps.append(step)
+    cuts = [len(text)]
+    for step in reversed(steps[1:]):
+        cuts.append(step[cuts[-1]][1])
+    return [text[start:end].strip() for start, end in pairwise(reversed(cuts))]
+
+
+def _estimates(text: str, references: Sequence[str]) -> list[int]:
+    """Return where each reference but the last ends in the text, by one alignment of the whole."""
+    # Unlike Indel's, this alignment takes memory in proportion to the length, not its square.
+    blocks = Levenshtein.opcodes(" ".join(references), text).as_list()
+    block_ends = [block[2] for block in blocks]
+    estimates = []
+    for after in accumulate(len(reference) + 1 for reference in references[:-1]):
+        _, start, _, text_start, text_end = blocks[bisect_left(block_ends, after - 1)]
+        estimates.append(min(text_start + after - 1 - start, text_end))
+    return estimates
+
+
+def _nearby(places: Sequence[int], estimate: int, count: int) -> Sequence[int]:
+    index = bisect_left(places, estimate)
+    return places[max(0, index - count) : index + count]
+
+
+def _ends_a_sentence(text: str) -> bool:
+    return any(match.end() == len(text) for match in SENTENCE_END.finditer(f"{text} "))
