@@ -3,7 +3,7 @@
     python -m benchmarks.resegment [--systems N] [--python PEER_PYTHON]
 
 Chinese and Japanese are joined without spaces. PEER_PYTHON has mweralign, which then cuts the same
-documents. The constants of the cut were chosen on WMT24's outputs, not on these.
+documents. The constants of the cut were chosen on WMT24's outputs.
 """
 
 import argparse

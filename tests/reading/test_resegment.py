@@ -74,6 +74,10 @@ def test_no_word_is_lost_or_split():
 
 
 def test_the_cut_has_the_least_distance_of_all_cuts(monkeypatch):
+    def distance(pieces, references):
+        bigrams = ([list(pairwise(f"{text} ")) for text in side] for side in (pieces, references))
+        return sum(map(Indel.distance, *bigrams))
+
     monkeypatch.setattr(resegment, "MID_SENTENCE_COST", 0)
     rng, vocabulary = random.Random(1), " ".join(PIECES).split()
     for _ in range(50):
@@ -81,16 +85,12 @@ def test_the_cut_has_the_least_distance_of_all_cuts(monkeypatch):
         words = " ".join(references).split()
         words.insert(rng.randrange(12), rng.choice(vocabulary))
         del words[rng.randrange(13)]
-        least = min(
-            sum(
-                Indel.distance(" ".join(words[start:end]), reference)
-                for (start, end), reference in zip(
-                    pairwise((0, *cuts, 12)), references, strict=True
-                )
-            )
+        every = (
+            [" ".join(words[start:end]) for start, end in pairwise((0, *cuts, 12))]
             for cuts in combinations_with_replacement(range(13), 2)
         )
-        assert sum(map(Indel.distance, cut(" ".join(words), references), references)) == least
+        least = min(distance(pieces, references) for pieces in every)
+        assert distance(cut(" ".join(words), references), references) == least
 
 
 def test_compare_takes_one_line_a_document(cli, case):

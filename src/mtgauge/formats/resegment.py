@@ -2,14 +2,14 @@
 
 An LLM that translates a whole document merges and splits its sentences. Such a translation is cut
 to the reference's segments by least edit distance. The edits are insertions and deletions of
-characters, which suit every script.
+pairs of characters, which suit every script.
 """
 
 import logging
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import TypeVar
 
 import regex
@@ -26,9 +26,11 @@ WORD_GAP = regex.compile(
     regex.VERBOSE,
 )
 """It matches wherever a text may be cut: at spaces, or within a script that has none."""
+BIGRAM = regex.compile(r"(?=(\p{Han}|..))", regex.DOTALL)
+"""It captures the two characters at each place, or one Chinese character, which says as much."""
 NEARBY_GAPS, NEARBY_ENDS = 4, 2
 """So many gaps and sentence ends on each side of the first estimate are tried as a cut."""
-MID_SENTENCE_COST = 10
+MID_SENTENCE_COST = 20
 """A cut inside a sentence counts as so many edits, where the reference has a sentence's end.
 
 It counts for half after a comma or the like, where sentences are usually merged. Next to a short
@@ -108,9 +110,10 @@ def cut(text: str, references: Sequence[str]) -> list[str]:
     marks = (gaps[bisect_left(gaps, match.end())] for match in SENTENCE_END.finditer(text))
     sentence_ends = {0, len(text), *marks}
     ends = sorted(sentence_ends)
+    bigrams, *reference_bigrams = _as_bigrams([text, *references])
     choices = [
         {*_nearby(gaps, estimate, NEARBY_GAPS), *_nearby(ends, estimate, NEARBY_ENDS)}
-        for estimate in _estimates(text, references)
+        for estimate in _estimates(bigrams, reference_bigrams)
     ]
     # For each reference in turn, and each place where its piece may end: the least cost of all the
     # pieces so far, and where this one then starts.
@@ -120,11 +123,11 @@ def cut(text: str, references: Sequence[str]) -> list[str]:
         penalty = min(MID_SENTENCE_COST, shortest // 2) if _ends_a_sentence(reference) else 0
         step = {}
         for end in places:
-            costs = [
-                (cost + Indel.distance(text[start:end].strip(), reference), start)
-                for start, (cost, _) in steps[-1].items()
-                if start <= end
-            ]
+            costs = []
+            for start, (cost, _) in steps[-1].items():
+                if start <= end:
+                    piece = bigrams[end - len(text[start:end].lstrip()) : end]
+                    costs.append((cost + Indel.distance(piece, reference_bigrams[index]), start))
             if costs:
                 cost, start = min(costs)
                 if end not in sentence_ends:
@@ -135,6 +138,17 @@ def cut(text: str, references: Sequence[str]) -> list[str]:
     for step in reversed(steps[1:]):
         cuts.append(step[cuts[-1]][1])
     return [text[start:end].strip() for start, end in pairwise(reversed(cuts))]
+
+
+def _as_bigrams(texts: Sequence[str]) -> list[str]:
+    """Replace each character by one that stands for the bigram that starts there.
+
+    Unrelated sentences share many single letters by chance. Where a sentence is omitted, its
+    reference would draw in its neighbours' words for their sake.
+    """
+    bigrams = [BIGRAM.findall(f"{text} ") for text in texts]
+    codes = {bigram: chr(code) for code, bigram in enumerate(dict.fromkeys(chain(*bigrams)))}
+    return ["".join(map(codes.__getitem__, of_text)) for of_text in bigrams]
 
 
 def _estimates(text: str, references: Sequence[str]) -> list[int]:
