@@ -29,6 +29,8 @@ PROBE = (
     "Gracias, ya lo tengo.",
 )
 """A network reads these texts first, so that no `Linear` is centred on the user's input."""
+PREFERS_ONEDNN = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+"""torch multiplies float32 with MKL, which has half the speed of oneDNN on AMD's processors."""
 
 
 def load_pickled(path: Path, plain_dicts: Sequence[str] = ()) -> Any:
@@ -97,6 +99,8 @@ class Linear:
     def __call__(self, inputs: Tensor) -> Tensor:
         if self._parts:
             self._centre_on(inputs.mean(0))
+        if self._dtype == torch.float32 and inputs.is_cpu and PREFERS_ONEDNN:
+            return functional.linear(inputs.to_mkldnn(), self._weight, self._bias).to_dense()
         if self._dtype == torch.float32:
             return functional.linear(inputs, self._weight, self._bias)
         varying = torch.empty_like(inputs, dtype=self._dtype)
