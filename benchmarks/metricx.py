@@ -55,8 +55,9 @@ def on_ctranslate2(translator, pieces):
 
 
 def on_mtgauge(evaluator, samples):
-    sides = ([one[side] for one in samples] for side in ("src", "mt", "ref"))
-    return mtgauge.score(*sides, metrics=evaluator).scores
+    """Run the metric alone, without the checks that `mtgauge.score` adds and no peer has."""
+    segments = [mtgauge.Segment(one["src"], one["mt"], (one["ref"],)) for one in samples]
+    return [score.value for score in evaluator.scorers[0].score(segments)]
 
 
 def measure(label, run, items, expected=None):

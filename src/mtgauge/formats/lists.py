@@ -98,7 +98,8 @@ def _with_documents(test_set: Input, translations: Sequence[Any]) -> Input:
         if "source" in fields:
             fields["source"] = source
         segments.append(replace(segment, source=source, translation=translation, fields=fields))
-    columns, roles = ("translation", *test_set.columns), test_set.roles | {"translation"}
+    columns = ("translation", *test_set.columns)
+    roles = frozenset[Role]({"translation", *test_set.roles})
     return Input(test_set.name, len(segments), columns, roles, segments.__iter__)
 
 
