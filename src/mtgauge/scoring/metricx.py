@@ -1,6 +1,7 @@
 """A MetricX checkpoint as a scorer: error points from 0 to 25, and lower is better."""
 
 import json
+import logging
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -30,6 +31,8 @@ WORST = 25.0
 
 NOTHING_TO_COMPARE = Score(None, "It has neither a source nor a reference.", skipped=True)
 TOO_LONG = Score(None, "It is too long for the model.", details={"truncated": True})
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -92,11 +95,14 @@ class MetricX(WholeSegments):
 
     def for_input(self, segments: Iterable[Segment]) -> Scorer:
         # MetricX-24 can do without either side, which `needs` cannot express.
-        if not any(segment.source or segment.references or segment.skipped for segment in segments):
+        if "reference" in self.metric.needs or any(segment.source for segment in segments):
+            return self
+        if not any(segment.references or segment.skipped for segment in segments):
             raise InputError(
                 f"{self.metric.name} needs sources, references or both. Give them with "
                 f"{option('source')} or {option('reference')}."
             )
+        log.info("There are no sources, so %s scores by the references alone.", self.metric.name)
         return self
 
 
