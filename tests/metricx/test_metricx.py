@@ -210,6 +210,16 @@ def test_triage_accepts_low_scores(model):
     assert decided.decisions == ["accept" if value <= threshold else "review" for value in values]
 
 
+def test_compare_ranks_the_lower_score_first(cli, model, tmp_path):
+    for name, texts in {"src": SOURCES, "a": TRANSLATIONS, "b": REFERENCES}.items():
+        (tmp_path / name).write_text("\n".join(texts) + "\n", "utf-8")
+    given = ("compare", "-s", tmp_path / "src", "-t", tmp_path / "a", tmp_path / "b", "-m", model)
+    rows = json.loads(cli(*given, "--format", "json").out)
+    best, other = sorted((row[model.name] for row in rows), key=lambda cell: cell["score"])
+    assert best["rank"] == 1 and best["score"] < other["score"]
+    assert f"{best['score']:.2f}" in cli(*given).out
+
+
 def test_the_command_gives_the_same_scores(cli, network, model, tmp_path):
     table = tmp_path / "in.tsv"
     table.write_text(

@@ -94,8 +94,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def digits(metric: Metric) -> int:
-    """Return the decimals that papers print: 31.2, or 0.8471 on a scale of 0-1."""
-    return 1 if metric.top > 10 else 4
+    """Return the decimals that papers print: 31.2 of 100, 2.47 of 25, and 0.8471 of 1."""
+    if metric.top > 50:
+        return 1
+    return 2 if metric.top > 10 else 4
 
 
 def number(value: float | None, metric: Metric, sign: str = "") -> str:
