@@ -13,8 +13,10 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing.options import ExplainOptions, Selection
 from mtgauge.core.errors import InputError
 from mtgauge.core.options import check_keywords, take
+from mtgauge.formats.frames import as_columns, is_frame, read_frame
 from mtgauge.formats.inputs import Files, Input, ReadOptions
-from mtgauge.formats.lists import as_columns, as_input, as_inputs, as_names
+from mtgauge.formats.lists import as_input, as_inputs, as_names
+from mtgauge.reranking.options import Layout
 from mtgauge.scoring.evaluator import Evaluator
 from mtgauge.scoring.options import (
     JudgePromptOptions,
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from mtgauge.formats.ratings import Numbers
     from mtgauge.formats.systems import Corpus
     from mtgauge.models.llm.protocol import Usage
+    from mtgauge.reranking.run import Reranked
     from mtgauge.scoring.custom import MetricLike
     from mtgauge.scoring.evaluator import Metrics
     from mtgauge.scoring.results import Totals
@@ -64,7 +67,7 @@ def read(
     columns: Sequence[str] = (),
     **options: Any,
 ) -> Input:
-    """Read and check one `file` of whole segments, or line-aligned files.
+    """Read and check one `file` or data frame of whole segments, or line-aligned files.
 
     Line-aligned files are named by `source`, `translation`, `reference` and `documents`. A table
     must have the sides in `needs` and the `columns` named. The other `options` are those of
@@ -73,6 +76,10 @@ def read(
     from mtgauge.formats.read import read_input
 
     check_keywords(read, options, Files, ReadOptions)
+    if is_frame(file):
+        if take(Files, options).paths:
+            raise InputError('Name a column of a data frame with source_column="src" and the like.')
+        return read_frame(file, take(ReadOptions, options), needs, columns)
     return read_input(file, take(Files, options), take(ReadOptions, options), needs, columns)
 
 
@@ -371,7 +378,7 @@ def translate(
     engine: str | Translator,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
-    metric: MetricLike = "gauge",
+    metric: MetricLike | None = None,
     skip_check: Sequence[str] = (),
     output: PathLike | None = None,
     format: str | None = None,
@@ -403,6 +410,42 @@ def translate(
     )
     run = TranslationRun(segments, settings, output, format)
     return run.plan() if dry_run else run.collect(progress)
+
+
+def rerank(
+    sources: Texts | Input | PathLike | None = None,
+    candidates: Iterable[Texts] | Texts | PathLike | None = None,
+    *,
+    metric: MetricLike | Evaluator | None = None,
+    mbr: bool = False,
+    pair: str | Iterable[str] | None = None,
+    output: PathLike | None = None,
+    format: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Reranked:
+    """Choose the best of each source's candidates, by `metric` or with `mbr` by their agreement.
+
+    `candidates` holds a list for each source, or all their lines as a list or a path. Without it,
+    `sources` is a table with the candidates: a path, a data frame or what `mtgauge.read` gives.
+    `metric` is gauge unless given, or chrF with `mbr`. `output` also writes a file. `options` are
+    those of `Layout`, such as `n=8`, and of `Evaluator`, and with a path of `ReadOptions`.
+    """
+    from mtgauge.reranking import pools
+    from mtgauge.reranking.run import Reranking, make_chooser
+
+    is_path = isinstance(sources if candidates is None else candidates, str | os.PathLike)
+    check_keywords(rerank, options, Layout, *SCORING, *([ReadOptions] if is_path else []))
+    layout, (scoring, checks) = take(Layout, options), _scoring(options)
+    if checks.glossary:
+        raise InputError("glossary= has no effect here: rerank chooses by the metric alone.")
+    chooser = make_chooser(metric, mbr, scoring, checks)
+    if is_path:
+        reading = take(ReadOptions, options | {"pair": pair})
+        gathered = pools.from_paths(sources, candidates, reading, layout, chooser.needs_source)
+    else:
+        gathered = pools.from_python(sources, candidates, layout, pair)
+    return Reranking(gathered, chooser, scoring, output, format).collect(progress)
 
 
 def train(

@@ -21,7 +21,16 @@ ONLY_FLAGS = {
     # The input's files, which Python gives as its first arguments, and their systems' names.
     *("file", "inputs", "tables", "names", "ray"),
 }
-ONLY_KEYWORDS = {"sources", "translations", "references", "progress", "ready", "results", "address"}
+ONLY_KEYWORDS = {
+    "candidates",
+    "sources",
+    "translations",
+    "references",
+    "progress",
+    "ready",
+    "results",
+    "address",
+}
 
 
 class Asked(Exception):
@@ -57,7 +66,11 @@ def test_a_command_and_its_function_take_the_same_options(command, monkeypatch):
     taken = {name: keywords(name, monkeypatch) for name in names}
     assert flags(command) - set().union(*taken.values()) - ONLY_FLAGS == set()
     # Where a command shows no flags, the checks' only option is which may not lower a score.
-    unused = {"glossary", "glossary_encoding"} if command in ("compare", "correlate") else set()
+    unused = (
+        {"glossary", "glossary_encoding"}
+        if command in ("compare", "correlate", "rerank")
+        else set()
+    )
     assert taken[command] - flags(command) - ONLY_KEYWORDS - unused == set()
 
 

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-from dataclasses import replace
 
 import pytest
 
@@ -80,7 +79,7 @@ def annotate(path, output=None, decisions=None, **reading):
     """`decisions` is one for all segments, or a list."""
     results = scored(path, **reading)
     listed = decisions if isinstance(decisions, list) else [decisions] * len(results)
-    results[:] = [replace(r, decision=d) for r, d in zip(results, listed, strict=True)]
+    results[:] = [r.replace(decision=d) for r, d in zip(results, listed, strict=True)]
     mtgauge.write(results, output or path)
     return (output or path).read_bytes()
 

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from rich.console import Console
 from rich.text import Text
@@ -75,7 +75,7 @@ def _list_results(console: Console, run: Stream, keep: Keep) -> None:
             show_table(console, run.metrics, page)
         return
     unasked = {metric.name: Score(None) for metric in run.metrics}  # A cascade skips most.
-    decided = [(n, replace(result, scores=unasked | dict(result.scores))) for n, result in rows]
+    decided = [(n, result.replace(scores=unasked | dict(result.scores))) for n, result in rows]
     for decision in ("accept", "review"):
         if part := [row for row in decided if row[1].decision == decision]:
             show_table(console, run.metrics, part, decision.title())

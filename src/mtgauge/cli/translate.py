@@ -55,7 +55,7 @@ def translate(
     documents: Annotated[str | None, option("--docs", group=FILES)] = None,
     prompting: Annotated[PromptFlags, Parameter(name="*", group=PROMPTS)] = USUAL_PROMPTS,
     routing: Annotated[RouteOptions, Parameter(name="*", group=ROUTING)] = NO_ROUTING,
-    metric: Annotated[str, option("--metric", "-m", group=ROUTING)] = "gauge",
+    metric: Annotated[str | None, option("--metric", "-m", group=ROUTING)] = None,
     engines: Annotated[EngineOptions, Parameter(name="*", group=ENGINES)] = USUAL_ENGINES,
     skip_check: Annotated[Sequence[Skippable], option(many=True)] = (),
     reading: options.ReadingFlags = options.USUAL_READING,
@@ -71,7 +71,7 @@ def translate(
         dry_run: Print the requests and tokens that LLMs would take, and send nothing.
         source: Sources, one a line. The file may be gzipped, or - for standard input.
         documents: Each line's document id.
-        metric: The reference-free metric that chooses between translations.
+        metric: The metric that chooses between translations. gauge, or chrf with --mbr.
         skip_check: A check of the translations to leave out, such as number.
     """
     from mtgauge.cli import terminal

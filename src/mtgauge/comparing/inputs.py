@@ -14,6 +14,7 @@ import numpy as np
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair
+from mtgauge.core.tabular import unique
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
 from mtgauge.formats.lines import aligned_lines, output_lines
 from mtgauge.formats.lists import References, Texts, as_input, as_label, as_list, line_up_lists
@@ -28,7 +29,7 @@ from mtgauge.formats.systems import (
     read_folder,
     with_outputs,
 )
-from mtgauge.formats.tables import ColumnError, Needs, find_column, unique
+from mtgauge.formats.tables import ColumnError, Needs, find_column
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.wmt import read_test_sets
 

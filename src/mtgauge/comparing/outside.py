@@ -15,8 +15,9 @@ from mtgauge.comparing.options import Selection
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.segments import Metric, Score, Segment
+from mtgauge.formats.frames import as_columns
 from mtgauge.formats.inputs import Files, Input, ReadOptions
-from mtgauge.formats.lists import as_columns, as_list
+from mtgauge.formats.lists import as_list
 from mtgauge.formats.ratings import numbers, read_scores
 from mtgauge.formats.read import open_files, read_input
 from mtgauge.formats.systems import Corpus, from_table, system_column

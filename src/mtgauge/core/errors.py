@@ -27,7 +27,7 @@ Spelling = Callable[[str, object], str]
 FLAGS = {
     **{"source": "-s", "translation": "-t", "reference": "-r", "documents": "--docs"},
     **{"pair": "-l", "metric": "-m", "metrics": "-m", "output": "-o"},
-    **{"post_edits": "--post-edit", "start": "--from", "address": "--ray"},
+    **{"post_edits": "--post-edit", "start": "--from", "address": "--ray", "n": "-n"},
 }
 """The flags that are not simply their keywords."""
 

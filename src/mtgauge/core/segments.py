@@ -1,12 +1,13 @@
 """The plain data that every layer passes around."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any, Literal, TypeVar
 
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
+from mtgauge.core.tabular import with_added
 
 Role = Literal["source", "translation", "reference", "document"]
 Severity = Literal["error", "warning"]
@@ -17,6 +18,15 @@ MAX_CHARACTERS = 100_000
 """The longest text that one side of a segment may hold: about forty pages."""
 
 T = TypeVar("T")
+
+
+class _Findings(dict[object, "Flag | None"]):
+    """What the checks found in a segment. A pickle leaves it out: its keys are functions."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Findings, ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +46,7 @@ class Segment:
     place: str = field(default="", compare=False)
     skipped: str | None = None
     """Why it is not to be scored: locked, untranslated or fuzzy."""
-    _findings: dict[object, "Flag | None"] = field(
-        default_factory=dict, init=False, compare=False, repr=False
-    )
+    _findings: _Findings = field(default_factory=_Findings, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         longest = max(map(len, (self.source, self.translation, *self.references)))
@@ -121,16 +129,58 @@ class Metric:
     """It matches characters or words with a reference's, so even invisible differences count."""
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
-    """A segment with its scores, by metric name, and its flags."""
+class Result(Mapping[str, Any]):
+    """A segment with its scores, by metric name, and its flags.
 
-    segment: Segment
-    scores: Mapping[str, Score]
-    flags: tuple[Flag, ...] = ()
-    decision: Literal["accept", "review"] | None = None
-    reason: str | None = None
-    """Triage's decision, and why in one sentence."""
+    As a mapping it is the flat record that JSON Lines output has, so `result["chrf"]` is a number.
+    It is no dataclass, since pandas would then make nested columns of its attributes.
+    """
+
+    __slots__ = ("_record", "decision", "flags", "reason", "scores", "segment")
+
+    def __init__(
+        self,
+        segment: Segment,
+        scores: Mapping[str, Score],
+        flags: tuple[Flag, ...] = (),
+        decision: Literal["accept", "review"] | None = None,
+        reason: str | None = None,
+    ) -> None:
+        self.segment, self.scores, self.flags = segment, scores, flags
+        self.decision, self.reason = decision, reason
+        """Triage's decision, and why in one sentence."""
+        self._record: dict[str, Any] | None = None
+
+    def replace(self, **changes: Any) -> "Result":
+        return Result(**self._attributes() | changes)
+
+    def _attributes(self) -> dict[str, Any]:
+        names = "segment", "scores", "flags", "decision", "reason"
+        return {name: getattr(self, name) for name in names}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self._attributes() == other._attributes()
+
+    def __repr__(self) -> str:
+        return f"Result({', '.join(f'{k}={v!r:.200}' for k, v in self.record.items())})"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        if self._record is None:
+            self._record = with_added(self.segment.fields, result_values(self))
+        return self._record
+
+    def __getitem__(self, column: str) -> Any:
+        return self.record[column]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.record)
+
+    def __len__(self) -> int:
+        return len(self.record)
+
+    def __bool__(self) -> bool:
+        return True
 
     @property
     def score(self) -> float | None:
@@ -164,3 +214,26 @@ def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def result_values(result: Result) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    notes = [flag.detail for flag in result.flags]
+    for name, score in result.scores.items():
+        values[name] = score.value
+        if score.value is None:
+            values[f"{name}_reason"] = score.reason
+            notes.append(f"No {name} score: {score.reason}")
+        values |= {f"{name}_{key}": value for key, value in score.details.items()}
+        if score.spans:
+            text = result.segment.translation
+            values[f"{name}_spans"] = [
+                {"text": text[span.start : span.end]}
+                | {key: value for key, value in asdict(span).items() if value is not None}
+                for span in score.spans
+            ]
+    values["flags"] = list(dict.fromkeys(flag.name for flag in result.flags))
+    if result.decision:
+        values["decision"] = result.decision
+        notes += [result.reason] if result.reason else []
+    return values | ({"notes": notes} if notes else {})

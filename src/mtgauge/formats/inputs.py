@@ -203,6 +203,27 @@ class Input:
     def __len__(self) -> int:
         return self.count
 
+    def __repr__(self) -> str:
+        return f"<Input: {self.count:,} segments of {self.name}, with {', '.join(self.columns)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the segments, and no open file."""
+        return _held, (
+            self.name,
+            self.columns,
+            self.roles,
+            list(self),
+            self.dialect,
+            self.files,
+            self.format,
+        )
+
+    def holding(self, segments: list[Segment]) -> "Input":
+        """Return an input of just these segments, which can be written only as a new table."""
+        return _held(
+            self.name, self.columns, self.roles, segments, self.dialect, self.files, self.format
+        )
+
     @property
     def localisation(self) -> LocalisationFile | None:
         return self.original if isinstance(self.original, LocalisationFile) else None
@@ -232,3 +253,16 @@ class Input:
     def with_files(self, *paths: PathLike | None) -> "Input":
         """Return the same input, with more files that no output may replace."""
         return replace(self, files=(*self.files, *(Snapshot.of(p).path for p in paths if p)))
+
+
+def _held(
+    name: str,
+    columns: tuple[str, ...],
+    roles: frozenset[Role],
+    segments: list[Segment],
+    dialect: Dialect | None,
+    files: tuple[Path, ...],
+    format: Format | None,
+) -> Input:
+    read = segments.__iter__
+    return Input(name, len(segments), columns, roles, read, format, dialect=dialect, files=files)

@@ -11,9 +11,10 @@ from typing import Any
 
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import Output
+from mtgauge.core.tabular import unique
 from mtgauge.formats.inputs import Input, TableFile
 from mtgauge.formats.records import JsonNumber, LongNumber, Records, as_json, free_names
-from mtgauge.formats.tables import Needs, Record, check_width, read_records, unique
+from mtgauge.formats.tables import Needs, Record, check_width, read_records
 from mtgauge.formats.text import InputFile
 
 

@@ -8,9 +8,9 @@ from mtgauge.core.documents import members
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import MAX_CHARACTERS, Role, Segment
+from mtgauge.core.tabular import unique
 from mtgauge.formats.inputs import Input, Survey, Surveyed
 from mtgauge.formats.resegment import line_up
-from mtgauge.formats.tables import unique
 from mtgauge.formats.text import InputFile
 
 
@@ -111,6 +111,11 @@ def _read_documents(
 def plain_lines(file: Lines) -> Iterator[str]:
     """Yield each line without its ending. A CR inside one becomes a space."""
     return (line.rstrip("\r\n").replace("\r", " ") for line in file.lines())
+
+
+def as_line(text: str) -> str:
+    """Return the text as one line of a line-aligned file, with a space for each break in it."""
+    return " ".join(text.splitlines()) + "\n"
 
 
 def aligned_count(files: Sequence[Lines]) -> int:

@@ -9,7 +9,15 @@ from mtgauge.core.documents import members
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair, parse_pair, standard_tag
 from mtgauge.core.segments import Role, Segment
-from mtgauge.formats.inputs import Input
+from mtgauge.formats.frames import (
+    as_rows,
+    column_values,
+    is_frame,
+    is_missing,
+    labelled,
+    read_frame,
+)
+from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.resegment import LinedUp, line_up
 
 Texts = Iterable[str]
@@ -26,7 +34,10 @@ def as_input(
     """Check the lists. `references` holds one text, or one list of texts, for each segment.
 
     With `documents`, the translations may instead be one a document.
+    `sources` may be a whole data frame, and the other arguments then name its columns.
     """
+    if is_frame(sources):
+        return frame_input(sources, translations, references, pair, documents)
     if isinstance(sources, Input):
         if any(value is not None for value in (translations, references, pair, documents)):
             raise InputError("What mtgauge.read gives is whole. Pass the other inputs to it.")
@@ -41,7 +52,7 @@ def as_input(
     given: dict[Role, Any] = {
         "translation": translations,
         "source": sources,
-        "reference": references.to_numpy().tolist() if is_frame(references) else references,  # type: ignore[union-attr]
+        "reference": as_rows(references) if is_frame(references) else references,
         "document": documents,
     }
     columns: dict[Role, list[Any]] = {}
@@ -51,11 +62,12 @@ def as_input(
             columns[role] = as_list(values, f"{role}s", count)
             count = len(columns[role])
     count = count or 0
-    pairs = _pairs(pair, count)
+    pairs = as_pairs(pair, count)
 
     segments = []
-    for index, row in enumerate(zip(*columns.values(), strict=True)):
-        fields: dict[str, Any] = dict(zip(columns, row, strict=True))
+    rows = zip(*columns.values(), strict=True)
+    records: list[dict[str, Any]] = [dict(zip(columns, row, strict=True)) for row in rows]
+    for index, fields in enumerate(labelled(records, [translations, sources])):
         listed = _references(fields.get("reference", ()), index)
         if not isinstance(fields.get("reference", ""), str):
             fields["reference"] = list(listed)  # Output can write a list, but not an array.
@@ -103,9 +115,34 @@ def _with_documents(test_set: Input, translations: Sequence[Any]) -> Input:
     return Input(test_set.name, len(segments), columns, roles, segments.__iter__)
 
 
+def frame_input(
+    frame: Any,
+    translations: Any = None,
+    references: Any = None,
+    pair: Any = None,
+    documents: Any = None,
+    columns: Sequence[str] = (),
+) -> Input:
+    """Read a data frame, whose columns have their usual names or else those given."""
+    listed = references if isinstance(references, list | tuple) else [references]
+    if not all(isinstance(name, str | None) for name in (translations, pair, documents, *listed)):
+        raise InputError(
+            'Beside a whole data frame, name its columns, as in translations="mt". '
+            'Or else pass only columns, as in frame["src"], frame["mt"].'
+        )
+    options = ReadOptions(
+        pair=pair,
+        translation_column=translations,
+        reference_column=[name for name in listed if name],
+        document_column=documents,
+    )
+    return read_frame(frame, options, columns=columns)
+
+
 def as_inputs(sources: Any, *rest: Any, **named: Any) -> list[Input]:
-    """Do as `as_input`, where `sources` may also be a list of what `mtgauge.read` gives."""
-    if isinstance(sources, Sequence) and sources and isinstance(sources[0], Input):
+    """Do as `as_input`, where `sources` may also be a list of inputs or of data frames."""
+    first = sources[0] if isinstance(sources, Sequence) and sources else None
+    if isinstance(first, Input) or is_frame(first):
         return [as_input(one, *rest, **named) for one in sources]
     return [as_input(sources, *rest, **named)]
 
@@ -119,40 +156,31 @@ def as_list(values: Any, name: str, count: int | None = None) -> list[Any]:
             advice = " mtgauge.read reads files."
         kind = type(values).__name__
         raise InputError(f"{name} must be a list with one item a segment, not a {kind}.{advice}")
-    items = list(values)
+    items = column_values(values)
     if count is not None and len(items) != count:
         raise InputError(f"{name} has {len(items):,} items for {count:,} segments. Give one each.")
     return items
 
 
-def is_frame(value: Any) -> bool:
-    """Tell a data frame, over which a loop would give the columns' names."""
-    return hasattr(value, "columns") and hasattr(value, "to_numpy")
-
-
-def as_columns(value: Any) -> Any:
-    """Turn a data frame into a mapping from its columns' names. Anything else stays as it is."""
-    return {name: value[name] for name in value.columns} if is_frame(value) else value
+def as_texts(values: Any, name: str) -> list[str]:
+    """Return a list of texts, in which a missing one is empty."""
+    listed = enumerate(as_list(values, name))
+    return ["" if is_missing(value) else _text(value, name, index) for index, value in listed]
 
 
 def as_label(value: Any) -> str:
     """Return an id or a group's name, which is empty where the value is missing."""
-    return "" if _is_missing(value) else str(value)
-
-
-def _is_missing(value: Any) -> bool:
-    """Tell None, NaN and pandas' NA."""
-    return value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT"))
+    return "" if is_missing(value) else str(value)
 
 
 def _references(given: Any, index: int) -> tuple[str, ...]:
     """Return one segment's references. In a list, None is no reference, as in sacreBLEU."""
     if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
         return (_text(given, "references", index),)
-    return tuple(_text(one, "references", index) for one in given if not _is_missing(one))
+    return tuple(_text(one, "references", index) for one in given if not is_missing(one))
 
 
-def _pairs(pair: Any, count: int) -> list[Pair | None]:
+def as_pairs(pair: Any, count: int) -> list[Pair | None]:
     """Return each segment's pair, from one for all, which may be two tags, or from one each."""
     if pair is None or isinstance(pair, str):
         return [parse_pair(pair) if pair else None] * count

@@ -14,10 +14,11 @@ from urllib.parse import unquote
 from mtgauge.core.errors import InputError, needs_extra
 from mtgauge.core.files import Output, Snapshot, check_finished
 from mtgauge.core.segments import chunked
+from mtgauge.core.tabular import unique
 from mtgauge.formats.inputs import Input, Original
 from mtgauge.formats.records import JsonNumber, Records, Unescaped, field_cell, free_names
 from mtgauge.formats.registry import FORMATS
-from mtgauge.formats.tables import Needs, Record, read_records, unique
+from mtgauge.formats.tables import Needs, Record, read_records
 from mtgauge.formats.text import InputFile
 
 with needs_extra("parquet", "Parquet"):

@@ -16,6 +16,7 @@ from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair, parse_pair
 from mtgauge.core.segments import Result, Segment
+from mtgauge.core.tabular import updated
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import plain_lines
 from mtgauge.formats.lists import Texts, as_input, as_list
@@ -170,7 +171,7 @@ def scored_input(
 
     def read() -> Iterator[Segment]:
         for segment, value in zip(segments, values, strict=True):
-            yield replace(segment, fields={**segment.fields, "score": value})
+            yield replace(segment, fields=updated(segment.fields, {"score": value}))
 
     columns = tuple(dict.fromkeys((*segments.columns, "score")))
     return replace(segments, columns=columns, read=read), "score"

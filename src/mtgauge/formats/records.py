@@ -3,12 +3,12 @@
 import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
-from mtgauge.core.segments import Metric, Result
+from mtgauge.core.segments import Metric
+from mtgauge.core.tabular import unique
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.tables import unique
 
 Row = tuple[Mapping[str, Any], Mapping[str, Any]]
 """A record's fields, and the values that are added to them."""
@@ -65,29 +65,6 @@ def result_columns(metrics: Sequence[Metric], decided: bool = False) -> list[str
     """Return the keys of `result_values` that a table has room for."""
     scores = [name for m in metrics for name in (m.name, *(f"{m.name}_{key}" for key in m.details))]
     return [*scores, "flags", "decision", "notes"] if decided else [*scores, "flags", "notes"]
-
-
-def result_values(result: Result) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    notes = [flag.detail for flag in result.flags]
-    for name, score in result.scores.items():
-        values[name] = score.value
-        if score.value is None:
-            values[f"{name}_reason"] = score.reason
-            notes.append(f"No {name} score: {score.reason}")
-        values |= {f"{name}_{key}": value for key, value in score.details.items()}
-        if score.spans:
-            text = result.segment.translation
-            values[f"{name}_spans"] = [
-                {"text": text[span.start : span.end]}
-                | {key: value for key, value in asdict(span).items() if value is not None}
-                for span in score.spans
-            ]
-    values["flags"] = list(dict.fromkeys(flag.name for flag in result.flags))
-    if result.decision:
-        values["decision"] = result.decision
-        notes += [result.reason] if result.reason else []
-    return values | ({"notes": notes} if notes else {})
 
 
 class Unescaped(str):

@@ -10,6 +10,7 @@ from typing import Any, cast
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, best_tags, parse_pair
 from mtgauge.core.segments import Role, Segment
+from mtgauge.core.tabular import unique
 from mtgauge.formats.inputs import Input, ReadOptions, Survey, Surveyed
 
 HEADER_ROWS = 50
@@ -51,19 +52,6 @@ def find_column(columns: Sequence[str], name: str) -> str | None:
     if name in columns:
         return name
     return next((column for column in columns if plain(column) == plain(name)), None)
-
-
-def unique(names: Iterable[str], taken: Collection[str] = ()) -> list[str]:
-    """Return the names, with `_2`, `_3` and so on after any that is taken or repeats."""
-    used, result, tried = set(taken), [], dict[str, int]()
-    for name in names:
-        free = name
-        while free in used:
-            tried[name] = tried.get(name, 1) + 1
-            free = f"{name}_{tried[name]}"
-        used.add(free)
-        result.append(free)
-    return result
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,12 @@ class Linear:
         torch.sub(inputs, self._centre, out=varying)
         return functional.linear(varying, self._weight).float().add_(self._bias)
 
+    def split(self, parts: int) -> tuple[tuple[Tensor, ...], Tensor]:
+        """Return the weights for each of so many equal parts of a float32 input, and the bias."""
+        if self._parts:
+            self._centre_on(self._bias)  # In float32, only its device is used.
+        return self._weight.chunk(parts, dim=1), self._bias
+
     def _centre_on(self, centre: Tensor) -> None:
         weight = torch.cat(self._parts) if len(self._parts) > 1 else self._parts[0]
         weight = weight.to(centre.device).float()

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import Output, PathLike
 from mtgauge.core.languages import AssumedPair
-from mtgauge.formats.records import result_columns, result_values
+from mtgauge.core.segments import result_values
+from mtgauge.formats.records import result_columns
 from mtgauge.formats.registry import TABLES
 from mtgauge.formats.write import output_for, write_annotated, write_rows
 from mtgauge.scoring.options import EVERYTHING, Keep

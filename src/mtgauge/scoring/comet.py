@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from mtgauge.core.cache import Store
+import numpy as np
+
+from mtgauge.core.cache import Store, cached_values
 from mtgauge.core.errors import ModelError, needs_extra
 from mtgauge.core.segments import Metric, Role, Score, Segment
 from mtgauge.models.comet.files import ALIASES, NEEDS_REFERENCE, CometFiles
 from mtgauge.scoring.cached import Cached
 from mtgauge.scoring.learned import TorchScorer, WholeSegments
 from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.protocol import Scorer, ScorerSpec
+from mtgauge.scoring.protocol import Floats, Scorer, ScorerSpec, mean_of_pairs
 
 if TYPE_CHECKING:
     import torch
@@ -38,8 +40,20 @@ class Comet(WholeSegments):
             log.warning("%s is for non-commercial use only (CC BY-NC-SA 4.0)%s.", name, gated)
         needs, reads = _sides(files)
         metric = Metric(label, reads, top=1.0, details=("truncated",), chunk_size=256)
-        inner = Cached(_SingleReference(metric, files, options), store)
-        super().__init__(inner, needs, options.comet_truncate)
+        self._single, self._store = _SingleReference(metric, files, options), store
+        super().__init__(Cached(self._single, store), needs, options.comet_truncate)
+
+    def expected_scores(self, candidates: Sequence[Segment]) -> Floats:
+        texts = (candidates[0].source, *(candidate.translation for candidate in candidates))
+        pair_by_pair = super().expected_scores
+
+        def compute(_: object) -> list[list[float]]:
+            if not self._single.model().can_pair(texts):
+                return [pair_by_pair(candidates).round(6).tolist()]
+            return [mean_of_pairs(candidates, self._single.pairwise).round(6).tolist()]
+
+        (values,) = cached_values(self._store, f"{self.signature}|mbr", [texts], compute)
+        return np.array(values, float)
 
 
 class _SingleReference(TorchScorer["CometModel"]):
@@ -76,6 +90,10 @@ class _SingleReference(TorchScorer["CometModel"]):
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         triples = [(s.source, s.translation, next(iter(s.references), None)) for s in segments]
         return self.model().score(triples, self._options.batch_size)
+
+    def pairwise(self, candidates: Sequence[Segment]) -> Floats:
+        source, texts = candidates[0].source, [one.translation for one in candidates]
+        return np.asarray(self.model().pairwise(source, texts, self._options.batch_size), float)
 
     def footprint(self) -> tuple[int, int]:
         with needs_extra("torch", "A COMET model"):

@@ -12,7 +12,7 @@ from mtgauge.core.cache import key_of
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Metric, Progress, Role, Score, Segment
 from mtgauge.formats.tables import cell_number, find_column, plain
-from mtgauge.scoring.protocol import Scorer, ScorerLike, Tally, Wrapper
+from mtgauge.scoring.protocol import Floats, Scorer, ScorerLike, Tally, Wrapper
 
 if TYPE_CHECKING:
     from mtgauge.formats.systems import Corpus
@@ -116,6 +116,11 @@ class _Checked(Wrapper):
         if type(self.inner).tally is Scorer.tally:
             return super().tally(corpus, progress)
         return self.inner.tally(corpus, progress)
+
+    def expected_scores(self, candidates: Sequence[Segment]) -> Floats:
+        if type(self.inner).expected_scores is Scorer.expected_scores:
+            return super().expected_scores(candidates)
+        return self.inner.expected_scores(candidates)
 
     def _as_score(self, answer: Any, segment: Segment) -> Score:
         score = answer if isinstance(answer, Score) else Score(answer)

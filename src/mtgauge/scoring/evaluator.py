@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from copy import copy
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
+from uuid import UUID, uuid4
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.cache import Store
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from mtgauge.checks.run import Checks
 
 Metrics = MetricLike | Iterable[MetricLike]
+
+KEPT_EVALUATORS = 4
+"""How many of those that it was sent a process keeps loaded."""
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +55,7 @@ class Evaluator:
         store = Store() if self.options.cache else None
         is_one = isinstance(metrics, str) or not isinstance(metrics, Iterable)
         listed: list[Any] = [metrics] if is_one else list(metrics)  # type: ignore[arg-type]
+        self._given, self._id = listed, uuid4()
         self.scorers = [
             make_scorer(str(one), self.options, store, self.check_options.skipped)
             if isinstance(one, str | PathLike)
@@ -78,9 +82,17 @@ class Evaluator:
 
     def with_scorers(self, scorers: Iterable[Scorer]) -> "Evaluator":
         """Return one with the same options and checks, and these scorers."""
-        other = copy(self)
-        other.scorers, other._checks = list(scorers), self._checks
+        other = object.__new__(Evaluator)
+        vars(other).update(vars(self), _checks=self._checks, _id=uuid4())
+        other.scorers = other._given = list(scorers)
         return other
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the metrics' names and the options. A worker loads the models itself."""
+        return _received, (self._id, self._given, self.options, self.check_options)
+
+    def __repr__(self) -> str:
+        return f"<Evaluator: {', '.join(metric.name for metric in self.metrics)}>"
 
     @property
     def metrics(self) -> list[Metric]:
@@ -181,6 +193,20 @@ class Evaluator:
                     yield Result(segment, scores, flags_of(segment))
             if progress:
                 progress(done := done + len(chunk), len(segments))
+
+
+_last_received: dict[UUID, Evaluator] = {}
+
+
+def _received(
+    id: UUID, metrics: Metrics, scoring: MetricOptions, checks: CheckOptions
+) -> Evaluator:
+    """Unpickle an evaluator. A pool sends it again with each task, and its models load once."""
+    evaluator = _last_received.pop(id, None) or Evaluator(metrics, scoring, checks)
+    _last_received[id] = evaluator
+    if len(_last_received) > KEPT_EVALUATORS:
+        del _last_received[next(iter(_last_received))]
+    return evaluator
 
 
 def check_sides(

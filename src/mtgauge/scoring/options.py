@@ -10,6 +10,7 @@ from mtgauge.core.options import INPUT_FILE, check_choices, check_ranges
 from mtgauge.core.segments import Result
 from mtgauge.models.llm.options import LLMOptions
 
+LEXICAL = ("bleu", "chrf", "chrf++", "ter")
 Precision = Literal["auto", "float32", "fast"]
 
 

@@ -1,9 +1,10 @@
 """The one interface of BLEU, a neural model, a judge and a user's own metric."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -53,6 +54,25 @@ class Scorer(ABC):
     def tally(self, corpus: "Corpus", progress: Progress | None = None) -> "Tally":
         """Return each system's statistics for `compare`. By default they give the mean score."""
         return tally_scores(self, corpus, progress)
+
+    @property
+    def reads_reference(self) -> bool:
+        """Whether a reference changes the score. Some metrics read one, and can do without."""
+        return "reference" in self.metric.needs
+
+    def expected_scores(self, candidates: Sequence[Segment]) -> "Floats":
+        """Return each candidate's mean score with every candidate as its reference in turn.
+
+        The candidates translate one source, and none is blank. NaN stands for no score.
+        """
+
+        def pairwise(distinct: Sequence[Segment]) -> Floats:
+            pairs = (replace(a, references=(b.translation,)) for a in distinct for b in distinct)
+            chunks = chunked(pairs, self.metric.chunk_size)
+            values = [score.value for chunk in chunks for score in self.score(chunk)]
+            return np.array(values, float).reshape(len(distinct), -1)
+
+        return mean_of_pairs(candidates, pairwise)
 
     def fits(self, segment: Segment) -> bool:
         """Say whether the model reads the whole segment, so that a window need not shrink."""
@@ -116,7 +136,7 @@ class _Completed(Scorer):
 class Wrapper(Scorer):
     """A scorer that adds something to another, and forwards all that it does not override.
 
-    `tally` is the exception: it must go through the wrapper's own `score`.
+    `tally` and `expected_scores` are the exceptions: they go through the wrapper's own `score`.
     """
 
     def __init__(self, inner: ScorerLike) -> None:
@@ -134,6 +154,10 @@ class Wrapper(Scorer):
         wrapper = copy(self)
         wrapper.inner = self.inner.for_input(segments)
         return wrapper
+
+    @property
+    def reads_reference(self) -> bool:
+        return "reference" in self.metric.needs or self.inner.reads_reference
 
     def fits(self, segment: Segment) -> bool:
         return self.inner.fits(segment)
@@ -194,6 +218,24 @@ def mean_tally(scores: Sequence[Score], systems: int, signature: str) -> Tally:
     statistics[:, ~complete] = 0
     failures = [score.reason or "" for score in scores if score.failed]
     return Tally(statistics, mean_of_sums, lambda: values, complete, signature, failures)
+
+
+def mean_of_pairs(
+    candidates: Sequence[Segment], pairwise: Callable[[Sequence[Segment]], Floats]
+) -> Floats:
+    """Return each candidate's expected score. A repeated text is scored once, and weighs more.
+
+    `pairwise` gives the scores of distinct candidates: [as translation, as reference].
+    """
+    counts = Counter(candidate.translation for candidate in candidates)
+    scores = pairwise(list({one.translation: one for one in candidates}.values()))
+    usable = ~np.isnan(scores).all(axis=0)
+    weights = np.array(list(counts.values()))[usable]
+    with np.errstate(invalid="ignore"):
+        means = (scores[:, usable] * weights).sum(axis=1) / weights.sum()
+    # The order of a sum changes its last digits, which must not decide a tie.
+    by_text = dict(zip(counts, means.round(10), strict=True))
+    return np.array([by_text[candidate.translation] for candidate in candidates])
 
 
 def mean_of_sums(sums: Floats) -> Floats:

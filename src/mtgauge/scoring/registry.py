@@ -14,13 +14,13 @@ from mtgauge.core.errors import InputError, ModelError, option
 from mtgauge.models.comet import files as comet
 from mtgauge.models.llm.protocol import Meter
 from mtgauge.scoring import metricx
-from mtgauge.scoring.options import MetricOptions
+from mtgauge.scoring.options import LEXICAL, MetricOptions
 from mtgauge.scoring.protocol import Scorer, ScorerSpec
 
 METRICS = {
     "gauge": "gauge:make",
     "judge": "judge.scorer:make",
-    **dict.fromkeys(("bleu", "chrf", "chrf++", "ter"), "lexical.scorer:make"),
+    **dict.fromkeys(LEXICAL, "lexical.scorer:make"),
     **dict.fromkeys(comet.ALIASES, "comet:make"),
     **dict.fromkeys(metricx.ALIASES, "metricx:make"),
 }

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from mtgauge.core.segments import Metric, Result
+from mtgauge.core.tabular import Listing
 from mtgauge.core.text import word_count
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.systems import system_column
@@ -16,6 +17,7 @@ from mtgauge.scoring.protocol import Scorer
 BINS = 10
 MOST_SYSTEMS = 200
 """A column called model may hold anything, such as the names of products."""
+COUNTED = {"failed": "failed", "flagged": "flagged", "accept": "accepted", "review": "for review"}
 MOST_REASONS = 1000
 """A reason may quote its segment, so there can be as many reasons as there are segments."""
 
@@ -156,13 +158,38 @@ class Stream(Iterator[Result]):
         return self
 
 
-class Results(list[Result]):
+class Results(Listing[Result]):
     """One `Result` a segment, in input order. `scores` and `mean` are the first metric's."""
 
     def __init__(self, run: Stream) -> None:
         super().__init__(run)
         self.segments, self.scorers, self.metrics = run.segments, run.scorers, run.metrics
         self.signatures, self.statement, self.totals = run.signatures, run.statement, run.totals
+
+    def records(self) -> Iterator[Mapping[str, Any]]:
+        return (result.record for result in self)
+
+    def summary(self) -> str:
+        means = ((metric.name, self.totals.mean(metric.name)) for metric in self.metrics)
+        parts = [
+            f"{len(self):,} segments",
+            *(f"{n} mean {v:.4g}" for n, v in means if v is not None),
+        ]
+        counts = self.totals.counts + self.totals.segments
+        parts += [f"{counts[k]:,} {words}" for k, words in COUNTED.items() if counts[k]]
+        return ", ".join(parts)
+
+    def _narrow(self) -> None:
+        self.segments = self.segments.holding([result.segment for result in self])
+        self.totals = Totals(self.metrics, self.totals.keep)
+        self.totals.signatures = self.signatures
+        for result in self:
+            self.totals.count(result)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the results, and neither the models nor the input's file."""
+        segments = self.segments.holding([result.segment for result in self])
+        return vars(self) | {"segments": segments, "scorers": []}
 
     @property
     def tally(self) -> Totals:

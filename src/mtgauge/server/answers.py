@@ -12,8 +12,7 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 
 from mtgauge.core.errors import InputError, spelling_for_request
-from mtgauge.core.segments import Result
-from mtgauge.formats.records import result_values
+from mtgauge.core.segments import Result, result_values
 from mtgauge.report.output import write_results
 from mtgauge.report.review import review_page
 from mtgauge.scoring.results import Results, Stream

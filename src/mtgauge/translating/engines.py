@@ -177,14 +177,16 @@ class Engines:
 
     @cached_property
     def _pools(self) -> "Pools":
+        from mtgauge.scoring.options import MetricOptions
+        from mtgauge.scoring.registry import make_scorer
         from mtgauge.translating import pools
-        from mtgauge.translating.routed import choosing_scorer
 
         files, grader = self._pool_files(*self._options.prompting.pool), pools.RULES_ALONE
         if self._options.prompting.pool_filter == "similarity":
             grader = pools.by_similarity(self._embedder)
         elif self._options.prompting.pool_filter == "gauge":
-            grader = pools.by_metric(choosing_scorer("gauge", self._options.models))
+            scoring = MetricOptions(**vars(self._options.models))
+            grader = pools.by_metric(make_scorer("gauge", scoring, None))
         return cache(lambda pair: pools.GradedPool(files(pair), grader))
 
     @cached_property

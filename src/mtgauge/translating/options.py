@@ -10,7 +10,8 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.options import changed, check_choices, check_ranges, named_files
 from mtgauge.models.llm.options import LLMOptions
-from mtgauge.scoring.options import JudgeOptions, ReferenceFreeOptions
+from mtgauge.reranking.options import usual_metric
+from mtgauge.scoring.options import LEXICAL, JudgeOptions, ReferenceFreeOptions
 
 if TYPE_CHECKING:
     from mtgauge.scoring.custom import MetricLike
@@ -99,6 +100,8 @@ class RouteOptions:
     """The score below which the fallback is asked. The first engine's median unless given."""
     best_of: int = 1
     """Keep the best of so many candidates: an engine's usual one, and sampled others."""
+    mbr: bool = False
+    """With --best-of, keep the candidate that agrees most with the others (minimum Bayes risk)."""
     fallback_base_url: str | None = None
     """The address of the fallback's service, if not that of --base-url."""
     fallback_api_key_env: str | None = None
@@ -107,6 +110,11 @@ class RouteOptions:
     def __post_init__(self) -> None:
         check_ranges(self, {"best_of": (1, 64)})
         check_choices(self, route=Route)
+        if self.mbr and (self.best_of < 2 or self.fallback):
+            raise InputError(
+                f"{option('mbr', True)} compares one engine's candidates with each other. It needs "
+                f"{option('best_of')}, and takes no {option('fallback')}."
+            )
         if not self.fallback and (self.route or self.threshold is not None):
             raise InputError(f"Routing needs a second engine. Name it with {option('fallback')}.")
         if self.threshold is not None and self.route not in (None, "threshold"):
@@ -125,8 +133,8 @@ class TranslateOptions:
     """All that a run of `translate` is told, apart from its input and its output."""
 
     engine: "str | Translator"
-    metric: "MetricLike"
-    """The reference-free metric that chooses between translations."""
+    metric: "MetricLike | None"
+    """The metric that chooses between translations. None is gauge, or chrF with `mbr`."""
     skip_check: Sequence[str]
     encoding: str | None
     """The encoding of the files that engines and options name, if it is not UTF-8."""
@@ -162,8 +170,9 @@ def refuse_unused(options: TranslateOptions, kinds: Collection[EngineKind]) -> N
     A user would otherwise believe that it had an effect.
     """
     prompting, routing, models = options.prompting, options.routing, options.models
-    named_metric = routing.chooses and isinstance(options.metric, str | os.PathLike)
-    metric = str(options.metric).lower() if named_metric else ""
+    chosen = options.metric or usual_metric(routing.mbr)
+    named_metric = routing.chooses and isinstance(chosen, str | os.PathLike)
+    metric = str(chosen).lower() if named_metric and str(chosen).lower() not in LEXICAL else ""
     judge = models.llm if metric == "judge" else None
     first_hosted, second_hosted, judge_hosted = (
         split_spec(spec)[0] == "openai" for spec in (options.engine, routing.fallback, judge)
@@ -204,7 +213,7 @@ def refuse_unused(options: TranslateOptions, kinds: Collection[EngineKind]) -> N
     ]  # fmt: skip
     changes = changed(prompting, options.engines, routing, models)
     given = {name for name, value in changes.items() if value != []}
-    if options.metric != "gauge":
+    if options.metric not in (None, "gauge"):
         given.add("metric")
     for names, is_read, purpose in rows:
         for name in names.split():

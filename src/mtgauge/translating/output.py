@@ -9,6 +9,7 @@ from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike, suffix_of
 from mtgauge.core.segments import Segment
 from mtgauge.formats.inputs import Filling, Input
+from mtgauge.formats.lines import as_line
 from mtgauge.formats.registry import TABLES
 from mtgauge.formats.write import (
     SUFFIXES,
@@ -72,7 +73,7 @@ class TranslationOutput:
         if self._format == "text":
             with self._output.text() as out:
                 for _, translation in results:
-                    out.write(" ".join((translation.text or "").splitlines()) + "\n")
+                    out.write(as_line(translation.text or ""))
         elif self._format in TABLES:
             self._write_table(results)
         else:

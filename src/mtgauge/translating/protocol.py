@@ -1,9 +1,9 @@
 """The one interface of an LLM, a neural model, a program, a memory and a router."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import tee
-from typing import Protocol
+from typing import Any, Protocol
 
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Flag, Segment
@@ -56,6 +56,8 @@ class Translation:
     """Whether the fallback was asked, whichever engine won."""
     flags: tuple[Flag, ...] = ()
     """What the checks find in the text. A translation with any needs review."""
+    fields: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """The input's record, in what `mtgauge.translate` returns."""
 
     @property
     def is_fuzzy(self) -> bool:

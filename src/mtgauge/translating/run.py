@@ -1,31 +1,34 @@
 """The run of `translate`: a translation of each segment, from one engine or the best of several."""
 
 import logging
-import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import tee
+from typing import Any
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.segments import Progress, Segment
+from mtgauge.core.tabular import Listing, with_added
 from mtgauge.core.text import is_blank
 from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.inputs import Input
 from mtgauge.models.llm.protocol import Usage
+from mtgauge.reranking.chooser import Chooser
+from mtgauge.scoring.options import MetricOptions
 from mtgauge.translating.engines import Engines
 from mtgauge.translating.options import TranslateOptions, refuse_unused
 from mtgauge.translating.output import TranslationOutput
 from mtgauge.translating.protocol import Source, Translation, Translator
-from mtgauge.translating.routed import BestOf, Routed, Scored, choosing_scorer
+from mtgauge.translating.routed import BestOf, Routed
 
 MESSAGES_KEPT = 5
 
 log = logging.getLogger(__name__)
 
 
-class Translated(list[Translation]):
+class Translated(Listing[Translation]):
     """One `Translation` a segment, in input order. `usage` is what the run's LLMs spent."""
 
     usage = Usage()
@@ -38,6 +41,22 @@ class Translated(list[Translation]):
     @property
     def engines(self) -> list[str | None]:
         return [translation.engine for translation in self]
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for one in self:
+            values = {
+                "translation": one.text,
+                "engine": one.engine,
+                "match": one.match,
+                "score": one.score,
+            }
+            given = {k: v for k, v in values.items() if v is not None or k == "translation"}
+            yield with_added(one.fields, given | {"notes": list(one.notes)})
+
+    def summary(self) -> str:
+        failed = self.texts.count(None)
+        marked = sum(bool(translation.notes) for translation in self) - failed
+        return f"{len(self):,} segments, {failed:,} failed, {marked:,} for review"
 
 
 @dataclass
@@ -110,12 +129,19 @@ class TranslationRun:
             raise InputError(
                 f"{option('best_of')} needs an engine that can sample: openai: or hf:."
             )
-        self.scorer = None
-        """The metric that chooses between translations, if there is a choice."""
+        self._chooser = None
         if self.routing.chooses:
-            self.scorer = choosing_scorer(
-                options.metric, options.models, engines.store, options.skipped, engines.meter
+            scoring = MetricOptions(**vars(options.models))
+            self._chooser = Chooser(
+                options.metric,
+                self.routing.mbr,
+                scoring,
+                engines.store,
+                options.skipped,
+                engines.meter,
             )
+        self.scorer = self._chooser.scorer if self._chooser else None
+        """The metric that chooses between translations, if there is a choice."""
         self._judge = self.scorer if self.scorer and self.scorer.usage is not None else None
         refuse_unused(options, engines.kinds)
         for pair in pairs:
@@ -151,7 +177,9 @@ class TranslationRun:
     def collect(self, progress: Progress | None = None) -> Translated:
         """Execute the run and keep its results. What needs a person's attention is a warning."""
         results, totals = Translated(), self.totals
-        self.execute(lambda _, translation: results.append(translation), progress)
+        self.execute(
+            lambda segment, one: results.append(replace(one, fields=segment.fields)), progress
+        )
         results.usage = self._engines.meter.usage
         for message in totals.refused:
             log.warning("%s", message)
@@ -191,16 +219,15 @@ class TranslationRun:
             yield segment, result
 
     def _translator(self) -> Translator:
+        chooser = self._chooser
+
         def best_of(candidates: list[Translator]) -> Translator:
-            if self.scorer is None:
-                return candidates[0]
-            return BestOf([Scored(candidate, self.scorer) for candidate in candidates])
+            return BestOf(candidates, chooser) if chooser else candidates[0]
 
         if not self._fallback:
             return best_of(self._first)
-        limits = {"best": math.inf, "missing": -math.inf}
-        threshold = limits.get(self.routing.route or "", self.routing.threshold)
-        return Routed(best_of(self._first), best_of(self._fallback), threshold)
+        sign = chooser.sign if chooser else 1
+        return Routed(best_of(self._first), best_of(self._fallback), self.routing, sign)
 
     def _sources(self, segments: Iterable[Segment]) -> Iterator[Source]:
         for number, segment in enumerate(segments):

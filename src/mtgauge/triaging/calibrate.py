@@ -169,7 +169,7 @@ def _asked(rows: Sequence[_Row], scorer: Scorer, progress: Progress | None) -> l
         for index, score in zip(chunk, answers, strict=True):
             result = rows[index].result
             both = {**result.scores, scorer.metric.name: score}
-            rows[index] = rows[index]._replace(result=replace(result, scores=both))
+            rows[index] = rows[index]._replace(result=result.replace(scores=both))
         if progress:
             progress(done := done + len(chunk), len(open_rows))
     return rows

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from mtgauge.checks.options import CheckOptions
@@ -172,9 +172,9 @@ def _first(result: Result, rule: Rule, scale: Scale) -> Result:
         flags = ", ".join(dict.fromkeys(flag.name for flag in result.errors))
         reason = "It has no score." if result.score is None else f"{name} read only its start."
         reason = f"Failed checks: {flags}." if flags else reason
-        return replace(result, decision="review", reason=reason)
+        return result.replace(decision="review", reason=reason)
     if rule.threshold is None:
-        return replace(result, decision="review", reason="The policy accepts nothing.")
+        return result.replace(decision="review", reason="The policy accepts nothing.")
     return _compared(result, name, value, rule.threshold, scale)
 
 
@@ -186,12 +186,12 @@ def _doubtful(result: Result, band: Band, scale: Scale) -> bool:
 def _second(result: Result, score: Score | None, band: Band, cascade: Cascade) -> Result:
     name = cascade.scorer.metric.name
     if score is None:
-        return replace(result, reason=f"It is doubtful, and the budget for {name} is spent.")
-    result = replace(result, scores={**result.scores, name: score})
+        return result.replace(reason=f"It is doubtful, and the budget for {name} is spent.")
+    result = result.replace(scores={**result.scores, name: score})
     if score.value is None:
-        return replace(result, reason=f"It is doubtful, and there is no {name} score.")
+        return result.replace(reason=f"It is doubtful, and there is no {name} score.")
     if score.whole_value is None:
-        return replace(result, reason=f"It is doubtful, and {name} read only its start.")
+        return result.replace(reason=f"It is doubtful, and {name} read only its start.")
     return _compared(result, name, score.value, band.threshold, cascade.scale)
 
 
@@ -201,4 +201,4 @@ def _compared(result: Result, name: str, value: float, threshold: float, scale: 
     # As few digits as tell the two apart.
     digits = next((n for n in range(3, 17) if f"{value:.{n}g}" != f"{threshold:.{n}g}"), 3)
     reason = f"{name} {value:.{digits}g} is {better if accepted else worse} {threshold:.{digits}g}."
-    return replace(result, decision="accept" if accepted else "review", reason=reason)
+    return result.replace(decision="accept" if accepted else "review", reason=reason)

@@ -19,6 +19,8 @@ Triple = tuple[str, str, str | None]
 
 KEPT_VECTORS = 20_000
 """How many vectors are kept between calls, so that the next system finds its sources encoded."""
+PAIRS = 1024
+"""How many pairs of candidates the head reads at once."""
 SPAN_WEIGHTS = (0.1667, 0.3333, 0.5)
 XCOMET_WEIGHTS, XCOMET_SPAN_WEIGHT = (0.12, 0.33, 0.33), 0.22
 PENALTIES, MOST_PENALTY = {"minor": 1, "major": 5, "critical": 10}, 25
@@ -67,10 +69,42 @@ class CometModel:
         scorer = self._score_joined if self._joins else self._score_separate
         return list(scorer(sides, batch_size)) if sides else []
 
+    def can_pair(self, texts: Sequence[str]) -> bool:
+        """Say whether `pairwise` can score these: the model encodes each apart, and to its end."""
+        encodings = self._tokenizer.encode_batch(list(texts))
+        return self._kind == "regression_metric" and not any(one.overflowing for one in encodings)
+
+    @torch.inference_mode()
+    def pairwise(self, source: str, texts: Sequence[str], batch_size: int | None) -> Tensor:
+        """Score each text with each as its reference: [as translation, as reference].
+
+        Each text is encoded once. Only two of the head's six features depend on both texts of a
+        pair, so its first layer maps the other four once for each text.
+        """
+        ids = [tuple(one.ids) for one in self._tokenizer.encode_batch([source, *texts])]
+        embedded = self._encoder.embed(ids, batch_size)
+        origin, vectors = embedded[ids[0]][0], torch.stack([embedded[one][0] for one in ids[1:]])
+        weights, bias = self._maps[0].split(6)
+        alone = torch.cat([vectors, vectors * origin, (vectors - origin).abs()], dim=1)
+        as_translation = alone @ torch.cat([weights[0], *weights[4:]], dim=1).T + bias
+        as_reference, of_pairs = vectors @ weights[1].T, torch.cat(weights[2:4], dim=1)
+        scores = vectors.new_empty(len(texts), len(texts))
+        # Those two features are the same both ways round, so a pair's two scores share them.
+        for a, b in torch.triu_indices(*scores.shape, device=scores.device).split(PAIRS, dim=1):
+            features = [vectors[a] * vectors[b], (vectors[a] - vectors[b]).abs()]
+            shared = torch.cat(features, dim=1) @ of_pairs.T
+            scores[a, b] = self._upper_head(shared + as_translation[a] + as_reference[b])
+            scores[b, a] = self._upper_head(shared + as_translation[b] + as_reference[a])
+        return scores.cpu()
+
     def _head(self, features: Tensor) -> Tensor:
-        for linear in self._maps[:-1]:
-            features = self._activation(linear(features))
-        scores: Tensor = self._final(self._maps[-1](features))
+        return self._upper_head(self._maps[0](features))
+
+    def _upper_head(self, hidden: Tensor) -> Tensor:
+        """Turn the output of the head's first map into scores."""
+        for linear in self._maps[1:]:
+            hidden = linear(self._activation(hidden))
+        scores: Tensor = self._final(hidden)
         return scores[:, 0]
 
     def _score_separate(

@@ -1,5 +1,6 @@
 """BLEU (Papineni et al., 2002)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from sacrebleu.metrics.bleu import BLEU, BLEUScore
 
 from mtgauge.core.errors import MtgaugeError
 from mtgauge.scoring.lexical import ngrams
-from mtgauge.scoring.lexical.counting import Columns, LexicalMetric, Present
+from mtgauge.scoring.lexical.counting import Columns, LexicalMetric, Present, row_blocks
 from mtgauge.scoring.lexical.tokenizers import PACKAGES
 from mtgauge.scoring.options import LexicalOptions
 from mtgauge.scoring.protocol import Floats
@@ -51,6 +52,20 @@ class Bleu(LexicalMetric):
         closest = reference_length[distance.argmin(axis=0), 0, np.arange(length.shape[1])]
         (matches,) = ngrams.matches(systems, references, ORDER, pooled=True)
         return np.dstack([length, closest, matches, ngrams.totals(systems, ORDER)]).astype(float)
+
+    def pairwise(self, texts: Sequence[str]) -> Floats:
+        """Score each text with each as its reference: [as translation, as reference]."""
+        codes = ngrams.WordCodes(self._split_word)
+        texts = [self._encode(line, codes) for line in texts]
+        matches = np.moveaxis(ngrams.pairwise_matches(texts, ORDER), 0, -1)
+        totals = ngrams.totals([texts], ORDER)[0].astype(float)
+        blocks = (
+            self._scores(
+                totals[rows, :1], totals[:, 0], matches[rows].astype(float), totals[rows, None]
+            )
+            for rows in row_blocks(len(texts))
+        )
+        return np.concatenate(list(blocks))
 
     def _encode(self, line: str, codes: ngrams.WordCodes) -> str:
         """Tokenize the line, and return it with one character a token."""
@@ -97,7 +112,6 @@ class Bleu(LexicalMetric):
             effective_order=self.sacrebleu.effective_order,
         )
 
-    @np.errstate(all="ignore")
     def corpus_scores(self, sums: Floats) -> Floats:
         """sacreBLEU takes one row at a time, which is too slow for [resamples, systems, width].
 
@@ -105,8 +119,15 @@ class Bleu(LexicalMetric):
         """
         if sums.ndim < 3:
             return self.scores(sums)
-        length, reference_length = sums[..., 0], sums[..., 1]
         matches, totals = sums[..., 2 : 2 + ORDER], sums[..., 2 + ORDER :]
+        return self._scores(sums[..., 0], sums[..., 1], matches, totals)
+
+    @np.errstate(all="ignore")
+    def _scores(
+        self, length: Floats, reference_length: Floats, matches: Floats, totals: Floats
+    ) -> Floats:
+        """Apply sacreBLEU's formula to arrays. The orders are the last axis of the n-grams."""
+        has_match = matches[..., 0] > 0
         method, value = self.sacrebleu.smooth_method, self.sacrebleu.smooth_value
         value = float((BLEU.SMOOTH_DEFAULTS[method] or 0) if value is None else value)
         if method == "add-k":
@@ -117,5 +138,8 @@ class Bleu(LexicalMetric):
             stand_in = 0.5 ** unmatched.cumsum(axis=-1) if method == "exp" else value
             matches = np.where(unmatched, stand_in, matches)
         brevity_penalty = np.exp(np.minimum(0, 1 - reference_length / length))
-        score = brevity_penalty * (matches / totals).prod(-1) ** (1 / ORDER)
-        return np.where((sums[..., 2] > 0) & (totals[..., -1] > 0), 100 * score, 0)
+        counted = totals > 0
+        orders = counted.sum(axis=-1) if self.sacrebleu.effective_order else ORDER
+        precisions = np.where(counted, matches / totals, 1 if self.sacrebleu.effective_order else 0)
+        score = brevity_penalty * precisions.prod(-1) ** (1 / orders)
+        return np.where(has_match, 100 * score, 0)

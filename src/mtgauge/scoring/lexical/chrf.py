@@ -1,12 +1,13 @@
 """chrF and chrF++ (Popović, 2015 and 2017)."""
 
+from collections.abc import Sequence
 from string import punctuation
 
 import numpy as np
 from sacrebleu.metrics.chrf import CHRF
 
 from mtgauge.scoring.lexical import ngrams
-from mtgauge.scoring.lexical.counting import Columns, LexicalMetric, Present
+from mtgauge.scoring.lexical.counting import Columns, LexicalMetric, Present, row_blocks
 from mtgauge.scoring.options import LexicalOptions
 from mtgauge.scoring.protocol import Floats
 
@@ -31,31 +32,47 @@ class Chrf(LexicalMetric):
         )
 
     def count(self, systems: Columns, references: Columns, present: Present) -> Floats:
-        settings, sides = self.sacrebleu, [*references, *systems]
-        if settings.lowercase:
-            sides = [[line.lower() for line in side] for side in sides]
-        characters = sides
-        if not settings.whitespace:
-            characters = [["".join(line.split()) for line in side] for side in sides]
-        statistics = _statistics(characters, len(references), settings.char_order)
-        if settings.word_order:
-            codes = ngrams.WordCodes(_split_punctuation)
-            words = [list(map(codes.of_words, side)) for side in sides]
-            of_words = _statistics(words, len(references), settings.word_order)
-            statistics = np.concatenate([statistics, of_words], axis=3)
+        units = self._units([*references, *systems])
+        parts = [_statistics(sides, len(references), order) for sides, order in units]
+        statistics = np.concatenate(parts, axis=3) if len(parts) > 1 else parts[0]
         if len(references) == 1:
             return np.asarray(statistics[0])
         # Each translation is held against the reference that gives it the best score.
         best = np.where(present[:, None], self.scores(statistics), -1).argmax(axis=0)
         return np.asarray(np.take_along_axis(statistics, best[None, :, :, None], axis=0)[0])
 
-    @np.errstate(all="ignore")
+    def pairwise(self, texts: Sequence[str]) -> Floats:
+        """Score each text with each as its reference: [as translation, as reference]."""
+        units = self._units([texts])
+        matches = np.concatenate([ngrams.pairwise_matches(side, n) for (side,), n in units])
+        totals = np.concatenate([ngrams.totals(sides, n)[0].T for sides, n in units]).astype(float)
+        blocks = (
+            self._scores(totals[:, rows, None], totals[:, None], matches[:, rows].astype(float))
+            for rows in row_blocks(len(texts))
+        )
+        return np.concatenate(list(blocks))
+
+    def _units(self, sides: Columns) -> list[tuple[Columns, int]]:
+        """Return the texts as characters, and for chrF++ as words too, each with its order."""
+        settings = self.sacrebleu
+        if settings.lowercase:
+            sides = [[line.lower() for line in side] for side in sides]
+        characters = sides
+        if not settings.whitespace:
+            characters = [["".join(line.split()) for line in side] for side in sides]
+        units = [(characters, settings.char_order)]
+        if settings.word_order:
+            codes = ngrams.WordCodes(_split_punctuation)
+            units.append(([list(map(codes.of_words, side)) for side in sides], settings.word_order))
+        return units
+
     def scores(self, statistics: Floats) -> Floats:
+        return self._scores(*(np.moveaxis(statistics[..., start::3], -1, 0) for start in range(3)))
+
+    @np.errstate(all="ignore")
+    def _scores(self, totals: Floats, reference_totals: Floats, matches: Floats) -> Floats:
         # The orders come first, and Python's `sum` adds them in turn as sacreBLEU does, so that
         # the scores agree with its own to the last digit.
-        totals, reference_totals, matches = (
-            np.moveaxis(statistics[..., start::3], -1, 0) for start in range(3)
-        )
         weight = self.sacrebleu.beta**2
 
         def f_score(precision: Floats, recall: Floats, undefined: float) -> Floats:

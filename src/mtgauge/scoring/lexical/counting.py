@@ -60,6 +60,12 @@ class LexicalMetric(ABC):
         return str(self.sacrebleu.get_signature())
 
 
+def row_blocks(size: int) -> list[slice]:
+    """Cut a square table into blocks of rows, whose statistics fit a processor's cache."""
+    step = max(1, 4096 // size)
+    return [slice(start, start + step) for start in range(0, size, step)]
+
+
 def count(
     metric: LexicalMetric,
     systems: Columns,

@@ -13,6 +13,8 @@ Integers = NDArray[np.int64]
 END = 0x110000
 """It lies past the last code point, and ends each reference, and END + 1 each translation."""
 TOKEN_BITS = 21
+MATRIX_CELLS = 1 << 22
+"""The table of which text has which n-gram is multiplied in parts of this size."""
 
 
 class WordCodes(dict[str, str]):
@@ -66,7 +68,7 @@ def matches(
     places, prefix = np.arange(len(tokens)), segment
     for n in range(order):
         keys, places = _sorted((prefix << TOKEN_BITS) | tokens[n:][places], places, len(tokens))
-        edges = np.concatenate([[0], np.flatnonzero(keys[1:] != keys[:-1]) + 1, [len(keys)]])
+        edges = _edges(keys)
         starts, owners = edges[:-1], side[places]
         # Within a run of one n-gram the references come first, so its two ends tell who has it.
         shared = (owners[starts] < first) & (owners[edges[1:] - 1] >= first)
@@ -83,6 +85,49 @@ def matches(
         cuts = np.flatnonzero(np.diff(segments, prepend=-1))
         result[:, :, segments[cuts], n] = np.add.reduceat(clipped, cuts, axis=-1)
     return result
+
+
+def pairwise_matches(texts: Sequence[str], order: int) -> NDArray[np.float32]:
+    """Count the clipped matches of each text with each: [order, texts, texts].
+
+    A text's first, second and third use of an n-gram are three features. Two texts then share as
+    many features as they have clipped matches, so one matrix product counts them for all pairs.
+    """
+    (sizes,) = lengths([texts]) + 1
+    text = "\0".join(texts) + "\0"
+    tokens = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).copy()
+    owner = np.repeat(np.arange(len(texts)), sizes)
+    tokens[sizes.cumsum() - 1] = END + np.arange(len(texts))  # So no n-gram matches past an end.
+
+    result = np.zeros((order, len(texts), len(texts)), np.float32)
+    places, prefix = np.arange(len(tokens)), np.zeros(len(tokens), np.int64)
+    for n in range(order):
+        keys, places = _sorted((prefix << TOKEN_BITS) | tokens[n:][places], places, len(tokens))
+        edges, owners = _edges(keys), owner[places]
+        runs, shared = np.diff(edges), owners[edges[:-1]] != owners[edges[1:] - 1]
+        if not shared.any():
+            break
+        alive = np.repeat(shared, runs)
+        places, owners, runs = places[alive], owners[alive], runs[shared]
+        prefix = np.repeat(np.arange(len(runs)), runs)
+        uses = _edges(prefix * len(texts) + owners)
+        earlier_uses = np.arange(len(places)) - np.repeat(uses[:-1], np.diff(uses))
+        widths = np.maximum.reduceat(earlier_uses, runs.cumsum() - runs) + 1
+        features = (widths.cumsum() - widths)[prefix] + earlier_uses
+        width, step = int(widths.sum()), MATRIX_CELLS // len(texts)
+        for start in range(0, width, step):
+            inside = (features >= start) & (features < start + step)
+            has = np.zeros((len(texts), min(step, width - start)), np.float32)
+            has[owners[inside], features[inside] - start] = 1
+            result[n] += has @ has.T
+    itself = np.arange(len(texts))
+    result[:, itself, itself] = totals([texts], order)[0].T
+    return result
+
+
+def _edges(keys: Integers) -> Integers:
+    """Return where each run of equal keys starts, and where the last one ends."""
+    return np.concatenate([[0], np.flatnonzero(keys[1:] != keys[:-1]) + 1, [len(keys)]])
 
 
 def _sorted(keys: Integers, places: Integers, limit: int) -> tuple[Integers, Integers]:

@@ -18,7 +18,14 @@ from mtgauge.scoring.lexical.pitfalls import normalized
 from mtgauge.scoring.lexical.ter import Ter
 from mtgauge.scoring.lexical.tokenizers import PACKAGES, is_installed, tokenizer_for
 from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.protocol import BLANK_REFERENCE, Floats, Scorer, ScorerSpec, Tally
+from mtgauge.scoring.protocol import (
+    BLANK_REFERENCE,
+    Floats,
+    Scorer,
+    ScorerSpec,
+    Tally,
+    mean_of_pairs,
+)
 
 References = Sequence[tuple[str, ...]]
 Texts = tuple[str, tuple[str, ...], Pair | None]
@@ -105,6 +112,16 @@ class Lexical(Scorer):
             for index, value in zip(indices, metric.scores(statistics).tolist(), strict=True):
                 scores[index] = Score(value)
         return scores
+
+    def expected_scores(self, candidates: Sequence[Segment]) -> Floats:
+        texts = [(candidate.translation,) for candidate in candidates]
+        metric = self._metric(self._language(candidates[0].pair, texts), sentences=True)
+        if not isinstance(metric, Bleu | Chrf):  # TER has no n-grams to count once.
+            return super().expected_scores(candidates)
+        prepare = normalized if self._options.normalize else str
+        return mean_of_pairs(
+            candidates, lambda distinct: metric.pairwise([prepare(s.translation) for s in distinct])
+        )
 
     def tally(self, corpus: Corpus, progress: Progress | None = None, unit: str = "Line") -> Tally:
         """Return each system's statistics. `unit` is what an error calls one text."""

@@ -1,0 +1,1 @@
+"""Chooses the best of each source's candidate translations."""
