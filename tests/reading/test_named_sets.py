@@ -12,7 +12,7 @@ import sacrebleu
 from sacrebleu.dataset import WMTXMLDataset
 
 import mtgauge
-from tests.llm.server import ScriptedServer, completion
+from tests.llm.server import ScriptedServer, prompt_of
 
 SOURCES = ["Der Hund schläft im Haus.", "Die Katze trinkt ihre Milch.", "Es regnet seit gestern."]
 REFERENCES = {
@@ -93,10 +93,13 @@ def test_score_and_correlate_take_a_name(cli, requests, tmp_path):
 
 
 def test_translate_takes_a_name(cli, requests):
-    with ScriptedServer(lambda _: completion("The dog sleeps.")) as server:
+    def script(body):
+        return next(mine for s, mine in zip(SOURCES, MINE, strict=True) if s in prompt_of(body))
+
+    with ScriptedServer(script) as server:
         engine = "--engine", "openai:m", "--base-url", server.url
         ran = cli("translate", "wmt22", "-l", "de-en", *engine)
-    assert ran.out == "The dog sleeps.\n" * 3, ran.err
+    assert ran.out.splitlines() == MINE, ran.err
     assert [s.source for s in mtgauge.read("wmt22", pair="de-en", needs=["source"])] == SOURCES
 
 
