@@ -30,7 +30,7 @@ from mtgauge.server.options import ServeOptions
 from mtgauge.stats.options import SignificanceOptions
 from mtgauge.training.options import TrainOptions
 from mtgauge.translating.options import EngineOptions, PromptOptions, RouteOptions, TranslateOptions
-from mtgauge.triaging.options import PromiseOptions
+from mtgauge.triaging.options import BoundOptions
 
 if TYPE_CHECKING:
     from mtgauge.comparing.correlate import Agreement
@@ -316,17 +316,17 @@ def calibrate(
 
     `human` holds scores or labels, and `post_edits` corrected translations: a list, a column's
     name or a file. `metric` is gauge unless given; `scores` are ready-made ones in its place.
-    `options` are those of `PromiseOptions`, such as `bad_below=70, risk=0.05`, and of `Evaluator`.
+    `options` are those of `BoundOptions`, such as `bad_below=70, risk=0.05`, and of `Evaluator`.
     """
     from mtgauge.formats.ratings import scored_input
     from mtgauge.triaging.calibrate import Calibrator
     from mtgauge.triaging.stages import Stages
 
-    check_keywords(calibrate, options, PromiseOptions, *SCORING)
-    promise = take(PromiseOptions, options)
+    check_keywords(calibrate, options, BoundOptions, *SCORING)
+    bound = take(BoundOptions, options)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
-    stages = Stages(metric, column, promise.cascade, *_scoring(options))
-    return Calibrator(segments, stages, promise, human, post_edits).run(progress)
+    stages = Stages(metric, column, bound.cascade, *_scoring(options))
+    return Calibrator(segments, stages, bound, human, post_edits).run(progress)
 
 
 def triage(
@@ -345,7 +345,7 @@ def triage(
     progress: Progress | None = None,
     **options: Any,
 ) -> Results:
-    """Decide by a `policy`, or by a plain `threshold`, which promises nothing.
+    """Decide by a `policy`, or by a plain `threshold`, which gives no bound.
 
     A failed check or a missing score always means review. `metric` and `cascade` are the policy's
     unless given; `scores` are ready-made ones in place of a metric. `cascade_budget` is the most

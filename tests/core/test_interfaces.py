@@ -122,3 +122,17 @@ def test_an_error_names_an_option_as_its_caller_spells_it(cli, example):
         mtgauge.score(["a"], ["b"], batch_size=0)
     with pytest.raises(mtgauge.InputError, match="Give it with references="):
         mtgauge.score(["a"], ["b"], metrics="chrf")
+
+
+def test_a_list_takes_several_words_and_leaves_the_input_alone(cli, tmp_path):
+    table = tmp_path / "pairs.tsv"
+    table.write_text("src\tmt\ta\tb\nGate 7 at http://x.org\tTor 8\tGleis\tTor 8\n")
+    rest = "-m", "chrf", "-l", "en-de", "--format", "jsonl"
+    columns, skipped = ("--reference-column", "a", "b"), ("--skip-check", "url", "number")
+    repeated = "--reference-column a --reference-column b --skip-check url --skip-check number"
+    expected = cli("score", *repeated.split(), table, *rest).out
+    assert json.loads(expected)["chrf"] == 100 and not json.loads(expected)["flags"]
+    assert cli("score", table, *columns, *skipped, *rest).out == expected
+    assert cli("score", *columns, *skipped, table, *rest).out == expected
+    assert cli("score", *skipped, *columns, table, *rest).out == expected
+    assert "100.0" in cli("compare", table, *columns, *skipped, "-m", "chrf").out

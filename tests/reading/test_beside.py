@@ -8,7 +8,7 @@ from mtgauge.formats.ratings import numbers
 from mtgauge.formats.terms import read_terms
 from mtgauge.formats.text import InputFile
 from mtgauge.triaging.labels import judgements
-from mtgauge.triaging.options import PromiseOptions
+from mtgauge.triaging.options import BoundOptions
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def table(saved):
 
 def test_the_encoding_serves_post_edits(saved, table):
     edits = saved("edits.txt", "Fähre\nFähre\n", "cp1252")
-    bad, _ = judgements(mtgauge.read(table, encoding="cp1252"), None, edits, PromiseOptions())
+    bad, _ = judgements(mtgauge.read(table, encoding="cp1252"), None, edits, BoundOptions())
     assert list(bad) == [0, 1]
 
 

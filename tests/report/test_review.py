@@ -123,7 +123,7 @@ def test_the_commands_write_it(cli, example, open_page, tmp_path, command):
     assert page.locator(".segment").count() == 10
     assert "The translation is empty." in page.locator(".segment").first.inner_text()
     assert page.locator("#status").is_visible() == ("triage" in command)
-    assert ("promises nothing" in page.inner_text("header")) == ("triage" in command)
+    assert ("gives no bound" in page.inner_text("header")) == ("triage" in command)
 
 
 XLIFF = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">

@@ -101,7 +101,7 @@ def test_triage_by_a_requests_threshold(server, rows, evaluator):
     answer = server.post("/v1/triage", json=body | {"threshold": scores[1]}).json()
     wanted = [not r["flags"] and r["gauge"] >= scores[1] for r in answer["results"]]
     assert [r["decision"] == "accept" for r in answer["results"]] == wanted
-    assert any(wanted) and "promises nothing" in answer["statement"]
+    assert any(wanted) and "gives no bound" in answer["statement"]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -111,7 +111,7 @@ def noisy(records):
         (rows(), ("--bad-above", 80), "what you mean by bad"),
     ],
 )
-def test_a_sample_that_cannot_support_the_promise_accepts_nothing_and_says_what_would_help(
+def test_a_sample_that_cannot_support_the_bound_accepts_nothing_and_says_what_would_help(
     calibrate, cli, tmp_path, records, arguments, advice
 ):
     ran, policy = calibrate(records, *SCORES, *arguments)

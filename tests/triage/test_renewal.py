@@ -69,3 +69,26 @@ def test_bleu_on_chinese_is_calibrated_under_its_own_tokenizer():
         decided = mtgauge.triage(None, texts, texts, policy=policy, metric=metric, **how)
         assert set(decided.decisions) == {"accept"}
     Triage(policy).check_policy()  # As the service does, before it has any input.
+
+
+def test_a_run_with_other_checks_is_told_which_options_to_change(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sample = saved(tmp_path / "sample.tsv", rows(60)), "-l", "en-de"
+    terms = tmp_path / "terms.tsv"
+    terms.write_text("en\tde\nferry\tFähre\n", "utf-8")
+    labels = "--scores", "qe", "--human", "human", "--bad-below", 70
+    checks = "--glossary", "terms.tsv", "--skip-check", "url"
+    assert cli("calibrate", *sample, *labels, *checks, "-o", "policy.json").status == 0
+
+    def message(*options):
+        ran = cli("triage", *sample, "--policy", "policy.json", *options)
+        assert (ran.status, ran.out) == (2, "")
+        return ran.err.strip()
+
+    assert message(*checks[2:]).endswith("To use it, add --glossary terms.tsv.")
+    assert message(*checks[:2], "--skip-check", "tag").endswith(
+        "add --skip-check url, and leave out --skip-check tag."
+    )
+    terms.write_text("en\tde\nferry\tSchiff\n", "utf-8")
+    edited = message(*checks)
+    assert "before it changed" in edited and "run: mtgauge calibrate" in edited

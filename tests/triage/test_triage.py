@@ -47,7 +47,7 @@ def test_a_failed_check_or_a_missing_score_always_means_review(cli, job, policy)
         assert ran.status == 1  # A score is missing.
         assert "Accepted 1 of 5 segments, with 20% of the words" in ran.err
         assert ("95% confidence" in ran.err) == ("--policy" in how)
-        assert ("promises nothing" in ran.err) == ("--threshold" in how)
+        assert ("gives no bound" in ran.err) == ("--threshold" in how)
 
 
 def test_each_decision_has_its_reason(job):

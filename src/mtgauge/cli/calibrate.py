@@ -9,14 +9,14 @@ from cyclopts import Group, Parameter
 from mtgauge.cli import options
 from mtgauge.cli.options import checking, option
 from mtgauge.core.files import Output
-from mtgauge.triaging.options import PromiseOptions
+from mtgauge.triaging.options import BoundOptions
 from mtgauge.triaging.policy import Calibration, Rule, Terms, percent
 
 if TYPE_CHECKING:
     from mtgauge.triaging.policy import Policy
 
-PromiseFlags = Annotated[PromiseOptions, Parameter(name="*", group=Group("Promise", sort_key=0.5))]
-USUAL_PROMISE = PromiseOptions()
+BoundFlags = Annotated[BoundOptions, Parameter(name="*", group=Group("Bound", sort_key=0.5))]
+USUAL_BOUND = BoundOptions()
 BAR = 20
 
 
@@ -30,7 +30,7 @@ def calibrate(
     scores: Annotated[str | None, option()] = None,
     output: options.Output = None,
     format: Annotated[Literal["table", "json"], option()] = "table",
-    promise: PromiseFlags = USUAL_PROMISE,
+    bound: BoundFlags = USUAL_BOUND,
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
@@ -55,11 +55,11 @@ def calibrate(
     from mtgauge.triaging.stages import Stages
 
     with reporting("Scoring") as progress:
-        stages = Stages(metric, scores, promise.cascade, scoring, checking(checks, reading))
+        stages = Stages(metric, scores, bound.cascade, scoring, checking(checks, reading))
         columns = [name for name in (human, post_edits) if name and not Path(name).exists()]
         segments = read_input(file, files, reading, stages.needs, columns)
         arguments = [*filter(None, [file]), *as_arguments(files, reading)]
-        calibrator = Calibrator(segments, stages, promise, human, post_edits, arguments)
+        calibrator = Calibrator(segments, stages, bound, human, post_edits, arguments)
         saved = Output(output, calibrator.inputs)
         policy = calibrator.run(progress)
     printed = format == "json" or output == "-"
@@ -97,9 +97,9 @@ def _show(policy: "Policy") -> None:
         data.print()
     accepting = [one.chosen.rule.threshold is not None for one in policy.pairs.values()]
     if any(accepting):
-        data.print(printable(terms.promise), soft_wrap=True)
+        data.print(printable(terms.statement), soft_wrap=True)
     if len(groups) > 1 and not all(accepting):
-        note("With --pool the pairs share their labels, and the promise is for their mix.")
+        note("With --pool the pairs share their labels, and the bound is for their mix.")
     for scale in filter(None, (terms.metric, terms.cascade)):
         note(scale.signature)
 

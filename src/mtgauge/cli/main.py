@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -37,7 +38,7 @@ def _default(value: object) -> str | None:
 
 
 def application() -> App:
-    """A command's module loads only when that command is run."""
+    """Make the application. A command's module loads only when that command is run."""
     app = App(
         name="mtgauge",
         help="How good is a machine translation?",
@@ -53,10 +54,15 @@ def application() -> App:
 
 
 def run(arguments: Sequence[str]) -> int:
-    """0: all done. 1: some segments failed and the rest is written. 2: nothing is written."""
+    """Run a command, and return its exit status.
+
+    That is 0 if all is done, 1 if some segments failed and the rest is written, and 2 if nothing is
+    written.
+    """
     try:
+        app = application()
         with spelling_for_process(as_flag):
-            status = application()(arguments, exit_on_error=False, print_error=False)
+            status = app(_repeat_flags(app, arguments), exit_on_error=False, print_error=False)
         with naming_faults("standard output"):
             sys.stdout.flush()
     except BrokenPipeError:  # The reader has had enough, as `head` does.
@@ -70,6 +76,31 @@ def run(arguments: Sequence[str]) -> int:
         print("mtgauge: Stopped. Run the same command to go on.", file=sys.stderr)
         return 130
     return status or 0
+
+
+def _repeat_flags(app: App, arguments: Sequence[str]) -> list[str]:
+    """Turn `--skip-check a b` into `--skip-check a --skip-check b`, for any option that is a list.
+
+    A word that names an existing file or folder ends the list, since it is the command's input.
+    """
+
+    def is_list(flag: str) -> bool:
+        options = app[arguments[0]].assemble_argument_collection()
+        return any(flag in one.names and one.token_count()[1] for one in options)
+
+    if not arguments or arguments[0] not in COMMANDS:
+        return list(arguments)
+    words, flag = [arguments[0]], ""
+    for previous, word in pairwise(arguments):
+        if word.startswith("-"):
+            flag = word if word.startswith("--") else ""
+        elif flag and previous != flag:
+            if os.path.lexists(word) or not is_list(flag):
+                flag = ""
+            else:
+                words.append(flag)
+        words.append(word)
+    return words
 
 
 def _message(error: Exception) -> str:

@@ -23,7 +23,7 @@ SCORING = Group("Metric options", sort_key=3)
 
 
 def option(*names: str, group: Group = MAIN, many: bool = False) -> Parameter:
-    """`many` takes `-t a b` as well as `-t a -t b`."""
+    """Describe a flag. With `many`, its list takes every word up to the next flag, even a file."""
     return Parameter(
         name=names or None,
         group=group,

@@ -15,7 +15,7 @@ from mtgauge.server.options import Offer, ServeOptions
 @dataclass(frozen=True, kw_only=True)
 class Scoring(MetricOptions):
     cache: bool = False
-    """Store scores and a judge's replies, and reuse them. The store grows without bound."""
+    """Keep scores and a judge's replies in the cache, and reuse them. It has no size limit."""
 
 
 SERVER = Group("Address and limits", sort_key=1)
@@ -38,7 +38,7 @@ def serve(
     Args:
         metrics: Metrics or model folders. The policy's, or else gauge. Triage uses the first.
         policy: The file that calibrate wrote.
-        threshold: Or the worst score to accept, with no promise.
+        threshold: Or the worst score to accept, with no bound on errors.
         cascade: The policy's second metric, if it has moved.
         pair: The language pair of requests that name none.
     """

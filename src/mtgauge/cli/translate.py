@@ -57,7 +57,7 @@ def translate(
     routing: Annotated[RouteOptions, Parameter(name="*", group=ROUTING)] = NO_ROUTING,
     metric: Annotated[str | None, option("--metric", "-m", group=ROUTING)] = None,
     engines: Annotated[EngineOptions, Parameter(name="*", group=ENGINES)] = USUAL_ENGINES,
-    skip_check: Annotated[Sequence[Skippable], option(many=True)] = (),
+    skip_check: Annotated[Sequence[Skippable], option()] = (),
     reading: options.ReadingFlags = options.USUAL_READING,
     models: Annotated[ReferenceFreeOptions, Parameter(name="*", group=MODELS)] = USUAL_MODELS,
 ) -> int:

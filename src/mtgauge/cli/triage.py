@@ -36,7 +36,7 @@ def triage(
     Args:
         file: A table, XLIFF, TMX or PO. Or give line-aligned files with -s and -t.
         policy: The file that calibrate wrote.
-        threshold: Or the worst score to accept, with no promise.
+        threshold: Or the worst score to accept, with no bound on errors.
         metric: The metric or model folder. The policy's, or else gauge, unless given.
         scores: Or the column that holds another tool's scores, higher being better.
         cascade: The policy's second metric, if it has moved.

@@ -19,7 +19,14 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.cluster import tasks
 from mtgauge.cluster.shards import Shards
 from mtgauge.core.cache import key_of
-from mtgauge.core.errors import InputError, MtgaugeError, option
+from mtgauge.core.errors import (
+    InputError,
+    MtgaugeError,
+    Spelling,
+    current_spelling,
+    option,
+    spelling_for_process,
+)
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Progress, Segment
@@ -41,23 +48,23 @@ class Ranges:
     """The parts of a Parquet table: ranges of rows, which workers read and check in place."""
 
     table: ParquetTable
-    wanted: Needs
+    needs: Needs
     edges: list[int]
     digest: str
 
     @staticmethod
-    def of(table: ParquetTable, wanted: Needs, size: int) -> "Ranges":
+    def of(table: ParquetTable, needs: Needs, size: int) -> "Ranges":
         edges = [*range(0, len(table), size), len(table)]
-        if "document" in wanted.roles:
-            edges = [0, *accumulate(map(len, whole_chunks(table.read(wanted), size, True)))]
+        if "document" in needs.roles:
+            edges = [0, *accumulate(map(len, whole_chunks(table.read(needs), size, True)))]
         files = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in table.files]
-        return Ranges(table, wanted, edges, key_of(files, vars(wanted.options)).hex())
+        return Ranges(table, needs, edges, key_of(files, vars(needs.options)).hex())
 
     def __len__(self) -> int:
         return len(self.edges) - 1
 
     def read(self, number: int) -> Input:
-        return self.table.read(self.wanted, *self.edges[number : number + 2])
+        return self.table.read(self.needs, *self.edges[number : number + 2])
 
 
 @dataclass(frozen=True)
@@ -124,12 +131,14 @@ class Job:
     """The pair that the driver found in the text. A shard alone might read as another."""
     folder: Path = field(default_factory=Path.cwd)
     """Where the paths in the options start."""
+    spelling: Spelling = field(default_factory=current_spelling)
+    """How the driver's caller names options, which a worker's messages follow."""
     name: str = field(default_factory=secrets.token_hex)
 
     def __call__(self, number: int) -> str:
         """Return JSON: the `warnings` and the `totals`, or the `error`."""
         try:
-            with _warnings() as warnings:
+            with _warnings() as warnings, spelling_for_process(self.spelling):
                 totals = self._score(number)
         except (MtgaugeError, OSError) as error:
             return json.dumps({"error": str(error)})

@@ -53,7 +53,11 @@ def option(name: str, value: object = None) -> str:
 
     `option("pair", "en-de")` is `-l en-de` on the command line, and `pair="en-de"` in Python.
     """
-    return (_request_spelling.get() or _spellings[-1])(name, value)
+    return current_spelling()(name, value)
+
+
+def current_spelling() -> Spelling:
+    return _request_spelling.get() or _spellings[-1]
 
 
 @contextmanager

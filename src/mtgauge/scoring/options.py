@@ -30,7 +30,7 @@ class ModelOptions:
     base: Sequence[str] = ()
     """A local copy of a model's pretrained encoder, used in place of the download."""
     cache: bool = True
-    """Store results as they come, and reuse stored ones."""
+    """Keep results in the cache as they come, and reuse those that it has."""
 
     def __post_init__(self) -> None:
         check_ranges(self, {"threads": (1, 1024), "batch_size": (1, 65_536)})

@@ -131,7 +131,7 @@ class Stream(Iterator[Result]):
 
     The command line and the service render it, and Python collects it into `Results`. The
     `signatures` are final before the first result, and the `totals` after the last. `statement`
-    says what triage promises of the accepted segments, and is empty where nothing is decided.
+    gives the bound on errors in the accepted segments, and is empty where nothing is decided.
     """
 
     def __init__(

@@ -100,7 +100,7 @@ def messages(metrics: Sequence[Metric], options: ServeOptions) -> Messages:
         ScoreRequest,
         TriageRequest,
         _answer("Scores", result),
-        _answer("Decisions", decided, statement=(str, Field(description="What is promised."))),
+        _answer("Decisions", decided, statement=(str, Field(description="The bound on errors."))),
     )
 
 

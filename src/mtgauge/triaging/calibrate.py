@@ -22,7 +22,7 @@ from mtgauge.scoring.protocol import Scorer
 from mtgauge.stats.risk import Floats
 from mtgauge.triaging.fit import Sample, fit
 from mtgauge.triaging.labels import Cells, judgements
-from mtgauge.triaging.options import PromiseOptions
+from mtgauge.triaging.options import BoundOptions
 from mtgauge.triaging.policy import Policy, Terms
 from mtgauge.triaging.renewal import SAMPLE, as_arguments, judgement_arguments
 from mtgauge.triaging.stages import Stages, acceptable_score
@@ -55,7 +55,7 @@ class Calibrator:
 
     segments: Input
     stages: Stages
-    promise: PromiseOptions
+    bound: BoundOptions
     human: Cells | None
     post_edits: Cells | None
     reading: Sequence[str] = ()
@@ -70,10 +70,10 @@ class Calibrator:
         return list(self.segments.with_files(*labels, *named).files)
 
     def run(self, progress: Progress | None = None) -> NewPolicy:
-        segments, evaluator, promise = self.segments, self.stages.evaluator, self.promise
+        segments, evaluator, bound = self.segments, self.stages.evaluator, self.bound
         self.stages.check(segments)
         segments = segments.assuming(pair_of_text(segments.sample))
-        verdicts, meaning = judgements(segments, self.human, self.post_edits, promise)
+        verdicts, meaning = judgements(segments, self.human, self.post_edits, bound)
         judged, verdicts = _judged(segments, verdicts, evaluator.metrics[0])
         judged, scorers = evaluator.prepare(judged, None)
         results = evaluator.results(judged, scorers[:1], None, progress)
@@ -99,25 +99,25 @@ class Calibrator:
 
         groups = _by_pair(rows)
         terms = Terms(
-            risk=promise.risk,
-            confidence=promise.confidence,
+            risk=bound.risk,
+            confidence=bound.confidence,
             bad=meaning,
-            pooled=promise.pool and len(groups) > 1,
+            pooled=bound.pool and len(groups) > 1,
             metric=metric,
             cascade=cascade[0] if cascade else None,
             checks=evaluator.checks_signature,
             arguments=self._arguments(),
         )
         if terms.pooled:
-            pairs = dict.fromkeys(groups, fit(_sample(rows), terms, promise.band))
+            pairs = dict.fromkeys(groups, fit(_sample(rows), terms, bound.band))
         else:
-            pairs = {pair: fit(_sample(part), terms, promise.band) for pair, part in groups.items()}
+            pairs = {pair: fit(_sample(part), terms, bound.band) for pair, part in groups.items()}
         return NewPolicy(terms, pairs, self.inputs, len(failures))
 
     def _arguments(self) -> tuple[str, ...]:
         """Return the arguments that would calibrate the policy again, but for its metrics."""
         name, evaluator = self.segments.name, self.stages.evaluator
-        options = replace(self.promise, cascade=None), evaluator.options, evaluator.check_options
+        options = replace(self.bound, cascade=None), evaluator.options, evaluator.check_options
         return (
             *(self.reading or [name if Path(name).is_file() else SAMPLE]),
             *judgement_arguments(self.human, self.post_edits),

@@ -138,7 +138,7 @@ class _Ranks:
 def what_would_help(
     scores: Floats, bad: Flags, repeats: Counts, labels: int, terms: Terms
 ) -> list[str]:
-    """Give advice where a sample of `labels` segments cannot support the promise.
+    """Give advice where a sample of `labels` segments cannot support the bound.
 
     `scores` are those that were tested, higher being better.
     """

@@ -25,7 +25,7 @@ from mtgauge.formats.registry import is_localisation
 from mtgauge.formats.tables import MISSING, NUMBER, cell_text
 from mtgauge.scoring.lexical.ter import MAX_WORDS, count_edits
 from mtgauge.stats.risk import Floats
-from mtgauge.triaging.options import PromiseOptions
+from mtgauge.triaging.options import BoundOptions
 
 log = logging.getLogger(__name__)
 
@@ -108,29 +108,29 @@ UNDECIDED |= {"skip", "skipped", "unsure", "todo", "tbd", "pending"}
 
 
 def judgements(
-    segments: Input, human: Cells | None, post_edits: Cells | None, promise: PromiseOptions
+    segments: Input, human: Cells | None, post_edits: Cells | None, bound: BoundOptions
 ) -> tuple[Floats, str]:
     """Return 1 for bad, 0 for good and NaN for no judgement; and what bad means, in words."""
     if post_edits is not None and human is None:
-        verdicts, meaning = _by_edits(segments, post_edits, promise)
+        verdicts, meaning = _by_edits(segments, post_edits, bound)
     elif human is None or post_edits is not None:
         raise InputError(
             f"Give either {option('human')}, with scores or labels, or {option('post_edits')}."
         )
-    elif promise.bad_below is None and promise.bad_above is None:
-        verdicts, meaning = _by_label(_cells(segments, human, "human"), promise.bad_label)
+    elif bound.bad_below is None and bound.bad_above is None:
+        verdicts, meaning = _by_label(_cells(segments, human, "human"), bound.bad_label)
     else:
-        verdicts, meaning = _by_number(numbers(segments, human), "human score", promise)
+        verdicts, meaning = _by_number(numbers(segments, human), "human score", bound)
     if lacking := int(np.isnan(verdicts).sum()):
         log.info("%d of %d segments have no judgement and are left out.", lacking, len(verdicts))
     return verdicts, meaning
 
 
-def _by_number(values: Floats, name: str, promise: PromiseOptions) -> tuple[Floats, str]:
-    if promise.bad_below is not None:
-        bad, meaning = values < promise.bad_below, f"{name} below {promise.bad_below:g}"
+def _by_number(values: Floats, name: str, bound: BoundOptions) -> tuple[Floats, str]:
+    if bound.bad_below is not None:
+        bad, meaning = values < bound.bad_below, f"{name} below {bound.bad_below:g}"
     else:
-        bad, meaning = values > (promise.bad_above or 0), f"{name} above {promise.bad_above or 0:g}"
+        bad, meaning = values > (bound.bad_above or 0), f"{name} above {bound.bad_above or 0:g}"
     known = values[~np.isnan(values)]
     if len(known) and bad.sum() in (0, len(known)):
         log.warning(
@@ -170,8 +170,8 @@ def _label(cell: str) -> str:
     return f"{float(text.replace(',', '.')):g}" if NUMBER.fullmatch(text) else text
 
 
-def _by_edits(segments: Input, given: Cells, promise: PromiseOptions) -> tuple[Floats, str]:
-    if promise.bad_below is not None or promise.bad_label or not 0 <= (promise.bad_above or 0) < 1:
+def _by_edits(segments: Input, given: Cells, bound: BoundOptions) -> tuple[Floats, str]:
+    if bound.bad_below is not None or bound.bad_label or not 0 <= (bound.bad_above or 0) < 1:
         raise InputError(
             f"With post-edits, {option('bad_above')} sets the edit rate that is bad: "
             "a share below 1, as 0.2 is for 20%. Without it, any edit is bad."
@@ -180,7 +180,7 @@ def _by_edits(segments: Input, given: Cells, promise: PromiseOptions) -> tuple[F
         math.nan if is_blank(text) else edit_rate(segment.translation, text, segment.place)
         for segment, text in zip(segments, _cells(segments, given, "post_edits"), strict=True)
     ]
-    return _by_number(np.array(rates), "edit rate", promise)
+    return _by_number(np.array(rates), "edit rate", bound)
 
 
 def _cells(segments: Input, given: Cells, name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What `calibrate` is asked to promise. This module loads nothing heavy."""
+"""The options of `calibrate`. This module loads nothing heavy."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,9 @@ from mtgauge.core.errors import InputError, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class PromiseOptions:
+class BoundOptions:
+    """What counts as a bad segment, and how many of the accepted ones may be bad."""
+
     bad_below: float | None = None
     """A segment is bad if its human score is below this."""
     bad_above: float | None = None
@@ -18,9 +20,9 @@ class PromiseOptions:
     risk: float = 0.05
     """The largest share of the accepted segments that may be bad."""
     confidence: float = 0.95
-    """How sure the promise is."""
+    """The probability that the bound holds."""
     pool: bool = False
-    """One threshold for all the language pairs. The promise is then for their mix, not for each."""
+    """One threshold for all the language pairs. The bound is then for their mix, not for each."""
     cascade: str | None = None
     """A second metric, such as judge, that decides the doubtful segments."""
     band: float = 0.3

@@ -73,14 +73,14 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Terms:
-    """What is promised, and what the promise is tied to."""
+    """The bound on the share of bad segments, and the metrics and checks that it holds for."""
 
     risk: float
     confidence: float
     bad: str
     """What made a segment of the sample bad, in words."""
     pooled: bool
-    """The promise is for the pairs' mix, and not for each."""
+    """The bound is for the pairs' mix, and not for each."""
     metric: Scale
     cascade: Scale | None
     checks: str
@@ -88,7 +88,8 @@ class Terms:
     """The arguments of the `calibrate` that made it, but for its metrics. They may be absent."""
 
     @property
-    def promise(self) -> str:
+    def statement(self) -> str:
+        """The bound, as a sentence for people."""
         mix = ", with its mix of language pairs" if self.pooled else ""
         return (
             f"With {percent(self.confidence)} confidence, at most {percent(self.risk)} of the "
@@ -113,7 +114,7 @@ MAX_CHARACTERS = 10_000_000
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """What `calibrate` promises, and the rule that keeps the promise for each language pair."""
+    """A bound on errors, and for each language pair the rule that keeps to it."""
 
     terms: Terms
     pairs: Calibrations

@@ -4,9 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from mtgauge.checks.options import CheckOptions
+from mtgauge.core.errors import option
 from mtgauge.core.options import changed
 from mtgauge.scoring.custom import PREFIX
 from mtgauge.scoring.options import MetricOptions
@@ -26,7 +28,36 @@ SERVICE = ("base_url", "api_key_env")
 """A policy is passed around, so it neither records nor decides where text and keys are sent."""
 RUNNING = ("cache", "threads", "batch_size")
 """These change no score, so they are no part of a policy."""
+GLOSSARY_PART = re.compile(r"\|glossary:\w+")
 FOLLOWS_INPUT = re.compile(r"\b(?:nrefs|tok|norm|asian|refs):[^|]*|\|split:char")
+
+
+def options_to_change(terms: Terms, checks: str) -> str | None:
+    """Say which options would give a run the policy's checks, if options are all that it takes.
+
+    `checks` is the signature of the run's checks.
+    """
+    (version, *parts), (run_version, *run_parts) = terms.checks.split("|"), checks.split("|")
+    glossaries = [[p for p in side if p.startswith("glossary:")] for side in (parts, run_parts)]
+    lacking, extra = sorted({*parts} - {*run_parts}), sorted({*run_parts} - {*parts})
+    is_edited = all(glossaries) and glossaries[0] != glossaries[1]
+    are_options = all(part.startswith(("glossary:", "no-")) for part in lacking + extra)
+    if version != run_version or is_edited or not are_options or not (lacking or extra):
+        return None
+
+    def spelled(listed: Sequence[str], glossary: str | None) -> str:
+        return " and ".join(
+            option("skip_check", part[3:])
+            if part.startswith("no-")
+            else option("glossary", glossary)
+            for part in listed
+        )
+
+    recorded = dict(pairwise(terms.arguments)).get("--glossary")
+    steps = [f"add {spelled(lacking, recorded)}"] if lacking else []
+    if extra:
+        steps.append(f"leave out {spelled(extra, None)}")
+    return f"The policy was calibrated with other checks. To use it, {', and '.join(steps)}."
 
 
 def misfit(terms: Terms, scales: Sequence[Scale], checks: str, exact: bool) -> str | None:
@@ -40,12 +71,17 @@ def misfit(terms: Terms, scales: Sequence[Scale], checks: str, exact: bool) -> s
                 f"The policy was calibrated with {stored.signature}, and this run has "
                 f"{given.signature}. Use the same metric and options, or calibrate again."
             )
-    if terms.checks != checks:
+    if terms.checks == checks:
+        return None
+    if GLOSSARY_PART.sub("", terms.checks) == GLOSSARY_PART.sub("", checks):
         return (
-            f"The policy was calibrated with the checks {terms.checks}, and this run has "
-            f"{checks}. Use the same glossary and checks, or calibrate again."
+            "The policy was calibrated with another glossary, or with this one before it changed. "
+            "Give that glossary, or calibrate again."
         )
-    return None
+    return (
+        f"The policy was calibrated with the checks {terms.checks}, and this run has "
+        f"{checks}. Use the same glossary and checks, or calibrate again."
+    )
 
 
 def _parts(signature: str, exact: bool) -> set[str]:

@@ -20,7 +20,7 @@ from mtgauge.scoring.pairs import covering, pair_for_text, pair_of_text
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.scoring.results import Stream
 from mtgauge.triaging.policy import Band, Policy, Rule, Scale
-from mtgauge.triaging.renewal import misfit, renewal
+from mtgauge.triaging.renewal import misfit, options_to_change, renewal
 from mtgauge.triaging.stages import Stages, acceptable_score
 
 CHUNK = 512
@@ -77,8 +77,8 @@ class Triage:
     def statement(self) -> str:
         """What can be said of the accepted segments."""
         if self.policy:
-            return self.policy.terms.promise
-        return f"The threshold {self._threshold:g} is not calibrated, so it promises nothing."
+            return self.policy.terms.statement
+        return f"The threshold {self._threshold:g} is uncalibrated, and gives no bound on errors."
 
     def stream(self, segments: Input, progress: Progress | None = None) -> Stream:
         """Return the results with their decisions. An input that the policy does not fit fails."""
@@ -116,6 +116,9 @@ class Triage:
         if not self.policy:
             return
         evaluator = self.stages.evaluator
+        # This comes first, since a skipped check also changes a metric's signature.
+        if advice := options_to_change(self.policy.terms, evaluator.checks_signature):
+            raise InputError(advice)
         given = scales or self.stages.scales(evaluator.scorers)
         if fault := misfit(self.policy.terms, given, evaluator.checks_signature, bool(scales)):
             command = renewal(self.policy, evaluator.options, evaluator.check_options, self._path)
