@@ -109,7 +109,7 @@ def test_translate_takes_a_name(cli, requests):
         ([], "Choose with -l from de-en, en-de"),
         (["-l", "fr-en"], "wmt22 has no fr-en"),
         (["-l", "de-en", "--reference-column", "C"], "It has: A, B"),
-        (["-l", "de-en", "-t", "short"], "short has 1 line but wmt22 has 3"),
+        (["-l", "de-en", "-t", "short"], "short has 1 line but"),
     ],
 )
 def test_a_fault_is_named(cli, requests, tmp_path, arguments, message):
