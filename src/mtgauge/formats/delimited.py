@@ -329,7 +329,12 @@ def _without_formulas(rows: Iterable[list[Any]], kept: int = 0) -> Iterator[list
 
 def _unescaped(cells: list[str]) -> list[str]:
     """Undo `_without_formulas`."""
-    return [Unescaped(c[1:]) if c.startswith("'") and FORMULA.match(c) else c for c in cells]
+    return list(map(without_apostrophe, cells))
+
+
+def without_apostrophe(cell: str) -> str:
+    """Take off the apostrophe that keeps a spreadsheet from running a cell, if it has one."""
+    return Unescaped(cell[1:]) if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def _row_speller(delimiter: str, quoted: bool) -> Callable[[Sequence[Any]], str]:

@@ -106,7 +106,12 @@ def read_file(file: InputFile, needs: Needs) -> Input:
     if not (format and format.packed):
         format = _text_format(file, format)
     segments: Input = format.load().read(file, needs)
-    return replace(segments, format=segments.format or format)
+    segments = replace(segments, format=segments.format or format)
+    if any(column.startswith("mtgauge-verdicts") for column in segments.columns):
+        from mtgauge.formats.verdicts import with_facts
+
+        return with_facts(segments)
+    return segments
 
 
 def stream_messages(

@@ -23,6 +23,7 @@ from mtgauge.formats.ratings import column_or_file, numbers
 from mtgauge.formats.read import read_input
 from mtgauge.formats.registry import is_localisation
 from mtgauge.formats.tables import MISSING, NUMBER, cell_text
+from mtgauge.formats.verdicts import BAD, GOOD, UNDECIDED
 from mtgauge.scoring.lexical.ter import MAX_WORDS, count_edits
 from mtgauge.stats.risk import Floats
 from mtgauge.triaging.options import BoundOptions
@@ -98,13 +99,8 @@ def _matched(segments: Input, path: PathLike) -> list[UnitSegment | None]:
 Cells = PathLike | Iterable[Any]
 """A column's name, a file with one value a line, or the values themselves."""
 
-GOOD = {"good", "ok", "okay", "pass", "passed", "accept", "accepted", "approved", "correct"}
-BAD = {"bad", "fail", "failed", "reject", "rejected", "review", "wrong", "incorrect", "error"}
 ANSWERS = {"yes", "no", "true", "false", "1", "0"}
 """These say nothing by themselves: yes is good under "usable?" and bad under "error?"."""
-UNDECIDED = {"?", "??", "???", "<na>", "#value!", "#ref!", "#name?", "#div/0!"}
-UNDECIDED |= {"skip", "skipped", "unsure", "todo", "tbd", "pending"}
-"""No judgement, though every label that is not named as bad would otherwise be good."""
 
 
 def judgements(

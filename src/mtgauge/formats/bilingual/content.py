@@ -4,7 +4,7 @@ The inline elements of XLIFF 1.2, XLIFF 2 and TMX are read alike, since like nam
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -153,18 +153,21 @@ def distinct(codes: Sequence[Code]) -> list[Code]:
     return list(first.values())
 
 
+SAME_CODE: list[Callable[[Code], Hashable]] = [
+    lambda code: (code.role, code.id, code.native),
+    lambda code: code.native and (code.role, code.native),
+    lambda code: code.id and (code.role, code.id),
+]
+"""What shows that a translation's code is one of the source's, the surest sign first."""
+
+
 def unmatched(source: Sequence[Code], translation: Sequence[Code]) -> tuple[list[Code], list[Code]]:
     """Return the codes that the translation lost, and those that it added.
 
     Tools renumber codes and translate their attributes, so the id or the native code is enough.
     """
     lost, added = list(source), list(translation)
-    keys: list[Callable[[Code], Hashable]] = [
-        lambda code: (code.role, code.id, code.native),
-        lambda code: code.native and (code.role, code.native),
-        lambda code: code.id and (code.role, code.id),
-    ]
-    for key in keys:
+    for key in SAME_CODE:
         if lost and added:
             common = Counter(filter(None, map(key, lost))) & Counter(map(key, added))
             lost, added = _without(lost, common.copy(), key), _without(added, common, key)
@@ -334,6 +337,31 @@ class Tagged:
         core = whole.strip(WHITE)
         self._lead, self._trail = whole.split(core, 1) if core else (whole, "")
         self.text = core if source.preserve else SPACES.sub(_unwrapped, core)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """What each tag stands for, for people to read."""
+        return {name: code.label or code.text for name, (code, *_) in self._codes.items()}
+
+    def spell(self, translation: Content) -> str:
+        """Give a translation's codes the source's tags. One that the source lacks gets a new tag."""
+        parts = translation.parts
+        codes = {at: part for at, part in enumerate(parts) if isinstance(part, Code)}
+        names: dict[int, str] = {}
+        for key in SAME_CODE:
+            taken, free = set() if self._plural else set(names.values()), defaultdict(deque[str])
+            for name in (name for name in self._codes if name not in taken):
+                for code in self._codes[name]:
+                    free[key(code)].append(name)
+            for at, code in codes.items():
+                if at not in names and key(code) and (fitting := free[key(code)]):
+                    names[at] = fitting[0] if self._plural else fitting.popleft()
+        last = max((int(tag[3][:9]) for tag in TAG.finditer(self.text)), default=0)
+        added = (at for at in codes if at not in names)
+        names |= {at: f"<x{number}/>" for number, at in enumerate(list(added), last + 1)}
+        text = "".join(p if isinstance(p, str) else names[at] for at, p in enumerate(parts))
+        text = text.strip(WHITE)
+        return text if translation.preserve else SPACES.sub(_unwrapped, text)
 
     def restore(self, translation: str) -> list[str | Code]:
         """Give a translation the source's codes, and the white space at the source's ends."""

@@ -1,0 +1,202 @@
+"""The table of verdicts, which the review page saves and which a sample's workbook is.
+
+It has one row a segment. Its last column names the format and its version, and holds as JSON what
+the checks knew of the segment in its own file. So a row gets the same score and flags in
+`calibrate` as its segment gets in `triage`, which the bound depends on.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any, Literal, NamedTuple
+
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import Pair
+from mtgauge.core.segments import Segment
+from mtgauge.formats.bilingual.content import SPACES, Code, Content, Limit, Tagged, UnitSegment
+from mtgauge.formats.delimited import without_apostrophe
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.tables import MISSING, cell_text, find_column, plain
+
+MARK = "mtgauge-verdicts-1"
+NEEDED = ("file", "id", "lp", "source", "translation", "verdict", "edit")
+COLUMNS = (*NEEDED, "context", MARK)
+ID_COLUMN = re.compile(r"(seg|segment|string|unit|resource|message|text|) ?(id|key)")
+"""The columns that name a table's row, as `plain` spells them."""
+
+GOOD = {"good", "ok", "okay", "pass", "passed", "accept", "accepted", "approved", "correct"}
+BAD = {"bad", "fail", "failed", "reject", "rejected", "review", "wrong", "incorrect", "error"}
+UNDECIDED = {"?", "??", "???", "<na>", "#value!", "#ref!", "#name?", "#div/0!"}
+UNDECIDED |= {"skip", "skipped", "unsure", "todo", "tbd", "pending"}
+"""No judgement, though every label that is not named as bad would otherwise be good."""
+
+
+def _each(kind: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
+    return lambda values: tuple(map(kind, values))
+
+
+FACTS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("context", "syntax", "plural"), str),
+    **dict.fromkeys(("marks", "formats", "lost_codes", "added_codes"), _each(str)),
+    **dict.fromkeys(("counts", "wrong_forms"), _each(int)),
+    "limits": _each(lambda limit: Limit(int(limit[0]), limit[1], str(limit[2]))),
+}
+"""What the checks read of a `UnitSegment`, and how each is read back from JSON."""
+
+
+class Verdict(NamedTuple):
+    """A row. Its three texts spell inline codes as `Tagged` does, with the source's numbers."""
+
+    file: str
+    id: str
+    pair: Pair | None
+    source: str
+    translation: str
+    verdict: Literal["good", "bad", ""]
+    edit: str
+    """Empty where the reviewer changed nothing."""
+    place: str
+    """Where the row stands, for messages."""
+
+
+class Spelled(NamedTuple):
+    """A segment's sides as the table spells them."""
+
+    source: str
+    translation: str
+    tags: Mapping[str, str] = {}
+    """What each of the source's tags stands for, such as `<b>` for `<g1>`."""
+
+
+def spelled(segment: Segment) -> Spelled:
+    if not isinstance(segment, UnitSegment):
+        return Spelled(segment.source, segment.translation)
+    source = _content(segment.source, segment.source_parts)
+    translation = _content(segment.translation, segment.translation_parts)
+    if not (source.codes or translation.codes):
+        return Spelled(segment.source, segment.translation)
+    tagged = Tagged(source)
+    return Spelled(tagged.text, tagged.spell(translation), tagged.labels)
+
+
+def _content(text: str, parts: Sequence[str | Code]) -> Content:
+    codes = [part for part in parts if isinstance(part, Code)]
+    # A file's indentation is no part of the text, unless the scored text kept it too.
+    return Content(text, codes, parts or [text], preserve=SPACES.sub(" ", text) != text)
+
+
+class Ids:
+    """Names the segments of one file, which must all be given to it, in the file's order.
+
+    An id is a unit's id, a key or a msgid, or else a row's number. A context comes first, as in
+    `menu|Open`. A plural form or one of a unit's segments comes last, as in `%d file[1]` and `7#2`.
+    An id that comes again in the same language pair gets `~2`, `~3` and so on.
+    """
+
+    def __init__(self, segments: Input) -> None:
+        self._column = next((c for c in segments.columns if ID_COLUMN.fullmatch(plain(c))), "")
+        self._seen: Counter[int] = Counter()
+        self._count = 0
+
+    def next(self, segment: Segment) -> str:
+        self._count += 1
+        name = cell_text(segment.fields.get(self._column))
+        if isinstance(segment, UnitSegment):
+            name = name or segment.key
+            if segment.context and segment.context != name:
+                name = f"{segment.context}|{name}"
+            if (form := segment.fields.get("form")) and not name.endswith(f"[{form}]"):
+                name += f"[{form}]"
+            if part := segment.fields.get("segment"):
+                name += f"#{part}"
+        if not name:
+            return str(self._count)
+        self._seen[key := hash((name, segment.pair))] += 1
+        return name if self._seen[key] == 1 else f"{name}~{self._seen[key]}"
+
+
+def blank_row(file: str, id: str, segment: Segment, drawn: bool) -> dict[str, str]:
+    """Return a segment's cells, with no verdict yet. `drawn` says that it is of a random sample."""
+    source, translation, tags = spelled(segment)
+    facts: dict[str, Any] = {name: getattr(segment, name, None) for name in FACTS}
+    facts["sample"] = drawn
+    facts = {name: value for name, value in facts.items() if value}
+    if (source, translation) != (segment.source, segment.translation):
+        facts["scored"] = segment.source, segment.translation
+    about = [cell_text(segment.fields.get(name)) for name in ("context", "note", "comment")]
+    about += [f"{tag} is {label}" for tag, label in tags.items() if not tag.startswith("</")]
+    cells = (
+        *(PurePath(file).as_posix(), id, str(segment.pair or ""), source, translation, "", ""),
+        "\n".join(filter(None, about)),
+        json.dumps(facts, ensure_ascii=False, separators=(",", ":")) if facts else "",
+    )
+    return dict(zip(COLUMNS, cells, strict=True))
+
+
+def is_verdicts(segments: Input) -> bool:
+    """Tell a table of verdicts. One that a person made has the columns, but not the mark."""
+    return all(find_column(segments.columns, name) for name in NEEDED)
+
+
+def with_facts(segments: Input) -> Input:
+    """Make the rows of a marked table the segments that they were."""
+    if MARK not in segments.columns:
+        raise InputError(f"{segments.name} holds verdicts of a newer mtgauge. Upgrade to read it.")
+    is_tsv = segments.format is not None and segments.format.name == "tsv"
+
+    def restored(segment: Segment) -> Segment:
+        source, translation, fields = segment.source, segment.translation, segment.fields
+        if is_tsv:  # The page keeps a spreadsheet from running a cell as it is done in CSV.
+            fields = {name: without_apostrophe(cell) for name, cell in fields.items()}
+            source, translation = without_apostrophe(source), without_apostrophe(translation)
+        try:
+            stored = facts_of(segment)
+            source, translation = map(str, stored.get("scored", (source, translation)))
+            facts = {name: read(stored[name]) for name, read in FACTS.items() if name in stored}
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+            raise InputError(
+                f"{segment.place}: the column {MARK} is damaged. Empty that cell."
+            ) from error
+        return UnitSegment(
+            source,
+            translation,
+            segment.references,
+            segment.pair,
+            None,
+            fields,
+            segment.place,
+            **facts,
+        )
+
+    held = [restored(segment) for segment in segments]
+    return replace(segments, read=held.__iter__)
+
+
+def facts_of(segment: Segment) -> dict[str, Any]:
+    """Return what a row's last column holds."""
+    facts: dict[str, Any] = json.loads(cell_text(segment.fields.get(MARK)).strip() or "{}")
+    return facts
+
+
+def read_verdicts(segments: Input) -> Iterator[Verdict]:
+    """Yield each row of a table of verdicts. One that is edited but not judged is bad."""
+    columns = [find_column(segments.columns, name) for name in NEEDED]
+    if lacking := [name for name, column in zip(NEEDED, columns, strict=True) if not column]:
+        raise InputError(
+            f"{segments.name} is not a table of verdicts: it has no column '{lacking[0]}'. "
+            "The review page saves one, and mtgauge sample writes one."
+        )
+    for segment in segments:
+        cells = (cell_text(segment.fields.get(column or "")) for column in columns)
+        file, id, _, source, translation, label, edit = cells
+        label = label.strip().casefold()
+        if label not in GOOD and label not in BAD and label not in MISSING | UNDECIDED:
+            raise InputError(f"{segment.place}: the verdict {label[:30]!r} is not good or bad.")
+        edit = edit if edit.strip() and edit != translation else ""
+        verdict: Literal["good", "bad", ""] = (
+            "good" if label in GOOD else "bad" if label in BAD or edit else ""
+        )
+        yield Verdict(file, id, segment.pair, source, translation, verdict, edit, segment.place)
