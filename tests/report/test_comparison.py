@@ -184,3 +184,49 @@ def test_tags_are_legible_in_both_themes(page_of):
         page.emulate_media(color_scheme=theme)
         for tone in ("good", "bad"):
             assert page.locator(f".tag.{tone}").first.evaluate(CONTRAST) >= 4.5
+
+
+def test_each_figure_leads_to_its_segments(page_of):
+    references = made.references(40)
+    broken = ["English:" if n % 4 == 0 else line for n, line in enumerate(references)]
+    systems = {"base": made.damaged(references, 0.3), "a&b=#": broken, "best": references}
+    with pytest.warns(mtgauge.MtgaugeWarning, match="too-short"):
+        page = page_of(None, systems, references, by={"kind": ["x"] * 7 + ["y: z"] * 33})
+
+    def listed(link):
+        link.click()
+        assert page.locator("#segments h2").evaluate(IN_VIEW)
+        return page.input_value("#first"), page.inner_text(".status").partition(" of ")[2]
+
+    for row in (".flags tr", ".plots:visible tr"):
+        for link in page.locator(row, has_text="a&b").locator("a[href]:not([tabindex])").all():
+            if link.inner_text().isdecimal():
+                assert listed(link) == ("a&b=#", link.inner_text())
+    for bar in (
+        page.locator(".plots:visible tr", has_text="baseline").locator(".bars [href]").all()[::4]
+    ):
+        assert listed(bar) == ("base", bar.get_attribute("title").split()[0])
+    assert listed(page.locator(".finding a", has_text="English:")) == ("a&b=#", "10")
+    assert "of the reference's length" in page.inner_text(".items")
+    assert listed(page.locator(".breakdown:visible tr", has_text="y: z").locator("a").first) == (
+        "best",
+        "33",
+    )
+    page.go_back()
+    page.get_by_text("1–10 of 10").wait_for()
+    assert listed(page.locator(".pairs:visible a").first) == ("best", "40")
+    assert page.input_value("#second") != "best"
+
+
+def test_unaligned_words_are_marked(page_of):
+    sources = ["😀 Der Hund schläft im Garten.", "Es regnet"]
+    systems = {
+        "whole": ["😀 The dog sleeps in the garden.", "It rains"],
+        "cut": ["😀 The dog sleeps.", "It rains."],
+    }
+    page = page_of(sources, systems, systems["whole"], pair="de-en", explain=True, threads=1)
+    links = page.locator(".traits tr", has_text="cut").locator("a")
+    links.first.click()
+    assert page.locator(".item .text").first.locator("mark").all_inner_texts() == ["im", "Garten"]
+    links.last.click()
+    assert page.inner_text(".status") == "1–1 of 1" and "It rains." in page.inner_text(".items")
