@@ -48,28 +48,24 @@ class _Scored:
     tallies: Tallies
 
 
-@dataclass(frozen=True)
-class _Explainer:
-    testing: SignificanceOptions
-    checks: CheckOptions
-    profiler: Profiler
+def _explain(
+    scored: Sequence[_Scored],
+    tables: Sequence[Table],
+    testing: SignificanceOptions,
+    checks: CheckOptions,
+    profiler: Profiler,
+    progress: Progress | None = None,
+) -> list[Explanation | None]:
+    """Explain each language pair's table. Scores without their texts cannot be explained."""
 
-    def __call__(
-        self, scored: Sequence[_Scored], tables: Sequence[Table], progress: Progress | None = None
-    ) -> list[Explanation | None]:
-        """Explain each language pair's table. Scores without their texts cannot be explained."""
-        wholes = (table for table in tables if table.by is None)
-        explanations: list[Explanation | None] = []
-        for one, table in zip(scored, wholes, strict=False):
-            if "translation" not in one.corpus.roles:
-                explanations.append(None)
-                continue
-            flags = flags_of(_with_pair(one.corpus), self.checks)
-            traits = self.profiler.measure(one.corpus, progress)
-            explanations.append(
-                explain(one.corpus, one.tallies, table, flags, traits, self.testing)
-            )
-        return explanations
+    def of_pair(one: _Scored, table: Table) -> Explanation | None:
+        if "translation" not in one.corpus.roles:
+            return None
+        traits = profiler.measure(one.corpus, progress)
+        flags = flags_of(_with_pair(one.corpus), checks)
+        return explain(one.corpus, one.tallies, table, flags, traits, testing)
+
+    return list(map(of_pair, scored, (table for table in tables if table.by is None)))
 
 
 class Comparison(list[dict[str, Any]]):
@@ -174,18 +170,15 @@ def compare_systems(
         evaluator, computed = None, []
         if metrics or not corpora[0].scores:
             evaluator = Evaluator.of(metrics or usual, scoring, checks)
-            scoring, checks, computed = (
-                evaluator.options,
-                evaluator.check_options,
-                evaluator.metrics,
-            )
+            scoring, checks = evaluator.options, evaluator.check_options
+            computed = evaluator.metrics
         given = outside_metrics(corpora, selection.lower_is_better, computed)
         for corpus in corpora:
             _check(corpus, computed, explaining)
         corpora = [inputs.with_labels(corpus, selection.by) for corpus in corpora]
         for corpus in corpora:
             groups_of(corpus)  # It refuses a column of too many values before any model loads.
-        profiler = Profiler(scoring, explaining.is_asked, explaining.language_model)
+        profiler = Profiler(scoring if explaining.is_asked else None, explaining.language_model)
         tallied = _tally(corpora, evaluator, progress) if evaluator else [(c, {}) for c in corpora]
         scored = [
             _Scored(corpus, {**tallies, **{m: outside_tally(corpus, m) for m in given}})
@@ -194,14 +187,14 @@ def compare_systems(
         tables = make_tables([(one.corpus, one.tallies) for one in scored], testing)
         explanations = []
         if explaining.is_asked:
-            explanations = _Explainer(testing, checks, profiler)(scored, tables, progress)
+            explanations = _explain(scored, tables, testing, checks, profiler, progress)
         else:
             for corpus in corpora:
                 warn_of_failures(corpus, checks)
     paths: list[PathLike] = [*selection.by, *named_files(scoring, checks)]
     paths += (path for corpus in corpora for path in corpus.files)
     files = [Path(path).absolute() for path in paths]
-    quickly = partial(_Explainer(testing, checks, Profiler(scoring)), scored, tables)
+    quickly = partial(_explain, scored, tables, testing, checks, Profiler())
     explained = list(filter(None, explanations))
     return Comparison(tables, evaluator, scored, explained, quickly, files, warnings)
 

@@ -6,7 +6,7 @@ Each is a ratio of sums, and so gets its interval and its test as any metric doe
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import regex
@@ -15,12 +15,12 @@ from mtgauge.core.cache import Store
 from mtgauge.core.segments import Metric, Progress, chunked
 from mtgauge.core.text import is_blank
 from mtgauge.formats.systems import Corpus
-from mtgauge.models import alignment
-from mtgauge.models.alignment import Aligner, Alignment
-from mtgauge.models.llm.perplexity import LanguageModel
 from mtgauge.report.explanation import TRAITS, Unaligned
 from mtgauge.scoring.options import ModelOptions
 from mtgauge.scoring.protocol import Floats, Tally, mean_of_sums
+
+if TYPE_CHECKING:
+    from mtgauge.models.alignment import Alignment
 
 UNALIGNED_SOURCE, UNALIGNED_TRANSLATION, NON_MONOTONICITY, PUNCTUATION, PERPLEXITY = (
     Metric(name, frozenset(), higher_is_better=False) for name in TRAITS
@@ -41,14 +41,22 @@ class Traits:
 
 
 class Profiler:
-    """It measures the traits that its models and a corpus allow. Punctuation needs no model."""
+    """It measures the traits that its models and a corpus allow.
+
+    Without `options` it has no models, and measures only the punctuation.
+    """
 
     def __init__(
-        self, options: ModelOptions, aligns: bool = False, language_model: str | None = None
+        self, options: ModelOptions | None = None, language_model: str | None = None
     ) -> None:
-        self._store = Store() if options.cache else None
-        self._aligner = Aligner(options.threads, options.base) if aligns else None
-        self._model = LanguageModel(language_model, options) if language_model else None
+        self._store = Store() if options and options.cache else None
+        self._aligner, self._model = None, None
+        if options:
+            from mtgauge.models.alignment import Aligner
+            from mtgauge.models.llm.perplexity import LanguageModel
+
+            self._aligner = Aligner(options.threads, options.base)
+            self._model = LanguageModel(language_model, options) if language_model else None
 
     def passes(self, corpus: Corpus) -> int:
         """Count the models that will read this corpus."""
@@ -88,7 +96,7 @@ class Profiler:
                 ratios.append(alignment_ratios(aligned))
             statistics, systems = by_system(ratios), len(corpus.systems)
             for n, trait in enumerate((UNALIGNED_SOURCE, UNALIGNED_TRANSLATION, NON_MONOTONICITY)):
-                traits.tallies[trait] = _tally(statistics[:, :, n], alignment.SIGNATURE)
+                traits.tallies[trait] = _tally(statistics[:, :, n], aligner.signature)
             traits.unaligned = [unaligned[system::systems] for system in range(systems)]
         if corpus.sources:
             inserted = [
@@ -99,7 +107,7 @@ class Profiler:
         return replace(traits, tallies=traits.tallies | fluency)
 
 
-def alignment_ratios(aligned: Alignment) -> list[tuple[float, int]]:
+def alignment_ratios(aligned: "Alignment") -> list[tuple[float, int]]:
     """Return the numerator and denominator, in percent, of a segment's unaligned source words,
     its unaligned translation words, and its links' mean distance from the diagonal."""
     sources, translations = len(aligned.source), len(aligned.translation)

@@ -26,7 +26,6 @@ from mtgauge.models.gauge.inputs import PairTokenizer, Tokens
 LAYER = 6
 LEAST_SIMILARITY = 0.5
 """Even unrelated texts have tokens that are each other's nearest. Few of them are this near."""
-SIGNATURE = f"labse:{LABSE.fingerprint}|layer:{LAYER}|argmax:{LEAST_SIMILARITY}|int8|1"
 BLOCK = 1024
 """So many tokens are compared with the other side at a time, which bounds a long text's memory."""
 
@@ -62,6 +61,8 @@ class Aligner:
     `copies` are folders that may hold LaBSE, so that it need not be downloaded.
     """
 
+    signature = f"labse:{LABSE.fingerprint}|layer:{LAYER}|argmax:{LEAST_SIMILARITY}|int8|1"
+
     def __init__(self, threads: int | None = None, copies: Sequence[PathLike] = ()) -> None:
         self._threads, self._copies = threads or usable_cores(), copies
 
@@ -69,7 +70,7 @@ class Aligner:
         self, pairs: Sequence[tuple[str, str]], store: Store | None = None
     ) -> list[Alignment]:
         """Align each (source, translation). A text that several pairs share is read once."""
-        stored = cached_values(store, SIGNATURE, pairs, self._links)
+        stored = cached_values(store, self.signature, pairs, self._links)
         return [
             Alignment(words_of(source), words_of(translation), [(i, j) for i, j in links])
             for (source, translation), links in zip(pairs, stored, strict=True)
