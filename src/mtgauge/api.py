@@ -16,15 +16,10 @@ from mtgauge.core.options import check_keywords, take
 from mtgauge.formats.frames import as_columns, is_frame, read_frame
 from mtgauge.formats.inputs import Files, Input, ReadOptions
 from mtgauge.formats.lists import as_input, as_inputs, as_names
+from mtgauge.models.options import ModelOptions
 from mtgauge.reranking.options import Layout
 from mtgauge.scoring.evaluator import Evaluator
-from mtgauge.scoring.options import (
-    JudgePromptOptions,
-    Keep,
-    MetricOptions,
-    ModelOptions,
-    ReferenceFreeOptions,
-)
+from mtgauge.scoring.options import JudgePromptOptions, Keep, MetricOptions, ReferenceFreeOptions
 from mtgauge.scoring.results import Results
 from mtgauge.server.options import ServeOptions
 from mtgauge.stats.options import SignificanceOptions
@@ -158,9 +153,14 @@ def score_on_ray(
     check_keywords(score_on_ray, options, Files, ReadOptions, Keep, *SCORING)
     return score_on_cluster(
         ClusterOptions(address, output, format, shard_rows),
-        *(file, take(Files, options), take(ReadOptions, options)),
-        *(as_names(metrics), take(MetricOptions, options), take(CheckOptions, options)),
-        *(take(Keep, options), progress),
+        file,
+        take(Files, options),
+        take(ReadOptions, options),
+        as_names(metrics),
+        take(MetricOptions, options),
+        take(CheckOptions, options),
+        take(Keep, options),
+        progress,
     )
 
 

@@ -96,7 +96,7 @@ def test_the_signature_is_final_before_the_first_score():
 
 
 def test_wrappers_forward_the_check_of_an_input():
-    from mtgauge.server.batching import Batched, Batcher
+    from mtgauge.server.service import Batched, Batcher
 
     served = Batched(Batcher(Windowed(Ratio(), 4), 1, print), print)
     with pytest.raises(mtgauge.InputError, match="comes back"):

@@ -11,9 +11,9 @@ from mtgauge.core.segments import Segment
 from mtgauge.models.llm.network import ChatNetwork
 from mtgauge.models.llm.trees import trees
 from mtgauge.models.llm.weights import Weights
+from mtgauge.models.options import ModelOptions
 from mtgauge.scoring.judge import numerals
 from mtgauge.scoring.judge.prompts import Prompts
-from mtgauge.scoring.options import ModelOptions
 from mtgauge.training import lora
 from mtgauge.training.lora import Losses
 from tests.llm.tiny import tiny_chat_model

@@ -9,11 +9,10 @@ import pytest
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError
-from mtgauge.models.llm.dialect import FIRST_PARTY
-from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.protocol import Message, Request, ServiceError
 from mtgauge.models.llm.spec import make_llm, parse_spec
-from mtgauge.scoring.options import ModelOptions
+from mtgauge.models.llm.wire import FIRST_PARTY
+from mtgauge.models.options import LLMOptions, ModelOptions
 from tests.llm.server import DROP, Response, ScriptedServer, choice, completion, error, prompt_of
 
 KEY = "sk-test-0123456789abcdef"

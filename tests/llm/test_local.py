@@ -2,10 +2,9 @@ import pytest
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import ModelError
-from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.protocol import Message, Request
 from mtgauge.models.llm.spec import make_llm
-from mtgauge.scoring.options import ModelOptions
+from mtgauge.models.options import LLMOptions, ModelOptions
 from tests.llm.llama import MODEL
 from tests.llm.tiny import tiny_chat_model
 

@@ -11,8 +11,8 @@ import mtgauge
 from mtgauge.core.cache import Store, key_of
 from mtgauge.core.errors import InputError, MtgaugeError
 from mtgauge.models.llm import service
-from mtgauge.models.llm.dialect import OPENROUTER
 from mtgauge.models.llm.protocol import ServiceError
+from mtgauge.models.llm.wire import OPENROUTER
 from tests.llm.server import Response, ScriptedServer, choice, completion, error, prompt_of
 from tests.llm.test_hosted import KEY, ask, connect, texts
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mtgauge.core.segments import Metric, Score, Segment
-from mtgauge.server.batching import Batched, Batcher
+from mtgauge.server.service import Batched, Batcher
 
 
 class Numbers:

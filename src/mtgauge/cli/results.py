@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from rich.console import Console
 from rich.text import Text
@@ -38,7 +38,7 @@ class Delivered:
 
     run: Stream
     unlisted: bool = False
-    worst: Sequence[Row] = field(default=())
+    worst: Sequence[Row] = ()
 
 
 def deliver(

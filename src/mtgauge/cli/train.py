@@ -8,7 +8,8 @@ from cyclopts import Group, Parameter
 from mtgauge.cli import options
 from mtgauge.cli.options import option
 from mtgauge.core.segments import Role
-from mtgauge.scoring.options import JudgePromptOptions, ModelOptions
+from mtgauge.models.options import ModelOptions
+from mtgauge.scoring.options import JudgePromptOptions
 from mtgauge.training.options import TrainOptions
 
 TRAINING = Group("Training", sort_key=1)

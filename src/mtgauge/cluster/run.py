@@ -42,6 +42,17 @@ from mtgauge.scoring.evaluator import Evaluator, whole_chunks
 from mtgauge.scoring.options import Keep, MetricOptions
 from mtgauge.scoring.results import Stream, Totals
 
+FORMATS = ("parquet", "jsonl", "tsv", "csv")
+SAMPLED = 1000
+"""The rows of a Parquet table that the driver reads, to check them and find their pair."""
+SHARDS_A_SLOT = 8
+"""Enough that no worker waits long for the last one."""
+MOST_CHUNKS = 25
+"""A shard is small, since a lost one is done again: 100,000 segments of chrF, 13,000 of gauge."""
+MOST_WARNINGS = 10
+
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Ranges:
@@ -71,7 +82,8 @@ class Ranges:
 class Staged:
     """The parts of an input that can be read only from its start: copies, kept with the shards."""
 
-    like: Input
+    template: Input
+    """The input without its segments."""
     shards: Shards
     counts: list[int]
     schema: Any
@@ -89,15 +101,15 @@ class Staged:
             shards.staged(number).write_bytes(pickle.dumps(part))
             counts.append(len(part))
         schema = inferred_schema(segments) if shards.form == "parquet" else None
-        like = replace(segments, read=partial(iter, ()), original=None)
-        return Staged(like, shards, counts, schema, digest.hexdigest())
+        template = replace(segments, read=partial(iter, ()), original=None)
+        return Staged(template, shards, counts, schema, digest.hexdigest())
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def read(self, number: int) -> Input:
         segments = pickle.loads(self.shards.staged(number).read_bytes())
-        part = replace(self.like, count=len(segments), read=segments.__iter__)
+        part = replace(self.template, count=len(segments), read=segments.__iter__)
         return with_schema(part, self.schema)
 
 
@@ -151,7 +163,7 @@ class Job:
             evaluator.results(segments, scorers, self.assumed), segments, scorers, self.keep
         )
         write_results(run, shards.shard(number), shards.form, self.keep)
-        shards.sign(number, run.totals.as_json())
+        shards.save_receipt(number, run.totals.as_json())
         return run.totals.as_json()
 
     def _evaluator(self) -> Evaluator:
@@ -185,21 +197,9 @@ def _warnings() -> Iterator[list[logging.LogRecord]]:
         log.removeHandler(handler)
 
 
-FORMATS = ("parquet", "jsonl", "tsv", "csv")
-SAMPLED = 1000
-"""The rows of a Parquet table that the driver reads, to check them and find their pair."""
-SHARDS_A_SLOT = 8
-"""Enough that no worker waits long for the last one."""
-MOST_CHUNKS = 25
-"""A lost shard is work to do again: about 100,000 segments of chrF, or 13,000 of gauge."""
-MOST_WARNINGS = 10
-
-log = logging.getLogger(__name__)
-
-
 @dataclass(frozen=True)
 class ClusterOptions:
-    """Where the cluster is, and the folder, format and size of the shards."""
+    """The cluster's address, and the folder, format and size of the shards."""
 
     address: str
     output: PathLike

@@ -17,7 +17,7 @@ PLAN = JsonFormat(what="the plan of a folder of shards", remedy="Name a new fold
 
 @dataclass(frozen=True)
 class Shards:
-    """The subfolder `_mtgauge` holds the run's plan, and a receipt for each shard."""
+    """A folder of shards. Its subfolder `_mtgauge` holds the plan, and a receipt for each shard."""
 
     folder: Path
     form: str
@@ -26,8 +26,8 @@ class Shards:
         return self.folder / f"part-{number:06}.{self.form}"
 
     def staged(self, number: int) -> Path:
-        """Where the input of a shard waits, if workers cannot take it from the input itself."""
-        return self.folder / RUN_FOLDER / "staged" / f"{number:06}.jsonl"
+        """Return the path of a shard's copied input, for an input that workers cannot read."""
+        return self.folder / RUN_FOLDER / "staged" / f"{number:06}.pickle"
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -83,13 +83,13 @@ class Shards:
         return self._plan_file.is_file()
 
     def receipt(self, number: int) -> Any:
-        """Return what `sign` was given for a shard that is there, or else None."""
+        """Return what `save_receipt` was given for a shard that is there, or else None."""
         with suppress(FileNotFoundError, ValueError):
             if self.shard(number).is_file():
                 return json.loads(self._receipt(number).read_bytes())
         return None
 
-    def sign(self, number: int, receipt: Any) -> None:
+    def save_receipt(self, number: int, receipt: Any) -> None:
         with whole_file(self._receipt(number)) as draft:
             draft.write_text(json.dumps(receipt, indent=1) + "\n")
 

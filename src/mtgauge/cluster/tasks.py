@@ -24,9 +24,10 @@ RETRIES = 10
 
 @dataclass(frozen=True)
 class Cluster:
+    """A connection to Ray, with the cores and GPUs that each call needs."""
+
     cores: int
     gpus: int
-    """What each call needs."""
 
     @property
     def slots(self) -> int:

@@ -15,8 +15,8 @@ from mtgauge.core.cache import Store
 from mtgauge.core.segments import Metric, Progress, chunked
 from mtgauge.core.text import is_blank
 from mtgauge.formats.systems import Corpus
+from mtgauge.models.options import ModelOptions
 from mtgauge.report.explanation import TRAITS, Unaligned
-from mtgauge.scoring.options import ModelOptions
 from mtgauge.scoring.protocol import Floats, Tally, mean_of_sums
 
 if TYPE_CHECKING:

@@ -92,6 +92,11 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         ) from error
 
 
+def first_line(error: Exception) -> str:
+    """Return the gist of a library's error, with no full stop, to quote in a message of ours."""
+    return (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
+
+
 class MtgaugeWarning(UserWarning):
     """Something about an input or a result that the command line would print as a warning."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mtgauge.core.errors import ModelError
+from mtgauge.core.errors import ModelError, first_line
 
 NAME_A_FOLDER = "name a folder that holds the model"
 
@@ -61,7 +61,7 @@ def _explained(model: str, alternative: str) -> Iterator[tuple[str, str | None]]
             f"and log in with `hf auth login`, or {alternative}."
         ) from error
     except Exception as error:  # The client raises errors of its own and of its HTTP library.
-        reason = (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
+        reason = first_line(error)
         raise ModelError(
             f"'{model}' is neither a folder nor a model that can be downloaded from the Hugging "
             f"Face Hub: {reason}. Check the name, the connection and, for a gated model, "

@@ -66,7 +66,7 @@ def standard_tag(tag: str) -> str | None:
 
 
 def _without_posix_parts(tag: str) -> str:
-    """Turn sr_RS.UTF-8@latin into sr-Latn-RS, and leaves any other tag as it is."""
+    """Turn sr_RS.UTF-8@latin into sr-Latn-RS, and leave any other tag as it is."""
     if not (match := POSIX_LOCALE.fullmatch(tag)):
         return tag
     subtags = MODIFIERS.get((match["modifier"] or "").lower(), "").split("-")

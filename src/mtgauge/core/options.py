@@ -44,6 +44,13 @@ def named_files(*options: Any) -> list[str]:
     return [path for one, name in marked if (path := getattr(one, name))]
 
 
+def make_lists(options: object, *names: str) -> None:
+    """Let a single value stand for a list of one, in these fields of a frozen dataclass."""
+    for name in names:
+        if not isinstance(value := getattr(options, name), list | tuple | set):
+            object.__setattr__(options, name, (value,))
+
+
 def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
     """Refuse an option that is given and lies outside its range."""
     for name, (least, most) in ranges.items():

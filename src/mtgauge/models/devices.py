@@ -1,9 +1,13 @@
-"""Sets torch up as the user asks: its device, its number format and its threads."""
+"""Sets torch up as the user asks (device, number format, threads), and silences transformers."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
 from mtgauge.core.cores import is_forked
-from mtgauge.core.errors import InputError, option
+from mtgauge.core.errors import InputError, first_line, option
 
 
 def torch_device(name: str) -> torch.device:
@@ -12,7 +16,7 @@ def torch_device(name: str) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(
-            f"Cannot use the device '{name}': {str(error).splitlines()[0].rstrip('.')}. "
+            f"Cannot use the device '{name}': {first_line(error)}. "
             f"Use {option('device', 'cpu')}, or {option('device', 'cuda')} with a CUDA build of "
             "torch."
         ) from error
@@ -45,3 +49,23 @@ def set_threads(threads: int | None) -> None:
         torch.set_num_threads(1)
     elif threads:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hold back the reports and bars that transformers prints while it loads a model."""
+    import transformers  # It is slow to import, and COMET and MetricX do without it.
+
+    # Without this, a Hub model that has only a .bin file starts a thread, which downloads it again
+    # and may post its id to a conversion service. The thread outlives the load, and so must this.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

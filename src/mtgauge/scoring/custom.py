@@ -101,7 +101,7 @@ class _Function(Scorer):
 
 
 class _Checked(Wrapper):
-    """It takes numbers for scores, and refuses answers that do not match the segments."""
+    """This wrapper turns a user's numbers into scores, and refuses answers that do not fit."""
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         answers = list(self.inner.score(segments))

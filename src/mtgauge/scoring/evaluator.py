@@ -109,7 +109,7 @@ class Evaluator:
 
     @property
     def checks_signature(self) -> str:
-        """It fixes all that the flags depend on, besides their segment."""
+        """The signature that fixes all that the flags depend on, besides their segment."""
         return self._checks.signature
 
     @cached_property
@@ -255,7 +255,8 @@ def _explained(results: Iterator[Result], assumed: Pair | None) -> Iterator[Resu
                 log.warning(
                     "%s is flagged as wrong-language. No pair is named, and most of the text "
                     "reads as %s. If it holds several pairs, name them in an lp column.",
-                    *(result.segment.place or "A segment", assumed),
+                    result.segment.place or "A segment",
+                    assumed,
                 )
                 break
     yield from results

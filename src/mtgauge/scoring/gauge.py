@@ -13,8 +13,8 @@ from mtgauge.models.gauge.conversion import runtime_folder
 from mtgauge.models.gauge.estimate import estimate
 from mtgauge.models.gauge.model import Model, find_model, load_model
 from mtgauge.models.gauge.runtime import Int8Runtime, Runtime, TorchRuntime
+from mtgauge.models.options import ModelOptions
 from mtgauge.scoring.cached import Cached
-from mtgauge.scoring.options import ModelOptions
 from mtgauge.scoring.penalties import Penalised
 from mtgauge.scoring.protocol import Scorer, ScorerSpec, Wrapper
 
@@ -34,11 +34,10 @@ class Gauge(Scorer):
     def __init__(self, name: str, model: Model, options: ModelOptions) -> None:
         self.metric = Metric(name, frozenset({"source", "translation"}))
         self._model, self._options = model, options
-        self._int8 = options.device == "cpu" and options.precision != "float32"
-        precision = "int8" if self._int8 else "float32"
+        precision = "int8" if options.is_int8 else "float32"
         self.signature: str = f"gauge|model:{model.digest}|input:{INPUT_VERSION}|{precision}"
         # A second batch feeds the cores while the first one ends.
-        self.concurrency = 2 if self._int8 else 1
+        self.concurrency = 2 if options.is_int8 else 1
         self._runtimes: dict[int, Runtime] = {}
         self._loading: dict[int, threading.Lock] = {}
 
@@ -53,7 +52,7 @@ class Gauge(Scorer):
 
     def _load(self) -> Runtime:
         options = self._options
-        if self._int8:
+        if options.is_int8:
             return Int8Runtime(self._model, options.threads, options.batch_size, options.base)
         return TorchRuntime(self._model, options.device, options.batch_size, options.base)
 

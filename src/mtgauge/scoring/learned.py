@@ -103,7 +103,8 @@ class WholeSegments(Wrapper):
             log.warning(
                 "%s is too long for %s, which scores it truncated, as its authors do. "
                 "The output marks every such segment.",
-                *(cut[0].place or "A segment", self.metric.name),
+                cut[0].place or "A segment",
+                self.metric.name,
             )
         return scores
 

@@ -1,42 +1,15 @@
 """The options of all the metrics. This module and those that it imports load nothing heavy."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.options import INPUT_FILE, check_choices, check_ranges
 from mtgauge.core.segments import Result
-from mtgauge.models.llm.options import LLMOptions
+from mtgauge.models.options import LLMOptions, ModelOptions
 
 LEXICAL = ("bleu", "chrf", "chrf++", "ter")
-Precision = Literal["auto", "float32", "fast"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ModelOptions:
-    """How neural models run."""
-
-    device: str = "cpu"
-    """Where models run: cpu, or with torch installed cuda or cuda:N."""
-    precision: Precision = "auto"
-    """auto is int8 for gauge on a CPU, and float32 for COMET and MetricX, which fast runs in
-    bfloat16. float32 needs torch."""
-    threads: int | None = None
-    """How many cores to use. All unless given."""
-    batch_size: int | None = None
-    """How many segments a model reads at once. Scores do not depend on it."""
-    base: Sequence[str] = ()
-    """A local copy of a model's pretrained encoder, used in place of the download."""
-    cache: bool = True
-    """Keep results in the cache as they come, and reuse those that it has."""
-
-    def __post_init__(self) -> None:
-        check_ranges(self, {"threads": (1, 1024), "batch_size": (1, 65_536)})
-        check_choices(self, precision=Precision)
-        if not isinstance(self.base, list | tuple):
-            object.__setattr__(self, "base", (self.base,))
 
 
 Tokenizer = Literal[

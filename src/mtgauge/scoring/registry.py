@@ -64,7 +64,7 @@ def _kind_of_model(name: str) -> tuple[str, str]:
 
     if metricx.is_metricx(name, _is_hub_id(name)):
         return "metricx", name
-    if folder := find_model(name) or (_is_hub_id(name) and _own_model_on_hub(name)):
+    if folder := find_model(name) or (_is_hub_id(name) and _trained_model_on_hub(name)):
         return "gauge", str(folder.absolute())
     is_comet = Path(name).suffix == ".ckpt" or (Path(name) / "hparams.yaml").is_file()
     if _is_hub_id(name) or (is_comet and Path(name).exists()):
@@ -85,7 +85,7 @@ def _kind_of_model(name: str) -> tuple[str, str]:
     )
 
 
-def _own_model_on_hub(name: str) -> Path | None:
+def _trained_model_on_hub(name: str) -> Path | None:
     """Return the downloaded folder, if the repository holds a model that `mtgauge train` made."""
     from mtgauge.core.hub import download
 

@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 
 class Refusal(HTTPException):
+    """An answer with an error status, and a sentence for the client."""
+
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(status, detail, HEADERS.get(status))
 
@@ -70,8 +72,8 @@ def _invalid(error: RequestValidationError) -> Refusal:
     return Refusal(413 if long else 422, " ".join(told))
 
 
-OPEN = ("/", "/health")
-"""The page asks for the token itself, and a health probe has none."""
+OPEN_PATHS = ("/", "/health")
+"""These need no token: the page asks for it itself, and a health probe has none."""
 
 
 class Access:
@@ -88,7 +90,7 @@ class Access:
         if self._token:
             scheme, _, given = headers.get("authorization", "").partition(" ")
             right = hmac.compare_digest(given.strip().encode(), self._token.encode())
-            if path in OPEN or (right and scheme.lower() == "bearer"):
+            if path in OPEN_PATHS or (right and scheme.lower() == "bearer"):
                 return None
             if given and scheme.lower() == "bearer":
                 return Refusal(401, "That is not this server's token.")
@@ -140,7 +142,10 @@ class Queue:
 
 
 class Admission:
-    """Only POST requests queue, so that the health check and the metrics always answer."""
+    """This middleware holds each POST request to the quotas, and its body to the limits.
+
+    Other requests pass, so that the health check and the metrics always answer.
+    """
 
     def __init__(self, app: ASGIApp, queue: Queue, options: ServeOptions) -> None:
         self._app, self._queue, self._options = app, queue, options
@@ -161,7 +166,9 @@ class Admission:
             raise Refusal(413, f"The limit of a body is {most:,} bytes. Send it in parts.")
 
     def _counted(self, receive: Receive, held: ExitStack) -> Receive:
-        """A chunked body states no length, so each part is counted as it comes."""
+        """Wrap `receive` so that it counts each part of the body, since a chunked one has no
+        length.
+        """
         seconds = self._options.body_timeout
         deadline: float | None = asyncio.get_running_loop().time() + seconds
         size = 0

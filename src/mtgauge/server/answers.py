@@ -1,4 +1,4 @@
-"""From a valid request to its answer. All of this runs on the request's own thread."""
+"""Turns a valid request into its answer. All of this runs on the request's own thread."""
 
 import base64
 import json
@@ -20,22 +20,31 @@ from mtgauge.server.admission import Queue
 from mtgauge.server.clients import Client
 from mtgauge.server.messages import Progress, input_of
 from mtgauge.server.options import ServeOptions
-from mtgauge.server.page import as_control, as_parameter, own_format, scored_name
 from mtgauge.server.service import Service
-from mtgauge.server.uploads import MEDIA_TYPES, FileQuery, read_upload
+from mtgauge.server.uploads import (
+    MEDIA_TYPES,
+    FileQuery,
+    as_control,
+    as_parameter,
+    format_to_return,
+    read_upload,
+    scored_name,
+)
 
 MOST_HEADER_BYTES = 3200
 
 
 @dataclass(frozen=True)
 class Answers:
+    """The work behind each route: it reads the segments, starts a run and renders it."""
+
     service: Service
     queue: Queue
     options: ServeOptions
     pair: str | None
-    """For requests that name none."""
+    """The language pair of requests that name none."""
     progress: dict[str, Progress] = field(default_factory=dict)
-    """Of the files under way, by their tickets."""
+    """How far each file under way has come, by its ticket."""
 
     def score(self, body: Any, client: Client) -> Response:
         with self.queue.segments.holding(len(body.segments)), spelling_for_request(as_parameter):
@@ -71,7 +80,7 @@ class Answers:
             return (folder / "answer").read_bytes()
 
         if query.format == "bundle":
-            form = own_format(segments)
+            form = format_to_return(segments)
             bundle = {"name": scored_name(query.name, form)}
             try:
                 bundle["file"] = base64.b64encode(written(form)).decode()

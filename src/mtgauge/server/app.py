@@ -1,4 +1,4 @@
-"""The routes."""
+"""The routes of the service, and the middleware around them."""
 
 from concurrent.futures import Executor
 from functools import partial
@@ -11,13 +11,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 
 from mtgauge.report.page import render
-from mtgauge.server.admission import OPEN, Access, Admission, Refusal, handle_errors
+from mtgauge.server.admission import OPEN_PATHS, Access, Admission, Refusal, handle_errors
 from mtgauge.server.answers import Answers
 from mtgauge.server.clients import run_for_client
 from mtgauge.server.messages import EXAMPLE, Health, Label, Problem, Progress, messages
 from mtgauge.server.monitor import Counted, Monitor
-from mtgauge.server.page import READING
-from mtgauge.server.uploads import MEDIA_TYPES, FileQuery
+from mtgauge.server.uploads import MEDIA_TYPES, READING, FileQuery
 
 REFUSALS = {
     400: "The body is not JSON.",
@@ -127,6 +126,6 @@ def _add_status(app: FastAPI, answers: Answers, monitor: Monitor, locked: bool) 
 
 def _declare_token(schema: dict[str, Any]) -> None:
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    for path in schema["paths"].keys() - OPEN:
+    for path in schema["paths"].keys() - OPEN_PATHS:
         for operation in schema["paths"][path].values():
             operation["security"] = [{"token": []}]

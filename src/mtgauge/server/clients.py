@@ -49,7 +49,7 @@ def _tell_client(record: logging.LogRecord) -> bool:
 
 @contextmanager
 def warnings_to_clients() -> Iterator[None]:
-    """A request's warnings may quote its text, so they go to its client and to no log."""
+    """Send a request's warnings to its client and to no log, since they may quote its text."""
     handlers = [*logging.getLogger("mtgauge").handlers, *logging.root.handlers]
     filters = [(HANDLER, _tell_client), *((handler, _is_for_operator) for handler in handlers)]
     with ExitStack() as undo:
@@ -60,7 +60,10 @@ def warnings_to_clients() -> Iterator[None]:
 
 
 async def run_for_client(request: Request, threads: Executor, work: Callable[[Client], T]) -> T:
-    """The request's body must have been read, so that its next message can only be its end."""
+    """Do `work` on one of the threads, and tell it if the client leaves meanwhile.
+
+    The request's body must have been read, so that its next message can only be its end.
+    """
     client, context = Client(), Context()
     context.run(_current.set, client)
     work = returning_memory()(work)

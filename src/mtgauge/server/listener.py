@@ -37,7 +37,12 @@ MakeProtocol = Callable[[dict[str, Any]], asyncio.Protocol]
 """Takes the state that the connection's requests will have in their scopes."""
 
 
+log = logging.getLogger(__name__)
+
+
 class Connection:
+    """One client's socket, and what the server is waiting for on it."""
+
     def __init__(self, client: socket.socket, tls: ssl.SSLContext | None) -> None:
         self.socket, self.tls = client, tls
         self.transport: asyncio.WriteTransport | None = None
@@ -70,7 +75,7 @@ class Connection:
 
 
 class Tracked:
-    """Tells each connection of its requests."""
+    """This middleware tells each connection when a request on it starts and ends."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -86,7 +91,7 @@ class Tracked:
 
 
 class Connections:
-    """Where room runs out, those that have kept the server waiting longest are dropped."""
+    """The open connections. If there are too many, those that have idled longest are dropped."""
 
     def __init__(self, options: ServeOptions) -> None:
         self._most = _connection_limit(options.max_requests + SPARE_CONNECTIONS)
@@ -99,7 +104,7 @@ class Connections:
     async def accept(
         self, listening: socket.socket, make_protocol: MakeProtocol, tls: ssl.SSLContext | None
     ) -> None:
-        """Runs until it is cancelled."""
+        """Accept connections until the task is cancelled."""
         loop = asyncio.get_running_loop()
         listening.setblocking(False)
         while True:
@@ -116,7 +121,7 @@ class Connections:
             task.add_done_callback(self._opening.discard)
 
     async def watch(self) -> None:
-        """Runs until it is cancelled."""
+        """Drop the connections that are overdue, until the task is cancelled."""
         while True:
             await asyncio.sleep(GRACE)
             self._sweep()
@@ -158,27 +163,27 @@ async def _speak(connection: Connection, make_protocol: MakeProtocol) -> None:
         return
 
 
-def _connection_limit(wanted: int) -> int:
+def _connection_limit(needed: int) -> int:
     """Ask the system for descriptors enough. Some stay free for uploads and a judge's requests."""
     if sys.platform == "win32":
-        return wanted
+        return needed
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft == resource.RLIM_INFINITY or soft >= 2 * wanted:
-        return wanted
-    raised = 2 * wanted if hard == resource.RLIM_INFINITY else min(hard, 2 * wanted)
+    if soft == resource.RLIM_INFINITY or soft >= 2 * needed:
+        return needed
+    raised = 2 * needed if hard == resource.RLIM_INFINITY else min(hard, 2 * needed)
     with suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
         soft = raised
-    return min(wanted, soft * 3 // 4)
-
-
-log = logging.getLogger(__name__)
+    return min(needed, soft * 3 // 4)
 
 
 def bind(options: ServeOptions) -> socket.socket:
-    """It does not listen yet. So a port in use is found at once, and no client waits on a model."""
+    """Return a socket that is bound but does not listen yet.
+
+    So a port in use is found at once, and no client waits for a model to load.
+    """
     host, port = options.host, options.port
     try:
         addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
@@ -255,7 +260,8 @@ def listen(
     except OSError as error:  # Another server took the port while the models loaded.
         raise _cannot_listen(options, error) from error
     host, port = bound.getsockname()[:2]
-    url = f"http{'s' * config.is_ssl}://{f'[{host}]' if ':' in host else host}:{port}"
+    scheme = "https" if config.is_ssl else "http"
+    url = f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
     log.info("Serving on %s", url)
     if ready:
         ready(url)

@@ -27,7 +27,10 @@ LARGE_REQUEST_SECONDS = 0.2
 
 @cache
 def _glibc() -> ctypes.PyDLL | None:
-    """Its calls keep the interpreter's lock, so a setting is back before other threads run long."""
+    """Return the C library if it is glibc.
+
+    Its calls keep the interpreter's lock, so a setting is back before other threads run long.
+    """
     if platform.libc_ver()[0] != "glibc":
         return None
     library = ctypes.PyDLL(None)
@@ -42,7 +45,7 @@ def _trim_holes() -> None:
 
 @contextmanager
 def steady_memory() -> Iterator[None]:
-    """Enter it before the threads start."""
+    """Give each thread a heap, and trim the holes now and then. Enter it before threads start."""
     if (library := _glibc()) is None:
         yield
         return

@@ -60,6 +60,8 @@ class Span(BaseModel):
 
 @dataclass(frozen=True)
 class Messages:
+    """The models of the two requests, and of their answers."""
+
     score: type[BaseModel]
     triage: type[BaseModel]
     scores: type[BaseModel]
@@ -67,6 +69,7 @@ class Messages:
 
 
 def messages(metrics: Sequence[Metric], options: ServeOptions) -> Messages:
+    """Make the models for a server with these metrics and limits."""
     text: Any = Annotated[str, Field(max_length=options.max_characters)]
     texts: Any = Annotated[list[text], Field(max_length=MOST_REFERENCES)]
     references = Annotated[texts, BeforeValidator(_listed, json_schema_input_type=text | texts)]

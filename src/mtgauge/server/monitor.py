@@ -53,6 +53,8 @@ class Monitor:
 
 
 class Counted:
+    """This middleware counts and times each request."""
+
     def __init__(self, app: ASGIApp, monitor: Monitor) -> None:
         self._app, self._monitor = app, monitor
 

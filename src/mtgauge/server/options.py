@@ -21,7 +21,7 @@ TOKEN = re.compile(r"[!-~]{16,1000}")
 
 
 def is_loopback(host: str) -> bool:
-    """No name is looked up, since another party may control what it resolves to."""
+    """Say whether a host is this machine. No name is looked up, since others may control DNS."""
     try:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:

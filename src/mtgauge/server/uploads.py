@@ -1,22 +1,88 @@
-"""A file in a request's body. Its name is only ever shown, and never becomes part of a path."""
+"""A file in a request's body: the parameters that say how to read it, and its limits.
 
+The file's name is only ever shown, and never becomes part of a path.
+"""
+
+import re
 import zipfile
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass, fields
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from mtgauge.checks.options import CheckOptions
+from mtgauge.core.errors import as_flag, as_keyword
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.read import read_file
 from mtgauge.formats.registry import FORMATS, LOCALISATION, TABLES, is_parquet
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
+from mtgauge.scoring.options import MetricOptions
 from mtgauge.server.admission import Refusal
 from mtgauge.server.messages import Label, PairName, Threshold
 from mtgauge.server.options import ServeOptions
+
+
+@dataclass(frozen=True)
+class Control:
+    """A parameter of `/v1/file` on the page. It is a text field unless it is a box or a menu."""
+
+    name: str
+    label: str
+    ticked: str | None = None
+    """The value that a box sends."""
+    choices: tuple[str, ...] = ()
+
+
+READING = (
+    Control("sheet", "Sheet"),
+    Control("encoding", "Encoding"),
+    Control("source_column", "Source column"),
+    Control("translation_column", "Translation column"),
+    Control("reference_column", "Reference column"),
+    Control("document_column", "Document column"),
+    Control("delimiter", "Delimiter"),
+    Control("quoting", "Quoting", choices=("csv", "none")),
+    Control("header", "No header", ticked="false"),
+    Control("fuzzy", "Score fuzzy entries", ticked="true"),
+)
+LABELS = {control.name: control.label for control in READING}
+LABELS |= {"pair": "Language pair", "threshold": "Accept from score"}
+SERVER_OPTIONS = {option.name for kind in (MetricOptions, CheckOptions) for option in fields(kind)}
+"""Only the operator sets these, with the flags of `mtgauge serve`."""
+SIDES = {"sources": "source", "references": "reference", "documents": "document"}
+"""A request's segments name these in the singular."""
+
+
+def as_parameter(name: str, value: object) -> str:
+    """Spell an option for a program that calls the service."""
+    if name in SERVER_OPTIONS:
+        return f"the server's {as_flag(name, value)}"
+    return f'"{SIDES[name]}"' if name in SIDES else as_keyword(name, value)
+
+
+def as_control(name: str, value: object) -> str:
+    """Spell an option for a person on the service's page."""
+    if name not in LABELS:
+        return as_parameter(name, value)
+    return f"“{LABELS[name]}”" + ("" if value is None or isinstance(value, bool) else f" {value}")
+
+
+def format_to_return(segments: Input) -> str:
+    """Return the input's format if results can be written into it, and else JSONL."""
+    return segments.format.name if segments.format and segments.original else "jsonl"
+
+
+def scored_name(name: str, form: str) -> str:
+    """Turn `job.sdlxliff` into `job.scored.sdlxliff`, which its own tool opens."""
+    path = PurePosixPath(re.sub(r"(?i)\.gz$", "", name))
+    suffix = path.suffix if path.suffix and form != "jsonl" else f".{form}"
+    return f"{path.stem}.scored{suffix}"
+
 
 MEDIA_TYPES = {"html": "text/html", "bundle": "application/json"} | {
     name: FORMATS[name].media_type for name in (*TABLES, *LOCALISATION) if name != "parquet"
@@ -54,7 +120,7 @@ class FileQuery(BaseModel):
 def read_upload(
     path: Path, query: FileQuery, needs: Collection[Role], pair: str | None, limits: ServeOptions
 ) -> Input:
-    """`path` holds the body, and `pair` is the operator's."""
+    """Read the body that `path` holds, or refuse one past the limits. `pair` is the operator's."""
     given = query.model_dump(exclude={"name", "format", "threshold", "ticket"})
     given["pair"] = query.pair or pair
     given["reference_column"] = [query.reference_column] if query.reference_column else []

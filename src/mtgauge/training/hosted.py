@@ -12,9 +12,9 @@ from mtgauge.core.cache import key_of
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import Output
 from mtgauge.core.versioned import JsonFormat
-from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.protocol import ServiceError
 from mtgauge.models.llm.service import Endpoint
+from mtgauge.models.options import LLMOptions
 from mtgauge.training.labels import JudgeExample
 from mtgauge.training.options import TrainOptions
 

@@ -21,10 +21,10 @@ from mtgauge.models.llm.network import ChatNetwork
 from mtgauge.models.llm.protocol import Message
 from mtgauge.models.llm.trees import Prompt, TokenPath, trees
 from mtgauge.models.llm.weights import ADAPTER_CONFIG, Weights
+from mtgauge.models.options import ModelOptions
 from mtgauge.scoring.judge.distribution import ANSWER_TOKENS
 from mtgauge.scoring.judge.numerals import Numerals
 from mtgauge.scoring.judge.prompts import LEAD
-from mtgauge.scoring.options import ModelOptions
 from mtgauge.training.labels import JudgeExample
 from mtgauge.training.loop import TrainingLoop
 from mtgauge.training.options import JudgeLoss, TrainOptions

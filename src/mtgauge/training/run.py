@@ -11,9 +11,10 @@ from mtgauge.core.segments import Progress
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.ratings import Numbers
 from mtgauge.models.gauge.model import BUILT_IN, Base, Model, find_model, load_model
+from mtgauge.models.options import ModelOptions
 from mtgauge.scoring.gauge import Gauge
 from mtgauge.scoring.judge.prompts import save_prompts, scoring_prompts
-from mtgauge.scoring.options import JudgePromptOptions, MetricOptions, ModelOptions
+from mtgauge.scoring.options import JudgePromptOptions, MetricOptions
 from mtgauge.scoring.penalties import Penalised
 from mtgauge.training import labels
 from mtgauge.training.options import TrainOptions

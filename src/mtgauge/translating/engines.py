@@ -13,11 +13,11 @@ from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Flag, Segment, errors_among
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.text import InputFile
-from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.protocol import Meter
+from mtgauge.models.options import LLMOptions, split_spec
 from mtgauge.translating.checks import Checked, output_flags
 from mtgauge.translating.linewise import Command, Linewise
-from mtgauge.translating.options import EngineKind, TranslateOptions, split_spec
+from mtgauge.translating.options import EngineKind, TranslateOptions
 from mtgauge.translating.protocol import Translator
 
 if TYPE_CHECKING:

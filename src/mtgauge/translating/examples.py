@@ -87,14 +87,11 @@ def across_documents(pools: Pools, seed: int) -> Strategy:
     """DR takes a sentence from each of several documents, and more only if they are too few."""
 
     def make(pair: Pair) -> list[ExamplePair]:
-        rng, documents = (
-            random.Random(seed),
-            pools(pair).pool.sample_documents(FIXED_SET_SIZE, seed),
-        )
+        rng = random.Random(seed)
+        documents = pools(pair).pool.sample_documents(FIXED_SET_SIZE, seed)
         drawn = [rng.sample(document, min(len(document), 200)) for document in documents]
-        return [one[turn] for turn in range(200) for one in drawn if turn < len(one)][
-            :FIXED_SET_SIZE
-        ]
+        in_turns = [one[turn] for turn in range(200) for one in drawn if turn < len(one)]
+        return in_turns[:FIXED_SET_SIZE]
 
     return _fixed(make)
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.options import changed, check_choices, check_ranges, named_files
-from mtgauge.models.llm.options import LLMOptions
+from mtgauge.core.options import changed, check_choices, check_ranges, make_lists, named_files
+from mtgauge.models.options import LLMOptions, split_spec
 from mtgauge.reranking.options import usual_metric
 from mtgauge.scoring.options import LEXICAL, JudgeOptions, ReferenceFreeOptions
 
@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     from mtgauge.scoring.custom import MetricLike
     from mtgauge.translating.protocol import Translator
 
-Strategy = Literal["random", "quality", "similar", "document-random", "document-first", "history"]
+StrategyName = Literal[
+    "random", "quality", "similar", "document-random", "document-first", "history"
+]
 PoolFilter = Literal["similarity", "gauge", "rules"]
 Route = Literal["threshold", "best", "missing"]
 EngineKind = Literal["hosted-llm", "local-llm", "encoder-decoder", "command", "memory"]
 """The kinds of engine that have options of their own."""
 
-PAPER_NAMES = dict(zip(("rr", "qr", "qs", "dr", "df", "dh"), get_args(Strategy), strict=True))
+PAPER_NAMES = dict(zip(("rr", "qr", "qs", "dr", "df", "dh"), get_args(StrategyName), strict=True))
 USUAL_SHOTS = 5
 
 
@@ -51,12 +53,11 @@ class PromptOptions:
     def __post_init__(self) -> None:
         ranges = {"window": (1, 1000), "shots": (0, 200), "seed": (0, 2**31)}
         check_ranges(self, {**ranges, "temperature": (0, 2)})
-        if isinstance(self.pool, str | os.PathLike):
-            object.__setattr__(self, "pool", (self.pool,))
+        make_lists(self, "pool")
         if self.examples:
             name = self.examples.lower()
             object.__setattr__(self, "examples", PAPER_NAMES.get(name, name))
-        check_choices(self, examples=Strategy, pool_filter=PoolFilter)
+        check_choices(self, examples=StrategyName, pool_filter=PoolFilter)
         if self.style and self.style.encode(errors="replace").decode() != self.style:
             raise InputError(f"{option('style')} is not valid Unicode. Set the terminal to UTF-8.")
         if len(self.pool) > 3:
@@ -156,12 +157,6 @@ class TranslateOptions:
     def files(self) -> list[str | None]:
         """The files that these options tell a run to read, which no output may replace."""
         return [*self.prompting.pool, self.prompting.glossary, *named_files(self.models)]
-
-
-def split_spec(engine: object) -> tuple[str, str]:
-    """Return the kind and the argument of a SPEC. Both are empty for anything but a string."""
-    kind, _, argument = engine.partition(":") if isinstance(engine, str) else ("", "", "")
-    return kind.strip().lower(), argument.strip()
 
 
 def refuse_unused(options: TranslateOptions, kinds: Collection[EngineKind]) -> None:

@@ -26,7 +26,7 @@ LINE_COLUMNS = {"source", "document"}
 
 
 class TranslationOutput:
-    """Where a run's translations go, and in which format.
+    """The destination and the format of a run's translations.
 
     Making one refuses a format that does not fit the input, and a path that would replace one of
     its files, other than its own table or localisation file. The keywords add columns to a table.

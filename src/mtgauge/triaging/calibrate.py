@@ -90,7 +90,7 @@ class Calibrator:
                 f"No segment of {segments.name} has both a translation and a judgement."
             )
         if cascade:
-            rows = _asked(rows, scorers[1], progress)
+            rows = _with_second_scores(rows, scorers[1], progress)
         failures = [s.reason for row in rows for s in row.result.scores.values() if s.failed]
         if failures:
             log.warning(
@@ -141,7 +141,7 @@ def _by_pair(rows: Iterable[_Row]) -> dict[Pair | None, list[_Row]]:
 
 
 def _once_each(rows: list[_Row]) -> list[_Row]:
-    """A segment's rows may be those of its raters, which are not independent draws."""
+    """Merge the rows that rate one segment, since several raters are not independent draws."""
     same = defaultdict(list)
     for index, row in enumerate(rows):
         segment = row.result.segment
@@ -150,7 +150,8 @@ def _once_each(rows: list[_Row]) -> list[_Row]:
         log.warning(
             "The %d judgements are of only %d segments. Each counts once, as bad if at least "
             "half of its judgements say so.",
-            *(len(rows), len(same)),
+            len(rows),
+            len(same),
         )
     return [
         _Row(repeats[0].result, 2 * sum(row.bad for row in repeats) >= len(repeats), len(repeats))
@@ -158,20 +159,22 @@ def _once_each(rows: list[_Row]) -> list[_Row]:
     ]
 
 
-def _asked(rows: Sequence[_Row], scorer: Scorer, progress: Progress | None) -> list[_Row]:
-    """The band is not known yet, so the second metric scores all that a threshold may accept."""
+def _with_second_scores(
+    rows: Sequence[_Row], scorer: Scorer, progress: Progress | None
+) -> list[_Row]:
+    """Add the second metric's score to every row that may be accepted, as no band is known yet."""
     rows, done = list(rows), 0
-    open_rows = [
+    acceptable = [
         index for index, row in enumerate(rows) if acceptable_score(row.result) is not None
     ]
-    for chunk in chunked(open_rows, scorer.metric.chunk_size):
+    for chunk in chunked(acceptable, scorer.metric.chunk_size):
         answers = scorer.score([rows[index].result.segment for index in chunk])
         for index, score in zip(chunk, answers, strict=True):
             result = rows[index].result
             both = {**result.scores, scorer.metric.name: score}
             rows[index] = rows[index]._replace(result=result.replace(scores=both))
         if progress:
-            progress(done := done + len(chunk), len(open_rows))
+            progress(done := done + len(chunk), len(acceptable))
     return rows
 
 

@@ -118,7 +118,7 @@ class Joint:
 
 
 class _Ranks:
-    """From scores to ranks and back: 0 to 1 over the scores seen, and linear beyond them."""
+    """A map between scores and ranks, which run from 0 to 1 over the scores seen, and on beyond."""
 
     def __init__(self, scores: Floats) -> None:
         values, counts = np.unique(scores, return_counts=True)

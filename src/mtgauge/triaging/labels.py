@@ -73,7 +73,8 @@ def reviewed_texts(segments: Input, path: PathLike) -> list[str]:
     if unread:
         log.warning(
             "%d unchanged segments of %s are locked or not confirmed, so they count as unread.",
-            *(len(unread), path),
+            len(unread),
+            path,
         )
     return [f.translation if f and i not in unread else "" for i, f in enumerate(finals)]
 
@@ -131,7 +132,10 @@ def _by_number(values: Floats, name: str, bound: BoundOptions) -> tuple[Floats, 
     if len(known) and bad.sum() in (0, len(known)):
         log.warning(
             "%s segment has %s: the values run from %g to %g. Is that the right scale?",
-            *("Every" if bad.any() else "No", meaning, known.min(), known.max()),
+            "Every" if bad.any() else "No",
+            meaning,
+            known.min(),
+            known.max(),
         )
     return np.where(np.isnan(values), math.nan, bad), meaning
 
@@ -161,7 +165,7 @@ def _by_label(cells: Sequence[str], named: Iterable[Any]) -> tuple[Floats, str]:
 
 
 def _label(cell: str) -> str:
-    """Spreadsheets and data frames write 1 as 1.0."""
+    """Return a cell as a label to compare. Spreadsheets and data frames write 1 as 1.0."""
     text = cell.strip().casefold()
     return f"{float(text.replace(',', '.')):g}" if NUMBER.fullmatch(text) else text
 
@@ -180,7 +184,7 @@ def _by_edits(segments: Input, given: Cells, bound: BoundOptions) -> tuple[Float
 
 
 def _cells(segments: Input, given: Cells, name: str) -> list[str]:
-    """Post-edits may be in an XLIFF, TMX or PO file, as it came back from review."""
+    """Return one text a segment, from a list, a column, lines or a reviewed localisation file."""
     if not isinstance(given, str | os.PathLike):
         values = as_list(given, name, len(segments))
         return ["" if isinstance(v, float) and math.isnan(v) else cell_text(v) for v in values]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mtgauge.core.errors import InputError, option
+from mtgauge.core.options import make_lists
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +30,7 @@ class BoundOptions:
     """About what share of the segments the cascade may be asked about."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.bad_label, list | tuple | set):
-            object.__setattr__(self, "bad_label", (self.bad_label,))
+        make_lists(self, "bad_label")
         limits = [limit for limit in (self.bad_below, self.bad_above) if limit is not None]
         if len(limits) + bool(self.bad_label) > 1:
             names = f"{option('bad_below')}, {option('bad_above')} and {option('bad_label')}"

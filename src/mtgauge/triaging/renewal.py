@@ -85,7 +85,7 @@ def misfit(terms: Terms, scales: Sequence[Scale], checks: str, exact: bool) -> s
 
 
 def _parts(signature: str, exact: bool) -> set[str]:
-    """BLEU's and TER's signatures have a part for each tokenizer, and a run may need only one."""
+    """Split a signature into one part for each tokenizer, of which a run may need only one."""
     parts = re.split(r" (?=nrefs:)", signature.removesuffix("|doc:joined"))
     joined = "|doc:joined" if signature.endswith("|doc:joined") else ""
     return {(part if exact else FOLLOWS_INPUT.sub("", part)) + joined for part in parts}

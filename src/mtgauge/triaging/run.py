@@ -2,21 +2,22 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
-from mtgauge.core.languages import Pair
+from mtgauge.core.languages import Pair, agree, same_language
 from mtgauge.core.options import check_keywords, take
-from mtgauge.core.segments import Progress, Result, Score, chunked
+from mtgauge.core.segments import Progress, Result, Score, Segment, chunked
 from mtgauge.formats.inputs import Input
 from mtgauge.scoring.custom import PREFIX, MetricLike
 from mtgauge.scoring.evaluator import Evaluator
 from mtgauge.scoring.options import MetricOptions
-from mtgauge.scoring.pairs import covering, pair_for_text, pair_of_text
+from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.scoring.results import Stream
 from mtgauge.triaging.policy import Band, Policy, Rule, Scale
@@ -97,6 +98,7 @@ class Triage:
         """Return the pair to assume where none is named, and the rule for each pair."""
         pairs, sample = segments.pairs, segments.sample
         known = self.policy.pairs if self.policy else {}
+        assumed: Pair | None
         if sample and known and None not in known:
             assumed = pair_for_text(sample, known)
         else:
@@ -146,7 +148,7 @@ def decide(
     unasked = 0
     for chunk in chunked(results, CHUNK if cascade else 1):
         chunk_rules = [rules.get(result.segment.pair, Rule(None)) for result in chunk]
-        decided = [_first(*both, scale) for both in zip(chunk, chunk_rules, strict=True)]
+        decided = [_by_threshold(*both, scale) for both in zip(chunk, chunk_rules, strict=True)]
         bands = {
             index: band
             for index, rule in enumerate(chunk_rules)
@@ -159,7 +161,7 @@ def decide(
             scores = cascade.scorer.score([chunk[i].segment for i in asked]) if asked else []
             answers = dict(zip(asked, scores, strict=True))
             for index, band in bands.items():
-                decided[index] = _second(decided[index], answers.get(index), band, cascade)
+                decided[index] = _by_cascade(decided[index], answers.get(index), band, cascade)
         yield from decided
     if unasked:
         log.warning(
@@ -169,7 +171,7 @@ def decide(
         )
 
 
-def _first(result: Result, rule: Rule, scale: Scale) -> Result:
+def _by_threshold(result: Result, rule: Rule, scale: Scale) -> Result:
     name = next(iter(result.scores))
     if (value := acceptable_score(result)) is None:
         flags = ", ".join(dict.fromkeys(flag.name for flag in result.errors))
@@ -186,7 +188,7 @@ def _doubtful(result: Result, band: Band, scale: Scale) -> bool:
     return result.decision == "review" and value is not None and scale.reaches(value, band.edge)
 
 
-def _second(result: Result, score: Score | None, band: Band, cascade: Cascade) -> Result:
+def _by_cascade(result: Result, score: Score | None, band: Band, cascade: Cascade) -> Result:
     name = cascade.scorer.metric.name
     if score is None:
         return result.replace(reason=f"It is doubtful, and the budget for {name} is spent.")
@@ -205,3 +207,53 @@ def _compared(result: Result, name: str, value: float, threshold: float, scale: 
     digits = next((n for n in range(3, 17) if f"{value:.{n}g}" != f"{threshold:.{n}g}"), 3)
     reason = f"{name} {value:.{digits}g} is {better if accepted else worse} {threshold:.{digits}g}."
     return result.replace(decision="accept" if accepted else "review", reason=reason)
+
+
+def pair_for_text(segments: Sequence[Segment], known: Collection[Pair | None]) -> Pair:
+    """Return the one of a policy's pairs that text with no named pair can be in."""
+    fitting = [pair for pair in known if pair and not _contradicts(segments, pair)]
+    if len(fitting) != 1:
+        fault = "could be in more than one" if fitting else "reads as another pair"
+        raise InputError(
+            f"The policy is for {_listed(known)}, and the text {fault}. "
+            f"Name its languages with {option('pair')}."
+        )
+    log.info("No language pair is named, so the policy's %s is assumed.", fitting[0])
+    return fitting[0]
+
+
+def covering(pair: Pair, known: Collection[Pair | None]) -> Pair:
+    """Return the one of a policy's pairs that holds for `pair`: en-de for en-US:de-CH."""
+    if pair in known:
+        return pair
+    fitting = [other for other in known if other and _covers(other, pair)]
+    if len(fitting) > 1:
+        raise InputError(f"{pair} could be any of the policy's {_listed(fitting)}. Say which.")
+    if not fitting:
+        raise InputError(
+            f"The policy is for {_listed(known)}, not for {pair}. "
+            f"Calibrate on a sample of {pair}, and name the pair with {option('pair')}."
+        )
+    return fitting[0]
+
+
+def _covers(known: Pair, pair: Pair) -> bool:
+    """Say whether a rule for `known` holds for `pair`. The source's region does not matter."""
+    same_source = same_language(known.source, pair.source, script=True)
+    return same_source and agree(known.target, pair.target)
+
+
+def _contradicts(segments: Sequence[Segment], pair: Pair) -> bool:
+    """Tell whether the text is in another pair. A few odd segments are for the checks to flag."""
+    from mtgauge.core.identify import is_language
+
+    sides = [s.source for s in segments], [s.translation for s in segments]
+    for texts, tag in zip(sides, pair, strict=True):
+        verdicts = Counter(is_language(text, tag) for text in texts)
+        if verdicts[False] > max(2, verdicts[True]):
+            return True
+    return False
+
+
+def _listed(pairs: Iterable[Pair | None]) -> str:
+    return ", ".join(str(pair or "text in unnamed languages") for pair in pairs) or "no pair"

@@ -62,7 +62,7 @@ class Stages:
         return self.evaluator.needs | {"translation"}
 
     def scales(self, scorers: Sequence[Scorer]) -> list[Scale]:
-        """Call it after the input's checks, as a hosted judge may send a trial request."""
+        """Return each stage's scale. Check the input first, as a judge may send a trial request."""
         return [
             Scale(name, scorer.signature, scorer.metric.higher_is_better)
             for name, scorer in zip(self._names, scorers, strict=True)

@@ -177,7 +177,8 @@ class CometModel:
         runs = (list(run) for wrong, run in groupby(range(size), lambda i: chosen[i] > 0) if wrong)
         return tuple(
             Span(
-                *(offsets[run[0]][0], offsets[run[-1]][1]),
+                offsets[run[0]][0],
+                offsets[run[-1]][1],
                 severity=names[chosen[run[0]] - 1],
                 confidence=round(fmean(probabilities[index] for index in run), 4),
             )

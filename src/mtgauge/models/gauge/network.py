@@ -8,9 +8,9 @@ import transformers
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from mtgauge.models.devices import quiet_transformers
 from mtgauge.models.gauge.head import FEATURES, apply_heads
 from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model, Shape
-from mtgauge.models.loading import quiet_transformers
 
 HIDDEN_UNITS = 256
 # cuDNN's attention is left out: it plans anew for each batch shape, and ours all differ.

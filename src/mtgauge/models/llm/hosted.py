@@ -8,12 +8,12 @@ from typing import Any
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import option
-from mtgauge.models.llm.dialect import FIRST_PARTY, OPENROUTER, ApiDialect, Negotiation
-from mtgauge.models.llm.options import LLMOptions
+from mtgauge.models.llm.base import LLM, Exchange
 from mtgauge.models.llm.pacing import Throttle, backoff, run_all
 from mtgauge.models.llm.protocol import Meter, ServiceError, Usage, reasoning_advice
 from mtgauge.models.llm.service import LOADING, Endpoint, Fault, ServedModel
-from mtgauge.models.llm.stored import Exchange, StoredLLM
+from mtgauge.models.llm.wire import FIRST_PARTY, OPENROUTER, ApiDialect, Negotiation
+from mtgauge.models.options import LLMOptions
 
 LONGEST_WAIT = 600
 """A service that asks for a longer wait, in seconds, has a quota that is spent for now."""
@@ -27,7 +27,7 @@ INTERRUPTED_RETRIES = 3
 log = logging.getLogger(__name__)
 
 
-class HostedLLM(StoredLLM):
+class HostedLLM(LLM):
     """This back end sends requests on several threads, retries transient faults, and learns the
     service's dialect from its complaints.
     """
@@ -40,7 +40,7 @@ class HostedLLM(StoredLLM):
         usual = OPENROUTER if self._endpoint.is_openrouter else ApiDialect()
         self._dialect = FIRST_PARTY if first_party else usual
         self._cleared: set[str] = set()
-        """Parameters that are known not to be reason the service refuses a request."""
+        """Parameters that are known not to be why the service refuses a request."""
         effort = options.reasoning_effort
         self._always = {"model": model} | ({"reasoning_effort": effort} if effort else {})
         self._throttle = Throttle(options.concurrency)
@@ -87,7 +87,7 @@ class HostedLLM(StoredLLM):
                 self._give_up()
 
     def _ask(self, exchange: Exchange, stop: threading.Event) -> str | None:
-        """Add one completion to the exchange, or say reason none came."""
+        """Add one completion to the exchange, or say why none came."""
         attempt, learned, negotiation = 0, None, Negotiation()
         parameters: set[str] = set()
         while True:
@@ -159,7 +159,7 @@ class HostedLLM(StoredLLM):
     def _wait_to_retry(self, fault: Fault, attempt: int, stop: threading.Event) -> bool:
         """Wait and return True if the request should be sent again. Raise if none can succeed."""
         address, retries = self._endpoint.address, self.options.retries
-        # A key that has worked is not reason one request is forbidden.
+        # A key that has worked is not why one request is forbidden.
         if not (fault.status == 403 and self._answered) or fault.is_about_account:
             self._endpoint.stop_if_hopeless(fault)
         if not fault.transient:

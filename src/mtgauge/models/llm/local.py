@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import needs_extra
 from mtgauge.models.batching import token_batches
-from mtgauge.models.llm.options import LLMOptions, ModelSettings
+from mtgauge.models.llm.base import LLM, Exchange
 from mtgauge.models.llm.protocol import Meter
-from mtgauge.models.llm.stored import Exchange, StoredLLM
 from mtgauge.models.llm.weights import Weights
+from mtgauge.models.options import LLMOptions, ModelOptions
 
 if TYPE_CHECKING:
     from mtgauge.models.llm.network import ChatNetwork
@@ -21,14 +21,14 @@ BATCH_ROWS, BATCH_TOKENS = 64, 16_384
 PURPOSE = "An LLM that runs here"
 
 
-class LocalLLM(StoredLLM):
+class LocalLLM(LLM):
     """This back end generates replies with transformers, in batches of prompts of like length."""
 
     def __init__(
         self,
         name: str,
         options: LLMOptions,
-        settings: ModelSettings,
+        settings: ModelOptions,
         store: Store | None,
         meter: Meter,
     ) -> None:

@@ -11,12 +11,11 @@ import transformers
 from jinja2 import TemplateError
 from torch import Tensor
 
-from mtgauge.core.errors import InputError, ModelError
-from mtgauge.models.devices import number_format, set_threads, torch_device
-from mtgauge.models.llm.options import ModelSettings
+from mtgauge.core.errors import InputError, ModelError, first_line
+from mtgauge.models.devices import number_format, quiet_transformers, set_threads, torch_device
 from mtgauge.models.llm.protocol import Message, Request
 from mtgauge.models.llm.weights import Weights
-from mtgauge.models.loading import quiet_transformers
+from mtgauge.models.options import ModelOptions
 
 
 class CausalNetwork:
@@ -24,7 +23,7 @@ class CausalNetwork:
 
     kind = "causal language model"
 
-    def __init__(self, weights: Weights, settings: ModelSettings, dtype: torch.dtype) -> None:
+    def __init__(self, weights: Weights, settings: ModelOptions, dtype: torch.dtype) -> None:
         self.device, self.dtype = torch_device(settings.device), dtype
         set_threads(settings.threads)
         base = (weights.base or weights).folder
@@ -42,8 +41,9 @@ class CausalNetwork:
                     adapted = PeftModel.from_pretrained(self.model, weights.folder)
                     self.model = adapted.merge_and_unload()
         except Exception as error:  # Each library, and each file format, has errors of its own.
-            reason = str(error).strip().split("\n")[0]
-            raise ModelError(f"Cannot load {weights.name} as a {self.kind}: {reason}") from error
+            raise ModelError(
+                f"Cannot load {weights.name} as a {self.kind}: {first_line(error)}."
+            ) from error
         self.model.to(self.device).eval().requires_grad_(False)
         self.config = self.model.config.get_text_config()
         self.context: int = getattr(self.config, "max_position_embeddings", None) or 2**31
@@ -54,7 +54,7 @@ class ChatNetwork(CausalNetwork):
 
     kind = "chat model"
 
-    def __init__(self, weights: Weights, settings: ModelSettings) -> None:
+    def __init__(self, weights: Weights, settings: ModelOptions) -> None:
         dtype = number_format(settings.device, fast=settings.precision != "float32")
         super().__init__(weights, settings, dtype)
         if not self.tokenizer.chat_template:

@@ -8,8 +8,8 @@ from mtgauge.core.cache import Store, cached_values
 from mtgauge.core.errors import InputError, ModelError, needs_extra, option
 from mtgauge.core.segments import chunked
 from mtgauge.models.batching import token_batches
-from mtgauge.models.llm.options import ModelSettings
 from mtgauge.models.llm.weights import Weights
+from mtgauge.models.options import ModelOptions
 
 if TYPE_CHECKING:
     from mtgauge.models.llm.network import CausalNetwork
@@ -22,7 +22,7 @@ entry of the vocabulary."""
 class LanguageModel:
     """A model from the Hub or a folder, which loads at the first text that is not stored."""
 
-    def __init__(self, name: str, settings: ModelSettings) -> None:
+    def __init__(self, name: str, settings: ModelOptions) -> None:
         if name.lower().startswith("openai:"):
             raise InputError(
                 f"{option('language_model')} takes a model that runs here: a name on the "

@@ -1,4 +1,4 @@
-"""The interface of an LLM: requests, replies, and the count of tokens that they spend.
+"""The plain data of an LLM: requests, replies, and the count of tokens that they spend.
 
 Every scorer imports this module, so it loads nothing heavy.
 """
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field
 from itertools import accumulate
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from mtgauge.core.errors import MtgaugeError, option
 from mtgauge.models.llm.text import without_reasoning
@@ -132,45 +132,6 @@ class Usage:
 
 Accept = Callable[[Request, Reply], bool]
 """Says whether a stored reply is good enough to be used again."""
-
-
-class LLM(Protocol):
-    """An LLM answers chat requests, from the store where it can.
-
-    Making one is cheap: no model loads, and no text is sent, until a reply is not stored.
-    """
-
-    @property
-    def signature(self) -> str:
-        """The signature identifies the model and where it runs, and never holds a key.
-
-        A server may be asked which model it has loaded.
-        """
-
-    @property
-    def last_signature(self) -> str:
-        """This is `signature` with nothing sent: a server's model is the one last seen there."""
-
-    @property
-    def usage(self) -> Usage:
-        """The requests and tokens that were spent so far."""
-
-    def complete(self, requests: Sequence[Request], accept: Accept | None = None) -> list[Reply]:
-        """Return one reply for each request, in order.
-
-        Each is stored as it comes, and equal requests share one.
-        A stored reply that `accept` turns down is asked for again, once. Past the token budget,
-        requests fail without being sent. Raises `ServiceError` where none can succeed.
-        """
-
-    def stored_reply(self, request: Request) -> Reply | None:
-        """Return the reply if the store has all of it. Nothing is sent, as a dry run needs."""
-
-    def forget(self, requests: Sequence[Request]) -> None:
-        """Drop the stored replies to these requests, so that a later run asks again."""
-
-    def estimate(self, requests: Sequence[Request], accept: Accept | None = None) -> Usage:
-        """Return what `complete` would spend, with replies at their longest. Nothing is sent."""
 
 
 class Meter:

@@ -14,9 +14,9 @@ from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, url
 
 from mtgauge.core.cache import Store, key_of
 from mtgauge.core.errors import InputError, option
-from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.pacing import backoff
 from mtgauge.models.llm.protocol import ServiceError, cut_off_reasoning
+from mtgauge.models.options import LLMOptions
 
 if TYPE_CHECKING:
     import openai
@@ -166,9 +166,8 @@ class Endpoint:
         if not (self._key.isascii() and self._key.isprintable()):
             raise ServiceError(f"The key in {variable} holds characters that no key has.")
         headers: dict[str, Any] = {}
-        if (
-            not self._uses_sdk_variables
-        ):  # The SDK would send these from the environment to any address.
+        # The SDK would send these from the environment to any address.
+        if not self._uses_sdk_variables:
             custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
             names = [line.partition(":")[0].strip() for line in custom if ":" in line]
             for name in ("OpenAI-Organization", "OpenAI-Project", *names):

@@ -2,14 +2,15 @@
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError, option
-from mtgauge.models.llm.options import LLMOptions, ModelSettings
-from mtgauge.models.llm.protocol import LLM, Meter
+from mtgauge.models.llm.base import LLM
+from mtgauge.models.llm.protocol import Meter
+from mtgauge.models.options import LLMOptions, ModelOptions, split_spec
 
 
 def make_llm(
     spec: str,
     options: LLMOptions,
-    settings: ModelSettings,
+    settings: ModelOptions,
     store: Store | None,
     meter: Meter | None = None,
 ) -> LLM:
@@ -27,11 +28,11 @@ def make_llm(
 
 def parse_spec(spec: str) -> tuple[str, str]:
     """Return the kind, `openai` or `hf`, and the model's name, which may hold colons itself."""
-    kind, _, name = spec.partition(":")
-    if kind.lower() not in ("openai", "hf") or not name.strip():
+    kind, name = split_spec(spec)
+    if kind not in ("openai", "hf") or not name:
         raise InputError(
             f"'{spec}' names no LLM. Write openai:MODEL for a service (with "
             f"{option('base_url')} for any but OpenAI's), or hf:REPO_OR_FOLDER for a model that "
             "runs here."
         )
-    return kind.lower(), name.strip()
+    return kind, name

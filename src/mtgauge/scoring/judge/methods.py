@@ -7,8 +7,9 @@ from dataclasses import replace
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Segment
+from mtgauge.models.llm.base import LLM
 from mtgauge.models.llm.local import LocalLLM
-from mtgauge.models.llm.protocol import LLM, Reply, Request, ServiceError, Usage
+from mtgauge.models.llm.protocol import Reply, Request, ServiceError, Usage
 from mtgauge.scoring.judge.distribution import leading_digits
 from mtgauge.scoring.judge.prompts import LEAD, Prompts
 from mtgauge.scoring.judge.readers import (

@@ -132,8 +132,8 @@ class Prompts:
         """Return the prompts' part of a signature, for an input with references or without."""
         digest = key_of(self.template.text, self.steps).hex()[:8]
         steps = "+steps" if self.steps else ""
-        wanted = self.use_reference and self.template.names & {"reference", "references"}
-        references = "shown" if wanted and has_references else "unused"
+        can_show = self.use_reference and self.template.names & {"reference", "references"}
+        references = "shown" if can_show and has_references else "unused"
         shots = self.examples.signature if self.examples else 0
         return f"prompt:{digest}{steps}|refs:{references}|shots:{shots}"
 

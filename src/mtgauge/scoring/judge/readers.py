@@ -23,8 +23,9 @@ from mtgauge.core.cache import key_of
 from mtgauge.core.errors import option
 from mtgauge.core.segments import chunked
 from mtgauge.models.batching import token_batches
+from mtgauge.models.llm.base import LLM
 from mtgauge.models.llm.local import LocalLLM
-from mtgauge.models.llm.protocol import LLM, Choice, Reply, Request, Token, Usage
+from mtgauge.models.llm.protocol import Choice, Reply, Request, Token, Usage
 from mtgauge.scoring.judge.distribution import (
     ANSWER_TOKENS,
     Distribution,

@@ -9,8 +9,9 @@ from functools import cached_property
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError, ModelError, option
 from mtgauge.core.segments import Metric, Score, Segment, chunked
+from mtgauge.models.llm.base import LLM
 from mtgauge.models.llm.local import LocalLLM
-from mtgauge.models.llm.protocol import LLM, Message, Meter, Reply, Request, Usage
+from mtgauge.models.llm.protocol import Message, Meter, Reply, Request, Usage
 from mtgauge.models.llm.spec import make_llm
 from mtgauge.scoring.judge.distribution import Distribution
 from mtgauge.scoring.judge.examples import ExampleChooser, read_examples
@@ -122,7 +123,7 @@ class Judge(Scorer):
 
 
 class _WithoutReferences(Wrapper):
-    """For an input with no reference to show, the signature says that none was used."""
+    """This wrapper's signature says that no reference was used, for an input that has none."""
 
     def __init__(self, judge: Judge) -> None:
         super().__init__(judge)

@@ -6,7 +6,8 @@ from itertools import chain, zip_longest
 
 from mtgauge.core.cache import Store, key_of
 from mtgauge.core.segments import Flag, chunked
-from mtgauge.models.llm.protocol import LLM, Accept, Reply, Request, Usage
+from mtgauge.models.llm.base import LLM
+from mtgauge.models.llm.protocol import Accept, Reply, Request, Usage
 from mtgauge.translating.checks import FindFlags
 from mtgauge.translating.examples import History, Strategy, pick
 from mtgauge.translating.prompted.prompt import (
@@ -28,7 +29,7 @@ from mtgauge.translating.protocol import Source, Translation
 WINDOW_VERSION = 1
 """Part of the key under which a window that took more than one request is stored."""
 MAX_HISTORY_BATCH = 32
-OWN_WORDS = Flag("refusal", "This may hold the model's own words, which are no translation.")
+COMMENTARY = Flag("refusal", "This may hold the model's own words, which are no translation.")
 
 Results = dict[int, Draft | Rejection]
 """The best result so far for each source, by its number."""
@@ -171,7 +172,7 @@ class LLMTranslator:
         finding = self.meaning.of(source.text.strip(), draft.text)
         if finding == "unrelated":
             return Rejection(REFUSED, draft.text)
-        return draft._replace(flags=(OWN_WORDS,)) if finding == "adds" else draft
+        return draft._replace(flags=(COMMENTARY,)) if finding == "adds" else draft
 
     def _flagged(self, source: Source, text: str) -> Draft:
         return Draft(text, flags=self.find_flags(source.with_translation(text)))
@@ -193,7 +194,7 @@ class LLMTranslator:
                 self.llm.forget([*map(self.prompter.request, tries), question])
                 continue
             draft = self._flagged(source, text)
-            flags = draft.flags if verdict else (*draft.flags, OWN_WORDS)
+            flags = draft.flags if verdict else (*draft.flags, COMMENTARY)
             results[source.number] = draft._replace(flags=flags)
 
     def _is_useful(self, queries: Mapping[Request, WindowQuery]) -> Accept:
@@ -271,10 +272,10 @@ def _better(earlier: Draft | Rejection | None, later: Draft | Rejection) -> Draf
 
 def _suspect_text(result: Draft | Rejection | None) -> str | None:
     if isinstance(result, Draft):
-        return result.text if OWN_WORDS in result.flags else None
+        return result.text if COMMENTARY in result.flags else None
     return result.suspect if result else None
 
 
 def _text_to_store(result: Draft | Rejection) -> str | None:
     """Leave a suspect text out, since a rerun could not tell from it alone that it needs a flag."""
-    return result.text if isinstance(result, Draft) and OWN_WORDS not in result.flags else None
+    return result.text if isinstance(result, Draft) and COMMENTARY not in result.flags else None

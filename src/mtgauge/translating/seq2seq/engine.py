@@ -19,7 +19,7 @@ from mtgauge.core.errors import InputError, ModelError, option
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import chunked
 from mtgauge.core.text import UNSPACED, split_sentences
-from mtgauge.scoring.options import ModelOptions
+from mtgauge.models.options import ModelOptions
 from mtgauge.translating.options import EngineOptions
 from mtgauge.translating.seq2seq.directions import Direction, direction
 from mtgauge.translating.seq2seq.files import CONVERTIBLE, Seq2SeqFiles
@@ -130,7 +130,7 @@ def _max_output_tokens(batch: Sequence[Tokens], files: Seq2SeqFiles) -> int:
 
 
 def _precision(options: ModelOptions) -> str:
-    return "int8" if options.device == "cpu" and options.precision != "float32" else "float32"
+    return "int8" if options.is_int8 else "float32"
 
 
 class FastDecoder:
@@ -201,7 +201,7 @@ class TorchDecoder:
     def decode(self, inputs: Sequence[Tokens], search: SearchSettings) -> list[Tokens]:
         import torch
 
-        from mtgauge.models.loading import quiet_transformers
+        from mtgauge.models.devices import quiet_transformers
 
         tokenizer, outputs = self._tokenizer, list[Tokens]()
         keywords: dict[str, Any] = {"num_beams": search.beam, "do_sample": False}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mtgauge.core.cache import cached_folder, key_of
-from mtgauge.core.errors import ModelError, MtgaugeError, needs_extra
+from mtgauge.core.errors import ModelError, MtgaugeError, first_line, needs_extra
 from mtgauge.core.files import cache_folder
 from mtgauge.core.hub import download, downloaded
 
@@ -37,15 +37,14 @@ class Seq2SeqFiles:
         with needs_extra("torch", "Preparing an encoder-decoder"):
             import transformers
 
-            from mtgauge.models.loading import quiet_transformers
+            from mtgauge.models.devices import quiet_transformers
         try:
             with quiet_transformers(), warnings.catch_warnings(action="ignore"):
                 yield transformers
         except MtgaugeError:
             raise
         except Exception as error:  # Each library, and each file format, has errors of its own.
-            reason = str(error).strip().split("\n")[0]
-            raise ModelError(f"Cannot load {self.name}: {reason}") from error
+            raise ModelError(f"Cannot load {self.name}: {first_line(error)}.") from error
 
     def load(self, kind: str, **keywords: Any) -> Any:
         """Load the class of transformers that `kind` names. No code of the model's own is run."""

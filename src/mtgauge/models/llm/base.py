@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mtgauge.core.cache import Store, key_of
-from mtgauge.models.llm.options import LLMOptions
 from mtgauge.models.llm.protocol import Accept, Choice, Meter, Reply, Request, Usage
 from mtgauge.models.llm.wire import read_reply, read_usage
+from mtgauge.models.options import LLMOptions
 
 FORMAT_VERSION = 1
 """A stored reply is the list of chat completions, as they came, that hold its choices so far."""
@@ -52,18 +52,27 @@ class Exchange:
         return Reply(tuple(self.choices[: self.request.n]), None, self.prompt_tokens)
 
 
-class StoredLLM(ABC):
-    """This class implements `LLM` over the store. A back end adds `signature` and `_finish`."""
+class LLM(ABC):
+    """An LLM answers chat requests, from the store where it can.
+
+    A back end adds `signature` and `_finish`. Making one is cheap: no model loads, and no text is
+    sent, until a reply is not stored.
+    """
 
     def __init__(self, options: LLMOptions, store: Store | None, meter: Meter) -> None:
         self.options, self.store, self.meter = options, store, meter
 
     @property
     @abstractmethod
-    def signature(self) -> str: ...
+    def signature(self) -> str:
+        """The signature identifies the model and where it runs, and never holds a key.
+
+        A server may be asked which model it has loaded.
+        """
 
     @property
     def last_signature(self) -> str:
+        """This is `signature` with nothing sent: a server's model is the one last seen there."""
         return self.signature
 
     def _former_signature(self) -> str | None:
@@ -79,6 +88,12 @@ class StoredLLM(ABC):
         return self.meter.usage
 
     def complete(self, requests: Sequence[Request], accept: Accept | None = None) -> list[Reply]:
+        """Return one reply for each request, in order.
+
+        Each is stored as it comes, and equal requests share one. A stored reply that `accept` turns
+        down is asked for again, once. Past the token budget, requests fail without being sent.
+        Raises `ServiceError` where none can succeed.
+        """
         exchanges = self._look_up(requests, accept, self.signature)
         unfinished = [exchange for exchange in exchanges.values() if exchange.lacking]
         self.meter.add(Usage(stored=len(exchanges) - len(unfinished)))
@@ -87,14 +102,17 @@ class StoredLLM(ABC):
         return [exchanges[request].reply for request in requests]
 
     def stored_reply(self, request: Request) -> Reply | None:
+        """Return the reply if the store has all of it. Nothing is sent, as a dry run needs."""
         exchange = self._look_up([request], None, self.last_signature)[request]
         return None if exchange.lacking else exchange.reply
 
     def forget(self, requests: Sequence[Request]) -> None:
+        """Drop the stored replies to these requests, so that a later run asks again."""
         if self.store:
             self.store.put({_key(self._as_sent(one), self.signature): [] for one in requests})
 
     def estimate(self, requests: Sequence[Request], accept: Accept | None = None) -> Usage:
+        """Return what `complete` would spend, with replies at their longest. Nothing is sent."""
         exchanges = self._look_up(requests, accept, self.last_signature).values()
         return sum((one.cost if one.lacking else Usage(stored=1) for one in exchanges), Usage())
 
