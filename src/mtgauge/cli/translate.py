@@ -64,12 +64,12 @@ def translate(
     """Translate with an LLM or another engine, and route by quality.
 
     Args:
-        file: A table, or an XLIFF, TMX or PO file whose empty targets are to be filled.
+        file: A table, or a localisation file whose missing translations are to be filled in.
         engine: openai:MODEL, hf:REPO_OR_FOLDER, command:PROGRAM, memory:FILE or file:PATH.
         output: The file to write, in the format of its extension; lines of text for any other.
         format: That of the input unless given. Tables also say which engine each segment is from.
         dry_run: Print the requests and tokens that LLMs would take, and send nothing.
-        source: Sources, one a line. The file may be gzipped, or - for standard input.
+        source: Sources, one a line, or an app's source file. It may be gzipped, or - for stdin.
         documents: Each line's document id.
         metric: The metric that chooses between translations. gauge, or chrf with --mbr.
         skip_check: A check of the translations to leave out, such as number.
@@ -148,7 +148,9 @@ def _read(
     from mtgauge.formats.read import read_input
     from mtgauge.formats.text import InputFile
 
-    if (file is None) == (source is None):
+    if file and source:
+        return read_input(file, Files(source=source, documents=documents), reading, ["source"])
+    if file is None and source is None:
         raise errors.InputError(
             f"Give either one file, or sources, one a line, with {errors.option('source')}."
         )

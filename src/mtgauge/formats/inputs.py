@@ -196,6 +196,9 @@ class Input:
     """All that it was read from. No output may replace them, but for that of `snapshot`."""
     snapshot: Snapshot | None = None
     """The file that may take its own results, as it was when it was read."""
+    with_target: "Callable[[PathLike], Input] | None" = None
+    """Where the sources are a file of one language, this pairs them with another target file,
+    which need not exist yet."""
 
     def __iter__(self) -> Iterator[Segment]:
         return self.read()

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -16,13 +17,13 @@ from mtgauge.formats.lines import plain_lines, read_lines
 from mtgauge.formats.named import is_named_set, open_named_set
 from mtgauge.formats.registry import (
     FORMATS,
-    LOCALISATION,
     Format,
     format_of,
     is_localisation,
+    is_monolingual,
     titles,
 )
-from mtgauge.formats.tables import Needs
+from mtgauge.formats.tables import ColumnError, Needs
 from mtgauge.formats.text import InputFile
 
 if TYPE_CHECKING:
@@ -77,6 +78,10 @@ def read_opened(
     whole = [file] if file is not None else files.translation or source
     mains = [opened[path] for path in whole]
     references = [opened[path] for path in files.reference]
+    if any(map(is_monolingual, [*mains, *(opened[path] for path in source)])) and (
+        file is None or files.paths
+    ):
+        return _read_paired(file, files, opened, needs)
     if any(map(is_localisation, mains)):
         if len(opened) > len({*mains, *references}):
             raise InputError(
@@ -95,7 +100,7 @@ def read_opened(
     return replace(
         segments,
         files=tuple(one.snapshot.path for one in opened.values()),
-        snapshot=mains[0].snapshot if segments.original else None,
+        snapshot=mains[0].snapshot if segments.original and not segments.with_target else None,
         encoding=needs.options.encoding,
     )
 
@@ -105,6 +110,8 @@ def read_file(file: InputFile, needs: Needs) -> Input:
     format = format_of(file)
     if not (format and format.packed):
         format = _text_format(file, format)
+    if format.monolingual:
+        return _read_alone(file, needs)
     segments: Input = format.load().read(file, needs)
     segments = replace(segments, format=segments.format or format)
     if any(column.startswith("mtgauge-verdicts") for column in segments.columns):
@@ -124,11 +131,24 @@ def stream_messages(
     """
     from mtgauge.formats.bilingual.units import stream_units
 
+    if source and is_monolingual(source):
+        from mtgauge.formats.resources.pairing import pair_files
+
+        return stream_units(file.name, [pair_files(source, file, options).with_left_over()])
     format = format_of(file)
     if not format or format.kind != "localisation":
-        raise InputError(f"{file.name} is not {titles(LOCALISATION)}.")
-    needs = Needs(("source",), (), options)
+        raise InputError(f"{file.name} is not a localisation file of a known format.")
+    if format.monolingual:
+        raise _lacks_source(file)
+    needs = Needs(["source"], (), options)
     return stream_units(file.name, _text_format(file, format).load().pieces(file, needs))
+
+
+def languages_in(file: InputFile) -> list[str]:
+    """Return the target languages of a string catalog, which holds them all in one file."""
+    from mtgauge.formats.resources.xcstrings import target_languages
+
+    return target_languages(file)
 
 
 def parquet_folder(file: PathLike | None) -> Path | None:
@@ -159,12 +179,56 @@ def _read_localised(files: list[InputFile], references: list[InputFile], needs: 
     from mtgauge.formats.bilingual.parallel import as_systems, with_references
 
     if others := [file.name for file in files if not is_localisation(file)]:
-        raise InputError(
-            f"{others[0]} is not {titles(LOCALISATION)}, as the other translations are."
-        )
+        raise InputError(f"{others[0]} is not a localisation file, as the other translations are.")
     sides = replace(needs, columns=())
     texts = [read_file(file, sides) if is_localisation(file) else file for file in references]
     return as_systems([with_references(read_file(file, needs), texts) for file in files])
+
+
+def _read_alone(file: InputFile, needs: Needs) -> Input:
+    """Read a file of one language that came with no other, which only a source may do."""
+    from mtgauge.formats.resources.pairing import read_pair
+
+    if file.suffix == ".json" and len(list(islice(filter(str.strip, file.lines()), 2))) == 1:
+        with suppress(ColumnError):  # One object on one line is JSON Lines too.
+            table: Input = FORMATS["jsonl"].load().read(file, needs)
+            return replace(table, format=FORMATS["jsonl"])
+    if set(needs.roles) != {"source"}:
+        raise _lacks_source(file)
+    return read_pair(file, None, needs)
+
+
+def _lacks_source(file: InputFile) -> InputError:
+    return InputError(
+        f"{file.name} holds one language. Give it with {option('translation')}, and the source "
+        f"language's file with {option('source')}: the two are paired by key."
+    )
+
+
+def _read_paired(
+    file: PathLike | None, files: Files, opened: dict[PathLike, InputFile], needs: Needs
+) -> Input:
+    """Read files of one language each. With no source, the first reference gives the keys."""
+    from mtgauge.formats.bilingual.parallel import as_systems, with_keyed_references
+    from mtgauge.formats.resources.pairing import read_pair
+
+    targets = [opened[path] for path in (file, *files.translation) if path is not None]
+    references = [opened[path] for path in files.reference]
+    if files.documents is not None:
+        raise InputError(f"{option('documents')} is for line-aligned files, not for an app's.")
+    if files.source is None and ("source" in needs.roles or not references):
+        raise _lacks_source(next(filter(is_monolingual, targets)))
+    source = references[0] if files.source is None else opened[files.source]
+    if not targets:
+        segments = _read_alone(source, needs)
+    else:
+        sides = replace(needs, columns=())
+        texts = [read_pair(source, reference, sides) for reference in references]
+        systems = [read_pair(source, target, needs) for target in targets]
+        has_source = files.source is not None
+        segments = as_systems([with_keyed_references(one, texts, has_source) for one in systems])
+    paths = tuple(one.snapshot.path for one in opened.values())
+    return replace(segments, files=paths, encoding=needs.options.encoding)
 
 
 def _read_aligned(files: Files, opened: dict[PathLike, InputFile], needs: Needs) -> Input:

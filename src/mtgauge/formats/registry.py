@@ -3,7 +3,8 @@
 A format's module is imported only when a file needs it. It has `read(file, needs)`, which checks
 the whole file and returns an `Input`. A table's module also has `write(records, form, output)`. A
 localisation file is only ever written back, through the `original` of its input, and its module
-also has `pieces(file, needs)`, which parses it once.
+also has `pieces(file, needs)`, which parses it once. The module of a monolingual format has only
+`Messages`, its subclass of `resources.messages.Resource`.
 """
 
 import importlib
@@ -11,7 +12,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from mtgauge.formats.text import InputFile
@@ -34,6 +35,10 @@ class Format:
     """Tells whether a file is of this format, whatever its suffix says."""
     packed: bool = False
     """Whether it is compressed binary data, rather than text."""
+    monolingual: bool = False
+    """Whether a file holds one language, and is paired with the source's file."""
+    holds_notes: bool = True
+    """Whether a file has a place for scores and remarks."""
 
     def load(self) -> ModuleType:
         return importlib.import_module(f"mtgauge.formats.{self.module}")
@@ -60,6 +65,18 @@ def _is_po(file: "InputFile") -> bool:
 def _is_named_json(file: "InputFile") -> bool:
     # This is no suffix of the row's, since a .json file must not be written as JSON Lines.
     return file.suffix == ".json"
+
+
+def _is_json_messages(file: "InputFile") -> bool:
+    """Tell one JSON object from JSON Lines, in which the next line begins another."""
+    is_object = re.match(r"(?s)(?:\s++|//[^\r\n]*+|/\*.*?\*/)*+(?:\{|\Z)", file.opening)
+    is_lines = re.match(r"\s*+\{.*\}[ \t]*+[\r\n]\s*+\{", file.opening)
+    return file.suffix in (".json", ".arb") and bool(is_object) and not is_lines
+
+
+def _app_format(name: str, title: str, module: str, *suffixes: str, **more: Any) -> Format:
+    more = {"monolingual": True, "holds_notes": False} | more
+    return Format(name, title, "localisation", module, "text/plain", suffixes, **more)
 
 
 _ROWS = (
@@ -110,6 +127,21 @@ _ROWS = (
         suffixes=(".po", ".pot"),
         recognise=_is_po,
     ),
+    _app_format(
+        "json-messages", "JSON", "resources.json", ".json", ".arb", recognise=_is_json_messages
+    ),
+    _app_format("android", "Android XML", "resources.android", ".xml", root="resources"),
+    _app_format("strings", "Apple's strings", "resources.apple", ".strings"),
+    _app_format(
+        "xcstrings", "a string catalog", "resources.xcstrings", ".xcstrings", monolingual=False
+    ),
+    _app_format("properties", "Java properties", "resources.properties", ".properties"),
+    _app_format("yaml", "YAML", "resources.yaml", ".yml", ".yaml"),
+    _app_format("resx", "RESX", "resources.resx", ".resx", ".resw"),
+    _app_format("qt", "Qt's TS", "bilingual.qt", ".ts", root="TS", monolingual=False),
+    _app_format("fluent", "Fluent", "resources.fluent", ".ftl"),
+    _app_format("srt", "SRT", "resources.subtitles", ".srt"),
+    _app_format("webvtt", "WebVTT", "resources.subtitles", ".vtt"),
     Format("wmt-xml", "WMT's XML", "read-only", "wmt", "application/xml", root="dataset"),
     Format(
         "jsonl",
@@ -125,9 +157,13 @@ _ROWS = (
 )
 FORMATS = {row.name: row for row in _ROWS}
 """The formats by name, in the order in which they are tried."""
-BY_SUFFIX = {suffix: row for row in _ROWS for suffix in row.suffixes}
+AMBIGUOUS = (".json", ".xml", ".ts", ".arb")
+"""These suffixes name no format by themselves. The last two are language codes as well."""
+BY_SUFFIX = {suffix: row for row in _ROWS for suffix in row.suffixes if suffix not in AMBIGUOUS}
 TABLES = tuple(row.name for row in _ROWS if row.kind == "table")
 LOCALISATION = tuple(row.name for row in _ROWS if row.kind == "localisation")
+ANNOTATED = tuple(name for name in LOCALISATION if FORMATS[name].holds_notes)
+"""The localisation formats that results can be written into."""
 
 
 def format_of(file: "InputFile") -> Format | None:
@@ -139,6 +175,10 @@ def format_of(file: "InputFile") -> Format | None:
 
 def is_localisation(file: "InputFile") -> bool:
     return (row := format_of(file)) is not None and row.kind == "localisation"
+
+
+def is_monolingual(file: "InputFile") -> bool:
+    return (row := format_of(file)) is not None and row.monolingual
 
 
 def titles(names: Iterable[str]) -> str:

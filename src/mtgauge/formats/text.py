@@ -10,11 +10,11 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar, cast
 
 import webencodings
 
@@ -28,6 +28,8 @@ from mtgauge.core.files import (
     naming_faults,
     suffix_of,
 )
+
+T = TypeVar("T")
 
 MAX_LINE = 10_000_000
 ARCHIVES = (".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".sdlppx", ".mqxlz")
@@ -63,6 +65,7 @@ class InputFile:
     ) -> None:
         self.name = "standard input" if path == "-" else str(path)
         self.suffix = suffix_of(path)
+        self._parsed: dict[object, object] = {}
         self.path, self.snapshot = Path(path).absolute(), Snapshot.of(path)
         self._encoding = webencodings.lookup(encoding or "utf-8")
         if self._encoding is None:
@@ -118,6 +121,12 @@ class InputFile:
     def root(self) -> str | None:
         """The first element's name without its prefix, or None if the file is not XML."""
         return match[1] if (match := ROOT.match(self.opening)) else None
+
+    def parsed(self, parse: "Callable[[InputFile], T]") -> T:
+        """Return what `parse` makes of the whole file. It runs once, however often it is asked."""
+        if parse not in self._parsed:
+            self._parsed[parse] = parse(self)
+        return cast(T, self._parsed[parse])
 
     def first_line(self) -> str:
         """Return the first line that is not blank, without the white space around it."""

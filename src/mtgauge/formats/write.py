@@ -12,7 +12,8 @@ from mtgauge.formats.inputs import Filling, Input, LocalisationFile, TableFile
 from mtgauge.formats.records import Records, Row
 from mtgauge.formats.registry import BY_SUFFIX, FORMATS, LOCALISATION, TABLES
 
-SUFFIXES = {suffix: row.name for suffix, row in BY_SUFFIX.items()} | {".html": "html"}
+SUFFIXES = {suffix: row.name for suffix, row in BY_SUFFIX.items() if row.holds_notes}
+SUFFIXES[".html"] = "html"
 ANY_XML = "xml"
 """The form of a path that ends in .xml, which stands for the input's own format if that is XML."""
 
@@ -72,6 +73,10 @@ def write_rows(
 def write_annotated(results: Iterable[Result], segments: Input, output: Output, form: str) -> None:
     """Write a localisation file again, with one result for each of its segments."""
     file = localisation_for(segments, form)
+    if segments.format and not segments.format.holds_notes:
+        raise InputError(
+            f"{segments.name} has no place for scores. Write a .tsv, .xlsx, .jsonl or .html file."
+        )
     with output.binary() as binary:
         binary.writelines(file.annotate(results))
 
@@ -84,12 +89,19 @@ def write_translations(
     Returns a message for each text that is left out since it broke the inline codes.
     """
     file = segments.localisation
-    if not file or (output.path and output.path.suffix and not output.in_place):
+    is_other = output.path and output.path.suffix and not names_format(segments, output.path)
+    if not file or (is_other and not output.in_place):
         file = localisation_for(segments, output_format(output.path, None))
     refused: list[str] = []
     with output.binary() as binary:
         binary.writelines(file.fill(texts, refused))
     return refused
+
+
+def names_format(segments: Input, path: PathLike) -> bool:
+    """Say whether the path's suffix is one of the input's localisation format."""
+    format = segments.localisation and segments.format
+    return bool(format and suffix_of(path) in format.suffixes)
 
 
 def localisation_for(segments: Input, form: str) -> LocalisationFile:

@@ -213,6 +213,9 @@ class Editor:
     def _tag(self, element: Element) -> re.Match[bytes]:
         return cast(re.Match[bytes], START_TAG.match(self._raw, element.start - self._root.start))
 
+    def start_tag(self, element: Element) -> bytes:
+        return self._tag(element)[0]
+
     def bounds(self, element: Element) -> tuple[int, int, int, int]:
         """Return where its start tag begins and ends, and where its end tag does."""
         tag = self._tag(element)

@@ -18,7 +18,7 @@ from mtgauge.core.errors import as_flag, as_keyword
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.read import read_file
-from mtgauge.formats.registry import FORMATS, LOCALISATION, TABLES, is_parquet
+from mtgauge.formats.registry import ANNOTATED, FORMATS, TABLES, is_parquet
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 from mtgauge.scoring.options import MetricOptions
@@ -85,7 +85,7 @@ def scored_name(name: str, form: str) -> str:
 
 
 MEDIA_TYPES = {"html": "text/html", "bundle": "application/json"} | {
-    name: FORMATS[name].media_type for name in (*TABLES, *LOCALISATION) if name != "parquet"
+    name: FORMATS[name].media_type for name in (*TABLES, *ANNOTATED) if name != "parquet"
 }
 if TYPE_CHECKING:
     AnswerFormat = str

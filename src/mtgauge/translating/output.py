@@ -10,10 +10,11 @@ from mtgauge.core.files import PathLike, suffix_of
 from mtgauge.core.segments import Segment
 from mtgauge.formats.inputs import Filling, Input
 from mtgauge.formats.lines import as_line
-from mtgauge.formats.registry import TABLES
+from mtgauge.formats.registry import AMBIGUOUS, BY_SUFFIX, FORMATS, TABLES
 from mtgauge.formats.write import (
     SUFFIXES,
     localisation_for,
+    names_format,
     output_for,
     output_format,
     write_rows,
@@ -63,7 +64,7 @@ class TranslationOutput:
     @property
     def holds_notes(self) -> bool:
         """Whether the format has a place to say that a translation needs review."""
-        return self._format != "text"
+        return self._format in FORMATS and FORMATS[self._format].holds_notes
 
     def write(self, results: Iterator[tuple[Segment, Translation]]) -> list[str]:
         """Write all the results. Return a message for each that a localisation file refused."""
@@ -103,12 +104,16 @@ class TranslationOutput:
 def _choose_format(whole: Input, path: PathLike, format: str | None) -> str:
     """Return the format that is asked for, or else the extension's, or else the input's kind."""
     suffix = suffix_of(path)
+    if whole.format and not format and names_format(whole, path):
+        return whole.format.name
     if format or suffix in SUFFIXES or suffix == ".xml":
         return output_format(path, format)
     in_place = whole.snapshot is not None and whole.snapshot.is_of(path)
     if whole.localisation and whole.format and (in_place or not suffix):
         return whole.format.name
     is_table = whole.dialect or not LINE_COLUMNS.issuperset(whole.columns)
+    if suffix in BY_SUFFIX or (whole.with_target and suffix in AMBIGUOUS):
+        raise InputError(f"{path} must be of the same format as {whole.name}, or a table.")
     return "tsv" if in_place or (is_table and not suffix) else "text"
 
 

@@ -14,6 +14,7 @@ from mtgauge.core.tabular import Listing, with_added
 from mtgauge.core.text import is_blank
 from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.write import names_format
 from mtgauge.models.llm.protocol import Usage
 from mtgauge.reranking.chooser import Chooser
 from mtgauge.scoring.options import MetricOptions
@@ -115,6 +116,9 @@ class TranslationRun:
                 f"{option('format')} has no effect here: it is for the file that "
                 f"{option('output')} names."
             )
+        if whole.with_target and not whole.snapshot and output and names_format(whole, output):
+            # Only the source file was given, so the output is the target, and keeps what it has.
+            whole = whole.with_target(output)
         self.segments = whole.localisation.untranslated if whole.localisation else whole
         self.totals = TranslationTotals()
         self.routing, self._has_context = options.routing, whole.localisation is not None
@@ -250,6 +254,8 @@ def placed_notes(segment: Segment, translation: Translation) -> str:
 def _context(segment: Segment) -> str:
     """Return a localisation file's context and comments, and which counts a plural form is for."""
     parts = [segment.fields.get(name) for name in ("context", "note")]
+    if isinstance(segment, UnitSegment) and segment.syntax and segment.key != segment.source:
+        parts.insert(0, segment.key)
     if isinstance(segment, UnitSegment) and (counts := segment.counts):
         parts.append(f"the plural form for counts such as {', '.join(map(str, counts))}")
     return "; ".join(filter(None, parts))

@@ -6,6 +6,7 @@ import os
 import unicodedata
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -89,7 +90,9 @@ def _matched(segments: Input, path: PathLike) -> list[UnitSegment | None]:
 
     final: dict[tuple[Any, ...], deque[UnitSegment | None]] = defaultdict(deque)
     pair = str(*pairs) if len(pairs) == 1 else None
-    for segment in read_input(path, options=ReadOptions(pair=pair, encoding=segments.encoding)):
+    reading = ReadOptions(pair=pair, encoding=segments.encoding)
+    read = segments.with_target or partial(read_input, options=reading)
+    for segment in read(path):
         translated = segment.skipped != UNTRANSLATED
         final[key(segment)].append(cast(UnitSegment, segment) if translated else None)
     if not any(key(segment) in final for segment in segments):

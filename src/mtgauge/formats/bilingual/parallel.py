@@ -63,12 +63,41 @@ def with_references(segments: Input, references: Sequence[InputFile | Input]) ->
     return replace(joined, read=Surveyed(read, survey))
 
 
+def with_keyed_references(segments: Input, references: Sequence[Input], has_source: bool) -> Input:
+    """Add references from files of one language. A key that one lacks is not scored.
+
+    Without `has_source`, the sources were a reference's text, and are dropped.
+    """
+    if not references:
+        return segments
+    names = reference_columns(len(references))
+    texts = [{s.fields["id"]: s.translation for s in reference} for reference in references]
+    dropped = set() if has_source else {"source"}
+
+    def read() -> Iterator[Segment]:
+        for segment in segments:
+            row = tuple(by_key.get(segment.fields["id"], "") for by_key in texts)
+            fields = {k: v for k, v in segment.fields.items() if k not in dropped}
+            yield replace(
+                segment,
+                source=segment.source if has_source else "",
+                references=row,
+                fields=fields | dict(zip(names, row, strict=True)),
+                skipped=segment.skipped or (None if all(row) else "without a reference"),
+            )
+
+    columns = (*(column for column in segments.columns if column not in dropped), *names)
+    roles = frozenset[Role]({*segments.roles, "reference"}) - dropped
+    return replace(segments, columns=columns, roles=roles, read=read)
+
+
 def as_systems(systems: Sequence[Input]) -> Input:
     """Join the files' segments, one file after another, with its name in the field `system`."""
     if len(systems) == 1:
         return systems[0]
     for system in systems[1:]:
-        _check_sources(systems[0], system)
+        if not system.with_target:  # Those that have it were paired with one source file.
+            _check_sources(systems[0], system)
 
     def read() -> Iterator[Segment]:
         for system in systems:

@@ -16,7 +16,7 @@ from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair, posix_locale
 from mtgauge.core.segments import Result
 from mtgauge.formats.bilingual.content import FUZZY, LOCKED, Code, Content, Limit, Unseen
-from mtgauge.formats.bilingual.plurals import MANY_COUNTS, first_counts
+from mtgauge.formats.bilingual.plurals import first_counts, needs_count
 from mtgauge.formats.bilingual.units import (
     ACCEPTED,
     FOR_REVIEW,
@@ -48,7 +48,6 @@ UNREVISED = "PO-Revision-Date: YEAR-MO-DA"
 
 COMMENT = f"# {OURS}: "
 MARKED, CLEARED = "marked fuzzy", "cleared by a reviewer"
-FIELD = re.compile(r"[%{]")
 MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
 CREDITS = re.compile(
     r"translator[-_]credits|(?:NAME|EMAIL|ROLES|CREDIT)[ _](?:OF|FOR)[ _]TRANSLATORS"
@@ -415,10 +414,7 @@ class _Message:
         if not many:
             return one
         counts = self._catalogue.plurals.counts.get(form, ())
-        broad = not counts or len(counts) >= MANY_COUNTS
-        # Where the singular's form serves 21 or 5 as well, "One file" is not its source.
-        needs_count = broad and FIELD.search(many) and not FIELD.search(one)
-        return one if 1 in counts and not needs_count else many
+        return one if 1 in counts and not needs_count(one, many, counts) else many
 
     def _claim(self, what: str, texts: list[str]) -> str:
         """Return a comment that holds for as long as the entry's text stays the same."""

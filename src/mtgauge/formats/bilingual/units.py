@@ -54,6 +54,10 @@ LOOK_AHEAD = 2_000
 log = logging.getLogger(__name__)
 
 
+class NoSegments(InputError):
+    """A file that is sound but holds no text, as Android's dimens.xml does."""
+
+
 @dataclass(slots=True)
 class Slot:
     """A segment as its unit holds it."""
@@ -114,6 +118,8 @@ class Filled(NamedTuple):
     notes: Sequence[str] = ()
     """Each note is one line."""
     match: float | None = None
+    refuse: Callable[[str], None] = lambda fault: None
+    """A unit that cannot take the text calls this, with the end of "the translation …"."""
 
 
 class Unit(Protocol):
@@ -152,7 +158,7 @@ def read_units(form: str, text: DeclaredText, pieces: Pieces, needs: Needs, *mor
             if not traits.is_key(mostly_keys):
                 survey.add(segment)
     if not tally:
-        raise InputError(f"{name} has no segments.")
+        raise NoSegments(f"{name} has no segments.")
     for column in needs.columns:
         if find_column(list(columns), column) is None:
             raise InputError(f"{name} has no '{column}'. It has: {', '.join(columns)}.")
@@ -375,13 +381,16 @@ class _File(LocalisationFile):
             text, notes, match = value if isinstance(value, Filling) else Filling(value or "")
             if not text.strip():
                 return None
+
+            def refuse(fault: str) -> None:
+                place = f"{slot.file or self._name} line {slot.line}"
+                refused.append(f"{place} is left empty: the translation {fault}.")
+
             try:
                 lines = [" ".join(note.split()) for note in notes]
-                return Filled(Tagged(slot.source).restore(text), lines, match)
+                return Filled(Tagged(slot.source).restore(text), lines, match, refuse)
             except BrokenCodes as fault:
-                refused.append(
-                    f"{self._name} line {slot.line} is left empty: the translation {fault}."
-                )
+                refuse(str(fault))
                 return None
 
         return self._rewrite(

@@ -23,7 +23,7 @@ from mtgauge.formats.bilingual.content import (
     weblate_flags,
     write_inline,
 )
-from mtgauge.formats.bilingual.plurals import categories
+from mtgauge.formats.bilingual.plurals import categories, counts_of
 from mtgauge.formats.bilingual.units import (
     ACCEPTED,
     OURS,
@@ -547,9 +547,7 @@ def add_program_facts(slots: list[Slot], unit: Element, limits: list[Limit]) -> 
         slot.key, slot.marks = slot.fields["context"], weblate_flags(unit)
         if form:
             served = categories(slot.pair.target) if slot.pair else {}
-            # Apple's `zero` is for a count of 0 in every language.
-            usual = {"zero": (0,), "one": (1,), "two": (2,)}.get(form[1], ())
-            slot.plural, slot.counts = slot.source.text, served.get(form[1], usual)
+            slot.plural, slot.counts = slot.source.text, counts_of(form[1], served)
     if limits and slots:
         # The last segment answers for the whole unit.
         *earlier, last = slots

@@ -1,0 +1,137 @@
+"""Qt Linguist's .ts files."""
+
+import re
+from collections.abc import Iterator
+
+from mtgauge.core.errors import InputError
+from mtgauge.core.languages import Pair, posix_locale
+from mtgauge.core.segments import Result
+from mtgauge.formats.bilingual.content import FUZZY, LOCKED, Content, Limit
+from mtgauge.formats.bilingual.plurals import numbered_forms
+from mtgauge.formats.bilingual.units import Filled, Slot, Unit, file_pair, read_units
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.tables import Needs
+from mtgauge.formats.text import InputFile
+from mtgauge.formats.xml import Editor, Element, as_xml, scan, xml_text
+
+MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
+BYTE = re.compile(r"x([0-9a-fA-F]{1,2})|(\d{1,3})")
+
+
+def read(file: InputFile, needs: Needs) -> Input:
+    return read_units("qt", xml_text(file), lambda: pieces(file, needs), needs)
+
+
+def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
+    asked, pair, context = needs.options.languages, None, ""
+    for piece in scan(xml_text(file), ("message", "name")):
+        if isinstance(piece, bytes):
+            yield piece
+        elif piece.tag == "message":
+            yield _Message(piece, context, pair, needs.options.fuzzy)
+        elif piece.tag == "TS":
+            source = piece.get("sourcelanguage") or (asked.source if asked else "en")
+            pair = file_pair(file.name, source, piece.get("language"), asked)
+            yield _Root(piece, pair)
+        else:
+            context = piece.text or "" if piece.tag == "name" else context
+            yield piece.raw
+
+
+class _Unannotated:
+    def annotated(self, results: list[Result | None]) -> bytes:
+        raise InputError("A .ts file has no place for scores.")
+
+
+class _Root(_Unannotated):
+    """The start tag, which in a file that gains translations must name their language."""
+
+    def __init__(self, element: Element, pair: Pair | None) -> None:
+        self.slots: list[Slot] = []
+        self._element, self._pair = element, pair
+
+    def filled(self, translations: list[Filled | None]) -> bytes:
+        editor = Editor(self._element)
+        if self._pair and not self._element.get("language"):
+            editor.set(self._element, "language", posix_locale(self._pair.target))
+        return editor.result()
+
+
+class _Message(_Unannotated):
+    """A <message>, of which each plural form is a segment."""
+
+    def __init__(self, message: Element, context: str, pair: Pair | None, fuzzy: bool) -> None:
+        self._message, self._translation = message, message.child("translation")
+        self.slots: list[Slot] = []
+        state = None if self._translation is None else self._translation.get("type")
+        if state in ("obsolete", "vanished"):
+            return
+        source, is_plural = _text(message.child("source")), message.get("numerus") == "yes"
+        served = numbered_forms(pair.target) if pair and is_plural else {}
+        self._forms: list[Element | None] = [self._translation]
+        if is_plural:
+            forms = [] if self._translation is None else self._translation.children("numerusform")
+            self._forms = [*forms] or [None] * (len(served) or 2)
+        marks = tuple((message.findtext("extra-po-flags") or "").replace(",", " ").split())
+        skipped = FUZZY if state == "unfinished" and not fuzzy else None
+        fields = {
+            "id": message.get("id", ""),
+            "context": " | ".join(filter(None, [context, message.findtext("comment")])),
+            "note": (message.findtext("extracomment") or "").strip(),
+        }
+        for number, form in enumerate(self._forms):
+            text = _text(form)
+            self.slots.append(
+                Slot(
+                    message.line if form is None else form.line,
+                    Content(source, (), (source,)),
+                    Content(text, (), (text,)),
+                    pair,
+                    fields | {"form": str(number) if is_plural else ""},
+                    LOCKED if "read-only" in marks else skipped,
+                    plural=source if is_plural else None,
+                    # Qt gives a few languages, such as Turkish, fewer forms than gettext does.
+                    counts=served.get(number, ()) if len(served) == len(self._forms) else (),
+                    unseen="waiting" if state == "unfinished" else None,
+                    limits=tuple(Limit(int(m[1])) for m in map(MAX_LENGTH.fullmatch, marks) if m),
+                    stateless=False,
+                    key=(fields["id"] or source) + (f"[{number}]" if is_plural else ""),
+                    context=fields["context"],
+                    marks=marks,
+                    syntax="qt",
+                )
+            )
+
+    def filled(self, translations: list[Filled | None]) -> bytes:
+        if not any(translations):
+            return self._message.raw
+        editor, new = Editor(self._message), []
+        for form, filled in zip(self._forms, translations, strict=True):
+            content = as_xml("".join(map(str, filled.parts))) if filled else b""
+            if form is None:
+                is_plural = self.slots[0].plural is not None
+                new.append(editor.new("numerusform", {}, content) if is_plural else content)
+            elif filled:
+                editor.fill(next(iter(form.children("lengthvariant")), form), content)
+        if self._translation is None:
+            translation = editor.new("translation", {"type": "unfinished"}, b"".join(new))
+            editor.after(self._message.children()[-1], [translation])
+        else:
+            editor.set(self._translation, "type", "unfinished")
+            if new:
+                editor.fill(self._translation, b"".join(new))
+        return editor.result()
+
+
+def _text(element: Element | None) -> str:
+    """Return an element's text. Of several lengths, the first is the full one."""
+    if element is None:
+        return ""
+    pieces = [element.text or ""]
+    for child in element.children():
+        if child.tag == "lengthvariant":
+            return _text(child)
+        if code := BYTE.fullmatch(child.get("value", "")):  # A control character.
+            pieces.append(chr(int(code[1], 16) if code[1] else int(code[2])))
+        pieces.append(child.tail or "")
+    return "".join(pieces)

@@ -1,0 +1,1 @@
+"""The files in which apps keep their messages. Most hold one language, and are paired by key."""
