@@ -216,16 +216,15 @@ def _read_paired(
     references = [opened[path] for path in files.reference]
     if files.documents is not None:
         raise InputError(f"{option('documents')} is for line-aligned files, not for an app's.")
-    if files.source is None and ("source" in needs.roles or not references):
+    if files.source is None and not references:
         raise _lacks_source(next(filter(is_monolingual, targets)))
     source = references[0] if files.source is None else opened[files.source]
     if not targets:
         segments = _read_alone(source, needs)
     else:
-        sides = replace(needs, columns=())
-        texts = [read_pair(source, reference, sides) for reference in references]
-        systems = [read_pair(source, target, needs) for target in targets]
-        has_source = files.source is not None
+        sides, has_source = replace(needs, columns=()), files.source is not None
+        texts = [read_pair(source, reference, sides, has_source) for reference in references]
+        systems = [read_pair(source, target, needs, has_source) for target in targets]
         segments = as_systems([with_keyed_references(one, texts, has_source) for one in systems])
     paths = tuple(one.snapshot.path for one in opened.values())
     return replace(segments, files=paths, encoding=needs.options.encoding)

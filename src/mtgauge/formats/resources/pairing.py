@@ -26,14 +26,19 @@ NAMED = 5
 log = logging.getLogger(__name__)
 
 
-def read_pair(source: InputFile, target: InputFile | None, needs: Needs) -> Input:
-    """Pair two files of one language each. With no `target`, every message is untranslated."""
+def read_pair(
+    source: InputFile, target: InputFile | None, needs: Needs, is_source: bool = True
+) -> Input:
+    """Pair two files of one language each. With no `target`, every message is untranslated.
+
+    Unless `is_source`, the first file is a reference that only lends its keys.
+    """
 
     def with_target(path: PathLike) -> Input:
         content = None if Path(path).exists() else b""
-        return read_pair(source, InputFile(path, needs.options.encoding, content), needs)
+        return read_pair(source, InputFile(path, needs.options.encoding, content), needs, is_source)
 
-    pairing = pair_files(source, target, needs.options)
+    pairing = pair_files(source, target, needs.options, is_source)
     format = (target and format_of(target)) or _format_of(source)
     snapshots: list[Snapshot] = [file.snapshot for file in (source, target) if file]
     return replace(
@@ -45,7 +50,9 @@ def read_pair(source: InputFile, target: InputFile | None, needs: Needs) -> Inpu
     )
 
 
-def pair_files(source: InputFile, target: InputFile | None, options: ReadOptions) -> "Pairing":
+def pair_files(
+    source: InputFile, target: InputFile | None, options: ReadOptions, is_source: bool = True
+) -> "Pairing":
     format, name = _format_of(source), (target or source).name
     kind: type[Resource[Any]] = format.load().Messages
     sources = source.parsed(kind)
@@ -54,7 +61,9 @@ def pair_files(source: InputFile, target: InputFile | None, options: ReadOptions
         if _format_of(target).module != format.module:
             raise InputError(f"{name} is not {format.title}, as {source.name} is.")
         targets = kind(target, sources)
-    pair = _languages(sources, targets, target.name if target else None, options.languages)
+    pair = options.languages
+    if is_source:
+        pair = _languages(sources, targets, target.name if target else None, pair)
     if targets is None:
         blank = sources.blank(pair and pair.target)
         targets = kind(InputFile(name, "utf-8", blank.encode()), sources)
@@ -222,7 +231,8 @@ class Pairing:
         replaced: list[Entry[Any]] = [c.match.target for c in changes if c.match.target]
         for entry in replaced:
             old.pop((entry.key, entry.variant), None)
-        if old.items() - new.items() or len(new) < len(old) + len(changes):
+        texts = sum(bool(change.match.source.text) for change in changes)
+        if old.items() - new.items() or len(new) < len(old) + texts:
             raise fault
 
 
