@@ -15,7 +15,7 @@ from mtgauge.core.errors import InputError
 from mtgauge.core.options import check_keywords, take
 from mtgauge.formats.frames import as_columns, is_frame, read_frame
 from mtgauge.formats.inputs import Files, Input, ReadOptions
-from mtgauge.formats.lists import as_input, as_inputs, as_names
+from mtgauge.formats.lists import as_input, as_inputs, as_names, frame_input
 from mtgauge.models.options import ModelOptions
 from mtgauge.reranking.options import Layout
 from mtgauge.scoring.evaluator import Evaluator
@@ -200,6 +200,10 @@ def compare(
     reading = [ReadOptions] if is_path else []
     check_keywords(compare, options, SignificanceOptions, ExplainOptions, *SCORING, *reading)
     translations, by, scores = as_columns(translations), as_columns(by), as_columns(scores)
+    if is_frame(sources):
+        named = [] if isinstance(scores, Mapping) else as_names(scores)
+        sources = frame_input(sources, translations, references, pair, documents, named)
+        translations = references = pair = documents = None
     labels, names = as_names(by), as_names(systems)
     selection = Selection(names, baseline, labels, as_names(lower_is_better))
     listed = outside.as_numbers(scores) if isinstance(scores, Mapping) else {}

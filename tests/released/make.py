@@ -64,7 +64,8 @@ def make_encoder():
 
 
 def make():
-    from mtgauge.scoring.judge.prompts import Prompts, Template, save_prompts
+    from mtgauge.models.llm.template import Template
+    from mtgauge.scoring.judge.prompts import Prompts, save_prompts
 
     os.environ["MTGAUGE_CACHE"] = "cache"
     with Service(lambda _: "81") as service:

@@ -223,7 +223,6 @@ def test_a_programs_flagged_output_goes_to_the_fallback(tmp_path):
 @pytest.mark.parametrize(
     ("engine", "options"),
     [
-        ("openai:m", {"prompt": "prompt.txt"}),
         ("openai:m", {"llm": "openai:j"}),
         ("openai:m", {"metric": "judge"}),
         ("openai:m", {"beam": 2}),

@@ -78,7 +78,8 @@ def calibrate(
 
 
 def _show(policy: "Policy") -> None:
-    from mtgauge.cli.terminal import data, note, printable
+    from mtgauge.cli.terminal import data, note
+    from mtgauge.report.screen import printable
 
     terms, groups = policy.terms, defaultdict(list)
     for pair in policy.pairs:
@@ -106,8 +107,9 @@ def _show(policy: "Policy") -> None:
 
 def _show_curve(calibration: Calibration, terms: Terms) -> None:
     from mtgauge.cli import terminal
+    from mtgauge.report import screen
 
-    table, asked = terminal.table(), ["Asked"] if terms.cascade else []
+    table, asked = screen.table(), ["Asked"] if terms.cascade else []
     for heading in ("Risk", "Threshold", "Accepted", "Bad in sample", *asked, "Words saved"):
         table.add_column(heading, justify="right")
     table.add_column(no_wrap=True)

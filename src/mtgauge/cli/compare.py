@@ -108,20 +108,21 @@ def compare(
 
 def _write(comparison: "Comparison", form: str, output: Output) -> None:
     from mtgauge.cli import terminal
+    from mtgauge.report import screen
     from mtgauge.report.tables import guide
 
     with output.text(styled=form == "table") as out:
         if form != "table":
             out.write(comparison.text(form))
             return
-        _show(terminal.console(out), comparison)
+        _show(screen.console(out), comparison)
     for line in (guide(comparison.tables), *comparison.signatures):
         terminal.note(line)
 
 
 def _show(console: "Console", comparison: "Comparison") -> None:
-    from mtgauge.cli.terminal import printable, show_sheet
     from mtgauge.report.explanation import bleu_sheets, explanation_sheets, finding_notes
+    from mtgauge.report.screen import printable, show_sheet
     from mtgauge.report.tables import score_sheet
 
     for table in comparison.tables:

@@ -48,6 +48,7 @@ def correlate(
     from mtgauge.comparing.run import format_of
     from mtgauge.formats.campaign import is_campaign
     from mtgauge.report import agreement as report
+    from mtgauge.report import screen
 
     form = format or (format_of(output) if output and output != "-" else "table")
     destination = Output(output, (*tables, *files.paths))
@@ -69,7 +70,7 @@ def correlate(
     with destination.text(styled=form == "table") as out:
         if form == "table":
             for sheet in report.sheets(agreement):
-                terminal.show_sheet(terminal.console(out), sheet)
+                screen.show_sheet(screen.console(out), sheet)
         else:
             out.write(agreement.text(form))
     if form == "table":

@@ -68,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # The reader has had enough, as `head` does.
         return 141
     except (MtgaugeError, CycloptsError, OSError) as error:
-        from mtgauge.cli.terminal import printable
+        from mtgauge.report.screen import printable
 
         print(f"mtgauge: {printable(_message(error))}", file=sys.stderr)
         return 2

@@ -14,7 +14,7 @@ from mtgauge.scoring.options import MetricOptions
 if TYPE_CHECKING:
     ResultFormat = str
 else:  # The command line reads its choices from this type.
-    ResultFormat = Literal[("table", *TABLES, "html", "wmt")]
+    ResultFormat = Literal[("table", *TABLES, "lines", "html", "wmt")]
 
 MAIN = Group("Options", sort_key=0)
 FILES = Group("Line-aligned files", sort_key=1)

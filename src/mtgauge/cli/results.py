@@ -8,13 +8,14 @@ from rich.console import Console
 from rich.text import Text
 
 from mtgauge.cli import terminal
-from mtgauge.cli.terminal import errors, note, printable
+from mtgauge.cli.terminal import errors, note
 from mtgauge.core.errors import recorded
 from mtgauge.core.files import Output
 from mtgauge.core.segments import Metric, Progress, Result, Score, chunked
 from mtgauge.formats.write import output_format
-from mtgauge.report import tables
+from mtgauge.report import screen, tables
 from mtgauge.report.output import check_filter, write_results
+from mtgauge.report.screen import printable
 from mtgauge.report.sheets import Sheet
 from mtgauge.scoring.options import EVERYTHING, Keep
 from mtgauge.scoring.protocol import Scorer
@@ -61,7 +62,7 @@ def deliver(
         destination = Output(output, run.segments.files)
         if asked or len(run.segments) <= TABLE_ROWS:
             with destination.text(styled=True) as out:
-                _list_results(terminal.console(out), run, keep)
+                _list_results(screen.console(out), run, keep)
             return Delivered(run)
         for _ in worst.watch(run):
             pass
@@ -110,7 +111,7 @@ def show_scores(totals: Totals, worst: Sequence[Row] = ()) -> None:
         if worst:
             show_table(errors, metrics, worst, "The worst segments")
     if has_systems:
-        terminal.show_sheet(errors, _systems_sheet(totals))
+        screen.show_sheet(errors, _systems_sheet(totals))
     for metric in metrics:
         if has_systems:  # A mean over several systems describes none of them.
             note(f"{metric.name}: {totals.signatures[metric.name]}")
@@ -200,7 +201,7 @@ def show_table(
     console: Console, metrics: Sequence[Metric], rows: Sequence[Row], title: str | None = None
 ) -> None:
     """Print numbered results, with error spans underlined and flags in words."""
-    table = terminal.table(title)
+    table = screen.table(title)
     for name in ("#", *(metric.name for metric in metrics)):
         table.add_column(Text(printable(name)), justify="right", no_wrap=True)
     table.add_column("Segment", overflow="fold")

@@ -40,6 +40,7 @@ def score(
         metrics: Metrics or model folders. gauge unless given.
         output: The file to write, in the format of its extension.
         format: A table on a terminal and TSV elsewhere, unless given. wmt is a QE submission.
+            lines is a file for each side, whose names start with -o.
         dry_run: Print the requests and tokens that the judge would take, and send nothing.
         ray: The HOST:PORT of a Ray cluster to score on, or auto. -o is then a folder of shards.
         shard_rows: How many segments go into a shard. Chosen to suit the cluster unless given.

@@ -1,70 +1,16 @@
 """Progress, warnings and summaries, all on standard error."""
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from mtgauge.core.segments import Progress
-from mtgauge.report.sheets import Entry, Sheet
-
-CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
-COLOURS = {"good": "green", "bad": "red"}
-
-
-def console(out: TextIO | None = None, stderr: bool = False) -> Console:
-    """Make a console that prints users' text as it is, never as markup."""
-    made = Console(file=out, stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not made.is_terminal:
-        made.width = max(made.width, 160)
-    return made
-
+from mtgauge.report.screen import console, printable
 
 errors, data = console(stderr=True), console()
-
-
-def printable(text: str) -> str:
-    """Return the text as one line that cannot steer the terminal."""
-    return CONTROLS.sub(" ", text)
-
-
-def table(title: str | None = None) -> Table:
-    return Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-
-
-def show_sheet(screen: Console, sheet: Sheet) -> None:
-    """Print a sheet under its title."""
-    rows = list(sheet.entries())
-    starred = {column for row in rows for column, entry in enumerate(row) if entry.star}
-
-    def cells(row: list[Entry]) -> Iterator[Text]:
-        for column, entry in enumerate(row):
-            text = Text(style=COLOURS.get(entry.tone, ""))
-            text.append(printable(entry.text) + entry.raised, "bold" if entry.bold else "")
-            text.append(f" ± {entry.margin}" if entry.margin else "", "dim")
-            if column in starred:  # A column's digits stay in line, with a star or without.
-                text.append("*" if entry.star else " ")
-            yield text
-            yield from (Text() for _ in range(entry.span - 1))
-
-    shown = table()
-    shown.collapse_padding = True
-    for column, heading in enumerate(sheet.headings):
-        lines = Text("\n".join(map(printable, heading.split("\n"))))
-        shown.add_column(lines, justify="left" if column in sheet.left else "right")
-    for row in rows:
-        shown.add_row(*cells(row))
-    # Too wide a table runs past the edge: cutting a number short would misstate it.
-    shown.width = screen.measure(shown, options=screen.options.update_width(9999)).maximum
-    if sheet.title:
-        screen.print(Text(printable(sheet.title), "bold"))
-    screen.print(shown, crop=False)
 
 
 def bar(screen: Console, length: int) -> str:

@@ -224,6 +224,11 @@ def score_on_cluster(
         raise InputError(f"{option('shard_rows')} must be 1 or more, not {size}.")
     if scoring.token_budget is not None:
         raise InputError(f"Workers cannot share a {option('token_budget')}. Use it without Ray.")
+    if keep.drop_duplicates:
+        raise InputError(
+            f"Workers cannot see each other's segments. Use {option('drop_duplicates', True)} "
+            "without Ray, before or after this run."
+        )
     cores, gpus = scoring.threads or 1, int(scoring.device != "cpu")
     scoring = replace(scoring, threads=cores)
     evaluator = Evaluator(metrics, scoring, checks)
@@ -244,7 +249,8 @@ def score_on_cluster(
         )
         signature = scoring_signature(evaluator)
         job = Job(parts, shards, metrics, scoring, checks, signature, keep, assumed)
-        plan = {"input": parts.digest, "scoring": signature, "filter": vars(keep)}
+        bounds = {name: value for name, value in vars(keep).items() if name != "drop_duplicates"}
+        plan = {"input": parts.digest, "scoring": signature, "filter": bounds}
         shards.begin(plan | {"format": shards.form, "shard size": size})
         totals = Totals(evaluator.metrics, keep)
         left = _left(shards, len(parts), totals)

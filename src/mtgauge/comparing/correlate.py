@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from mtgauge.core.errors import InputError, option, recorded
 from mtgauge.core.files import Output, PathLike
 from mtgauge.core.options import check_ranges, named_files
 from mtgauge.core.segments import Progress
+from mtgauge.core.tabular import Tabular, flattened
 from mtgauge.formats.campaign import is_campaign
 from mtgauge.formats.inputs import NO_FILES, Files, Input, ReadOptions
 from mtgauge.formats.lists import as_input, as_list, as_names
@@ -26,6 +27,7 @@ from mtgauge.formats.read import read_input
 from mtgauge.formats.tables import find_column
 from mtgauge.formats.text import InputFile
 from mtgauge.report import agreement as report
+from mtgauge.report.tables import MEAN, counted
 from mtgauge.scoring.evaluator import Evaluator, Metrics
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.registry import is_metric
@@ -35,19 +37,39 @@ from mtgauge.stats.resampling import Floats
 log = logging.getLogger(__name__)
 
 
-class Agreement(dict[str, dict[str, Any]]):
+class Agreement(Tabular, dict[str, dict[str, Any]]):
     """Each metric's figures by its name, as `mtgauge.correlate` describes them."""
 
     files: Sequence[Path] = ()
     """The inputs, which `save` will not replace."""
     warnings: Sequence[str] = ()
 
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Yield a row for each metric, and with several language pairs one more for each."""
+        for name, figures in self.items():
+            pairs = figures["pairs"]
+            by_pair = pairs if len(pairs) == 1 else {MEAN: figures} | pairs
+            for pair, values in by_pair.items():
+                cells = {
+                    key: {"score": value, "ci": values["ci"][key]}
+                    if key in values.get("ci", ())
+                    else value
+                    for key, value in values.items()
+                    if not isinstance(value, dict)
+                }
+                yield flattened({"metric": name, "pair": pair} | cells)
+
+    def summary(self) -> str:
+        return f"{counted(len(self), 'metric')} against human scores"
+
     def text(self, format: str = "markdown") -> str:
-        """Return the figures as markdown, latex, json or html."""
+        """Return the figures as a plain table, or as markdown, latex, json or html."""
         if format == "json":
             return json.dumps(self, indent=2, ensure_ascii=False) + "\n"
-        if format not in ("markdown", "latex", "html"):
-            raise InputError(f"The format must be markdown, latex, json or html, not {format!r}.")
+        if format not in ("table", "markdown", "latex", "html"):
+            raise InputError(
+                f"The format must be table, markdown, latex, json or html, not {format!r}."
+            )
         return report.text(self, format, self.warnings)
 
     def save(self, path: PathLike) -> None:

@@ -22,6 +22,7 @@ from mtgauge.core.errors import InputError, option, recorded
 from mtgauge.core.files import Output, PathLike, suffix_of
 from mtgauge.core.options import named_files
 from mtgauge.core.segments import Metric, Progress, Segment
+from mtgauge.core.tabular import Listing, flattened
 from mtgauge.formats.inputs import SAMPLE_SIZE
 from mtgauge.formats.systems import Corpus
 from mtgauge.report import tables as layout
@@ -37,6 +38,7 @@ from mtgauge.stats.options import SignificanceOptions
 SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".md": "markdown", ".tex": "latex"}
 RANKING = ("rank", "cluster", "p_pairs")
 """Traits describe a system, and do not rank it."""
+NOT_IN_FRAMES = ("p_pairs", "test", "signature")
 log = logging.getLogger(__name__)
 
 
@@ -68,7 +70,7 @@ def _explain(
     return list(map(of_pair, scored, (table for table in tables if table.by is None)))
 
 
-class Comparison(list[dict[str, Any]]):
+class Comparison(Listing[dict[str, Any]]):
     """One row a system, the baseline first: `{"system": ..., "bleu": {"score", "ci", "p", ...}}`.
 
     Rows of further language pairs and of breakdowns follow, marked by `pair`, `by` and `group`.
@@ -90,7 +92,37 @@ class Comparison(list[dict[str, Any]]):
         self.tables, self.evaluator, self._scored = tables, evaluator, scored
         self.explanations, self._explain_quickly = explanations, explain_quickly
         self.metrics, self._files = list(scored[0].tallies), files
-        self.warnings = warnings
+        self.warnings, self._is_slice = warnings, False
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for row in self:
+            cells = {metric.name: row[metric.name] for metric in self.metrics if metric.name in row}
+            brief = {
+                name: {key: value for key, value in cell.items() if key not in NOT_IN_FRAMES}
+                for name, cell in cells.items()
+            }
+            yield flattened(row | brief)
+
+    def summary(self) -> str:
+        systems = layout.counted(len({row["system"] for row in self}), "system")
+        names = ", ".join(metric.name for metric in self.metrics)
+        return f"{systems} by {names}, in {layout.counted(len(self), 'row')}"
+
+    def _narrow(self) -> None:
+        """Keep the tables of these rows. The baseline stays in each, as the tests refer to it."""
+        rows = {tuple(map(row.get, ("system", "pair", "by", "group"))) for row in self}
+        tables = []
+        for table in self.tables:
+            place = table.pair, table.by, table.group
+            if kept := {s: cells for s, cells in table.cells.items() if (s, *place) in rows}:
+                tables.append(
+                    replace(table, cells={table.baseline: table.cells[table.baseline]} | kept)
+                )
+        self.tables, self.explanations, self._is_slice = tables, [], True
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the figures and the texts, and no metric."""
+        return vars(self) | {"evaluator": None}
 
     @property
     def is_whole(self) -> bool:
@@ -107,7 +139,9 @@ class Comparison(list[dict[str, Any]]):
         return [*layout.signatures(self.tables), *layout.signatures(traits)]
 
     def text(self, format: str = "markdown") -> str:
-        """Return the comparison as markdown, latex, json or html."""
+        """Return the comparison as a plain table, or as markdown, latex, json or html."""
+        if self._is_slice and (format == "html" or not self):
+            raise InputError("Write the whole comparison, or choose its systems with systems=.")
         if format == "html":
             from mtgauge.report.comparison import comparison_page
 
@@ -119,11 +153,12 @@ class Comparison(list[dict[str, Any]]):
             return comparison_page(self.tables, self.metrics, scored, self.warnings)
         if format == "json":
             return json.dumps(self, indent=2, ensure_ascii=False) + "\n"
-        if format not in WRITERS:
-            raise InputError(f"The format must be markdown, latex, json or html, not {format!r}.")
+        if format not in ("table", *WRITERS):
+            raise InputError(
+                f"The format must be table, markdown, latex, json or html, not {format!r}."
+            )
         sheets, notes, single = [], [], self.tables
-        if len(self._scored) > 1:
-            wholes = [table for table in self.tables if table.by is None]
+        if len(wholes := [table for table in self.tables if table.by is None]) > 1:
             sheets.append(layout.paper_sheet(wholes, self.metrics))
             notes.append(layout.paper_guide(wholes))
             single = [table for table in self.tables if table.by]
@@ -133,6 +168,10 @@ class Comparison(list[dict[str, Any]]):
         for explanation in self.explanations:
             sheets += [*bleu_sheets(explanation.table), *explanation_sheets(explanation)]
             notes += finding_notes(explanation)
+        if format == "table":
+            from mtgauge.report.screen import as_text
+
+            return as_text(sheets, notes, self.signatures)
         return WRITERS[format](sheets, notes, self.signatures)
 
     def save(self, path: PathLike) -> None:

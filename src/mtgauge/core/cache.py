@@ -76,6 +76,9 @@ class Store:
         self._database: sqlite3.Connection | None = None
         _stores.add(self)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (self._path,)
+
     def get(self, keys: Sequence[bytes]) -> dict[bytes, Any]:
         """Return the values of those keys that have one. A damaged value counts as none."""
         values: dict[bytes, Any] = {}

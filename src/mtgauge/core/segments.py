@@ -17,6 +17,9 @@ Progress = Callable[[int, int], None]
 MAX_CHARACTERS = 100_000
 """The longest text that one side of a segment may hold: about forty pages."""
 
+DUPLICATE = "a duplicate"
+"""Why a segment is skipped where a filter drops repeated ones."""
+
 T = TypeVar("T")
 
 
@@ -45,7 +48,7 @@ class Segment:
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
     place: str = field(default="", compare=False)
     skipped: str | None = None
-    """Why it is not to be scored: locked, untranslated or fuzzy."""
+    """Why it is not to be scored: locked, untranslated, fuzzy or `DUPLICATE`."""
     _findings: _Findings = field(default_factory=_Findings, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:

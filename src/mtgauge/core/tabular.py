@@ -39,6 +39,20 @@ def with_added(fields: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str
     return updated(fields, dict(zip(unique(values, fields), values.values(), strict=True)))
 
 
+def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return nested figures as one record: `bleu` for its score, `bleu_p` and `bleu_ci_low`."""
+    record: dict[str, Any] = {}
+    for key, value in values.items():
+        name = prefix if prefix and key == "score" else f"{prefix}_{key}" if prefix else key
+        if prefix and key.split("_")[-1] == "ci":
+            record |= dict(zip((f"{name}_low", f"{name}_high"), value or (None, None), strict=True))
+        elif isinstance(value, Mapping):
+            record |= flattened(value, name)
+        else:
+            record[name] = value
+    return record
+
+
 class Tabular:
     """A result that can be shown as a table. A subclass gives `records` and `summary`."""
 

@@ -68,14 +68,16 @@ def read_frame(
     roles: Collection[Role] | None = None,
     columns: Sequence[str] = (),
 ) -> Input:
-    """Read a frame as a table. With no `roles`, it need have only one side of a translation."""
+    """Read a frame as a table. With no `roles`, it must have some text or the `columns`."""
     frame = _eager(frame)
     header = unique(map(str, frame.columns))
     rows = labelled([dict(zip(header, row, strict=True)) for row in as_rows(frame)], [frame])
     if roles is None:
         by_role = Needs((), (), options).match(header)
         sides: list[Role] = ["source", "translation"]
-        roles = [role for role in sides if by_role[role]] or (() if columns else sides)
+        roles = [role for role in sides if by_role[role]]
+        if not (roles or columns or by_role["reference"]):
+            roles = sides
 
     def records() -> Iterator[Record]:
         return ((f"Row {index}", row) for index, row in enumerate(rows))

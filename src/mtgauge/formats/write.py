@@ -3,12 +3,18 @@
 A `form` is the name of a format, or of something else that a caller can write, such as a page.
 """
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from functools import partial
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import Output, PathLike, suffix_of
-from mtgauge.core.segments import Result
+from mtgauge.core.languages import AssumedPair
+from mtgauge.core.segments import Result, Segment
+from mtgauge.core.tabular import unique
 from mtgauge.formats.inputs import Filling, Input, LocalisationFile, TableFile
+from mtgauge.formats.lines import as_line
 from mtgauge.formats.records import Records, Row
 from mtgauge.formats.registry import BY_SUFFIX, FORMATS, LOCALISATION, TABLES
 
@@ -16,6 +22,8 @@ SUFFIXES = {suffix: row.name for suffix, row in BY_SUFFIX.items() if row.holds_n
 SUFFIXES[".html"] = "html"
 ANY_XML = "xml"
 """The form of a path that ends in .xml, which stands for the input's own format if that is XML."""
+
+log = logging.getLogger(__name__)
 
 
 def output_format(path: PathLike | None, asked: str | None) -> str:
@@ -68,6 +76,42 @@ def write_rows(
         segments.original.extend(records.added_values(), added, output)
     else:
         FORMATS[form].load().write(records, form, output)
+
+
+def write_lines(kept: Iterable[Segment], segments: Input, prefix: PathLike | None) -> None:
+    """Write a line-aligned file for each side, such as `clean.en` and `clean.de` for `clean`."""
+    if prefix is None or prefix == "-":
+        raise InputError(
+            f"Line-aligned files need the start of their names, as in {option('output', 'clean')}."
+        )
+    pair, *others = segments.pairs or [None]
+    is_named = pair and not others and not isinstance(pair, AssumedPair) and len(set(pair)) == 2
+    source, target = pair if pair and is_named else ("src", "tgt")
+    sides: list[tuple[object, str, Callable[[Segment], str]]] = [
+        ("source" in segments.roles, source, lambda s: s.source),
+        ("translation" in segments.roles, target, lambda s: s.translation),
+        ("document" in segments.roles, "docids", lambda s: s.document or ""),
+        (others, "pair", lambda s: str(s.pair or "")),
+    ]
+    getters = {suffix: get for is_wanted, suffix, get in sides if is_wanted}
+    most = max((max(counts) for counts in segments.survey.reference_counts.values()), default=0)
+    for index, suffix in enumerate(unique(["ref"] * most, getters)):
+        getters[suffix] = partial(_reference, index)
+    stem = str(prefix).removesuffix(".gz")
+    packing = str(prefix).removeprefix(stem)
+    outputs = [Output(f"{stem}.{suffix}{packing}", segments.files) for suffix in getters]
+    with ExitStack() as stack:
+        files = [stack.enter_context(output.text()) for output in outputs]
+        for segment in kept:
+            for file, get in zip(files, getters.values(), strict=True):
+                file.write(as_line(get(segment)))
+        for file in files:  # A full disk is to show before any of the files appears.
+            file.flush()
+    log.info("Wrote %s.", ", ".join(output.name for output in outputs))
+
+
+def _reference(index: int, segment: Segment) -> str:
+    return segment.references[index] if index < len(segment.references) else ""
 
 
 def write_annotated(results: Iterable[Result], segments: Input, output: Output, form: str) -> None:

@@ -16,8 +16,12 @@ CORRELATIONS = {"spearman": "Spearman", "pearson": "Pearson", "kendall": "Kendal
 
 
 def text(overall: ByMetric, format: str, warnings: Sequence[str] = ()) -> str:
-    """Return the tables as markdown, latex or html."""
+    """Return the tables as a plain table, or as markdown, latex or html."""
     parts = sheets(overall), notes(overall), signatures(overall)
+    if format == "table":
+        from mtgauge.report.screen import as_text
+
+        return as_text(*parts)
     if format != "html":
         return WRITERS[format](*parts)
     from mtgauge.report.page import render

@@ -1,6 +1,6 @@
 """A `Sheet` is a table that is ready to print. Here it is written as Markdown or LaTeX.
 
-A command lays out its figures once, and `cli.terminal.show_sheet` prints the same sheet.
+A command lays out its figures once, and `report.screen.show_sheet` prints the same sheet.
 """
 
 import re

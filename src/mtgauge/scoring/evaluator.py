@@ -13,6 +13,7 @@ from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair
 from mtgauge.core.options import changed, check_keywords, named_files, take
 from mtgauge.core.segments import Flag, Metric, Progress, Result, Role, Score, Segment
+from mtgauge.formats.duplicates import skipping_duplicates
 from mtgauge.formats.inputs import Input
 from mtgauge.models.llm.protocol import Usage
 from mtgauge.scoring.custom import MetricLike, as_scorer
@@ -132,6 +133,8 @@ class Evaluator:
         no checks run but those that a score depends on.
         """
         assumed = self.assumed_pair(segments, flags)
+        if keep.drop_duplicates:
+            segments = skipping_duplicates(segments)
         segments, scorers = self.prepare(segments, assumed)
         results = self.results(segments, scorers, assumed, progress, flags)
         return Stream(results, segments, scorers, keep)

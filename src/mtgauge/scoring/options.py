@@ -6,7 +6,7 @@ from typing import Literal
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.options import INPUT_FILE, check_choices, check_ranges
-from mtgauge.core.segments import Result
+from mtgauge.core.segments import DUPLICATE, Result
 from mtgauge.models.options import LLMOptions, ModelOptions
 
 LEXICAL = ("bleu", "chrf", "chrf++", "ter")
@@ -70,7 +70,7 @@ class JudgePromptOptions(LLMOptions):
     llm: str | None = None
     """The judge's model: openai:MODEL for a service, or hf:REPO_OR_FOLDER to run it here."""
     prompt: str | None = field(default=None, metadata=INPUT_FILE)
-    """A file with your own prompt for the judge, which holds {source} and {translation}."""
+    """A file with your own prompt. A judge's holds {translation}, and a translator's does not."""
     use_reference: bool = True
     """Show the judge a segment's references, where it has any."""
 
@@ -169,6 +169,8 @@ class Keep:
     """Write only those that it scores below this."""
     drop_flagged: bool = False
     """Leave out the segments in which a check finds an error, whatever they score."""
+    drop_duplicates: bool = False
+    """Leave out, and do not score, a segment whose texts repeat an earlier one's."""
 
     def __post_init__(self) -> None:
         above, below = self.keep_above, self.keep_below
@@ -180,13 +182,14 @@ class Keep:
 
     @property
     def is_filter(self) -> bool:
-        return self.drop_flagged or self.keep_above is not None or self.keep_below is not None
+        return self != Keep()
 
     def __call__(self, result: Result) -> bool:
         """A segment with no score is neither above nor below anything."""
         value, above, below = result.score, self.keep_above, self.keep_below
         return (
             not (self.drop_flagged and result.errors)
+            and result.segment.skipped != DUPLICATE
             and (above is None or (value is not None and value > above))
             and (below is None or (value is not None and value < below))
         )

@@ -194,6 +194,10 @@ class Tally:
     details: Callable[[Floats], dict[str, Any]] | None = None
     """From one system's summed statistics to the parts of its score, as JSON values."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the segments' scores, since their function may hold a whole scorer."""
+        return vars(self) | {"segment_scores": self.segment_scores().copy}
+
 
 def tally_scores(scorer: Scorer, corpus: "Corpus", progress: Progress | None) -> Tally:
     """Score each segment of each system, for a metric whose corpus score is the mean."""

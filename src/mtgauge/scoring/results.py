@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from mtgauge.core.segments import Metric, Result
-from mtgauge.core.tabular import Listing
+from mtgauge.core.tabular import Listing, Tabular
 from mtgauge.core.text import word_count
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.systems import system_column
@@ -22,7 +22,7 @@ MOST_REASONS = 1000
 """A reason may quote its segment, so there can be as many reasons as there are segments."""
 
 
-class Totals:
+class Totals(Tabular):
     """What a run's results come to. The totals of a run's shards add up to its own."""
 
     def __init__(
@@ -104,6 +104,18 @@ class Totals:
         """The share of the decided words that triage accepted."""
         return self.words["accept"] / max(1, self.words.total())
 
+    def records(self) -> Iterator[dict[str, Any]]:
+        for name in (metric.name for metric in self.metrics):
+            counts = {"scored": self.scored[name], "missing": self.missing[name]}
+            yield {"metric": name, "mean": self.mean(name), **counts}
+
+    def summary(self) -> str:
+        counts = self.counts + self.segments
+        parts = [f"{counts['segments']:,} segments"]
+        parts += [f"{name} mean {self.mean(name):.4g}" for name in +self.scored]
+        parts += [f"{counts[key]:,} {words}" for key, words in COUNTED.items() if counts[key]]
+        return ", ".join(parts)
+
     def as_json(self) -> dict[str, Any]:
         counters = {name: value for name, value in vars(self).items() if isinstance(value, dict)}
         return counters | {"systems": {name: one.as_json() for name, one in self.systems.items()}}
@@ -170,18 +182,11 @@ class Results(Listing[Result]):
         return (result.record for result in self)
 
     def summary(self) -> str:
-        means = ((metric.name, self.totals.mean(metric.name)) for metric in self.metrics)
-        parts = [
-            f"{len(self):,} segments",
-            *(f"{n} mean {v:.4g}" for n, v in means if v is not None),
-        ]
-        counts = self.totals.counts + self.totals.segments
-        parts += [f"{counts[k]:,} {words}" for k, words in COUNTED.items() if counts[k]]
-        return ", ".join(parts)
+        return self.totals.summary()
 
     def _narrow(self) -> None:
         self.segments = self.segments.holding([result.segment for result in self])
-        self.totals = Totals(self.metrics, self.totals.keep)
+        self.totals = Totals(self.metrics, self.totals.keep, system_column(self.segments.columns))
         self.totals.signatures = self.signatures
         for result in self:
             self.totals.count(result)

@@ -1,13 +1,15 @@
 """The run of `train`, which holds segments out, trains on the rest, and measures the gain."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from mtgauge.core.errors import InputError, needs_extra, option
 from mtgauge.core.files import Output, PathLike
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Progress
+from mtgauge.core.tabular import Tabular
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.ratings import Numbers
 from mtgauge.models.gauge.model import BUILT_IN, Base, Model, find_model, load_model
@@ -22,8 +24,8 @@ from mtgauge.training.options import TrainOptions
 MIN_ROWS = 20
 
 
-@dataclass(frozen=True)
-class Trained:
+@dataclass(frozen=True, repr=False)
+class Trained(Tabular):
     """What a training run made, and what it gained.
 
     `before` and `after` are correlations on the held-out segments, averaged over language pairs.
@@ -38,6 +40,14 @@ class Trained:
     after: dict[str, float] | None = None
     llm: str | None = None
     """The SPEC of a judge that was tuned."""
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        before = self.before or {}
+        for name, value in (self.after or {}).items():
+            yield {"correlation": name, "before": before.get(name), "after": value}
+
+    def summary(self) -> str:
+        return f"{self.folder}, from {self.trained_on:,} segments with {self.held_out:,} held out"
 
 
 class TrainingRun:

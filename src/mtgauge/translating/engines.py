@@ -146,7 +146,13 @@ class Engines:
         options, prompting = self._options, self._options.prompting
         llm = make_llm(spec, service, options.models, self.store, self.meter)
         meaning = MeaningCheck(lambda: self._embedder, self.store)
-        usual = Prompter(prompting.style, self._glossary, prompting.temperature, prompting.seed)
+        usual = Prompter(
+            prompting.style,
+            self._glossary,
+            prompting.temperature,
+            prompting.seed,
+            options.user_prompt,
+        )
         sampling = replace(usual, temperature=prompting.temperature or SAMPLING_TEMPERATURE)
         pools = self._pools if prompting.pool and prompting.example_count else None
         translators = [

@@ -16,6 +16,7 @@ from mtgauge.scoring.options import LEXICAL, JudgeOptions, ReferenceFreeOptions
 if TYPE_CHECKING:
     from mtgauge.scoring.custom import MetricLike
     from mtgauge.translating.protocol import Translator
+    from mtgauge.translating.user_prompt import UserPrompt
 
 StrategyName = Literal[
     "random", "quality", "similar", "document-random", "document-first", "history"
@@ -143,6 +144,8 @@ class TranslateOptions:
     engines: EngineOptions
     routing: RouteOptions
     models: ReferenceFreeOptions
+    user_prompt: "UserPrompt | None" = None
+    """The engines' own prompt. A run moves it here from `models`, unless it is the judge's."""
 
     @property
     def skipped(self) -> frozenset[str]:
@@ -156,7 +159,8 @@ class TranslateOptions:
     @property
     def files(self) -> list[str | None]:
         """The files that these options tell a run to read, which no output may replace."""
-        return [*self.prompting.pool, self.prompting.glossary, *named_files(self.models)]
+        prompt = self.user_prompt.path if self.user_prompt else None
+        return [*self.prompting.pool, self.prompting.glossary, prompt, *named_files(self.models)]
 
 
 def refuse_unused(options: TranslateOptions, kinds: Collection[EngineKind]) -> None:
@@ -210,8 +214,12 @@ def refuse_unused(options: TranslateOptions, kinds: Collection[EngineKind]) -> N
     given = {name for name, value in changes.items() if value != []}
     if options.metric not in (None, "gauge"):
         given.add("metric")
+    if options.user_prompt and not prompted:
+        raise InputError(
+            f"{option('prompt')} has no effect here: it is for an engine that is an LLM."
+        )
     for names, is_read, purpose in rows:
         for name in names.split():
             if name in given and not is_read:
-                hint = f" {option('style')} adds to an engine's prompt." if name == "prompt" else ""
+                hint = " An engine's prompt holds no {translation}." if name == "prompt" else ""
                 raise InputError(f"{option(name)} has no effect here: it is for {purpose}.{hint}")

@@ -23,6 +23,7 @@ from mtgauge.translating.options import TranslateOptions, refuse_unused
 from mtgauge.translating.output import TranslationOutput
 from mtgauge.translating.protocol import Source, Translation, Translator
 from mtgauge.translating.routed import BestOf, Routed
+from mtgauge.translating.user_prompt import UserPrompt
 
 MESSAGES_KEPT = 5
 
@@ -127,6 +128,13 @@ class TranslationRun:
             # Only a blank segment may lack a pair, and this pass names any other that does.
             pairs = list(dict.fromkeys(source.pair for source in self._sources(self.segments)))
 
+        path = options.models.prompt
+        if path and (prompt := UserPrompt.read(path)):
+            options = replace(
+                options, user_prompt=prompt, models=replace(options.models, prompt=None)
+            )
+            asked = options.prompting
+            prompt.check_options(asked.example_count, asked.window, asked.style)
         self._engines = engines = Engines(options, self.segments)
         self._first, self._fallback = engines.first(), engines.fallback()
         if self.routing.best_of > max(len(self._first), len(self._fallback)):

@@ -30,7 +30,7 @@ from mtgauge.triaging.stages import Stages, acceptable_score
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class NewPolicy(Policy):
     """A policy, with what is known of the run that has just made it."""
 

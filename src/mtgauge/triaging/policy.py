@@ -1,7 +1,7 @@
 """A policy, and the JSON file that holds it, with the same fields under the same names."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -9,6 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import Output, PathLike
 from mtgauge.core.languages import Pair, parse_pair
+from mtgauge.core.tabular import Tabular
 from mtgauge.core.versioned import JsonFormat
 from mtgauge.formats.text import InputFile
 
@@ -112,8 +113,8 @@ UNKNOWN_PAIR = "unknown"
 MAX_CHARACTERS = 10_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Policy:
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy(Tabular):
     """A bound on errors, and for each language pair the rule that keeps to it."""
 
     terms: Terms
@@ -121,6 +122,14 @@ class Policy:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Policy) and (self.terms, self.pairs) == (other.terms, other.pairs)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Yield each language pair's threshold, with the shares that it accepts of the sample."""
+        for pair, one in self.pairs.items():
+            yield {"pair": str(pair or UNKNOWN_PAIR), "labels": one.labels, **asdict(one.chosen)}
+
+    def summary(self) -> str:
+        return self.terms.statement
 
     def as_json(self) -> str:
         pairs = {str(pair or UNKNOWN_PAIR): asdict(one) for pair, one in self.pairs.items()}

@@ -1,9 +1,7 @@
 """What the judge is asked. Scoring and fine-tuning both build their prompts here."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,56 +10,20 @@ from mtgauge.core.errors import InputError, ModelError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.segments import Role, Segment
 from mtgauge.core.versioned import JsonFormat
-from mtgauge.formats.text import InputFile
 from mtgauge.models.llm.protocol import Message
 from mtgauge.models.llm.spec import parse_spec
+from mtgauge.models.llm.template import Template
 from mtgauge.models.llm.text import escaped, language_name
 from mtgauge.models.llm.weights import Weights
 from mtgauge.scoring.judge.examples import ExampleChooser, ScoredExample
 from mtgauge.scoring.options import JudgePromptOptions
 
-PLACEHOLDER = re.compile(r"\{\{ *([A-Za-z][\w ]*?) *\}\}|\{([A-Za-z]\w*)\}")
 NAMES = (
     *("source", "translation", "reference", "references"),
     *("source_language", "target_language", "examples", "steps"),
 )
-SYNONYMS = {
-    **dict.fromkeys(("src", "src_i", "source_seg"), "source"),
-    **dict.fromkeys(("mt", "hyp", "hyp_i", "target_seg"), "translation"),
-    **dict.fromkeys(("ref", "reference_seg"), "reference"),
-    "source_lang": "source_language",
-    "target_lang": "target_language",
-}
-"""Prompts that people bring from papers use these names."""
-MOST_CHARACTERS = 1_000_000
 TUNED_FILE = "judge.json"
 """An adapter's folder keeps the prompt that it was tuned on, so that the judge asks alike."""
-
-
-@dataclass(frozen=True)
-class Template:
-    """A template is a prompt with placeholders, such as {source}, for a segment's texts."""
-
-    text: str
-
-    @cached_property
-    def names(self) -> frozenset[str]:
-        return frozenset(name for _, name in self._parts if name)
-
-    def fill(self, values: Mapping[str, str]) -> str:
-        """Fill the placeholders in one pass, so that braces in a value stay as they are."""
-        return "".join(text + (values[name] if name else "") for text, name in self._parts)
-
-    @cached_property
-    def _parts(self) -> list[tuple[str, str]]:
-        """Each stretch of plain text, and the name of the placeholder after it."""
-        placeholders = [*map(_name, PLACEHOLDER.finditer(self.text)), ""]
-        return list(zip(PLACEHOLDER.split(self.text)[::3], placeholders, strict=True))
-
-
-def _name(placeholder: re.Match[str]) -> str:
-    written = (placeholder[1] or placeholder[2]).lower().replace(" ", "_")
-    return SYNONYMS.get(written, written)
 
 
 TASK = (
@@ -200,11 +162,8 @@ def _tuned_format() -> JsonFormat:
 
 def read_template(path: PathLike) -> Template:
     """Read a user's prompt from a file, and refuse one whose placeholders cannot work."""
-    text = InputFile(path, None).text(MOST_CHARACTERS)
-    template = Template(re.sub(r"\r\n?", "\n", text).strip())
-    if unknown := sorted(template.names - set(NAMES)):
-        known = ", ".join(f"{{{name}}}" for name in NAMES)
-        raise InputError(f"{path} holds {{{unknown[0]}}}, and a prompt may hold only {known}.")
+    template = Template.read(path)
+    template.check_names(NAMES, path)
     if "translation" not in template.names or not template.names & {"source", "reference"}:
         raise InputError(f"{path} must hold {{translation}}, and {{source}} or {{reference}}.")
     return template

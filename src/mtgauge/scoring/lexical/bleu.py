@@ -23,7 +23,7 @@ class Bleu(LexicalMetric):
     part_size = 1_000_000
 
     def __init__(self, options: LexicalOptions, tokenizer: str, effective_order: bool) -> None:
-        self._tokenizer = tokenizer
+        self._options, self._tokenizer = options, tokenizer
         self.seconds_per_million = {"zh": 2.0, "intl": 0.5}.get(tokenizer, 0.0)
         try:
             self.sacrebleu = BLEU(
@@ -40,6 +40,10 @@ class Bleu(LexicalMetric):
             ) from error
         except SystemExit as error:  # sacreBLEU exits when a download fails.
             raise MtgaugeError(f"Cannot download the {tokenizer} tokenizer's model.") from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """MeCab's tokenizers cannot be pickled, so the copy makes its own."""
+        return Bleu, (self._options, self._tokenizer, self.sacrebleu.effective_order)
 
     def count(self, systems: Columns, references: Columns, present: Present) -> Floats:
         codes = ngrams.WordCodes(self._split_word)

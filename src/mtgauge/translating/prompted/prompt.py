@@ -19,6 +19,7 @@ from mtgauge.models.llm.protocol import Message, Request, estimate_tokens
 from mtgauge.models.llm.text import CONTROL_TOKEN, escaped, language_name
 from mtgauge.models.retrieval import ExamplePair
 from mtgauge.translating.protocol import Source
+from mtgauge.translating.user_prompt import UserPrompt
 
 TASK = (
     "You are a translator from {source} into {target}. Reply with the {target} translation "
@@ -103,10 +104,32 @@ class Prompter:
     glossary: Glossary | None = None
     temperature: float = 0.0
     seed: int = 0
+    user_prompt: UserPrompt | None = None
 
     def request(self, query: WindowQuery) -> Request:
-        pair = query.window[0].pair
-        source, target = map(language_name, pair)
+        if self.user_prompt:
+            text = "\n".join(one.text.strip() for one in query.window)
+            messages = self._filled(self.user_prompt, query, text)
+        else:
+            text = _lines([one.text.strip() for one in query.window], query.numbered)
+            messages = self._built_in(query, text)
+        max_tokens = _growth(query.window[0].pair.target) * estimate_tokens(text) + 40
+        if query.is_last_try:
+            max_tokens *= 2
+        return Request(tuple(messages), 1, max_tokens, self.temperature, self.seed)
+
+    def _filled(self, prompt: UserPrompt, query: WindowQuery, text: str) -> list[Message]:
+        """Return the user's prompt word for word. Only a last try has our words before it."""
+        source, target = map(language_name, query.window[0].pair)
+        values = {"source": text, "source_language": source, "target_language": target}
+        values |= {"style": self.style or "", "hints": "\n".join(self._hints(query))}
+        examples = [(_one_line(e.source), _one_line(e.target)) for e in query.examples]
+        messages = [Message("user", prompt.fill(values, examples))]
+        reminders = " ".join(_reminders(query))
+        return [Message("system", reminders), *messages] if reminders else messages
+
+    def _built_in(self, query: WindowQuery, text: str) -> list[Message]:
+        source, target = map(language_name, query.window[0].pair)
         form = NUMBERED if query.numbered else FRAMED
         rules = [TASK.format(source=source, target=target), form, self.style]
         messages = [Message("system", " ".join(filter(None, rules)))]
@@ -121,17 +144,11 @@ class Prompter:
                 Message("user", lead + _lines([e.source for e in examples], query.numbered)),
                 Message("assistant", answer),
             ]
-        text = _lines([one.text.strip() for one in query.window], query.numbered)
-        messages.append(Message("user", "\n\n".join([*self._hints(query), lead + text])))
-        max_tokens = _growth(pair.target) * estimate_tokens(text) + 40
-        if query.is_last_try:
-            max_tokens *= 2
-        return Request(tuple(messages), 1, max_tokens, self.temperature, self.seed)
+        asked = [*_reminders(query), *self._hints(query), lead + text]
+        return [*messages, Message("user", "\n\n".join(asked))]
 
     def _hints(self, query: WindowQuery) -> list[str]:
-        hints = [ONCE_MORE] if query.is_last_try else []
-        if query.problem:
-            hints.append(f"A check of an earlier translation said: {_quoted(query.problem)}")
+        hints = []
         if not query.numbered and (
             has_lines(query.window[0]) or "\t" in query.window[0].text.strip()
         ):
@@ -157,7 +174,19 @@ class Prompter:
 def _lines(texts: Sequence[str], numbered: bool) -> str:
     if not numbered:
         return texts[0]
-    return "\n".join(f"{n}. {' '.join(text.splitlines())}" for n, text in enumerate(texts, 1))
+    return "\n".join(f"{n}. {_one_line(text)}" for n, text in enumerate(texts, 1))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.splitlines())
+
+
+def _reminders(query: WindowQuery) -> list[str]:
+    """Return what a last try adds to the first."""
+    reminders = [ONCE_MORE] if query.is_last_try else []
+    if query.problem:
+        reminders.append(f"A check of an earlier translation said: {_quoted(query.problem)}")
+    return reminders
 
 
 def _quoted(text: str) -> str:

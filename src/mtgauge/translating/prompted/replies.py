@@ -6,6 +6,7 @@ removed, but never anything that the source could account for.
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -22,11 +23,14 @@ from mtgauge.translating.checks import LineCounts
 from mtgauge.translating.prompted.prompt import WindowQuery
 from mtgauge.translating.prompted.refusals import TRANSLAT, may_decline, sounds_like_refusal
 from mtgauge.translating.protocol import Source
+from mtgauge.translating.user_prompt import UserPrompt
 
 NUMBERED = re.compile(r"\s*(\*\*)?[\[(]?(\d{1,4})[.):\]、．。।](?(1)(?:\*\*)?)(.*)")
 LIST_ITEM = re.compile(r"(\d+)[.)]\s")
 FIRST_NUMBER = re.compile(r"1[.)] ")
 REFUSED = "The model refused."
+MISMATCH = "The reply's lines do not match the text's."
+OUT_OF_PLACE = "The reply's lines are out of place."
 MORE_LINES = "The reply has more lines than the text."
 
 FENCED = re.compile(r"^```[\w-]*[ \t]*\n(.*?)\n?```", re.DOTALL | re.MULTILINE)
@@ -85,30 +89,37 @@ class Rejection(NamedTuple):
 
 
 def read_reply(
-    reply: Reply, query: WindowQuery, skipped: Collection[str]
+    reply: Reply, query: WindowQuery, skipped: Collection[str], prompt: UserPrompt | None = None
 ) -> list[Draft | Rejection]:
-    """Return a result for each source of the window. `skipped` names checks to leave out."""
+    """Return a result for each source of the window. `skipped` names checks to leave out.
+
+    `prompt` is the user's own, if that asked for the reply.
+    """
     problem = reply.failure or reply.choices[0].problem
-    drafts = Rejection(problem) if problem else _split(reply.choices[0].text, query)
+    drafts = Rejection(problem) if problem else _split(reply.choices[0].text, query, prompt)
     if isinstance(drafts, Rejection):
         return [drafts] * len(query.window)
     return [validate(*both, skipped) for both in zip(query.window, drafts, strict=True)]
 
 
-def _split(reply: str, query: WindowQuery) -> list[Draft] | Rejection:
+def _split(reply: str, query: WindowQuery, prompt: UserPrompt | None) -> list[Draft] | Rejection:
     """Return one draft a source. An error in the numbering may shift any line, and rejects all."""
     sources = [source.text.strip() for source in query.window]
     inside = _inside_frame(reply, "".join(sources))
     if inside == "":
         return Rejection("The reply's frame does not hold one whole translation.")
     reply = inside or reply
+    if prompt and len(sources) > 1:
+        return _unnumbered(reply, sources)
+    if prompt:
+        return _single(_without_echo(reply, sources[0], prompt.separator), query, bool(inside))
     lines = _unfenced(reply, "".join(sources)).splitlines()
     if len(sources) == 1 and not (query.numbered and any(map(_is_first, lines))):
         return _single(reply, query, framed=inside is not None)
     numbered = {row: match for row, line in enumerate(lines) if (match := NUMBERED.match(line))}
     texts = {int(match[2]): match[3].strip() for match in numbered.values()}
     if len(numbered) != len(sources) or sorted(texts) != list(range(1, len(sources) + 1)):
-        return Rejection("The reply's lines do not match the text's.")
+        return Rejection(MISMATCH)
     ordered, end = [texts[number] for number in sorted(texts)], max(numbered)
     stray = [
         row
@@ -120,13 +131,37 @@ def _split(reply: str, query: WindowQuery) -> list[Draft] | Rejection:
     if not all(ordered):
         return Rejection("The reply leaves a line empty.")
     if len(sources) > 1 and _out_of_place(sources, ordered):
-        return Rejection("The reply's lines are out of place.")
+        return Rejection(OUT_OF_PLACE)
     for number, (source, text) in enumerate(zip(sources, ordered, strict=True), 1):
         # A model may take a list item's own number for ours.
         item = LIST_ITEM.match(source)
         if item and item[1] == str(number) and _count(number, text) < _count(number, source):
             ordered[number - 1] = item[0] + text
     return list(map(Draft, ordered))
+
+
+def _unnumbered(reply: str, sources: list[str]) -> list[Draft] | Rejection:
+    """Read the reply to a window of plain lines, which only their count and fit vouch for."""
+    lines = _without_commentary(reply, "\n".join(sources))
+    texts = [line.strip() for line in lines if line.strip()]
+    if len(texts) != len(sources):
+        return Rejection(MISMATCH)
+    return Rejection(OUT_OF_PLACE) if _out_of_place(sources, texts) else list(map(Draft, texts))
+
+
+def _without_echo(reply: str, source: str, separator: str) -> str:
+    """Return what completes `source =>`.
+
+    A chat model may repeat that line, and a completion model may go on with pairs of its own.
+    """
+    if not separator:
+        return reply
+    _, echo, rest = reply.partition(f"{source} {separator}")
+    reply = rest if echo else reply
+    if separator in source:
+        return reply
+    first, *later = reply.strip().removeprefix(separator).split("\n")
+    return "\n".join([first, *takewhile(lambda line: separator not in line, later)])
 
 
 def _count(number: int, text: str) -> int:

@@ -144,7 +144,7 @@ class LLMTranslator:
         """Read all the replies before any is trusted, as one may show another to be a refusal."""
         parsed: list[tuple[Source, Draft | Rejection]] = []
         for query, reply in zip(queries, replies, strict=True):
-            results = read_reply(reply, query, self.skipped)
+            results = read_reply(reply, query, self.skipped, self.prompter.user_prompt)
             for source, result in zip(query.window, results, strict=True):
                 parsed.append((source, result))
                 if isinstance(result, Draft):
@@ -201,7 +201,7 @@ class LLMTranslator:
         """Return the test of whether a stored reply may translate any of its sources."""
 
         def accept(request: Request, reply: Reply) -> bool:
-            results = read_reply(reply, queries[request], self.skipped)
+            results = read_reply(reply, queries[request], self.skipped, self.prompter.user_prompt)
             return any(isinstance(result, Draft) or result.suspect for result in results)
 
         return accept
