@@ -18,7 +18,7 @@ from mtgauge.formats.inputs import Files, Input, ReadOptions
 from mtgauge.formats.lists import as_input, as_inputs, as_names, frame_input
 from mtgauge.models.options import ModelOptions
 from mtgauge.reranking.options import Layout
-from mtgauge.scoring.evaluator import Evaluator
+from mtgauge.scoring.evaluator import Evaluator, refuse_options
 from mtgauge.scoring.options import JudgePromptOptions, Keep, MetricOptions, ReferenceFreeOptions
 from mtgauge.scoring.results import Results
 from mtgauge.server.options import ServeOptions
@@ -51,8 +51,12 @@ if TYPE_CHECKING:
 SCORING = MetricOptions, CheckOptions
 
 
-def _scoring(options: dict[str, Any]) -> tuple[MetricOptions, CheckOptions]:
-    return take(MetricOptions, options), take(CheckOptions, options)
+def _scoring(options: dict[str, Any], metrics: object = None) -> tuple[MetricOptions, CheckOptions]:
+    """Take the options of `metrics` and of the checks out of the keywords."""
+    given = list(options)
+    taken = take(MetricOptions, options), take(CheckOptions, options)
+    refuse_options(metrics, [name for name in given if name not in options])
+    return taken
 
 
 def read(
@@ -95,7 +99,7 @@ def score(
     """
     check_keywords(score, options, *SCORING)
     segments = as_input(sources, translations, references, pair, documents)
-    return Results(Evaluator.of(metrics, *_scoring(options)).stream(segments, progress))
+    return Results(Evaluator.of(metrics, *_scoring(options, metrics)).stream(segments, progress))
 
 
 def dry_run(
@@ -114,7 +118,7 @@ def dry_run(
     """
     check_keywords(dry_run, options, *SCORING)
     segments = as_input(sources, translations, references, pair, documents)
-    return Evaluator.of(metrics, *_scoring(options)).estimate(segments)
+    return Evaluator.of(metrics, *_scoring(options, metrics)).estimate(segments)
 
 
 def write(results: Results, output: PathLike, *, format: str | None = None, **keep: Any) -> None:
@@ -243,7 +247,7 @@ def compare(
 
     testing, explaining = take(SignificanceOptions, options), take(ExplainOptions, options)
     return compare_systems(
-        load, selection, metrics, testing, *_scoring(options), progress, explaining
+        load, selection, metrics, testing, *_scoring(options, metrics), progress, explaining
     )
 
 
@@ -291,7 +295,9 @@ def correlate(
         with_references=with_references,
         resamples=resamples,
     )
-    correlator = Correlator(metrics, asked, *_scoring(options), any(map(is_campaign, paths)))
+    correlator = Correlator(
+        metrics, asked, *_scoring(options, metrics), any(map(is_campaign, paths))
+    )
     if paths:
         inputs = correlator.read_files(paths, take(ReadOptions, options | {"pair": pair}))
     elif sources is None and translations is None and not correlator.evaluator:
@@ -329,7 +335,7 @@ def calibrate(
     check_keywords(calibrate, options, BoundOptions, *SCORING)
     bound = take(BoundOptions, options)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
-    stages = Stages(metric, column, bound.cascade, *_scoring(options))
+    stages = Stages(metric, column, bound.cascade, *_scoring(options, metric))
     return Calibrator(segments, stages, bound, human, post_edits).run(progress)
 
 
@@ -360,7 +366,8 @@ def triage(
 
     check_keywords(triage, options, *SCORING)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
-    run = Triage(policy, threshold, metric, column, cascade, cascade_budget, *_scoring(options))
+    scoring, checks = _scoring(options, metric)
+    run = Triage(policy, threshold, metric, column, cascade, cascade_budget, scoring, checks)
     return Results(run.stream(segments, progress))
 
 
@@ -440,7 +447,7 @@ def rerank(
 
     is_path = isinstance(sources if candidates is None else candidates, str | os.PathLike)
     check_keywords(rerank, options, Layout, *SCORING, *([ReadOptions] if is_path else []))
-    layout, (scoring, checks) = take(Layout, options), _scoring(options)
+    layout, (scoring, checks) = take(Layout, options), _scoring(options, metric)
     if checks.glossary:
         raise InputError("glossary= has no effect here: rerank chooses by the metric alone.")
     chooser = make_chooser(metric, mbr, scoring, checks)

@@ -136,3 +136,9 @@ def test_a_list_takes_several_words_and_leaves_the_input_alone(cli, tmp_path):
     assert cli("score", *columns, *skipped, table, *rest).out == expected
     assert cli("score", *skipped, *columns, table, *rest).out == expected
     assert "100.0" in cli("compare", table, *columns, *skipped, "-m", "chrf").out
+
+
+def test_an_option_is_refused_beside_an_evaluator_even_at_its_default():
+    evaluator = mtgauge.Evaluator("bleu", lowercase=True)
+    with pytest.raises(mtgauge.InputError, match="Pass lowercase to the Evaluator"):
+        mtgauge.score(None, ["a"], ["A"], metrics=evaluator, lowercase=False)

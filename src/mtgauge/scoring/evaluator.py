@@ -75,11 +75,8 @@ class Evaluator:
         metrics: "Metrics | Evaluator", scoring: MetricOptions, checks: CheckOptions
     ) -> "Evaluator":
         """Make a new one, unless `metrics` is one already, and so has its options."""
-        if not isinstance(metrics, Evaluator):
-            return Evaluator(metrics, scoring, checks)
-        if given := changed(scoring, checks):
-            raise InputError(f"Pass {', '.join(given)} to the Evaluator when you make it.")
-        return metrics
+        refuse_options(metrics, changed(scoring, checks))
+        return metrics if isinstance(metrics, Evaluator) else Evaluator(metrics, scoring, checks)
 
     def with_scorers(self, scorers: Iterable[Scorer]) -> "Evaluator":
         """Return one with the same options and checks, and these scorers."""
@@ -210,6 +207,12 @@ def _received(
     if len(_last_received) > KEPT_EVALUATORS:
         del _last_received[next(iter(_last_received))]
     return evaluator
+
+
+def refuse_options(metrics: object, names: Collection[str]) -> None:
+    """Refuse options that come with a ready `Evaluator`, since it would keep to its own."""
+    if isinstance(metrics, Evaluator) and names:
+        raise InputError(f"Pass {', '.join(names)} to the Evaluator when you make it.")
 
 
 def check_sides(
