@@ -97,7 +97,7 @@ def test_a_service_that_refuses_all_leaves_nothing_written(cli, tmp_path):
         ("-l en-de --engine command:no-such-program", "not a program"),
         ("-l en-de --engine memory:none.tmx", "does not exist"),
         ("-l en-de --engine command:cat --route best", "--fallback"),
-        ("-l en-de --engine command:cat --fallback command:cat -m bleu", "no reference"),
+        ("-l en-de --engine command:cat --fallback command:cat -m bleu", "needs a reference"),
         ("-l en-de --engine command:cat --best-of 3", "can sample"),
         ("-l en-de --engine command:cat --shots 3", "--pool"),
         ("-l en-de --engine command:cat --examples best", "document-first"),
