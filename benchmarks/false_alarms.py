@@ -52,6 +52,16 @@ def alarms(test, metric, units, in_documents, runs, draws=199, **how):
     return found / runs
 
 
+def pair_alarms(runs, systems=6):
+    """The share of runs in which the tests of all pairs tell any two equal systems apart."""
+    chance, wrong = np.random.default_rng(0), 0
+    for run in range(runs):
+        statistics, sizes = simulate(chance, "mean", 100, False, systems)
+        (draws,) = significance.resample([statistics], [mean_of_sums], sizes, 1000, None, [run], True)
+        wrong += significance.holm(draws.pair_p_values()).min() < 0.05
+    return wrong / runs
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=2000)
@@ -63,6 +73,7 @@ def main():
         print(metric, units, "documents:" if in_documents else "segments:", *rates, flush=True)
     rates = (f"{t} {alarms(t, 'mean', 100, False, runs, 499, systems=6):.1%}" for t in tests)
     print("mean 100 segments, 6 systems:", *rates)
+    print(f"mean 100 segments, all pairs of 6 systems: bootstrap {pair_alarms(runs):.1%}")
 
 
 if __name__ == "__main__":
