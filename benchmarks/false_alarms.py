@@ -57,7 +57,9 @@ def pair_alarms(runs, systems=6):
     chance, wrong = np.random.default_rng(0), 0
     for run in range(runs):
         statistics, sizes = simulate(chance, "mean", 100, False, systems)
-        (draws,) = significance.resample([statistics], [mean_of_sums], sizes, 1000, None, [run], True)
+        (draws,) = significance.resample(
+            [statistics], [mean_of_sums], sizes, 1000, None, [run], True
+        )
         wrong += significance.holm(draws.pair_p_values()).min() < 0.05
     return wrong / runs
 
