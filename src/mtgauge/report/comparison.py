@@ -216,4 +216,4 @@ def _segments(
 
 
 def _heading(trait: Metric) -> str:
-    return TRAITS[trait.name].replace("-\n", "-").replace("\n", " ")
+    return TRAITS[trait.name].replace("\n", " ")

@@ -14,7 +14,7 @@ from mtgauge.report.tables import Table, number
 TRAITS = {
     "unaligned_source": "Unaligned\nsource %",
     "unaligned_translation": "Unaligned\ntranslation %",
-    "non_monotonicity": "Non-\nmonotonicity",
+    "non_monotonicity": "Non-monotonicity",
     "inserted_punctuation": "Inserted\npunctuation %",
     "perplexity": "Perplexity",
 }
