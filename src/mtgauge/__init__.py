@@ -12,6 +12,7 @@ from mtgauge.core.errors import HANDLER, InputError, ModelError, MtgaugeError, M
 if TYPE_CHECKING:
     from mtgauge.api import (
         calibrate,
+        check,
         compare,
         correlate,
         dry_run,
@@ -46,6 +47,7 @@ __all__ = [
     "Translator",
     "Triage",
     "calibrate",
+    "check",
     "compare",
     "correlate",
     "dry_run",

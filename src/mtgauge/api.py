@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from mtgauge.checking.options import ProjectOptions
 from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing.options import ExplainOptions, Selection
 from mtgauge.core.errors import InputError
@@ -28,6 +29,7 @@ from mtgauge.translating.options import EngineOptions, PromptOptions, RouteOptio
 from mtgauge.triaging.options import BoundOptions
 
 if TYPE_CHECKING:
+    from mtgauge.checking.findings import Findings
     from mtgauge.comparing.correlate import Agreement
     from mtgauge.comparing.inputs import By, Translations
     from mtgauge.comparing.outside import Given
@@ -100,6 +102,31 @@ def score(
     check_keywords(score, options, *SCORING)
     segments = as_input(sources, translations, references, pair, documents)
     return Results(Evaluator.of(metrics, *_scoring(options, metrics)).stream(segments, progress))
+
+
+def check(
+    paths: PathLike | Sequence[PathLike] = ".",
+    *,
+    since: str | None = None,
+    threshold: float | None = None,
+    policy: Policy | PathLike | None = None,
+    metric: MetricLike | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Findings:
+    """Check the translations in a project's folders or files, by the rules and its settings.
+
+    `since` is a git reference, and leaves out the strings that have not changed since. `threshold`
+    or `policy` adds the model. `options` are those of `ProjectOptions` and of the metric.
+    """
+    from mtgauge.checking.findings import Findings
+    from mtgauge.checking.run import CheckRun
+
+    check_keywords(check, options, MetricOptions, ProjectOptions)
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    scoring, project = take(MetricOptions, options), take(ProjectOptions, options)
+    run = CheckRun(listed, since, policy, threshold, metric, scoring, project, progress)
+    return Findings((finding for findings in run for finding in findings), run.summary)
 
 
 def dry_run(

@@ -15,6 +15,7 @@ from mtgauge.core.files import WRITE_FAULTS, naming_faults
 
 COMMANDS = {
     "score": "Score each segment, with or without a reference.",
+    "check": "Check an app's translations, in its own files.",
     "correlate": "Measure how well metrics agree with human scores.",
     "compare": "Compare systems, with intervals and significance tests.",
     "translate": "Translate with an LLM or another engine, and route by quality.",

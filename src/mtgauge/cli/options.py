@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 else:  # The command line reads its choices from this type.
     ResultFormat = Literal[("table", *TABLES, "lines", "html", "wmt")]
 
+GATE_FAILED = 3
+"""The exit status of a run that did its work, and found the translations wanting."""
+
 MAIN = Group("Options", sort_key=0)
 FILES = Group("Line-aligned files", sort_key=1)
 READING = Group("Reading", sort_key=2)

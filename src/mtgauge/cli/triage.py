@@ -3,14 +3,12 @@
 from typing import TYPE_CHECKING, Annotated
 
 from mtgauge.cli import options
-from mtgauge.cli.options import checking, option
+from mtgauge.cli.options import GATE_FAILED, checking, option
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Progress
 
 if TYPE_CHECKING:
     from mtgauge.scoring.results import Stream
-
-GATE_FAILED = 3
 
 
 def triage(

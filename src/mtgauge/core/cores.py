@@ -1,7 +1,12 @@
-"""Tells how many cores this process may use, and whether it was forked and lost its threads."""
+"""Tells how many cores this process may use, and shares work out over other processes."""
 
 import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 _FIRST_PROCESS = os.getpid()
 
 
@@ -15,3 +20,38 @@ def is_forked() -> bool:
     """Say whether this process is a fork of one that had mtgauge loaded, and so may hold pools
     whose threads were not copied."""
     return os.getpid() != _FIRST_PROCESS
+
+
+def usable_workers(asked: int | None = None) -> int:
+    """A forked process has a copy of joblib's pool, without the threads that run it."""
+    return 1 if is_forked() else asked or usable_cores()
+
+
+def in_processes(
+    function: Callable[..., T], tasks: Iterable[tuple[Any, ...]], workers: int
+) -> Iterator[T]:
+    """Yield the function's result for each task's arguments, in order."""
+    # Unlike multiprocessing, joblib neither forks our threads nor reruns the caller's script.
+    from joblib import Parallel, delayed
+
+    pool = Parallel(
+        workers,
+        return_as="generator",
+        max_nbytes=None,
+        initializer=_end_with_parent,
+        initargs=(os.getpid(),),
+    )
+    results: Iterator[T] = pool(delayed(function)(*task) for task in tasks)
+    return results
+
+
+def _end_with_parent(parent: int) -> None:
+    """A worker runs this first, since a parent that is killed cannot stop its workers."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # Elsewhere a process keeps its parent's id after the parent has gone.
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,8 +1,5 @@
 """What BLEU, chrF and TER have in common: their interface, and counting on all cores."""
 
-import os
-import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sacrebleu.metrics.base import Metric
 
-from mtgauge.core.cores import is_forked, usable_cores
+from mtgauge.core.cores import in_processes, usable_workers
 from mtgauge.core.segments import Progress
 from mtgauge.scoring.lexical.ngrams import lengths
 from mtgauge.scoring.protocol import Floats
@@ -80,10 +77,9 @@ def count(
     columns = list(zip_longest(*references, fillvalue=""))
     present = np.arange(len(columns))[:, None] < np.array(list(map(len, references)))
     sizes = (lengths([*systems, *columns]) + 1).sum(axis=0).cumsum()
-    # A forked process has a copy of joblib's pool, without the threads that run it.
-    workers = 1 if is_forked() else threads or usable_cores()
-    in_processes = workers > 1 and sizes[-1] * metric.seconds_per_million > WORTH_PROCESSES * 1e6
-    size = min(metric.part_size, 50_000) if in_processes else metric.part_size
+    workers = usable_workers(threads)
+    is_long = workers > 1 and sizes[-1] * metric.seconds_per_million > WORTH_PROCESSES * 1e6
+    size = min(metric.part_size, 50_000) if is_long else metric.part_size
     cuts = [*np.flatnonzero(np.diff(sizes // size, prepend=-1)).tolist(), len(sizes)]
     parts = [
         ([side[a:b] for side in systems], [side[a:b] for side in columns], present[:, a:b])
@@ -100,31 +96,9 @@ def count(
                 progress(stop, len(sizes))
         return statistics
 
-    if in_processes:
-        # Unlike multiprocessing, joblib neither forks our threads nor reruns the caller's script.
-        from joblib import Parallel, delayed
-
-        pool = Parallel(
-            min(workers, len(parts)),
-            return_as="generator",
-            max_nbytes=None,
-            initializer=_end_with_parent,
-            initargs=(os.getpid(),),
-        )
-        return gathered(pool(delayed(metric.count)(*part) for part in parts))
+    if is_long:
+        return gathered(in_processes(metric.count, parts, min(workers, len(parts))))
     if len(parts) == 1 or metric.seconds_per_million:
         return gathered(metric.count(*part) for part in parts)
     with ThreadPoolExecutor(min(workers, 8)) as threaded:
         return gathered(threaded.map(lambda part: metric.count(*part), parts))
-
-
-def _end_with_parent(parent: int) -> None:
-    """A worker runs this first, since a parent that is killed cannot stop its workers."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.name == "posix":  # Elsewhere a process keeps its parent's id after the parent has gone.
-        threading.Thread(target=watch, daemon=True).start()

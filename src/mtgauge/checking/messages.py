@@ -1,0 +1,144 @@
+"""Reads a catalogue's messages as they are now, and tells which have changed since a commit."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from mtgauge.checking.layouts import BILINGUAL, Catalogue
+from mtgauge.checking.repository import Changes
+from mtgauge.checking.settings import Settings
+from mtgauge.core.errors import InputError
+from mtgauge.formats.bilingual.content import KEYED, UNTRANSLATED, UnitSegment
+from mtgauge.formats.inputs import ReadOptions
+from mtgauge.formats.read import stream_messages
+from mtgauge.formats.registry import format_of
+from mtgauge.formats.text import InputFile
+
+SHARED_SUFFIXES = (".ts", ".tmx", ".xml")
+"""TypeScript, the maps of games and much else have these too, so a file's content decides."""
+
+
+class Unreadable(Exception):
+    """A file cannot be read, for the reason that this gives."""
+
+
+class Reader:
+    """It reads catalogues, and keeps the source that several of them share."""
+
+    def __init__(self, settings: Settings, changes: Changes | None, working_folder: Path) -> None:
+        self._settings, self._changes, self._folder = settings, changes, working_folder
+        self._sources: dict[tuple[str, bool], InputFile] = {}
+
+    def name(self, path: str) -> str:
+        """Return a path as findings show it: from the working folder, where it is below that."""
+        inside = Path(path).is_relative_to(self._folder)
+        name = Path(path).relative_to(self._folder).as_posix() if inside else path
+        return os.fsencode(name).decode("utf-8", "replace")
+
+    def messages(self, catalogue: Catalogue, earlier: bool = False) -> Iterator[UnitSegment]:
+        """Yield a catalogue's messages, or with `earlier` those that it had in the commit."""
+        try:
+            file = self._open(catalogue.path, earlier)
+            source = self._source(catalogue.source, earlier) if catalogue.source else None
+            format = format_of(file)
+            if format and getattr(format, "monolingual", False):
+                yield from stream_messages(file, source, self._options(catalogue.language))
+            else:
+                yield from self._bilingual(file, source, catalogue.language)
+        except InputError as error:
+            raise Unreadable(str(error)) from error
+        except OSError as error:
+            name = self.name(error.filename or catalogue.path)
+            raise Unreadable(f"{name} cannot be opened: {error.strerror}.") from error
+
+    def is_foreign(self, path: str) -> bool:
+        """Say whether a file only shares its suffix with a format of translations."""
+        if not path.endswith(SHARED_SUFFIXES):
+            return False
+        try:
+            file = InputFile(path)
+            format = format_of(file)
+        except (InputError, OSError):
+            return False
+        return not format or format.root != file.root
+
+    def has_changed(self, catalogue: Catalogue) -> bool:
+        """Say, mostly without reading it, whether any message of a catalogue can have changed."""
+        if not self._changes:
+            return True
+        if not catalogue.exists and catalogue.path not in self._changes.earlier_names:
+            return self._changes.has_changed(catalogue.source or "")
+        if self._changes.has_changed(catalogue.path):
+            return True
+        uses_source = catalogue.source and not catalogue.path.endswith((*BILINGUAL, ".ts"))
+        return bool(uses_source and self._changes.has_changed(catalogue.source or ""))
+
+    def unchanged(self, catalogue: Catalogue) -> set[object]:
+        """Return the `identity` of each message that the catalogue had in the commit."""
+        try:
+            return set(map(identity, self.messages(catalogue, earlier=True)))
+        except Unreadable:
+            return set()
+
+    def _open(self, path: str, earlier: bool) -> InputFile:
+        content = None
+        if earlier and self._changes and self._changes.has_changed(path):
+            content = self._changes.earlier(path)
+            if content is None:
+                raise InputError(f"{path} is new.")
+        file = InputFile(path, self._settings.encoding, content)
+        file.name = self.name(path)
+        return file
+
+    def _source(self, path: str, earlier: bool) -> InputFile:
+        key = path, bool(earlier and self._changes and self._changes.has_changed(path))
+        if key not in self._sources:
+            self._sources = {k: file for k, file in self._sources.items() if k[0] == path}
+            self._sources[key] = self._open(path, earlier)
+        return self._sources[key]
+
+    def _options(self, language: str | None) -> ReadOptions:
+        pair = f"{self._settings.source_language}:{language}" if language else None
+        return ReadOptions(pair=pair, encoding=self._settings.encoding)
+
+    def _bilingual(
+        self, file: InputFile, source: InputFile | None, language: str | None
+    ) -> Iterator[UnitSegment]:
+        """Where such a file has keys for sources, the source language's file has their text."""
+        texts: dict[tuple[str, str], str] | None = None
+        for message in self._in_language(file, language):
+            if message.skipped == KEYED and source:
+                if texts is None:
+                    originals = self._in_language(source, None)
+                    texts = {(one.context, one.key): one.translation for one in originals}
+                if text := texts.get((message.context, message.key)):
+                    skipped = None if message.translation else UNTRANSLATED
+                    message = replace(message, source=text, skipped=skipped)
+            yield message
+
+    def _in_language(self, file: InputFile, language: str | None) -> Iterator[UnitSegment]:
+        """The path's language fills in what the file does not say, and yields to what it does."""
+        try:
+            messages = stream_messages(file, None, self._options(language))
+            return chain(list(islice(messages, 1)), messages)
+        except InputError:
+            if not language:
+                raise
+            return self._in_language(file, None)
+
+
+def identity(message: UnitSegment) -> object:
+    """Return all that makes a message the same as before. Its line and its comments do not."""
+    texts = message.source, message.translation, message.plural
+    codes = message.lost_codes, message.added_codes, message.wrong_forms
+    return (
+        message.pair,
+        message.context,
+        message.key,
+        message.skipped,
+        message.missing,
+        texts,
+        codes,
+    )
