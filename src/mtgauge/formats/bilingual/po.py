@@ -5,11 +5,13 @@ Each entry keeps its own lines, so that it can go back as it came.
 
 import gettext
 import hashlib
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from mtgauge.core.errors import InputError
@@ -36,6 +38,15 @@ from mtgauge.formats.text import DeclaredText, InputFile
 MAX_ENTRY = 10_000_000
 KEYWORD = re.compile(r"(msgctxt|msgid_plural|msgid|msgstr(?:\s*\[\s*\d{1,2}\s*\])?)?\s*")
 STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"\s*')
+LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_LINES = r'(?:"[^"\\\r\n]*+(?:\\[ntr"\\][^"\\\r\n]*+)*+"\r?\n)++'
+USUAL_ENTRY = re.compile(
+    rf"((?:(?:#(?!~)[^\r\n]*+)?\r?\n)*+)(?:msgctxt ({_LINES}))?msgid ({_LINES})msgstr ({_LINES})"
+    r"(?=[#\r\n]|msgid )"
+)
+"""It matches a singular entry as tools write it, whose strings are therefore JSON's too."""
+JSON = json.JSONDecoder(strict=False)
+STRING_BREAK = re.compile(r'"\r?\n"')
 ESCAPE = re.compile(r"(?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{1,2})+|\\(.)")
 ESCAPES = dict(zip('ntrabfv"\\', '\n\t\r\a\b\f\v"\\', strict=True))
 ESCAPED = {ord(value): f"\\{key}" for key, value in ESCAPES.items()} | {0: " ", 4: " "}
@@ -77,28 +88,35 @@ def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
         elif "" in entry.strings:
             raise InputError(f"{file.name} line {entry.line}: a string without its keyword.")
         else:
-            yield "".join(entry.lines).encode()
+            yield entry.text.encode()
         first = first and not entry.strings
 
 
-@dataclass
-class Entry:
-    """An entry as it is written. Its lines begin with the blank lines and comments above it."""
+class Entry(NamedTuple):
+    """An entry as it is written."""
 
-    lines: list[str] = field(default_factory=list)
-    line: int = 0
+    text: str
+    above: str
+    """The blank lines and comments with which its text begins."""
+    line: int
     """The number of the line of its first keyword."""
-    strings: dict[str, list[str]] = field(default_factory=dict)
-    """Each keyword's strings. A header that lacks its keywords has the empty one."""
-    places: dict[str, range] = field(default_factory=dict)
-    """Which of `lines` each keyword takes."""
+    strings: dict[str, str]
+    """Each keyword's string. A header that lacks its keywords has the empty one."""
 
     def get(self, keyword: str) -> str:
-        return "".join(self.strings.get(keyword, ()))
+        return self.strings.get(keyword, "")
+
+    @property
+    def lines(self) -> list[str]:
+        return LINE.findall(self.text)
 
     @property
     def forms(self) -> list[str]:
-        return [keyword for keyword in self.strings if keyword.startswith("msgstr")]
+        return _forms(self.strings)
+
+
+def _forms(keywords: Iterable[str]) -> list[str]:
+    return [keyword for keyword in keywords if keyword.startswith("msgstr")]
 
 
 def quoted(keyword: str, text: str, newline: str) -> str:
@@ -109,56 +127,96 @@ def quoted(keyword: str, text: str, newline: str) -> str:
 
 
 def entries(text: DeclaredText) -> Iterator[Entry]:
-    name, entry, keyword, size = text.file.name, Entry(), None, 0
-    for number, line in enumerate(_lines(text), 1):
+    """Yield all of the file. One match reads a usual entry, and any other is read line by line."""
+    blocks, buffer, at, number = text.blocks(), "", 0, 1
+
+    def lines() -> Iterator[str]:
+        nonlocal buffer, at
+        start = at
+        while True:
+            line = LINE.match(buffer, start)
+            is_whole = line and (line.end() < len(buffer) or len(line[0]) > MAX_ENTRY)
+            # A long entry doubles the buffer, so that it is not searched again for each block.
+            if not is_whole and (more := list(islice(blocks, 1 + (len(buffer) - at) // 2**16))):
+                buffer, start, at = buffer[at:] + b"".join(more).decode(), start - at, 0
+            elif line:
+                yield line[0]
+                start = line.end()
+            else:
+                return
+
+    while True:
+        while match := USUAL_ENTRY.match(buffer, at):
+            whole, above, context, source, translation = match.group(0, 1, 2, 3, 4)
+            strings = {"msgid": _usual_string(source), "msgstr": _usual_string(translation)}
+            if context:
+                strings["msgctxt"] = _usual_string(context)
+            yield Entry(whole, above, number + above.count("\n"), strings)
+            at, number = match.end(), number + whole.count("\n")
+        entry, count = _read_entry(lines(), number, text)
+        if not count:
+            return
+        yield entry
+        at, number = at + len(entry.text), number + count
+
+
+def _usual_string(lines: str) -> str:
+    string = lines.rstrip()
+    if "\n" in string:
+        string = STRING_BREAK.sub("", string)
+    return JSON.raw_decode(string)[0] if "\\" in string else string[1:-1]
+
+
+def _read_entry(lines: Iterator[str], first: int, text: DeclaredText) -> tuple[Entry, int]:
+    """Return the entry that begins at line `first`, and how many lines it takes."""
+    name, taken, size, start, keyword = text.file.name, [], 0, 0, None
+    strings: dict[str, list[str]] = {}
+    for number, line in enumerate(lines, first):
         if (length := len(line.encode())) > MAX_ENTRY:
             raise _too_large(name, number)
         bare = line.strip()
+        is_complete = keyword is not None and (keyword == "" or keyword.startswith("msgstr"))
         if not bare or bare.startswith("#"):
-            if entry.forms or keyword == "":
-                yield entry
-                entry, size = Entry(), 0
-            keyword = keyword if entry.strings else None
-            entry.lines.append(line)
-            if bare.startswith("#~") and not entry.strings:  # Its comments are no other entry's.
-                yield entry
-                entry, size = Entry(), 0
+            if is_complete:
+                break
         else:
-            match = KEYWORD.match(bare)
-            assert match
-            word = "".join((match[1] or "").split())
-            if word in ("msgctxt", "msgid") and (entry.forms or keyword == ""):
-                yield entry
-                entry, size = Entry(), 0
+            word, end = _keyword(bare)
+            if word in ("msgctxt", "msgid") and is_complete:
+                break
             place = f"{name} line {number}"
-            if word and (word in entry.strings or not _may_follow(word, entry)):
+            if word and (word in strings or not _may_follow(word, strings)):
                 raise InputError(f"{place}: {word} is out of place. Check the entry with msgfmt.")
-            keyword = word or keyword or ""
-            strings = _strings(bare, match.end(), text.encoding, place)
-            entry.strings.setdefault(keyword, []).extend(strings)
-            entry.line = entry.line or number
-            entry.lines.append(line)
-            first = entry.places.get(keyword, range(len(entry.lines) - 1, 0)).start
-            entry.places[keyword] = range(first, len(entry.lines))
+            keyword, start = word or keyword or "", start or number
+            strings.setdefault(keyword, []).extend(_strings(bare, end, text.encoding, place))
+        taken.append(line)
         if (size := size + length) > MAX_ENTRY:
             raise _too_large(name, number)
-    if entry.strings and not entry.forms and keyword != "":
-        raise InputError(
-            f"{name} line {entry.line}: the entry has no msgstr. Is the file cut short?"
-        )
-    yield entry
+        if bare.startswith("#~") and not strings:  # Its comments are no other entry's.
+            break
+    if keyword and not keyword.startswith("msgstr"):
+        raise InputError(f"{name} line {start}: the entry has no msgstr. Is the file cut short?")
+    above = "".join(taken[: start - first] if start else taken)
+    joined = {keyword: "".join(parts) for keyword, parts in strings.items()}
+    return Entry("".join(taken), above, start, joined), len(taken)
+
+
+def _keyword(line: str) -> tuple[str, int]:
+    """Return the keyword that a bare line begins with, if any, and where its strings begin."""
+    match = KEYWORD.match(line)
+    assert match
+    return "".join((match[1] or "").split()), match.end()
 
 
 def _too_large(name: str, number: int) -> InputError:
     return InputError(f"{name} line {number}: an entry is larger than {MAX_ENTRY // 10**6} MB.")
 
 
-def _may_follow(word: str, entry: Entry) -> bool:
+def _may_follow(word: str, earlier: Collection[str]) -> bool:
     if word in ("msgctxt", "msgid"):
-        return "msgid" not in entry.strings
+        return "msgid" not in earlier
     if word in ("msgid_plural", "msgstr"):
-        return "msgid" in entry.strings and not entry.forms and "msgid_plural" not in entry.strings
-    return "msgid_plural" in entry.strings and word == f"msgstr[{len(entry.forms)}]"
+        return "msgid" in earlier and not _forms(earlier) and "msgid_plural" not in earlier
+    return "msgid_plural" in earlier and word == f"msgstr[{len(_forms(earlier))}]"
 
 
 def _strings(line: str, at: int, encoding: str, place: str) -> Iterable[str]:
@@ -178,17 +236,6 @@ def _strings(line: str, at: int, encoding: str, place: str) -> Iterable[str]:
             'and one within it is written \\".'
         )
     return strings
-
-
-def _lines(text: DeclaredText) -> Iterator[str]:
-    rest = b""
-    for block in text.blocks():
-        *lines, rest = (rest + block).splitlines(keepends=True) or [b""]
-        yield from (line.decode() for line in lines)
-        if len(rest) > MAX_ENTRY:
-            break  # The caller refuses it.
-    if rest:
-        yield rest.decode()
 
 
 class Plurals(NamedTuple):
@@ -216,9 +263,12 @@ def header_pair(name: str, header: str, asked: Pair | None) -> Pair | None:
     return file_pair(name, source, header_field(header, "Language"), asked)
 
 
-@lru_cache(maxsize=16)
 def header_plurals(header: str) -> Plurals:
-    rule = header_field(header, "Plural-Forms")
+    return _plurals(header_field(header, "Plural-Forms"))
+
+
+@lru_cache(maxsize=256)
+def _plurals(rule: str) -> Plurals:
     match = re.search(r"nplurals\s*=\s*(\d{1,2})\s*;\s*plural\s*=([^;]+)", rule)
     if not match:
         return UNSTATED
@@ -252,18 +302,10 @@ def filled_header(header: str, pair: Pair | None) -> str:
     return header
 
 
-def is_fuzzy(above: list[str]) -> bool:
-    return FUZZY in all_flags(above)
-
-
-def all_flags(above: list[str]) -> list[str]:
-    return [flag for line in above for flag in _flags(line)]
-
-
 def with_comments(above: list[str], comments: list[str], fuzzy: bool, newline: str) -> list[str]:
     """Put these comments in place of our earlier ones, and set or clear the fuzzy flag."""
     above = [line for line in above if not line.lstrip().startswith(COMMENT)]
-    if fuzzy != is_fuzzy(above):
+    if fuzzy != (FUZZY in _comments("".join(above)).flags):
         above = _add_fuzzy(above, newline) if fuzzy else _remove_fuzzy(above)
     at = len(above)  # Translators' comments come before the other kinds.
     while at and above[at - 1].lstrip()[:2] in ("#.", "#:", "#,", "#=", "#|"):
@@ -309,9 +351,13 @@ def _newline(lines: list[str]) -> str:
 
 def _with_strings(entry: Entry, strings: Mapping[str, str | None]) -> list[str]:
     """Return the entry's lines with these keywords set, added or, for None, taken out."""
-    lines, newline = list(entry.lines), _newline(entry.lines)
+    lines, newline, places, word = entry.lines, _newline(entry.lines), dict[str, range](), ""
+    for at, line in enumerate(map(str.strip, lines)):
+        if line and not line.startswith("#"):
+            word = _keyword(line)[0] or word
+            places[word] = range(places[word].start if word in places else at, at + 1)
     for keyword, text in strings.items():
-        place = entry.places.get(keyword, range(len(lines), len(lines) + 1))
+        place = places.get(keyword, range(len(lines), len(lines) + 1))
         new = "" if text is None else quoted(keyword, text, newline) + newline
         lines[place.start : place.stop] = [new, *[""] * (len(place) - 1)]
     return lines
@@ -323,7 +369,7 @@ class _Header:
         self._entry, self._pair = entry, pair
 
     def annotated(self, results: list[Result | None]) -> bytes:
-        return "".join(self._entry.lines).encode()
+        return self._entry.text.encode()
 
     def filled(self, translations: list[Filled | None]) -> bytes:
         old = self._entry.get("msgstr")
@@ -333,75 +379,100 @@ class _Header:
 
 
 def _content(text: str) -> Content:
+    if "\n" not in text:
+        return Content(text, (), (text,))
     codes = [code for code, end in ((LEADING, text[:1]), (TRAILING, text[-1:])) if end == "\n"]
-    return Content(text, codes, [text])
+    return Content(text, codes, (text,))
+
+
+class _Comments(NamedTuple):
+    """What the lines above an entry say."""
+
+    flags: tuple[str, ...]
+    formats: tuple[str, ...]
+    limits: tuple[Limit, ...]
+    ours: list[str]
+    note: str
+    location: str
+
+
+@lru_cache(maxsize=16)
+def _comments(above: str) -> _Comments:
+    flags, ours, notes, locations = [], [], [], []
+    for line in map(str.strip, LINE.findall(above)):
+        if line.startswith("#:"):
+            locations.append(line[2:].strip())
+        elif line.startswith("#."):
+            notes.append(line[2:].strip())
+        elif line.startswith(COMMENT):
+            ours.append(line.removeprefix(COMMENT))
+        elif line:
+            flags += _flags(line)
+    return _Comments(
+        tuple(flags),
+        tuple([flag.removesuffix("-format") for flag in flags if flag.endswith("-format")]),
+        tuple([Limit(int(match[1])) for match in map(MAX_LENGTH.fullmatch, flags) if match]),
+        ours,
+        "\n".join(notes).strip(),
+        " ".join(locations),
+    )
 
 
 class _Message:
     """An entry with a message, of which each plural form is a segment."""
 
     def __init__(self, entry: Entry, catalogue: _Catalogue) -> None:
-        self._entry, self._catalogue, self._forms = entry, catalogue, entry.forms
-        plurals, plural = catalogue.plurals, "msgid_plural" in entry.strings
-        wrong_forms = None
-        if plural and plurals.forms and plurals.forms != len(entry.forms):
-            if len(entry.forms) < plurals.forms:  # A surplus form is never shown.
-                wrong_forms = (len(entry.forms), plurals.forms)
-            written = [bool(entry.get(keyword)) for keyword in entry.forms]
-            if not all(written) and not any(written[plurals.forms :]):
-                # A template has two forms, whatever the language needs.
-                self._forms = [f"msgstr[{form}]" for form in range(plurals.forms)]
-        self._texts = [entry.get(keyword) for keyword in self._forms]
-        self._above = entry.lines[: min(place.start for place in entry.places.values())]
-        comments = [line.strip() for line in self._above]
-        self._fuzzy = is_fuzzy(comments)
-        ours = [line.removeprefix(COMMENT) for line in comments if line.startswith(COMMENT)]
-        claims = [c for c in (MARKED, CLEARED) if ours and self._claim(c, self._texts) in ours]
+        self._entry, self._catalogue, strings = entry, catalogue, entry.strings
+        source, context = strings["msgid"], strings.get("msgctxt", "")
+        plurals, plural, wrong_forms = catalogue.plurals, strings.get("msgid_plural"), None
+        if plural is None:
+            self._forms, self._texts = ["msgstr"], [strings["msgstr"]]
+        else:
+            self._forms = forms = entry.forms
+            if plurals.forms and plurals.forms != len(forms):
+                if len(forms) < plurals.forms:  # A surplus form is never shown.
+                    wrong_forms = (len(forms), plurals.forms)
+                written = [bool(strings[keyword]) for keyword in forms]
+                if not all(written) and not any(written[plurals.forms :]):
+                    # A template has two forms, whatever the language needs.
+                    self._forms = [f"msgstr[{form}]" for form in range(plurals.forms)]
+            self._texts = [entry.get(keyword) for keyword in self._forms]
+        flags, formats, limits, ours, note, location = _comments(entry.above)
+        self._fuzzy = FUZZY in flags
+        claims = ours and [c for c in (MARKED, CLEARED) if self._claim(c, self._texts) in ours]
         self._theirs = self._fuzzy and MARKED not in claims
         """Whether the fuzzy flag is another's."""
         self._cleared = bool(claims) and not self._fuzzy
         """Whether someone took our flag off and left the text, which is a reviewer's verdict."""
-        unseen = self._unseen(ours)
+        unseen = self._unseen(ours) if ours or self._fuzzy else None
         skipped = FUZZY if self._theirs and not catalogue.score_fuzzy else None
-        flags = all_flags(comments)
-        if self._is_left_alone(flags):
+        # These hold no translation to judge. `read-only` and `ignore-same` are Weblate's flags.
+        is_kept = "read-only" in flags or ("ignore-same" in flags and self._texts == [source])
+        if is_kept or CREDITS.fullmatch(source) or (context and CREDITS.fullmatch(context)):
             skipped = LOCKED
-        about = {
-            "note": "\n".join(c[2:].strip() for c in comments if c.startswith("#.")).strip(),
-            "location": " ".join(c[2:].strip() for c in comments if c.startswith("#:")),
-        }
-        formats = tuple(flag.removesuffix("-format") for flag in flags if flag.endswith("-format"))
-        limits = tuple(Limit(int(match[1])) for match in map(MAX_LENGTH.fullmatch, flags) if match)
         self.slots = []
         for form, text in enumerate(self._texts):
-            fields = {"context": entry.get("msgctxt"), "form": str(form) if plural else "", **about}
+            number = "" if plural is None else str(form)
             self.slots.append(
                 Slot(
                     entry.line,
-                    _content(self._source(form)),
+                    _content(self._source(form) if plural else source),
                     _content(text),
                     catalogue.pair,
-                    fields,
+                    {"context": context, "form": number, "note": note, "location": location},
                     skipped,
-                    plural=entry.get("msgid_plural") if plural else None,
-                    counts=plurals.counts.get(form, ()) if plural else (),
+                    plural=plural,
+                    counts=plurals.counts.get(form, ()) if number else (),
                     unseen=unseen,
                     wrong_forms=wrong_forms,
                     formats=formats,
                     limits=limits,
                     stateless=not claims,
-                    key=entry.get("msgid") + (f"[{form}]" if plural else ""),
-                    context=fields["context"],
-                    marks=tuple(flags),
+                    key=f"{source}[{number}]" if number else source,
+                    context=context,
+                    marks=flags,
                 )
             )
-
-    def _is_left_alone(self, flags: list[str]) -> bool:
-        """Whether it holds no translation to judge. `read-only` and `ignore-same` are Weblate's."""
-        source, context = self._entry.get("msgid"), self._entry.get("msgctxt")
-        if "read-only" in flags or ("ignore-same" in flags and self._texts == [source]):
-            return True
-        return bool(CREDITS.fullmatch(source) or CREDITS.fullmatch(context))
 
     def _unseen(self, ours: list[str]) -> Unseen | None:
         if self._fuzzy:
@@ -411,8 +482,6 @@ class _Message:
 
     def _source(self, form: int) -> str:
         one, many = self._entry.get("msgid"), self._entry.get("msgid_plural")
-        if not many:
-            return one
         counts = self._catalogue.plurals.counts.get(form, ())
         return one if 1 in counts and not needs_count(one, many, counts) else many
 
@@ -443,7 +512,7 @@ class _Message:
         given = zip(self._forms, translations, strict=True)
         new = {keyword: "".join(map(str, filled.parts)) for keyword, filled in given if filled}
         if not new:
-            return "".join(entry.lines).encode()
+            return entry.text.encode()
         texts = {keyword: new.get(keyword, entry.get(keyword)) for keyword in self._forms}
         try:
             "".join(new.values()).encode(encoding)
@@ -465,5 +534,6 @@ class _Message:
         return self._written(_with_strings(entry, changed), comments, fuzzy=True)
 
     def _written(self, lines: list[str], comments: list[str], fuzzy: bool) -> bytes:
-        above = with_comments(self._above, comments, fuzzy, _newline(self._entry.lines))
-        return "".join([*above, *lines[len(self._above) :]]).encode()
+        old = LINE.findall(self._entry.above)
+        above = with_comments(old, comments, fuzzy, _newline(self._entry.lines))
+        return "".join([*above, *lines[len(old) :]]).encode()
