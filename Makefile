@@ -6,6 +6,7 @@ BIN := $(VENV)/bin
 
 example: $(VENV)/.core
 	$(BIN)/mtgauge score examples/ferry.tsv -l en-de
+	$(BIN)/mtgauge check examples/app
 
 test: $(VENV)/.all
 	$(BIN)/pytest
