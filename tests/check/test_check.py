@@ -65,6 +65,7 @@ def test_the_states_and_marks_of_entries(project):
     project.write({"de.po": project.po(*entries), "en.po": project.po(entries[0], language="en")})
     for word, mark in {"Save": "fuzzy", "Close": "ignore-all-checks", "Quit": "read-only"}.items():
         project.edit("de.po", f'\nmsgid "{word}', f'#, {mark}\nmsgid "{word}')
+    project.write({"template.po": project.po(entries[0], language="")})
     assert project.findings() == [("de.po", 4, "missing"), ("de.po", 7, "unfinished")]
     assert project.findings(skip_check="missing") == [("de.po", 7, "unfinished")]
 
@@ -187,8 +188,8 @@ def test_since_needs_a_commit_except_before_the_first(app, cli):
 
 
 def test_a_threshold_adds_the_model(app, cli):
-    def brevity(sources, translations):
-        return [100.0 - len(text) for text in translations]
+    def brevity(translation):
+        return 100.0 - len(translation)
 
     assert app.findings(threshold=40, metric=brevity) == [(FR, 11, "low-score")]
     assert "only with --threshold" in cli("check", "-m", "judge").err

@@ -13,7 +13,7 @@ from mtgauge import InputError
 from mtgauge.formats.bilingual.content import Limit
 from mtgauge.formats.bilingual.units import Filled
 from mtgauge.formats.inputs import ReadOptions
-from mtgauge.formats.read import languages_in
+from mtgauge.formats.read import pairs_in
 from mtgauge.formats.resources.pairing import pair_files
 from mtgauge.formats.text import InputFile
 from tests.localisation.apps import android, fill, messages, qt, read
@@ -255,7 +255,7 @@ def test_string_catalogs_gain_languages(name, shared, save):
             if segment.skipped != "keyed":
                 assert segment.translation.replace("!", "") == segment.source.replace("!", "")
                 assert segment.skipped == "fuzzy"
-    assert languages_in(InputFile(path)) in (["ru", "ja"], ["ja", "ru"])
+    assert set(pairs_in(InputFile(path))) == {("en", "ru"), ("en", "ja")}
     with pytest.raises(InputError, match="more than one target language"):
         read(None, path)
     catalog = json.loads(path.read_text())

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mtgauge.core.languages import best_tags, language_of, same_language, standard_tag
+from mtgauge.formats.resources.paths import known_language
 
 LANGUAGE = "{language}"
 WILDCARD = re.compile(r"(\*\*/|\*|\{[^{}]*\})")
@@ -97,7 +98,8 @@ LAYOUTS = (
     Layout(f"**/{{language}}{_DATA}"),  # Rails, Vue and most of the web.
     Layout(f"**/*{{.,_,-}}{{language}}{_TEXTS}"),  # Flutter, Qt, Symfony.
     Layout(f"{_FOLDER}*{{.,_,-}}{{language}}{_DATA}"),
-    Layout(f"**/{{language}}/**/*{_TEXTS}"),  # Fluent, and Windows apps.
+    Layout(f"**/{{language}}/*{_TEXTS}"),  # Lingui, and Windows apps.
+    Layout(f"**/{{language}}/**/*{{{','.join(MONOLINGUAL)}}}"),  # Fluent.
     Layout(f"{_FOLDER}{{language}}/**/*{_DATA}"),  # i18next, and web extensions.
 )
 """A file takes the first that gives it a source."""
@@ -107,15 +109,19 @@ LAYOUTS = (
 def _tag(spelled: str, any_language: bool = False) -> str | None:
     """Return the language that a part of a path names.
 
-    Most words of three letters, such as `app` and `src`, are the code of some language, so those
-    count only with `any_language` or where CLDR has a locale.
+    Most words of three letters, such as `app` and `src`, are some language's code. Without
+    `any_language`, those count only where they are a usual code of one that CLDR knows.
     """
-    from babel import localedata
+    import langcodes
 
-    tag = standard_tag(re.sub(r"^b\+|(?<=-)r(?=[A-Z]{2})", "", spelled).replace("+", "-"))
-    if tag and (any_language or len(language_of(tag)) == 2 or localedata.exists(language_of(tag))):
+    name = re.sub(r"^b\+|(?<=-)r(?=[A-Z]{2})", "", spelled).replace("+", "-")
+    if not (tag := standard_tag(name)) or any_language:
         return tag
-    return None
+    code, language = re.split("[-_@]", name)[0], language_of(tag)
+    if not known_language(language):
+        return None
+    codes = (langcodes.get(language).to_alpha3(variant) for variant in "TB")
+    return tag if len(code) == 2 or code == language or code in codes else None
 
 
 class Catalogue(NamedTuple):
@@ -129,6 +135,10 @@ class Catalogue(NamedTuple):
     """Whether its language has a more general file, as de-AT has de, to supply what it lacks."""
     exists: bool = True
     """It does not where a language has a folder, but no counterpart to a source file in it."""
+
+    @property
+    def is_bilingual(self) -> bool:
+        return self.path.endswith((*BILINGUAL, ".ts"))
 
 
 @dataclass(frozen=True)
@@ -208,7 +218,7 @@ class Finder:
         return [catalogues[path] for path in sorted(catalogues)]
 
     def _at(self, path: str, is_named: bool) -> list[Catalogue]:
-        is_bilingual = path.endswith((*BILINGUAL, ".ts"))
+        is_bilingual = Catalogue(path).is_bilingual
         families = []
         for family in self._families_of(path, as_source=is_named and not is_bilingual):
             if is_bilingual or (family.source and family.source != path):

@@ -1,20 +1,24 @@
 """Reads a catalogue's messages as they are now, and tells which have changed since a commit."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mtgauge.checking.layouts import BILINGUAL, Catalogue
+from mtgauge.checking.layouts import Catalogue
 from mtgauge.checking.repository import Changes
 from mtgauge.checking.settings import Settings
 from mtgauge.core.errors import InputError
 from mtgauge.formats.bilingual.content import KEYED, UNTRANSLATED, UnitSegment
 from mtgauge.formats.inputs import ReadOptions
-from mtgauge.formats.read import stream_messages
-from mtgauge.formats.registry import format_of
+from mtgauge.formats.read import pairs_in, stream_messages
+from mtgauge.formats.registry import format_of, is_monolingual
 from mtgauge.formats.text import InputFile
+
+if TYPE_CHECKING:
+    from mtgauge.formats.resources.messages import Key
 
 SHARED_SUFFIXES = (".ts", ".tmx", ".xml")
 """TypeScript, the maps of games and much else have these too, so a file's content decides."""
@@ -30,6 +34,7 @@ class Reader:
     def __init__(self, settings: Settings, changes: Changes | None, working_folder: Path) -> None:
         self._settings, self._changes, self._folder = settings, changes, working_folder
         self._sources: dict[tuple[str, bool], InputFile] = {}
+        self._keys: dict[str, set[Key] | None] = {}
 
     def name(self, path: str) -> str:
         """Return a path as findings show it: from the working folder, where it is below that."""
@@ -37,16 +42,53 @@ class Reader:
         name = Path(path).relative_to(self._folder).as_posix() if inside else path
         return os.fsencode(name).decode("utf-8", "replace")
 
-    def messages(self, catalogue: Catalogue, earlier: bool = False) -> Iterator[UnitSegment]:
+    def messages(self, catalogue: Catalogue) -> tuple[Iterable[UnitSegment], list[UnitSegment]]:
+        """Return a catalogue's messages to check, and those of them that have not changed."""
+        if not self._changes:
+            return self.read(catalogue), []
+        if (keys := self._changed_keys(catalogue)) is not None:
+            return self.read(catalogue, keys=keys) if keys else (), []
+        try:
+            earlier = set(map(_identity, self.read(catalogue, earlier=True)))
+        except Unreadable:
+            earlier = set()
+        changed, unchanged = list[UnitSegment](), list[UnitSegment]()
+        for message in self.read(catalogue):
+            (unchanged if _identity(message) in earlier else changed).append(message)
+        return changed, unchanged
+
+    def _changed_keys(self, catalogue: Catalogue) -> "set[Key] | None":
+        """Return the changed keys where only the source changed, which many files may share."""
+        path = catalogue.source
+        if not path or not self._changes or self._changes.has_changed(catalogue.path):
+            return None
+        if path not in self._keys:
+            from mtgauge.formats.resources.pairing import changed_keys
+
+            try:
+                self._keys[path] = changed_keys(self._source(path, True), self._source(path, False))
+            except (InputError, OSError):
+                self._keys[path] = None
+        return self._keys[path]
+
+    def read(
+        self, catalogue: Catalogue, earlier: bool = False, keys: "set[Key] | None" = None
+    ) -> Iterator[UnitSegment]:
         """Yield a catalogue's messages, or with `earlier` those that it had in the commit."""
         try:
             file = self._open(catalogue.path, earlier)
-            source = self._source(catalogue.source, earlier) if catalogue.source else None
-            format = format_of(file)
-            if format and getattr(format, "monolingual", False):
-                yield from stream_messages(file, source, self._options(catalogue.language))
+            if catalogue.is_bilingual:
+                yield from self._bilingual(file, catalogue, earlier)
+            elif catalogue.source:
+                source = self._source(catalogue.source, earlier)
+                yield from stream_messages(file, source, self._options(catalogue.language), keys)
+            elif is_monolingual(file):
+                raise InputError(
+                    f"{file.name} holds one language, and no layout gives it a source file. "
+                    "Add one to mtgauge.toml."
+                )
             else:
-                yield from self._bilingual(file, source, catalogue.language)
+                yield from self._bilingual(file, catalogue, earlier)
         except InputError as error:
             raise Unreadable(str(error)) from error
         except OSError as error:
@@ -72,15 +114,8 @@ class Reader:
             return self._changes.has_changed(catalogue.source or "")
         if self._changes.has_changed(catalogue.path):
             return True
-        uses_source = catalogue.source and not catalogue.path.endswith((*BILINGUAL, ".ts"))
+        uses_source = catalogue.source and not catalogue.is_bilingual
         return bool(uses_source and self._changes.has_changed(catalogue.source or ""))
-
-    def unchanged(self, catalogue: Catalogue) -> set[object]:
-        """Return the `identity` of each message that the catalogue had in the commit."""
-        try:
-            return set(map(identity, self.messages(catalogue, earlier=True)))
-        except Unreadable:
-            return set()
 
     def _open(self, path: str, earlier: bool) -> InputFile:
         content = None
@@ -104,14 +139,14 @@ class Reader:
         return ReadOptions(pair=pair, encoding=self._settings.encoding)
 
     def _bilingual(
-        self, file: InputFile, source: InputFile | None, language: str | None
+        self, file: InputFile, catalogue: Catalogue, earlier: bool
     ) -> Iterator[UnitSegment]:
         """Where such a file has keys for sources, the source language's file has their text."""
         texts: dict[tuple[str, str], str] | None = None
-        for message in self._in_language(file, language):
-            if message.skipped == KEYED and source:
+        for message in self._in_language(file, catalogue.language):
+            if message.skipped == KEYED and catalogue.source:
                 if texts is None:
-                    originals = self._in_language(source, None)
+                    originals = self._in_language(self._source(catalogue.source, earlier), None)
                     texts = {(one.context, one.key): one.translation for one in originals}
                 if text := texts.get((message.context, message.key)):
                     skipped = None if message.translation else UNTRANSLATED
@@ -120,6 +155,9 @@ class Reader:
 
     def _in_language(self, file: InputFile, language: str | None) -> Iterator[UnitSegment]:
         """The path's language fills in what the file does not say, and yields to what it does."""
+        if pairs := pairs_in(file, self._settings.source_language):
+            readings = (ReadOptions(pair=":".join(pair)) for pair in pairs)
+            return chain.from_iterable(stream_messages(file, None, one) for one in readings)
         try:
             messages = stream_messages(file, None, self._options(language))
             return chain(list(islice(messages, 1)), messages)
@@ -129,7 +167,7 @@ class Reader:
             return self._in_language(file, None)
 
 
-def identity(message: UnitSegment) -> object:
+def _identity(message: UnitSegment) -> object:
     """Return all that makes a message the same as before. Its line and its comments do not."""
     texts = message.source, message.translation, message.plural
     codes = message.lost_codes, message.added_codes, message.wrong_forms

@@ -3,16 +3,16 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mtgauge.checking.findings import FileReport, Finding, Summary
-from mtgauge.checking.layouts import BILINGUAL, Catalogue, Finder
-from mtgauge.checking.messages import Reader, Unreadable, identity
+from mtgauge.checking.findings import NO_LANGUAGE, FileReport, Finding, Summary
+from mtgauge.checking.layouts import Catalogue, Finder
+from mtgauge.checking.messages import Reader, Unreadable
 from mtgauge.checking.options import ProjectOptions
 from mtgauge.checking.repository import Changes, files_in, top_folder
 from mtgauge.checking.settings import Settings, load_settings
@@ -89,26 +89,34 @@ class CheckRun:
 
         catalogues = self._find(places)
         self._checker.check_glossary({catalogue.language for catalogue in catalogues})
-        files = (path for one in catalogues for path in (one.path, one.source) if path)
-        self.inputs: list[PathLike | None] = [*{*files}, settings.path, settings.glossary]
-        """All that the run reads, which no output may replace."""
-        self.inputs.append(policy if isinstance(policy, str | os.PathLike) else None)
-        self._catalogues = catalogues
+        files = {path for one in catalogues for path in (one.path, one.source)}
+        policy_file = policy if isinstance(policy, str | os.PathLike) else None
+        self.inputs = [*files, settings.path, settings.glossary, policy_file]
+        """All of the project's files that a run may read, which no output may replace."""
+        # Those that share a source come together, so that it is parsed once.
+        self._catalogues = sorted(
+            filter(self._checker.reader.has_changed, catalogues),
+            key=lambda one: (one.source or one.path, one.path),
+        )
 
     def _find(self, places: list[Path]) -> list[Catalogue]:
-        """Return the catalogues to check. Links are passed over, since their targets count."""
+        """Return the catalogues in some folders, and those that some files stand for."""
         settings, reader = self.settings, self._checker.reader
         named = {place.as_posix() for place in places if not place.is_dir()}
         listed = (path for place in places if place.is_dir() for path in files_in(place))
+
+        def is_wanted(catalogue: Catalogue) -> bool:
+            path = Path(catalogue.path)
+            # A link is checked where it leads, and git still lists a file that has been deleted.
+            if settings.excludes(catalogue.path) or path.is_symlink():
+                return False
+            if path.is_file() != catalogue.exists:
+                return False
+            return not reader.has_changed(catalogue) or not reader.is_foreign(catalogue.path)
+
         finder = Finder(settings.layouts, settings.source_language)
         catalogues = [
-            one
-            for one in finder.catalogues(listed, named)
-            if one.path in named
-            or (
-                not (settings.excludes(one.path) or Path(one.path).is_symlink())
-                and Path(one.path).is_file() == one.exists
-            )
+            c for c in finder.catalogues(listed, named) if c.path in named or is_wanted(c)
         ]
         strays = [path for path in finder.sourceless.values() if not settings.excludes(path)]
         if strays:
@@ -117,19 +125,13 @@ class CheckRun:
                 "Name the language with %s, or a layout in mtgauge.toml.",
                 *(reader.name(strays[0]), settings.source_language, option("source_language")),
             )
-        wanted = [
-            one
-            for one in catalogues
-            if reader.has_changed(one) and (one.path in named or not reader.is_foreign(one.path))
-        ]
-        if not (catalogues if self._changes else wanted):
+        if not catalogues:
             where = ", ".join(reader.name(place.as_posix()) for place in places)
             raise InputError(
                 f"There are no translations in {'this folder' if where == '.' else where}, by any "
                 "of the usual layouts. Name their files, or give a layout in mtgauge.toml."
             )
-        # Those that share a source come together, so that it is parsed once.
-        return sorted(wanted, key=lambda one: (one.source or one.path, one.path))
+        return catalogues
 
     def __iter__(self) -> Iterator[list[Finding]]:
         unreadable: set[Finding] = set()
@@ -240,7 +242,7 @@ class _Checker:
         source = catalogue.source or ""
         if catalogue.has_fallback or self._is_source_language(catalogue.language):
             return
-        if any(not one.skipped for one in self.reader.messages(catalogue._replace(path=source))):
+        if any(not one.skipped for one in self.reader.read(catalogue._replace(path=source))):
             message = f"There is no {self.reader.name(catalogue.path)}."
             finding = Finding(self.reader.name(source), 1, "", "missing", "warning", message)
             self._add(report, finding, catalogue, catalogue.language)
@@ -249,88 +251,63 @@ class _Checker:
         return bool(language and same_language(language, self._settings.source_language))
 
     def _check(self, catalogue: Catalogue, report: FileReport) -> None:
-        messages: Iterable[UnitSegment] = self.reader.messages(catalogue)
-        unchanged: list[UnitSegment] = []
-        if self._changes:
-            earlier, current = self.reader.unchanged(catalogue), list(messages)
-            messages = []
-            for message in current:
-                (unchanged if identity(message) in earlier else messages).append(message)
-
-        count = len(unchanged)
-        absent = sum(message.missing or message.skipped == UNTRANSLATED for message in unchanged)
-        missing: list[tuple[Finding, str | None]] = []
+        messages, unchanged = self.reader.messages(catalogue)
+        name, missing = self.reader.name(catalogue.path), []
         for pair, group in groupby(messages, attrgetter("pair")):
             language = pair.target if pair else catalogue.language
             seen = [one for one in unchanged if one.pair == pair and not one.skipped]
-            for message, flag in self._flags(catalogue, pair, group, seen, report.counts(language)):
-                finding = Finding(
-                    message.file,
-                    max(1, message.line),
-                    message.key,
-                    flag.name,
-                    flag.severity,
-                    flag.detail,
-                )
-                if flag.name == "missing":
-                    missing.append((finding, language))
-                else:
+            checks = self._checks if self._has_terms(pair) else self._without_glossary
+            find = checks.for_input(_as_input(name, [Segment(pair=pair)]), seen)
+            is_source = same_language(*pair) if pair else self._is_source_language(language)
+            model = None if is_source else self.triage
+            for chunk in chunked(group, CHUNK):
+                texts, flags = _by_state(chunk, catalogue, language, is_source)
+                report.counts(language)["strings"] += len(texts)
+                flags += [(message, flag) for message in texts for flag in find(message)]
+                try:
+                    flags += _low_scores(model, name, texts) if model and texts else ()
+                except InputError as error:  # A policy may cover only some of the languages.
+                    model = None
+                    finding = Finding(name, 1, "", "unscored", "warning", str(error))
                     self._add(report, finding, catalogue, language)
+                for message, flag in flags:
+                    place = message.file, max(1, message.line), message.key
+                    finding = Finding(*place, flag.name, flag.severity, flag.detail)
+                    if flag.name == "missing":
+                        missing.append((finding, language))
+                    else:
+                        self._add(report, finding, catalogue, language)
 
         # A regional file that lacks most keys holds only what differs, and the rest falls back.
-        count += sum(counts["strings"] for counts in report.languages.values())
-        if not catalogue.has_fallback or 2 * (absent + len(missing)) <= count + len(missing):
-            for finding, language in missing:
-                self._add(report, finding, catalogue, language)
-        name = self.reader.name(catalogue.path)
+        held = sum(counts["strings"] for counts in report.languages.values())
+        held += sum(-1 if one.skipped == UNTRANSLATED else 1 for one in unchanged)
+        is_partial = catalogue.has_fallback and len(missing) > held
+        is_template = held <= 0 and set(report.languages) == {NO_LANGUAGE}
+        for finding, language in () if is_partial or is_template else missing:
+            self._add(report, finding, catalogue, language)
         report.findings.sort(key=lambda finding: (finding.file != name, finding.line))
 
-    def _flags(
-        self,
-        catalogue: Catalogue,
-        pair: Pair | None,
-        messages: Iterable[UnitSegment],
-        unchanged: list[UnitSegment],
-        counts: "dict[str, int]",
-    ) -> Iterator[tuple[UnitSegment, Flag]]:
-        """Yield what is wrong with the messages of one language, and count those with a text."""
-        name = self.reader.name(catalogue.path)
-        checks = self._checks if self._has_terms(pair) else self._without_glossary
-        find: Callable[[Segment], tuple[Flag, ...]]
-        find = checks.for_input(_as_input(name, [Segment(pair=pair)]), unchanged)
-        language = pair.target if pair else catalogue.language
-        # The program shows the source for what a file in the source's own language lacks.
-        is_source = same_language(*pair) if pair else self._is_source_language(language)
-        missing = Flag(
-            "missing",
-            f"There is no translation{f' into {language}' if language else ''}.",
-            "warning",
-        )
-        is_bilingual = catalogue.path.endswith((*BILINGUAL, ".ts"))
-        for chunk in chunked(messages, CHUNK):
-            translated = []
-            for message in chunk:
-                state = message.skipped
-                if state == UNTRANSLATED and (message.missing or is_bilingual):
-                    if not is_source and message.source.strip():
-                        yield message, missing
-                elif not state or state == UNTRANSLATED:
-                    translated.append(message)
-                elif state in STATES:
-                    yield message, STATES[state]
-            counts["strings"] += len(translated)
-            for message in translated:
-                for flag in find(message):
-                    yield message, flag
-            if self.triage and translated and not is_source:
-                try:
-                    yield from _low_scores(self.triage, name, translated)
-                except InputError as error:  # A policy may cover only some languages.
-                    if counts["strings"] == len(translated):
-                        yield (
-                            replace(translated[0], key=""),
-                            Flag("unscored", str(error), "warning"),
-                        )
+
+def _by_state(
+    messages: list[UnitSegment], catalogue: Catalogue, language: str | None, is_source: bool
+) -> tuple[list[UnitSegment], list[tuple[UnitSegment, Flag]]]:
+    """Return the messages whose text a program shows, and what there is to say of the others.
+
+    A program shows the source in place of an empty text of a bilingual file, but not of any other.
+    """
+    into = f" into {language}" if language else ""
+    missing = Flag("missing", f"There is no translation{into}.", "warning")
+    texts, flags = [], []
+    for message in messages:
+        state = message.skipped
+        if state == UNTRANSLATED and (message.missing or catalogue.is_bilingual):
+            if not is_source:
+                flags.append((message, missing))
+        elif not state or state == UNTRANSLATED:
+            texts.append(message)
+        elif state in STATES and not (is_source and state == KEYED):
+            flags.append((message, STATES[state]))
+    return texts, flags
 
 
 def _low_scores(

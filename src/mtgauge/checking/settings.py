@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
+import webencodings
+
 from mtgauge.checking.findings import Finding
 from mtgauge.checking.layouts import LANGUAGE, Layout, wildcards
 from mtgauge.checking.options import FILE_CHECKS, ProjectOptions
@@ -115,10 +117,12 @@ def load_settings(folder: Path, options: ProjectOptions) -> Settings:
         settings = next(filter(None, map(_read, filter(Path.is_file, paths))), None)
     settings = settings or Settings(folder=folder)
     skipped = _choices(sorted(options.skipped), "The checks to skip", (*SKIPPABLE, *FILE_CHECKS))
+    if (encoding := options.encoding or settings.encoding) and not webencodings.lookup(encoding):
+        raise InputError(f"'{encoding}' is not a known encoding. Try cp1252, gbk or shift_jis.")
     return replace(
         settings,
         source_language=_tag(options.source_language or settings.source_language),
-        encoding=options.encoding or settings.encoding,
+        encoding=encoding,
         glossary=str(Path(options.glossary).absolute()) if options.glossary else settings.glossary,
         glossary_encoding=options.glossary_encoding or settings.glossary_encoding,
         skip_check=[*settings.skip_check, *skipped],

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
-from mtgauge.core.languages import Pair, standard_tag
+from mtgauge.core.languages import Pair, agree, standard_tag
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
 from mtgauge.formats.lines import plain_lines, read_lines
@@ -28,6 +28,7 @@ from mtgauge.formats.text import InputFile
 
 if TYPE_CHECKING:
     from mtgauge.formats.bilingual.content import UnitSegment
+    from mtgauge.formats.resources.messages import Key
 
 MARKUP = (".xml", ".html", ".htm", ".xhtml", ".svg", ".xls")
 """Under these names, a file that begins with an element is no table of tagged text."""
@@ -122,19 +123,23 @@ def read_file(file: InputFile, needs: Needs) -> Input:
 
 
 def stream_messages(
-    file: InputFile, source: InputFile | None = None, options: ReadOptions = USUAL_READING
+    file: InputFile,
+    source: InputFile | None = None,
+    options: ReadOptions = USUAL_READING,
+    keys: "Collection[Key] | None" = None,
 ) -> Iterator["UnitSegment"]:
     """Yield every message of a localisation file in one pass, and log nothing.
 
     A file that holds one language needs its `source`, which is parsed once however many files it
-    serves. The keys that the source lacks come last, as left over.
+    serves. The keys that the source lacks come last, as left over. `keys` narrows such a pair of
+    files to those messages.
     """
     from mtgauge.formats.bilingual.units import stream_units
 
     if source and is_monolingual(source):
         from mtgauge.formats.resources.pairing import pair_files
 
-        return stream_units(file.name, [pair_files(source, file, options).with_left_over()])
+        return stream_units(file.name, [pair_files(source, file, options, keys).with_left_over()])
     format = format_of(file)
     if not format or format.kind != "localisation":
         raise InputError(f"{file.name} is not a localisation file of a known format.")
@@ -144,11 +149,17 @@ def stream_messages(
     return stream_units(file.name, _text_format(file, format).load().pieces(file, needs))
 
 
-def languages_in(file: InputFile) -> list[str]:
-    """Return the target languages of a string catalog, which holds them all in one file."""
-    from mtgauge.formats.resources.xcstrings import target_languages
+def pairs_in(file: InputFile, source_language: str = "en") -> list[Pair]:
+    """Return the pairs of a format that holds many languages in one file, and none for any other.
 
-    return target_languages(file)
+    `source_language` serves for a file that names none.
+    """
+    format = format_of(file)
+    if not format or not format.multilingual:
+        return []
+    source, tags = _text_format(file, format).load().languages(file)
+    source = source or source_language
+    return [Pair(source, tag) for tag in tags if not agree(tag, source)]
 
 
 def parquet_folder(file: PathLike | None) -> Path | None:

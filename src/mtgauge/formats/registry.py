@@ -37,6 +37,8 @@ class Format:
     """Whether it is compressed binary data, rather than text."""
     monolingual: bool = False
     """Whether a file holds one language, and is paired with the source's file."""
+    multilingual: bool = False
+    """Whether a file may hold many target languages, which its module's `languages` lists."""
     holds_notes: bool = True
     """Whether a file has a place for scores and remarks."""
 
@@ -117,6 +119,7 @@ _ROWS = (
         "application/x-tmx+xml",
         suffixes=(".tmx",),
         root="tmx",
+        multilingual=True,
     ),
     Format(
         "po",
@@ -133,7 +136,12 @@ _ROWS = (
     _app_format("android", "Android XML", "resources.android", ".xml", root="resources"),
     _app_format("strings", "Apple's strings", "resources.apple", ".strings"),
     _app_format(
-        "xcstrings", "a string catalog", "resources.xcstrings", ".xcstrings", monolingual=False
+        "xcstrings",
+        "a string catalog",
+        "resources.xcstrings",
+        ".xcstrings",
+        monolingual=False,
+        multilingual=True,
     ),
     _app_format("properties", "Java properties", "resources.properties", ".properties"),
     _app_format("yaml", "YAML", "resources.yaml", ".yml", ".yaml"),

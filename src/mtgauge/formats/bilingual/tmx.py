@@ -12,7 +12,7 @@ from mtgauge.formats.bilingual.units import OURS, Filled, Slot, Unit, read_units
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
-from mtgauge.formats.xml import XML, Editor, Element, as_xml, elements, scan, xml_text
+from mtgauge.formats.xml import XML, Editor, Element, as_xml, scan, xml_text
 
 PREFIX = f"x-{OURS}-"
 NEEDS_REVIEW = ("state", "needs-review")
@@ -41,6 +41,18 @@ def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
             yield piece.raw
     if number:
         chooser.check()
+
+
+def languages(file: InputFile) -> tuple[str | None, list[str]]:
+    """Return the source language, where the header names one, and all that the units have."""
+    source, tags = None, set[str]()
+    for piece in scan(xml_text(file), ("tu",)):
+        if not isinstance(piece, bytes):
+            if piece.tag == "header":
+                source = standard_tag(piece.get("srclang", ""))
+            elif piece.tag == "tu":
+                tags.update(tag for tag, _ in _variants(piece))
+    return source, sorted(tags)
 
 
 def _variants(unit: Element) -> Variants:
@@ -100,7 +112,7 @@ class _Chooser:
                 self._ask(f"has no {tag}")
 
     def _ask(self, fault: str) -> NoReturn:
-        tags = sorted({tag for unit in elements(self._file, "tu") for tag, _ in _variants(unit)})
+        _, tags = languages(self._file)
         source = standard_tag(self.source) or next(iter(tags), "en")
         target = next((tag for tag in tags if not agree(tag, source)), "de")
         raise InputError(

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -51,7 +51,11 @@ def read_pair(
 
 
 def pair_files(
-    source: InputFile, target: InputFile | None, options: ReadOptions, is_source: bool = True
+    source: InputFile,
+    target: InputFile | None,
+    options: ReadOptions,
+    is_source: bool = True,
+    keys: Collection[Key] | None = None,
 ) -> "Pairing":
     format, name = _format_of(source), (target or source).name
     kind: type[Resource[Any]] = format.load().Messages
@@ -67,7 +71,20 @@ def pair_files(
     if targets is None:
         blank = sources.blank(pair and pair.target)
         targets = kind(InputFile(name, "utf-8", blank.encode()), sources)
-    return Pairing(sources, targets, pair, options.fuzzy)
+    return Pairing(sources, targets, pair, options.fuzzy, keys)
+
+
+def changed_keys(earlier: InputFile, source: InputFile) -> set[Key] | None:
+    """Return the keys in which two versions of a source differ, or None if it has no names."""
+    old, new = (file.parsed(_format_of(file).load().Messages) for file in (earlier, source))
+    if new.syntax == "subtitles":
+        return None
+
+    def texts(resource: Resource[Any], key: Key) -> object:
+        entries = resource.messages.get(key, {}).values()
+        return [(entry.variant, entry.content, entry.locked) for entry in entries]
+
+    return {key for key in {*old.messages, *new.messages} if texts(old, key) != texts(new, key)}
 
 
 def _format_of(file: InputFile) -> Format:
@@ -97,11 +114,19 @@ class Pairing:
     """The unit that a whole target file is, with a slot for each text that it has or lacks."""
 
     def __init__(
-        self, source: Resource[Any], target: Resource[Any], pair: Pair | None, score_fuzzy: bool
+        self,
+        source: Resource[Any],
+        target: Resource[Any],
+        pair: Pair | None,
+        score_fuzzy: bool,
+        keys: Collection[Key] | None = None,
     ) -> None:
         self._source, self._target, self._pair = source, target, pair
         self._score_fuzzy = score_fuzzy
         self._matches, left_over = source.pair(target, pair and pair.target)
+        if keys is not None:
+            self._matches = [match for match in self._matches if match.source.key in keys]
+            left_over = [entry for entry in left_over if entry.key in keys]
         self._left_over = [Match(e, e, e.variant) for e in left_over if e.text and not e.locked]
         self.slots = list(map(self._slot, self._matches))
 

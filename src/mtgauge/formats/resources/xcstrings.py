@@ -38,8 +38,10 @@ def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
     yield _pairing(file, needs)
 
 
-def target_languages(file: InputFile) -> list[str]:
-    return file.parsed(Catalog).targets
+def languages(file: InputFile) -> tuple[str | None, list[str]]:
+    """Return the source language, and the others."""
+    catalog = file.parsed(Catalog)
+    return catalog.tag, catalog.targets
 
 
 def _pairing(file: InputFile, needs: Needs) -> Pairing:
