@@ -81,7 +81,7 @@ def test_keys_for_sources_take_their_text_from_the_source_language(project):
 def test_a_missing_file_counts_but_a_region_may_hold_only_what_differs(project):
     full = {"a": "January", "b": "May", "c": "July"}
     project.write(dict.fromkeys(["locales/en/a.json", "locales/en/b.json"], full))
-    project.write(dict.fromkeys(["locales/de/a.json", "locales/en-GB/a.json"], {"a": "Januar"}))
+    project.write({f"locales/{tag}/a.json": {"a": "Januar"} for tag in ("de", "en-GB")})
     project.write({"locales/de-AT/a.json": {"a": "Jänner"}})
     assert [(one.file, one.message) for one in mtgauge.check()] == [
         *[("locales/en/a.json", "There is no translation into de.")] * 2,
@@ -193,6 +193,27 @@ def test_a_threshold_adds_the_model(app, cli):
 
     assert app.findings(threshold=40, metric=brevity) == [(FR, 11, "low-score")]
     assert "only with --threshold" in cli("check", "-m", "judge").err
+
+
+def test_a_policy_leaves_other_languages_to_the_rules(app):
+    def brevity(translation):
+        return 100.0 - len(translation)
+
+    sizes = [size % 60 + 5 for size in range(600)]
+    policy = mtgauge.calibrate(
+        ["a" * size for size in sizes],
+        ["b" * size for size in sizes],
+        human=[100 if size < 58 else 0 for size in sizes],
+        bad_below=50,
+        metric=brevity,
+        pair="en-fr",
+        skip_check=["repetition"],
+    )
+    Path("mtgauge.toml").write_text("skip-check = 'repetition'")
+    assert app.findings("android", "server", policy=policy, metric=brevity) == [
+        (ANDROID, 1, "unscored"),
+        (FR, 11, "low-score"),
+    ]
 
 
 def test_processes_give_the_same_findings(app, monkeypatch):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import mtgauge
-from mtgauge.checking.layouts import Finder
+from mtgauge.formats.layouts import Finder
 
 LAYOUTS = [
     ("po/pt_BR.po", None, "pt-BR"),

@@ -7,12 +7,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mtgauge.checking.layouts import Catalogue
 from mtgauge.checking.repository import Changes
 from mtgauge.checking.settings import Settings
 from mtgauge.core.errors import InputError
 from mtgauge.formats.bilingual.content import KEYED, UNTRANSLATED, UnitSegment
 from mtgauge.formats.inputs import ReadOptions
+from mtgauge.formats.layouts import Catalogue
 from mtgauge.formats.read import pairs_in, stream_messages
 from mtgauge.formats.registry import format_of, is_monolingual
 from mtgauge.formats.text import InputFile

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mtgauge.checking.findings import NO_LANGUAGE, FileReport, Finding, Summary
-from mtgauge.checking.layouts import Catalogue, Finder
 from mtgauge.checking.messages import Reader, Unreadable
 from mtgauge.checking.options import ProjectOptions
 from mtgauge.checking.repository import Changes, files_in, top_folder
@@ -26,6 +25,7 @@ from mtgauge.core.options import changed
 from mtgauge.core.segments import Flag, Progress, Segment, chunked
 from mtgauge.formats.bilingual.content import FUZZY, KEYED, LEFT_OVER, UNTRANSLATED, UnitSegment
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.layouts import Catalogue, Finder
 from mtgauge.scoring.options import MetricOptions
 
 if TYPE_CHECKING:
@@ -260,16 +260,16 @@ class _Checker:
             find = checks.for_input(_as_input(name, [Segment(pair=pair)]), seen)
             is_source = same_language(*pair) if pair else self._is_source_language(language)
             model = None if is_source else self.triage
+            if model and (gap := _gap_in_policy(model, pair)):
+                self._add(
+                    report, Finding(name, 1, "", "unscored", "warning", gap), catalogue, language
+                )
+                model = None
             for chunk in chunked(group, CHUNK):
                 texts, flags = _by_state(chunk, catalogue, language, is_source)
                 report.counts(language)["strings"] += len(texts)
                 flags += [(message, flag) for message in texts for flag in find(message)]
-                try:
-                    flags += _low_scores(model, name, texts) if model and texts else ()
-                except InputError as error:  # A policy may cover only some of the languages.
-                    model = None
-                    finding = Finding(name, 1, "", "unscored", "warning", str(error))
-                    self._add(report, finding, catalogue, language)
+                flags += _low_scores(model, name, texts) if model and texts else ()
                 for message, flag in flags:
                     place = message.file, max(1, message.line), message.key
                     finding = Finding(*place, flag.name, flag.severity, flag.detail)
@@ -308,6 +308,18 @@ def _by_state(
         elif state in STATES and not (is_source and state == KEYED):
             flags.append((message, STATES[state]))
     return texts, flags
+
+
+def _gap_in_policy(triage: "Triage", pair: Pair | None) -> str | None:
+    """Say why the policy does not cover a language, which must not stop the check of the others."""
+    from mtgauge.triaging.run import covering
+
+    try:
+        if triage.policy:
+            covering(pair, triage.policy.pairs)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def _low_scores(

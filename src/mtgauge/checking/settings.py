@@ -15,7 +15,6 @@ from typing import Any, get_args
 import webencodings
 
 from mtgauge.checking.findings import Finding
-from mtgauge.checking.layouts import LANGUAGE, Layout, wildcards
 from mtgauge.checking.options import FILE_CHECKS, ProjectOptions
 from mtgauge.checking.repository import top_folder
 from mtgauge.checks.options import CheckOptions
@@ -23,6 +22,7 @@ from mtgauge.checks.rules import CHECKS, SKIPPABLE
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import language_of, standard_tag
 from mtgauge.core.segments import Severity
+from mtgauge.formats.layouts import LANGUAGE, Layout, wildcards
 
 CHECK_NAMES = (
     *(name for check in CHECKS for name in check.flags),

@@ -58,16 +58,19 @@ def check(
 
 def _show_summary(summary: "Summary", since: str | None) -> None:
     from mtgauge.cli import terminal
+    from mtgauge.report.screen import show_sheet
+    from mtgauge.report.sheets import Entry, Sheet
 
-    if languages := sorted(item for item in summary.languages.items() if item[1].total()):
-        table = terminal.table()
-        table.add_column("Language")
-        for name in COLUMNS:
-            table.add_column(name.title(), justify="right")
-        for language, counts in languages:
-            cells = (f"{counts[name]:,}" for name in COLUMNS)
-            table.add_row(language, *cells, style="red" if counts["errors"] else None)
-        terminal.errors.print(table)
+    rows: list[list[Entry | str]] = [
+        [
+            Entry(language, tone="bad" if counts["errors"] else ""),
+            *(f"{counts[name]:,}" for name in COLUMNS),
+        ]
+        for language, counts in sorted(summary.languages.items())
+        if counts.total()
+    ]
+    if rows:
+        show_sheet(terminal.errors, Sheet(["Language", *map(str.title, COLUMNS)], rows))
 
     def counted(name: str, count: int | None = None) -> str:
         count = summary.total(name) if count is None else count

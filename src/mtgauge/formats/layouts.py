@@ -6,7 +6,7 @@ A layout is a pattern of paths. A new one is a row of `LAYOUTS`.
 import glob
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -178,20 +178,22 @@ class _Family:
         best = best_tags("en-US", fitting) or fitting
         return next((path for path, tag in self.languages.items() if tag in best[:1]), None)
 
-    def catalogue(self, path: str, exists: bool = True, tag: str | None = None) -> Catalogue:
-        tag = tag or self.languages[path]
+    def catalogue(self, path: str, absent: Mapping[str, str] | None = None) -> Catalogue:
+        """Describe one of the files, or one of the `absent` ones, which come with their tags."""
+        languages = {**self.languages, **absent} if absent else self.languages
+        tag = languages[path]
         general = language_of(tag)
         is_variant = tag != general and same_language(tag, general, script=True)
-        has_fallback = is_variant and general in self.languages.values()
-        return Catalogue(path, tag, self.source, has_fallback, exists)
+        has_fallback = is_variant and general in languages.values()
+        return Catalogue(path, tag, self.source, has_fallback, exists=not absent)
 
     def absent(self) -> Iterator[Catalogue]:
         """Yield a catalogue for each language that has a folder, but not this file in it."""
         if self.layout.source or len(self.parts) != 2 or not self.parts[1].startswith("/"):
             return
-        for folder, tag in self._filled([self.parts[0], "/"]):
-            if (path := folder + self.parts[1][1:]) not in self.languages:
-                yield self.catalogue(path, False, tag)
+        paths = {at + self.parts[1][1:]: tag for at, tag in self._filled([self.parts[0], "/"])}
+        absent = {path: tag for path, tag in paths.items() if path not in self.languages}
+        yield from (self.catalogue(path, absent) for path in absent)
 
 
 class Finder:
