@@ -74,12 +74,7 @@ class CheckRun:
 
         triage = None
         if policy is not None or threshold is not None:
-            from mtgauge.triaging.run import Triage
-
-            triage = Triage(
-                policy, threshold, metric, scoring=scoring, checks=settings.check_options
-            )
-            triage.check_policy()
+            triage = _triage(policy, threshold, metric, scoring, settings)
         elif unused := [*changed(replace(scoring, threads=None)), *(["metric"] if metric else [])]:
             raise InputError(
                 f"{option(unused[0])} is for the model, which runs only with "
@@ -310,12 +305,31 @@ def _by_state(
     return texts, flags
 
 
+def _triage(
+    policy: "Policy | PathLike | None",
+    threshold: float | None,
+    metric: "MetricLike | None",
+    scoring: MetricOptions,
+    settings: Settings,
+) -> "Triage":
+    """The rules apply the glossary anyway, so the model has it only if its policy had one."""
+    from mtgauge.triaging.policy import Policy
+    from mtgauge.triaging.run import Triage
+
+    checks, calibrated = settings.check_options, Policy.of(policy)
+    if not (calibrated and "|glossary:" in calibrated.terms.checks):
+        checks = replace(checks, glossary=None)
+    triage = Triage(policy, threshold, metric, scoring=scoring, checks=checks)
+    triage.check_policy()
+    return triage
+
+
 def _gap_in_policy(triage: "Triage", pair: Pair | None) -> str | None:
     """Say why the policy does not cover a language, which must not stop the check of the others."""
     from mtgauge.triaging.run import covering
 
     try:
-        if triage.policy:
+        if triage.policy and pair:
             covering(pair, triage.policy.pairs)
     except InputError as error:
         return str(error)
