@@ -18,7 +18,7 @@ class Timed:
     output: str
 
 
-def timed(command, **how) -> Timed:
+def timed(command, statuses=(0,), **how) -> Timed:
     """Run `command` to its end. Its standard error is dropped unless `how` says otherwise."""
     started = time.perf_counter()
     how = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True} | how
@@ -26,7 +26,7 @@ def timed(command, **how) -> Timed:
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in statuses:
         raise subprocess.CalledProcessError(process.returncode, command)
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     return Timed(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, output)

@@ -29,6 +29,15 @@ def test_text_has_one_line_a_finding_and_one_for_many_gaps(awkward, cli):
     assert len(json.loads(cli("check", "--format", "json").out)) == 8
 
 
+def test_a_key_that_many_languages_lack_is_one_line(project, cli):
+    project.write({f"{tag}.json": {} for tag in ("ar", "de", "es", "fr", "it", "ja")})
+    project.write({"en.json": {"new": "Hello"}})
+    assert cli("check").out == (
+        "en.json:2: warning: missing: There is no translation into ar. "
+        "The same holds for 5 more languages. [new]\n"
+    )
+
+
 def test_annotations_for_github(awkward, cli):
     first, _ = cli("check", "--format", "github").out.splitlines()
     place = "file=app/a b%2Cc%3Ad%25/de.po,line=4,title=mtgauge%3A placeholder"

@@ -15,7 +15,7 @@ from mtgauge.report.screen import printable
 Reports = Iterable[list[Finding]]
 """Each file's findings."""
 MOST_ALIKE = 5
-"""Where people read them, more keys than this in one state are one line for their file."""
+"""Where people read them, more findings than this that are alike become one."""
 LONGEST_KEY = 60
 SARIF_SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -106,16 +106,28 @@ def _said(finding: Finding) -> str:
 
 
 def _condensed(reports: Reports) -> Iterator[Finding]:
-    """Yield the findings, with one in place of many alike, which would bury the others."""
+    """Yield the findings, with one in place of many alike, which would bury the others.
+
+    Those are one file's keys in one state, and one key that many languages lack.
+    """
+    gaps: dict[tuple[str, int, str], list[Finding]] = defaultdict(list)
     for findings in reports:
         alike: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             if finding.check in FILE_CHECKS:
                 alike[finding.message].append(finding)
         for finding in findings:
-            group = alike.get(finding.message, [])
-            if len(group) <= MOST_ALIKE:
+            if len(group := alike.get(finding.message, [])) > MOST_ALIKE:
+                if finding is group[0]:
+                    yield _one_for(group, "keys")
+            elif finding.check == "missing":
+                gaps[finding.file, finding.line, finding.key].append(finding)
+            else:
                 yield finding
-            elif finding is group[0]:
-                more = f"{finding.message} That holds for this key and {len(group) - 1:,} more."
-                yield finding._replace(message=more)
+    for group in gaps.values():
+        yield from [_one_for(group, "languages")] if len(group) > MOST_ALIKE else group
+
+
+def _one_for(group: list[Finding], things: str) -> Finding:
+    message = f"{group[0].message} The same holds for {len(group) - 1:,} more {things}."
+    return group[0]._replace(message=message)

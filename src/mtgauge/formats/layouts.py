@@ -203,7 +203,7 @@ class Finder:
         self._project_layouts, self._source_language = layouts, source_language
         self._families: dict[_Family, _Family] = {}
         self.sourceless: dict[_Family, str] = {}
-        """A file of each family of several languages that has no source."""
+        """It holds one file of each set of translations that has no source."""
 
     def catalogues(self, paths: Iterable[str], named: Collection[str] = ()) -> list[Catalogue]:
         """Return those of the `paths` and the `named` files that hold translations, in order.
@@ -231,8 +231,10 @@ class Finder:
             families.append(family)
         if is_named or path.endswith(BILINGUAL):
             return [Catalogue(path)]
-        for family in [family for family in families if len(family.languages) > 1][:1]:
-            self.sourceless.setdefault(family, path)
+        # One file of data or settings may only seem to be named for a language.
+        is_sure = not path.endswith((".json", ".yaml", ".yml", ".properties"))
+        if strays := [family for family in families if is_sure or len(family.languages) > 1]:
+            self.sourceless.setdefault(strays[0], path)
         return []
 
     def _families_of(self, path: str, as_source: bool) -> Iterator[_Family]:
