@@ -9,6 +9,7 @@ shown, since its workers are not waited for.
 """
 
 import argparse
+import compileall
 import json
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
+import mtgauge
 from benchmarks.timing import MTGAUGE, timed
 from mtgauge.formats.bilingual.po import quoted
 from mtgauge.formats.read import stream_messages
@@ -118,6 +120,8 @@ def main():
     parser.add_argument("--keys", type=int, default=1000, help="Strings a language, for --since.")
     parser.add_argument("--repeats", type=int, default=3, help="The median of these is shown.")
     given = parser.parse_args()
+    # Installing a package compiles it, as pofilter has been, but a checkout may not be.
+    compileall.compile_dir(Path(mtgauge.__file__).parent, quiet=1)
     parts = {
         "speed": lambda work: speed(given.catalogues, work, given.pofilter, given.repeats),
         "memory": lambda work: memory(given.catalogues, work),

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from mtgauge.core.errors import InputError
@@ -59,6 +60,9 @@ class JsonTree(Tree):
     def _without_comments(self) -> str:
         """Return the text with spaces for its comments, once the standard parser has passed it."""
         text = self.text
+        with suppress(ValueError, RecursionError):  # Most files have neither comments nor faults.
+            json.loads(text, parse_int=str)
+            return text
         if "//" in text or "/*" in text:
             text = COMMENT.sub(lambda match: match[1] or " " * len(match[0]), text)
         try:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import PurePath
 
 from mtgauge.core.files import PathLike
@@ -40,10 +40,16 @@ def _languages(path: PathLike) -> Iterator[str]:
 @lru_cache(maxsize=1024)
 def known_language(name: str) -> str | None:
     """Return a name's standard tag, if CLDR has its language. Most short words are some code."""
-    from babel import localedata
-
     tag = standard_tag(name.replace("+", "-")) if WHOLE_NAME.fullmatch(name) else None
-    if not tag or not localedata.exists(language_of(tag)):
+    if not tag or language_of(tag) not in _locales():
         return None
     # An old code such as iw counts, but not an old one of three letters: src is one for Sardinian.
     return tag if tag[:3] == name[:3] or not name[2:3].isalpha() else None
+
+
+@cache
+def _locales() -> frozenset[str]:
+    """Babel's own `exists` goes through all of these for each name that is none of them."""
+    from babel import localedata
+
+    return frozenset(localedata.locale_identifiers())
