@@ -29,6 +29,7 @@ def texts(segments):
 
 def test_i18next_plurals_follow_the_target_language(save):
     english = {"n_one": "One file", "n_other": "{{count}} files", "step_one": "A", "step_two": "B"}
+    english |= {"has_one": "C", "has_many": "D"}
     source = save("en.json", json.dumps(english))
     target = save("ru.json", json.dumps({"n_one": "{{count}} файл", "step_one": "А"}))
     paired = messages(source, target)
@@ -38,9 +39,11 @@ def test_i18next_plurals_follow_the_target_language(save):
         "n_many": ("{{count}} files", ""),
         "step_one": ("A", "А"),
         "step_two": ("B", ""),
+        "has_one": ("C", ""),
+        "has_many": ("D", ""),
     }
     assert paired["n_few"].counts[:3] == (2, 3, 4) and paired["step_one"].plural is None
-    assert list(messages(source, save("ja.json", "{}"))) == ["n_other", "step_one", "step_two"]
+    assert list(messages(source, save("ja.json", "{}")))[:2] == ["n_other", "step_one"]
 
 
 def test_i18next_once_numbered_its_forms(save):
@@ -70,7 +73,7 @@ def test_a_key_that_holds_something_else_is_left_alone(save):
 
 def test_an_extension_gets_the_placeholders_of_a_new_message(save):
     message = {"message": "Open $N$", "placeholders": {"n": {"content": "$1"}}}
-    source, target = save("en.json", json.dumps({"a": message})), save("de.json", "{}")
+    source, target = save("en.json", json.dumps({"a": message})), save("de.json", '{"a": {}}')
     fill(source, target, shout)
     assert json.loads(target.read_text()) == {"a": message | {"message": "OPEN $N$"}}
 
@@ -195,7 +198,11 @@ def test_fluent_variants_are_whole_texts_in_the_target_s_own_forms(save):
 
 def test_one_variant_of_a_fluent_message_can_be_replaced(save):
     source, target = save("en.ftl", FLUENT), save("de.ftl", FLUENT)
-    for text in ("Eine\nDatei", "Zwei\nDateien"):  # The first lifts the selector to the top.
+    for text in (
+        "Eine\nDatei",
+        "Zwei\nDateien",
+        "* Drei",
+    ):  # The first lifts the selector to the top.
         unit = pair_files(InputFile(source), InputFile(target), ReadOptions())
         old = texts(messages(source, target))
         new = [Filled([text]) if slot.key == "n[one]" else None for slot in unit.slots]

@@ -108,8 +108,15 @@ def test_score_pairs_properties_by_key(cli, save):
 
 def test_one_language_alone_asks_for_its_source(cli, tmp_path):
     _, target = APPS["json"].save(tmp_path)
-    ran = cli("score", target, "-l", "en-de")
-    assert ran.status == 2 and "holds one language" in " ".join(ran.err.split())
+    for command in (["score"], ["translate", "--engine", SHOUT]):
+        ran = cli(*command, target, "-l", "en-de")
+        assert ran.status == 2 and "holds one language" in " ".join(ran.err.split())
+
+
+def test_an_unknown_format_with_keys_is_not_paired_by_line(save):
+    source, target = (save(f"{name}.json", '[\n{"id": "a"}\n]') for name in ("en", "de"))
+    with pytest.raises(InputError, match="cannot be paired by line"):
+        read(source, target)
 
 
 def test_json_lines_under_the_name_json_stay_a_table(save):
@@ -174,6 +181,9 @@ def test_a_name_that_both_paths_have_is_no_language():
         ("a.json", '{\n"a": "b",\n"c" "d"}', "a.json line 3 is not valid JSON"),
         ("a.json", '{\n"a": "\\ud83d"}', "line 2 has an escape for half a character"),
         ("a.json", '{\n"a":' + "[" * 5000 + "]" * 5000 + "}", "nested more than"),
+        ("a.json", '{\n"a": "b",\n}', "a comma stands before"),
+        ("a.ftl", "a = b\rc = d\r", "ends in a CR"),
+        ("a.strings", "bplist00", "a compiled property list"),
         ("a.yml", "a: b\nc: [\n", "is not valid YAML"),
         ("a.yml", "a: b\n---\nc: d\n", "line 3 begins a second"),
         ("a.yml", "- a\n", "must be a YAML mapping"),

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 MARKUP = (".xml", ".html", ".htm", ".xhtml", ".svg", ".xls")
 """Under these names, a file that begins with an element is no table of tagged text."""
+STRUCTURED = (".json", ".xml", ".stringsdict", ".plist", ".toml", ".ini")
+"""Under these names, a file that begins with a bracket has keys, and its lines are no segments."""
 
 log = logging.getLogger(__name__)
 
@@ -199,20 +201,23 @@ def _read_localised(files: list[InputFile], references: list[InputFile], needs: 
 def _read_alone(file: InputFile, needs: Needs) -> Input:
     """Read a file of one language that came with no other, which only a source may do."""
     from mtgauge.formats.resources.pairing import read_pair
+    from mtgauge.formats.resources.paths import language_in
 
     if file.suffix == ".json" and len(list(islice(filter(str.strip, file.lines()), 2))) == 1:
         with suppress(ColumnError):  # One object on one line is JSON Lines too.
             table: Input = FORMATS["jsonl"].load().read(file, needs)
             return replace(table, format=FORMATS["jsonl"])
-    if set(needs.roles) != {"source"}:
+    asked, named = needs.options.languages, language_in(file.name)
+    is_target = asked and named and agree(named, asked.target) and not agree(named, asked.source)
+    if is_target or set(needs.roles) != {"source"}:
         raise _lacks_source(file)
     return read_pair(file, None, needs)
 
 
 def _lacks_source(file: InputFile) -> InputError:
     return InputError(
-        f"{file.name} holds one language. Give it with {option('translation')}, and the source "
-        f"language's file with {option('source')}: the two are paired by key."
+        f"{file.name} holds one language. Give the source language's file as well, with "
+        f"{option('source')}: the two are paired by key."
     )
 
 
@@ -244,6 +249,12 @@ def _read_paired(
 def _read_aligned(files: Files, opened: dict[PathLike, InputFile], needs: Needs) -> Input:
     if whole := [file.name for file in opened.values() if is_localisation(file)]:
         raise InputError(f"{whole[0]} is a localisation file, so the translations must be one too.")
+    for file in opened.values():
+        if file.suffix in STRUCTURED and file.opening.lstrip().startswith(("[", "{", "<?xml")):
+            raise InputError(
+                f"{file.name} is not a text with one segment a line, nor an app's file of a known "
+                "format, and cannot be paired by line. Convert it to XLIFF or to a table."
+            )
     source, documents = (None if p is None else opened[p] for p in (files.source, files.documents))
     translations = [opened[path] for path in files.translation]
     pair = needs.options.languages

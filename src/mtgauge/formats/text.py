@@ -43,6 +43,7 @@ NOT_TEXT = {
     rb"\{\\rtf1": f"an RTF document. {CONVERT}",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook, a document or an archive, and not lines of text.",
     rb"\xde\x12\x04\x95|\x95\x04\x12\xde": "a compiled catalogue. Give its .po file.",
+    rb"bplist0": "a compiled property list. Give the file that it was built from.",
 }
 """How files that are given by mistake begin, and what to say of each."""
 NOT_FOR_FILES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")

@@ -112,7 +112,7 @@ def _choose_format(whole: Input, path: PathLike, format: str | None) -> str:
     if whole.localisation and whole.format and (in_place or not suffix):
         return whole.format.name
     is_table = whole.dialect or not LINE_COLUMNS.issuperset(whole.columns)
-    if suffix in BY_SUFFIX or (whole.with_target and suffix in AMBIGUOUS):
+    if whole.with_target and suffix in (*BY_SUFFIX, *AMBIGUOUS):
         raise InputError(f"{path} must be of the same format as {whole.name}, or a table.")
     return "tsv" if in_place or (is_table and not suffix) else "text"
 

@@ -66,6 +66,8 @@ class Messages(Resource[Place]):
     syntax, free_variants = "fluent", True
 
     def parse(self) -> Iterator[Entry[Place]]:
+        if self.newline == "\r":
+            raise self.fault(0, "ends in a CR, which Fluent takes for text. Save it with LF.")
         at = 0
         for message in SIMPLE.finditer(self.text):
             yield from self._parsed(at, message.start())
@@ -128,7 +130,10 @@ class Messages(Resource[Place]):
         return start, start + len(self.text[start:end].rstrip(" \r\n"))
 
     def _ways(self, pattern: ast.Pattern, offset: int) -> list[Way]:
-        ways: list[Way] = [((), "", self._trimmed(pattern, offset))]
+        start, end = self._trimmed(pattern, offset)
+        while self.text[start - 1] in " \r\n":
+            start -= 1
+        ways: list[Way] = [((), "", (start, end))]
         for element in pattern.elements:
             options: list[Way]
             if isinstance(element, ast.TextElement):
@@ -140,7 +145,6 @@ class Messages(Resource[Place]):
             else:
                 options = [((), self.text[slice(*_span(element, offset))], None)]
             if len(ways) * len(options) > MAX_VARIANTS:
-                start = _span(pattern, offset)[0]
                 raise self.fault(start, f"begins a message of over {MAX_VARIANTS} variants.")
             ways = [
                 ((*before, *choices), text + more, None if choices else alone)
@@ -168,7 +172,8 @@ class Messages(Resource[Place]):
 
     def spell(self, match: Match, parts: Sequence[str | Code]) -> str:
         text = plain(parts).strip().replace("\r\n", "\n")
-        text = re.sub(r"(?m)^( *)([.*\[])", r'\1{"\2"}', text)
+        if "\n" in text:  # At a line's start, these would begin an attribute or a variant.
+            text = re.sub(r"(?m)^( *)([.*\[])", r'\1{"\2"}', text)
         body = FluentParser(with_spans=False).parse(f"a ={_indented(text, INDENT)}\n").body
         if len(body) != 1 or not isinstance(body[0], ast.Message):
             raise Unwritable("is not valid Fluent")
@@ -189,7 +194,7 @@ class Messages(Resource[Place]):
             if key in self.messages:
                 edits += self._replaced(self.messages[key], group, margin)
                 continue
-            pattern = _pattern(self._new_ways(key, group), margin)
+            pattern = _pattern(self._new_ways(group), margin)
             name, attribute = key[0], "".join(f"{INDENT}.{step} =" for step in key[1:])
             if name not in spans:
                 after = group[0].after
@@ -198,14 +203,14 @@ class Messages(Resource[Place]):
                 )[1]
                 lines.append(f"\n{attribute}{pattern}" if attribute else pattern)
             elif attribute:
-                edits.insert(0, self.lines_after(spans[name][1], attribute + pattern))
+                edits.append(self.lines_after(spans[name][1], attribute + pattern))
             else:
                 at = self.text.index("=", spans[name][0]) + 1
                 edits.append((at, at, pattern.replace("\n", self.newline)))
         edits += [self.lines_after(after, "".join(lines)) for after, lines in new.values()]
         return self.edited(edits)
 
-    def _new_ways(self, key: Key, group: list[Change]) -> list[tuple[tuple[Choice, ...], str]]:
+    def _new_ways(self, group: list[Change]) -> list[tuple[tuple[Choice, ...], str]]:
         ways = []
         for match, value, _ in group:
             # A new form's source is the general one, which makes the same kinds of choice.
@@ -221,7 +226,7 @@ class Messages(Resource[Place]):
         places = {variant: held[variant].place.alone for variant in values}
         if all(places.values()):
             edits = [
-                (*place, _indented(values[variant], margin + INDENT * 2).lstrip(" "))
+                (*place, _indented(values[variant], margin + INDENT * 2))
                 for variant, place in places.items()
                 if place
             ]

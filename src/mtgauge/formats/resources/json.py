@@ -69,6 +69,8 @@ class JsonTree(Tree):
             json.loads(text, parse_int=str)
         except json.JSONDecodeError as error:
             fault = error.msg.removesuffix(" at").removesuffix(" starting")
+            if text[: error.pos].rstrip().endswith(",") and text.startswith(("}", "]"), error.pos):
+                fault = "a comma stands before the closing bracket"
             raise self.fault(error.pos, f"is not valid JSON: {fault}.") from error
         except RecursionError as error:
             raise InputError(f"{self.name} is nested more than {MAX_DEPTH} deep.") from error
@@ -155,15 +157,15 @@ class Messages(JsonTree):
             texts = ((key, node) for key, node in members.items() if not str(key).startswith("@"))
             return (self._entry((key,), node, members.get(f"@{key}")) for key, node in texts)
         if self.field:
-            return (self._object_entry(key, node) for key, node in members.items())
+            return filter(None, (self._object_entry(key, node) for key, node in members.items()))
         # Keys such as @metadata and $schema are the file's own.
         return (e for e in self.entries() if e.key[0] not in ("@metadata", "$schema", "_comment"))
 
-    def _object_entry(self, key: str | int, node: Node) -> Entry[Leaf]:
+    def _object_entry(self, key: str | int, node: Node) -> Entry[Leaf] | None:
         for name in FIELDS:
             if text := node.at(name):
                 return self._entry((key, name), text, node)
-        return self._entry((key,), node, None)
+        return self._entry((key,), node, None) if node.children is None else None
 
     def _entry(self, path: Key, node: Node, about: Node | None) -> Entry[Leaf]:
         note, limits = "", list[Limit]()

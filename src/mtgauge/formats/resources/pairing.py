@@ -62,7 +62,8 @@ def pair_files(
     sources = source.parsed(kind)
     targets = None
     if target and target.opening.strip():
-        if _format_of(target).module != format.module:
+        # Under the source's own suffix, the parser tells best what is wrong with a file.
+        if target.suffix != source.suffix and _format_of(target).module != format.module:
             raise InputError(f"{name} is not {format.title}, as {source.name} is.")
         targets = kind(target, sources)
     pair = options.languages

@@ -149,11 +149,8 @@ class Messages(Resource[Cue]):
         block = "\n".join(lines)
         earlier = bisect_right(cues, cue.begins, key=lambda entry: entry.place.begins)
         if cues and not earlier:
-            return (
-                cues[0].place.start,
-                cues[0].place.start,
-                f"{block}\n\n".replace("\n", self.newline),
-            )
+            start = cues[0].place.start
+            return start, start, f"{block}\n\n".replace("\n", self.newline)
         return self.lines_after(cues[earlier - 1].place.text[1] if cues else None, f"\n{block}")
 
     def blank(self, language: str | None) -> str:

@@ -133,8 +133,8 @@ class Tree(Resource[Leaf]):
         return (*self.prefix, *key[:-1], f"{key[-1]}_{match.variant[0]}")
 
     def is_plural(self, variants: Variants[Leaf]) -> bool:
-        """Tell a plural from keys that only look like its forms: `step_one`, `colour.other`."""
-        if not (general := variants.get(("other",)) or variants.get(("many",))):
+        """Tell a plural from keys that only look like its forms: `has_one`, `colour.other`."""
+        if not (general := variants.get(("other",)) or variants.get(("few",))):
             return False
         return ("one",) in variants or bool(COUNT.search(general.text))
 

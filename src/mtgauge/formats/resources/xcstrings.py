@@ -72,6 +72,7 @@ class Catalog(JsonTree):
         self._strings = strings.children or {}
         held = (string.at("localizations") for string in self._strings.values())
         tags = {str(tag): None for node in held if node for tag in node.children or ()}
+        self.tag = next((tag for tag in tags if tag.lower() == self.tag.lower()), self.tag)
         self.targets = [tag for tag in tags if tag != self.tag]
         return self._entries()
 
