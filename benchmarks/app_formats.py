@@ -1,9 +1,9 @@
 """How fast each format of apps is read, and whether filling one key changes anything else.
 
-    python -m benchmarks.app_formats [--strings 100000]
+    python -m benchmarks.app_formats [--strings 100000] [--libraries]
 
 A source and a target of that many strings are paired, and the target's one missing key is filled.
-Beside that stands the time in which a well-known library only parses the same two files.
+`--libraries` adds the time in which a well-known library only parses the same two files.
 """
 
 import argparse
@@ -82,7 +82,9 @@ def only_gained(old, new):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--strings", type=int, default=100_000)
-    count = parser.parse_args().strings
+    parser.add_argument("--libraries", action="store_true")
+    arguments = parser.parse_args()
+    count = arguments.strings
     print("format      pair (wall, CPU)  fill (CPU)  all else unchanged  the library parses (CPU)")
     for suffix, (spell, peer) in FORMATS.items():
         with tempfile.TemporaryDirectory() as folder:
@@ -91,7 +93,9 @@ def main():
             kept = (n for n in range(count) if n != count // 2)
             target.write_text(spell({f"key{n}": GERMAN.format(n) for n in kept}))
             wall, cpu = timed(pair, source, target)
-            parsing = f"{timed(peer, source)[1] + timed(peer, target)[1]:.2f} s" if peer else "-"
+            parsing = "-"
+            if peer and arguments.libraries:
+                parsing = f"{timed(peer, source)[1] + timed(peer, target)[1]:.2f} s"
             old = target.read_bytes()
             filling = timed(fill, source, target)[1]
             unchanged = only_gained(old, target.read_bytes())

@@ -35,8 +35,17 @@ def categories(tag: str, ordinal: bool = False) -> Mapping[str, tuple[int, ...]]
             locale = Locale.parse(name, sep="-")
         except (ValueError, UnknownLocaleError):
             continue
-        return first_counts(locale.ordinal_form if ordinal else locale.plural_form)
+        rule = locale.ordinal_form if ordinal else locale.plural_form
+        return _served_by(tuple(sorted(rule.rules.items())))
     return {}
+
+
+@lru_cache(maxsize=64)
+def _served_by(rules: tuple[tuple[str, str], ...]) -> Mapping[str, tuple[int, ...]]:
+    """Most languages share their rules with others, so each is worked out once."""
+    from babel.plural import PluralRule
+
+    return first_counts(PluralRule(rules))
 
 
 def counts_of(form: str, served: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
