@@ -425,7 +425,7 @@ def translate(
     progress: Progress | None = None,
     **options: Any,
 ) -> Translated | dict[str, int]:
-    """Translate each source, or each empty target of an XLIFF, TMX or PO file.
+    """Translate each source, or each missing translation of a localisation file.
 
     `engine` and `fallback` are SPECs or `Translator`s, and `metric` chooses between them.
     `options` are the command's, such as `window=8` or `pool="memory.tmx"`. `output` also

@@ -145,6 +145,15 @@ def test_android_marks_limits_codes_plurals_and_arrays(save):
     assert messages(source, target)["hi"].lost_codes == ("<b>", "</b>")
 
 
+def test_a_comment_belongs_to_the_element_below_it(save):
+    strings = (
+        '<!-- Far -->\n\n<string name="a">A</string> <!-- About a -->\n'
+        '<string name="b">B</string>\n<!-- About\n  c -->\n<string name="c">C</string>'
+    )
+    path = save("a.xml", android(strings))
+    assert [s.fields["note"] for s in messages(path, path).values()] == ["", "", "About c"]
+
+
 @pytest.mark.parametrize(
     ("comment", "is_locked"),
     [

@@ -36,7 +36,7 @@ def score(
     """Score each segment, with or without a reference.
 
     Args:
-        file: A table (TSV, CSV, JSONL, xlsx, Parquet), XLIFF, TMX or PO. Or lines: -s and -t.
+        file: A table (TSV, CSV, JSONL, xlsx, Parquet), XLIFF, TMX or PO. Or give -s and -t.
         metrics: Metrics or model folders. gauge unless given.
         output: The file to write, in the format of its extension.
         format: A table on a terminal and TSV elsewhere, unless given. wmt is a QE submission.

@@ -32,7 +32,7 @@ def triage(
     """Accept the safe segments, and mark the rest for review.
 
     Args:
-        file: A table, XLIFF, TMX or PO. Or give line-aligned files with -s and -t.
+        file: A table, XLIFF, TMX or PO. Or give line-aligned files or an app's with -s and -t.
         policy: The file that calibrate wrote.
         threshold: Or the worst score to accept, with no bound on errors.
         metric: The metric or model folder. The policy's, or else gauge, unless given.

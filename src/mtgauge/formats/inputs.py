@@ -25,7 +25,7 @@ class Files:
     """Line-aligned files: line n of each belongs to segment n."""
 
     source: PathLike | None = None
-    """Sources, one a line. Any file may be gzipped, or - for standard input."""
+    """Sources, one a line, or an app's source file. Any file may be gzipped, or - for stdin."""
     translation: Sequence[PathLike] = ()
     """Translations: one file a system."""
     reference: Sequence[PathLike] = ()

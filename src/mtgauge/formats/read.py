@@ -141,7 +141,9 @@ def stream_messages(
     if source and is_monolingual(source):
         from mtgauge.formats.resources.pairing import pair_files
 
-        return stream_units(file.name, [pair_files(source, file, options, keys=keys).with_left_over()])
+        return stream_units(
+            file.name, [pair_files(source, file, options, keys=keys).with_left_over()]
+        )
     format = format_of(file)
     if not format or format.kind != "localisation":
         raise InputError(f"{file.name} is not a localisation file of a known format.")

@@ -138,8 +138,10 @@ Pieces = Callable[[], Iterator[bytes | Unit]]
 """Parses a file into its units and the bytes between them."""
 
 
-def read_units(form: str, text: DeclaredText, pieces: Pieces, needs: Needs, *more: Role) -> Input:
-    """Check the whole file once, and log what it holds.
+def read_units(
+    form: str, text: DeclaredText, pieces: Pieces, needs: Needs, *more: Role, quiet: bool = False
+) -> Input:
+    """Check the whole file once, and log what it holds unless `quiet`.
 
     Its segments have a source and a translation, and any `more` roles.
     """
@@ -166,7 +168,8 @@ def read_units(form: str, text: DeclaredText, pieces: Pieces, needs: Needs, *mor
     file = _File(text, pieces, tally, tuple(columns), sides)
     counts = ", ".join(f"{n:,} {state or 'translated'}" for state, n in file.states.most_common())
     languages = " and ".join(str(pair) for pair in pairs if pair) or "no language pair"
-    log.info("Read %s as %s, %s: %s.", name, FORMATS[form].title, languages, counts)
+    if not quiet:
+        log.info("Read %s as %s, %s: %s.", name, FORMATS[form].title, languages, counts)
     if file.states[KEYED]:
         log.warning(
             "%s has message keys in place of source text (%s in all), and nothing is scored or "

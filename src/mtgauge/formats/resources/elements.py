@@ -27,8 +27,7 @@ class XmlResource(Resource[Elements]):
         """Return the comment that ends on the line above an element, and begins its own line."""
         raw, end = self.root.raw, element.start - self.root.start
         close = raw.rfind(b"-->", max(0, end - 100), end)
-        gap = raw[close + 3 : end]
-        if close < 0 or gap.strip() or gap.count(b"\n") > 1:
+        if close < 0 or (gap := raw[close + 3 : end]).strip() or gap.count(b"\n") > 1:
             return ""
         start = raw.rfind(b"<!--", 0, close)
         if b"\n" in gap and raw[max(0, start - 100) : start].rpartition(b"\n")[2].strip():

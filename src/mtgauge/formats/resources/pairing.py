@@ -136,7 +136,11 @@ class Pairing:
         source, target = self._source, self._target
         if not any(slot.is_segment for slot in self.slots):
             raise NoSegments(f"{source.name} has no messages.")
-        segments = read_units(format.name, target.declared, lambda: iter([self]), needs)
+        # A source that came alone has no pair yet, and is read again with its target.
+        quiet = not self._pair and not target.messages
+        segments = read_units(
+            format.name, target.declared, lambda: iter([self]), needs, quiet=quiet
+        )
         keys = [(target.label(match), match.source.line) for match in self._left_over]
         _warn(f"{target.name} has messages that its source lacks, which are left out", keys)
         for file in {source.name: source, target.name: target}.values():
