@@ -9,6 +9,7 @@ import pytest
 import mtgauge
 from mtgauge.checking import run
 from mtgauge.formats.text import InputFile
+from tests.localisation.apps import APPS
 
 DE, EN, FR = "web/locales/de.json", "web/locales/en.json", "server/po/fr.po"
 ANDROID = "android/res/values-de/strings.xml"
@@ -58,6 +59,15 @@ def test_a_broken_source_is_one_finding_and_the_run_goes_on(app):
         ("server/po/it.po", 1, "unreadable"),
         (EN, 3, "unreadable"),
     ]
+
+
+@pytest.mark.parametrize("name", APPS)
+def test_each_format_whole_and_cut_short(project, name):
+    Path("locales").mkdir()
+    _, target = APPS[name].save(Path("locales"))
+    assert [check for *_, check in project.findings()] == ["missing"]
+    target.write_bytes(target.read_bytes()[:60] + b"\xff\0\\u12")
+    assert [(file, check) for file, _, check in project.findings()] == [(str(target), "unreadable")]
 
 
 def test_the_states_and_marks_of_entries(project):

@@ -1,6 +1,7 @@
 """Reads a catalogue's messages as they are now, and tells which have changed since a commit."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -14,14 +15,14 @@ from mtgauge.formats.bilingual.content import KEYED, UNTRANSLATED, UnitSegment
 from mtgauge.formats.inputs import ReadOptions
 from mtgauge.formats.layouts import Catalogue
 from mtgauge.formats.read import pairs_in, stream_messages
-from mtgauge.formats.registry import format_of, is_monolingual
+from mtgauge.formats.registry import is_monolingual
 from mtgauge.formats.text import InputFile
 
 if TYPE_CHECKING:
     from mtgauge.formats.resources.messages import Key
 
-SHARED_SUFFIXES = (".ts", ".tmx", ".xml")
-"""TypeScript, the maps of games and much else have these too, so a file's content decides."""
+SHARED_SUFFIXES = {".ts": r"<TS[\s>]|<!DOCTYPE TS", ".tmx": r"<(?:\w+:)?tmx[\s>]"}
+"""TypeScript and the maps of games have these too, so a file must show one of these tags."""
 
 
 class Unreadable(Exception):
@@ -97,14 +98,13 @@ class Reader:
 
     def is_foreign(self, path: str) -> bool:
         """Say whether a file only shares its suffix with a format of translations."""
-        if not path.endswith(SHARED_SUFFIXES):
+        if not (tag := SHARED_SUFFIXES.get(Path(path).suffix)):
             return False
         try:
-            file = InputFile(path)
-            format = format_of(file)
+            opening = InputFile(path).opening
         except (InputError, OSError):
             return False
-        return not format or format.root != file.root
+        return not (opening.lstrip().startswith("<") and re.search(tag, opening))
 
     def has_changed(self, catalogue: Catalogue) -> bool:
         """Say, mostly without reading it, whether any message of a catalogue can have changed."""

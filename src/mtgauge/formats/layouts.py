@@ -169,14 +169,15 @@ class _Family:
 
     @cached_property
     def source(self) -> str | None:
+        fitting = best_tags(self.source_language, self.languages.values(), any_script=True)
+        best = best_tags("en-US", fitting) or fitting
+        tagged = next((path for path, tag in self.languages.items() if tag in best[:1]), None)
         if self.layout.source:
             (path,) = self.layout.parts(self.layout.source, self.texts)
             # Java needs a file without a language, which some projects leave empty.
-            if Path(path).is_file() and Path(path).stat().st_size:
+            if Path(path).is_file() and (Path(path).stat().st_size or not tagged):
                 return path
-        fitting = best_tags(self.source_language, self.languages.values(), any_script=True)
-        best = best_tags("en-US", fitting) or fitting
-        return next((path for path, tag in self.languages.items() if tag in best[:1]), None)
+        return tagged
 
     def catalogue(self, path: str, absent: Mapping[str, str] | None = None) -> Catalogue:
         """Describe one of the files, or one of the `absent` ones, which come with their tags."""

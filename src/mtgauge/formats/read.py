@@ -138,7 +138,7 @@ def stream_messages(
     """
     from mtgauge.formats.bilingual.units import stream_units
 
-    if source and is_monolingual(source):
+    if source and (is_monolingual(source) or is_monolingual(file)):
         from mtgauge.formats.resources.pairing import pair_files
 
         return stream_units(
