@@ -49,6 +49,10 @@ def test_a_frame_goes_into_every_function_and_comes_back(framed):
     agreement = columns(mtgauge.correlate(frame, human="da", **CHRF).to_frame("pyarrow"))
     assert agreement["spearman"] == pytest.approx([1]) and "spearman_ci_low" in agreement
 
+    alone = framed({"human": [1, 2, 3, 4], "mine": [1, 3, 2, 4]})
+    assert mtgauge.correlate(alone, human="human", scores=["mine"])["mine"]["n"] == 4
+    assert mtgauge.triage(alone, scores="mine", threshold=3).decisions.count("accept") == 2
+
     long = framed(
         {k: v * 2 for k, v in COLUMNS.items()}
         | {"mt": TRANSLATIONS + REFERENCES, "system": [*"aaabbb"]}
@@ -81,7 +85,7 @@ def test_pandas_keeps_its_index_and_makes_flat_columns():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((pd.DataFrame({"x": ["a"]}),), "has no source or translation column"),
+        ((pd.DataFrame({"x": ["a"]}),), "needs a reference.*reference_column="),
         ((pd.DataFrame([["a", "b"]], columns=["mt", "mt"]),), "two columns of one name"),
         ((pd.DataFrame(COLUMNS), TRANSLATIONS), "name its columns"),
         ((pd.DataFrame(COLUMNS)[:0],), "no segments"),

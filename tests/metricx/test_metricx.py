@@ -227,3 +227,12 @@ def test_the_command_gives_the_same_scores(cli, network, model, tmp_path):
     )
     ran = cli("score", table, "-m", model, "--format", "jsonl")
     assert [record[model.name] for record in ran.records] == expected(network)
+
+
+@pytest.mark.parametrize("mbr", [False, True])
+def test_rerank_chooses_the_fewest_errors(mbr, model):
+    pool = [text for text in TRANSLATIONS if text.strip()][:3]
+    (choice,) = mtgauge.rerank(SOURCES[:1], [pool], metric=str(model), mbr=mbr)
+    references = [pool] * len(pool) if mbr else None  # Several references give their mean.
+    each = mtgauge.score(SOURCES[:1] * len(pool), pool, references, metrics=str(model)).scores
+    assert choice.scores == pytest.approx(each, abs=1e-4) and choice.score == min(choice.scores)

@@ -107,6 +107,12 @@ def test_the_document_prompt(tmp_path, shots):
     assert results.texts == list(FRENCH.values())
 
 
+def test_the_shipped_document_prompt_works(shots):
+    prompt, reply = SENTENCE.with_name("document.txt"), "\n".join(FRENCH.values())
+    results, sent = translated(lambda _: reply, list(FRENCH), prompt, window=2, shots=2, **shots)
+    assert results.texts == list(FRENCH.values()) and len(sent) == 1
+
+
 def test_merged_lines_are_asked_for_again(tmp_path):
     def merging(prompt):
         return " ".join(french for english, french in FRENCH.items() if english in prompt)

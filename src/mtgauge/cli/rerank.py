@@ -34,7 +34,7 @@ def rerank(
     ] = (),
     n: Annotated[int | None, option("-n", group=LAYOUT)] = None,
     group_column: Annotated[str | None, option(group=LAYOUT)] = None,
-    candidate_column: Annotated[Sequence[str], option(group=LAYOUT, many=True)] = (),
+    candidate_column: Annotated[Sequence[str], option(group=LAYOUT)] = (),
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
     skip_check: options.SkippedChecks = (),

@@ -9,7 +9,7 @@ from mtgauge.core.tabular import Backend, frame_row, unique
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.tables import Needs, Record, read_records
 
-NAME = "the data frame"
+FRAME_NAME = "the data frame"
 
 
 def _wrapped(value: Any) -> Any:
@@ -68,7 +68,7 @@ def read_frame(
     roles: Collection[Role] | None = None,
     columns: Sequence[str] = (),
 ) -> Input:
-    """Read a frame as a table. With no `roles`, it must have some text or the `columns`."""
+    """Read a frame as a table. With no `roles`, it has whichever sides its columns name."""
     frame = _eager(frame)
     header = unique(map(str, frame.columns))
     rows = labelled([dict(zip(header, row, strict=True)) for row in as_rows(frame)], [frame])
@@ -76,13 +76,11 @@ def read_frame(
         by_role = Needs((), (), options).match(header)
         sides: list[Role] = ["source", "translation"]
         roles = [role for role in sides if by_role[role]]
-        if not (roles or columns or by_role["reference"]):
-            roles = sides
 
     def records() -> Iterator[Record]:
         return ((f"Row {index}", row) for index, row in enumerate(rows))
 
-    return read_records(NAME, header, records, Needs(roles, columns, options), "a table")
+    return read_records(FRAME_NAME, header, records, Needs(roles, columns, options), "a table")
 
 
 def is_missing(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.options import changed, check_ranges
@@ -26,6 +27,8 @@ class Layout:
     """The columns of candidates, where a table has one row a source. A cell may be a list."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.n, Integral | None):
+            raise InputError(f"{option('n')} must be a whole number, not {self.n!r}.")
         check_ranges(self, {"n": (1, MAX_CANDIDATES)})
         named = self.candidate_column
         object.__setattr__(

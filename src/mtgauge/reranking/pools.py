@@ -23,6 +23,7 @@ from mtgauge.formats.lines import plain_lines
 from mtgauge.formats.lists import as_input, as_list, as_pairs, as_texts, frame_input
 from mtgauge.formats.read import open_files, read_input, read_opened
 from mtgauge.formats.records import free_names
+from mtgauge.formats.registry import is_localisation
 from mtgauge.formats.tables import Needs, cell_text, find_column
 from mtgauge.reranking.options import MAX_CANDIDATES, Layout
 
@@ -83,14 +84,14 @@ def from_files(
             f"{option('translation')}."
         )
     opened = open_files(files.paths, reading)
+    if whole := [one.name for one in opened.values() if is_localisation(one)]:
+        raise InputError(f"{whole[0]} is a localisation file. Give lines of text, or a table.")
     sources = None
     if files.source is not None:
         needs = Needs(["source"], (), reading)
         sources = read_opened(
             None, Files(source=files.source), {files.source: opened[files.source]}, needs
         )
-        if sources.localisation:
-            raise InputError(f"{sources.name} is a localisation file. Give the sources one a line.")
     lists = [
         Lines(opened[path].name, partial(plain_lines, opened[path])) for path in files.translation
     ]

@@ -14,6 +14,7 @@ from mtgauge.core.languages import Pair
 from mtgauge.core.options import changed, check_keywords, named_files, take
 from mtgauge.core.segments import Flag, Metric, Progress, Result, Role, Score, Segment
 from mtgauge.formats.duplicates import skipping_duplicates
+from mtgauge.formats.frames import FRAME_NAME
 from mtgauge.formats.inputs import Input
 from mtgauge.models.llm.protocol import Usage
 from mtgauge.scoring.custom import MetricLike, as_scorer
@@ -222,6 +223,8 @@ def check_sides(
     for metric in metrics:
         for role in sorted(metric.needs.difference(roles)):
             way = option(f"{role}s")
+            if name == FRAME_NAME:
+                way = f'mtgauge.read(frame, {role}_column="...")'
             if from_files:
                 lines = option("documents" if role == "document" else role)
                 way = f"{lines}, or in a table with {option(f'{role}_column')}"
