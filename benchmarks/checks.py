@@ -18,7 +18,7 @@ from mtgauge.checks.numbers import numbers
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.run import Checks
 from mtgauge.core.languages import parse_pair
-from mtgauge.core.segments import Segment
+from mtgauge.core.segments import Segment, errors_among
 from mtgauge.formats.lists import as_input
 from recipes.datasets import DATA, lines, ntrex
 
@@ -44,9 +44,9 @@ def wmt22_sets(data=DATA):
 
 
 def flagged(segments):
-    """The share with any flag, and the count of each flag."""
+    """The share with an error, and the count of each error."""
     flags = Checks(CheckOptions()).for_input(segments)
-    names = [{flag.name for flag in flags(segment)} for segment in segments]
+    names = [{flag.name for flag in errors_among(flags(segment))} for segment in segments]
     return sum(map(bool, names)) / len(names), Counter(name for own in names for name in own)
 
 

@@ -160,7 +160,7 @@ def test_the_checks_of_a_whole_translation_can_be_left_out():
     cases = {
         "copied": source,
         "wrong-language": "Le bateau quitte le port tôt le matin et revient avant la nuit tombée.",
-        "repetition": "Die Fähre fährt " + "am Morgen " * 6,
+        "repetition": "Die Fähre fährt " + "am Morgen " * 6 + "ab.",
         "too-short": "Die Fähre.",
     }
     options = {"metrics": [Length()], "pair": "en-de"}

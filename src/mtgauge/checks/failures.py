@@ -1,21 +1,25 @@
 """Finds translations that fail as a whole: empty, copied, looping, or too short or long."""
 
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from operator import eq
 
 import regex
 
+from mtgauge.checks.bars import BAR, plural_forms
 from mtgauge.checks.code import is_code, without_code
 from mtgauge.core.identify import is_language
 from mtgauge.core.languages import same_language
 from mtgauge.core.segments import Flag, Segment
-from mtgauge.core.text import TOKEN, UNSPACED, is_blank, prose_words
+from mtgauge.core.text import TOKEN, UNSPACED, is_blank, prose_words, split_tokens
 from mtgauge.formats.bilingual.content import TAG, UnitSegment
 
 LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 PUNCTUATION = regex.compile(r"[\p{P}\p{Z}]+")
+NO_TOKEN = " \n\t%&-<([{'\"“„«"
+"""Texts often start with these, which are part of no token."""
 HYPHEN = regex.compile(r"(?<=\p{L})[-‐‑](?=\p{L})")
 DENSE_SCRIPTS = {
     r"\p{Han}": 3.2,
@@ -31,7 +35,7 @@ LONGEST_LOOP = 60
 STUTTER_TIMES = 12
 """A part of a word is a loop when it stands this often in a row."""
 STUTTER = regex.compile(rf"([^\s\d]{{1,8}}?)\1{{{STUTTER_TIMES - 1}}}")
-LONG_WORD = regex.compile(rf"[^\s\d]{{{STUTTER_TIMES},}}")
+LONG_WORD = re.compile(rf"[^\s\d]{{{STUTTER_TIMES},}}")
 
 
 def is_separator(segment: Segment) -> bool:
@@ -43,10 +47,12 @@ def is_separator(segment: Segment) -> bool:
 def empty(segment: Segment) -> Flag | None:
     """Flag a translation with nothing visible, or with only marks where the source has words."""
     source, translation = segment.source, segment.translation
-    if LETTER_OR_DIGIT.search(translation) or is_blank(source + "".join(segment.references)):
+    if translation[:1].isalnum() or LETTER_OR_DIGIT.search(translation):
         return None
-    if is_separator(segment):
+    if is_blank(source + "".join(segment.references)) or is_separator(segment):
         return None
+    if translation == '{ "" }':
+        return None  # Fluent has this for a text that is empty on purpose.
     if is_blank(translation) or len(prose_words(source)) > 2:
         return Flag("empty", "The translation is empty.")
     return None
@@ -76,7 +82,10 @@ def copied(segment: Segment) -> Flag | None:
 
 def _have_same_tokens(one: str, other: str) -> bool:
     """Compare without case, and stop at the first difference, which is mostly the first token."""
-    pairs = zip_longest(TOKEN.finditer(one.casefold()), TOKEN.finditer(other.casefold()))
+    one, other = one.casefold().lstrip(NO_TOKEN), other.casefold().lstrip(NO_TOKEN)
+    if one[:1] != other[:1] and (one[:1] + other[:1]).isalnum():
+        return False
+    pairs = zip_longest(TOKEN.finditer(one), TOKEN.finditer(other))
     return all(a and b and a[0] == b[0] for a, b in pairs)
 
 
@@ -89,7 +98,12 @@ def _is_phrase(text: str) -> bool:
 
 def length(segment: Segment) -> Flag | None:
     """Flag a translation that is far shorter or longer than its source."""
-    source, translation = _size(segment.source), _size(segment.translation)
+    texts = segment.source, segment.translation
+    if len(texts[0]) <= 40 and len(texts[1]) <= 9 + len(texts[0]) // 2 and _is_plain(texts[0]):
+        return None  # Not even the densest script makes this too long.
+    if "|" in texts[1] or "|" in texts[0]:
+        texts = _shown_part(texts[0], texts[0]), _shown_part(texts[1], texts[0])
+    source, translation = map(_size, texts)
     if not source or not translation:
         return None
     if translation + 8 < 0.6 * source and source > 40:
@@ -101,6 +115,15 @@ def length(segment: Segment) -> Flag | None:
             "too-long", f"The translation is {translation / source:.1f} times the source's length."
         )
     return None
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and "  " not in text
+
+
+def _shown_part(text: str, source: str) -> str:
+    """Return one form of a plural between bars, or a KDE message without its script."""
+    return max(BAR.split(text), key=len) if plural_forms(source) else text.partition("|/|")[0]
 
 
 def _size(text: str) -> float:
@@ -116,8 +139,10 @@ def _size(text: str) -> float:
 def repetition(segment: Segment) -> Flag | None:
     """Flag a word or phrase that stands many times in a row, where the source has no such loop."""
     source, translation = segment.source, segment.translation
-    times, phrase = max((run for run in _runs(translation, 3) if _is_loop(*run)), default=(0, []))
     stutters = _stutters(translation)
+    if not stutters and _reused(split_tokens(translation.casefold())) < 3:
+        return None
+    times, phrase = max((run for run in _runs(translation, 3) if _is_loop(*run)), default=(0, []))
     if not (times := max(times, stutters)):
         return None
     if times <= 2 * max(1, _stutters(source), *(count for count, _ in _runs(source, 2))):
@@ -148,7 +173,8 @@ def _is_loop(times: int, phrase: list[str]) -> bool:
 
 def _stutters(text: str) -> int:
     """Return `STUTTER_TIMES` if a part of a word stands that often in a row, and else 0."""
-    parts = (part for word in LONG_WORD.findall(text) for part in STUTTER.findall(word))
+    words = [word for word in LONG_WORD.findall(text) if _reused(word) >= STUTTER_TIMES - 1]
+    parts = [part for word in words for part in STUTTER.findall(word)]
     return STUTTER_TIMES if any(map(LETTER_OR_DIGIT.search, parts)) else 0
 
 
@@ -163,7 +189,7 @@ def _has_refrain(source: str, times: int, period: int) -> bool:
     return any(_reused(tokens[at : at + size]) >= least for at in range(len(tokens) - size + 1))
 
 
-def _reused(tokens: list[str]) -> int:
+def _reused(tokens: Sequence[str]) -> int:
     """Count the tokens that are not the first of their kind."""
     return len(tokens) - len(set(tokens))
 

@@ -1,6 +1,8 @@
 """Finds a translation that is in another language or script than its pair names."""
 
+import re
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 
 import regex
@@ -8,20 +10,24 @@ import regex
 from mtgauge.core.identify import MOST_READ, is_language, likeliest_of_prose, reads_as
 from mtgauge.core.languages import AssumedPair, language_of, script_of
 from mtgauge.core.segments import Flag, Segment
-from mtgauge.core.text import prose_words, without_access_keys
+from mtgauge.core.text import UNSPACED, prose_words, without_access_keys
 
 SCRIPT_PARTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
 """The scripts of Unicode that each of these writing systems is made of."""
 SECOND_SCRIPTS = ("Latn", "Cyrl", "Arab", "Deva", "Guru", "Beng", "Mong", "Tfng", "Adlm")
 """Some language is written in each of these as well as in another script."""
 LETTER = regex.compile(r"[\p{L}--[\p{Common}\p{Inherited}]]", regex.V1)
-HAN = regex.compile(r"\p{Han}")
+KANA = re.compile("[ぁ-ゖァ-ヺ]")
+SOLE_SCRIPTS = set("Armn Geor Grek Gujr Hebr Khmr Knda Kore Laoo Mlym Sinh Taml Telu Thai".split())  # noqa: SIM905
+"""A text in one of these is taken to be in the one language that mostly uses it."""
+FEWEST_WORDS = 3
+"""Fewer words than this say nothing reliable of their language."""
 
 
 def wrong_language(segment: Segment) -> Flag | None:
     """Flag another script or language. Words that the source has too, mostly names, are ignored."""
     source, translation, pair = segment.source, segment.translation, segment.pair
-    if not pair:
+    if not pair or _is_plainly_right(translation, pair.target):
         return None
     shared = set(prose_words(without_access_keys(source, translation)))
     words = prose_words(without_access_keys(translation, source))
@@ -37,6 +43,35 @@ def wrong_language(segment: Segment) -> Flag | None:
     if isinstance(pair, AssumedPair) and is_language(source, pair.source) is False:
         return None
     return Flag("wrong-language", detail)
+
+
+def _is_plainly_right(translation: str, tag: str) -> bool:
+    """Say whether a glance settles it, which spares most interface strings the identifier."""
+    script, foreign = _script_and_foreign_letters(tag)
+    if not foreign or ((script != "Latn" or not translation.isascii()) and foreign(translation)):
+        return False
+    if script == "Latn":
+        return len(translation.split()) < FEWEST_WORDS
+    if 2 * len(translation.encode("ascii", "ignore")) > len(translation):
+        return False
+    if script == "Jpan":
+        return KANA.search(translation) is not None
+    if script in ("Hans", "Hant"):
+        return not _other_chinese(translation, is_simplified=script == "Hans")
+    is_short = len(translation.split()) < FEWEST_WORDS and not UNSPACED.search(translation)
+    return script in SOLE_SCRIPTS or is_short
+
+
+@lru_cache(maxsize=512)
+def _script_and_foreign_letters(tag: str) -> tuple[str | None, Callable[[str], object] | None]:
+    """Return the tag's script, and a search for letters that are neither in it nor ASCII."""
+    script = script_of(tag)
+    parts = ["Hang"] if script == "Kore" else SCRIPT_PARTS.get(script or "", script or "").split()
+    classes = "".join(rf"\p{{Script={name}}}" for name in [*parts, "Common", "Inherited"])
+    try:
+        return script, regex.compile(rf"[^\0-\x7f{classes}]").search if script else None
+    except regex.error:
+        return script, None
 
 
 def _foreign_script(prose: str, tag: str) -> str | None:
@@ -79,12 +114,19 @@ def _letters_of(tag: str) -> "regex.Pattern[str] | None":
 
 def _other_chinese(prose: str, *, is_simplified: bool) -> str | None:
     """Name the other Chinese writing system, if the text has more characters that only it has."""
-    simplified = traditional = 0
-    for character in HAN.findall(prose[:MOST_READ]):
-        mainland, taiwan = (character.encode(name, "ignore") for name in ("gb2312", "big5hkscs"))
-        # Each encoding starts with its common characters. Its rare ones serve in both systems.
-        simplified += not taiwan and b"\xb0" <= mainland < b"\xd8"
-        traditional += not mainland and b"\xa4" <= taiwan < b"\xc7"
+    lead = sum(map(_simplicity, prose[:MOST_READ]))
     if is_simplified:
-        return "Traditional characters" if traditional > simplified else None
-    return "Simplified characters" if simplified > traditional else None
+        return "Traditional characters" if lead < 0 else None
+    return "Simplified characters" if lead > 0 else None
+
+
+@lru_cache(maxsize=8192)
+def _simplicity(character: str) -> int:
+    """Return 1 for a character that only Simplified Chinese has, -1 for Traditional, or else 0."""
+    if not UNSPACED.match(character):
+        return 0
+    mainland, taiwan = (character.encode(name, "ignore") for name in ("gb2312", "big5hkscs"))
+    # Each encoding starts with its common characters. Its rare ones serve in both systems.
+    if not taiwan and b"\xb0" <= mainland < b"\xd8":
+        return 1
+    return -1 if not mainland and b"\xa4" <= taiwan < b"\xc7" else 0

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mtgauge.checks.differences import difference, listed
+from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
 from mtgauge.formats.bilingual.content import UnitSegment, has_plural
 
@@ -20,6 +21,7 @@ SKETCH = re.compile(r"\w+://(?!localhost)[^\W\d]+$")
 """In http://host, the word stands for an address, and is translated."""
 TRANSLATORS = re.compile("translation|i18n|l10n")
 """GNU programs ask each translator to add where to report errors in the translation."""
+SITE = re.compile(r"://(?:www\.|[a-z]{2}\.)?([\w.-]+)")
 HOST = re.compile(r"(?:\w+://)?[^/?#]*")
 
 
@@ -77,6 +79,7 @@ def tags(segment: Segment) -> Flag | None:
     # An attribute that is only added, such as dir or lang, does no harm.
     lost = [text for key, text in fixed.items() if key not in kept]
     added = [text for key, text in kept.items() if key not in fixed]
+    lost, added = without_localised(lost, added, segment)
     return difference("tag", lost, added) if lost else None
 
 
@@ -150,7 +153,26 @@ def urls(segment: Segment) -> Flag | None:
     ]
     if not lost:
         added = [address for address in added if not TRANSLATORS.search(address)]
-    return difference("url", lost, added)
+    return difference("url", *without_localised(lost, added, segment))
+
+
+def without_localised(
+    lost: list[str], added: list[str], segment: Segment
+) -> tuple[list[str], list[str]]:
+    """Leave out each address that gave way to its site's page in the target language."""
+    if not lost or not added or not segment.pair:
+        return lost, added
+    is_local = re.compile(rf"/{language_of(segment.pair.target)}(?:[-_]\w+)?(?:[./]|$)").search
+    sites = [
+        {site[1] for text in side if (site := SITE.search(text))}
+        for side in (lost, filter(is_local, added))
+    ]
+    moved = sites[0] & sites[1]
+
+    def rest(texts: list[str]) -> list[str]:
+        return [text for text in texts if not ((site := SITE.search(text)) and site[1] in moved)]
+
+    return rest(lost), rest(added)
 
 
 def _addresses(text: str) -> dict[str, str]:

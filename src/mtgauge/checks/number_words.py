@@ -19,12 +19,14 @@ ROMAN = regex.compile(r"\b([IVXLC]{1,8})(?:e|er|ème|th)?\b|\b([ivx]{2,6})e?\b")
 ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 ENGLISH = {
     0: "none freezing midnight",
-    2: "binary both couple double dual duo fortnight half pair twice twin",
+    2: "binary both couple double dual duo fortnight half pair twice twin"
+    " bi biweekly multiple semi stereo",
     3: "thrice trio triple",
     4: "quad quarter",
     6: "semiannual",
     7: "week",
     8: "octal octet",
+    9: "sept",
     10: "decade decimal teen",
     12: "dozen midday midnight noon",
     14: "fortnight",

@@ -20,6 +20,12 @@ T = TypeVar("T", bound=Hashable)
 DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
 MARKUP = re.compile(r"&#\w{1,7};|%\d{1,2}\$")
 """It matches a character reference, or an argument's position in a format that we do not know."""
+NO_AMOUNT = re.compile(
+    r"(?:%\d\$|%[1-9]|%[\d.]++[a-z]|\{\d\}|\b(?![A-Z]{3}\d|R[sSM]?\d)[A-Za-z]++\d++[A-Za-z]*+)"
+    r"(?![.,]?\d)",
+    re.ASCII,
+)
+"""It matches a field, or a name such as MP3, but no price such as USD5."""
 CLOCK = re.compile(
     r"\d ?(?:[ap]\.? ?m\b|h\b|h\d|uhr|o.clock|時|时|点|點|시)|\d[:∶]\d\d\b"
     r"|बजे|مساء|вечера|午後|下午",
@@ -29,6 +35,8 @@ DECADE = re.compile(r"(?:1\d|20)?\d0(?=['’]?s\b|er|-?[ех]\b| ?年代)")
 LABEL = re.compile(r"(?:\b(?:v|versi\w+|release|build|section|rule|no|nr)\.?|[§#]) ?$", re.I)
 LARGE = re.compile(r"il+[ijyh]?[oóõöaá]|ил+[иь]|іль", re.IGNORECASE)
 """It is a part of million, billion or milliard in most languages that have those words."""
+WEEKDAY = re.compile(r"\b(?:[Tt]hứ|Th?) ?$")
+"""Vietnamese numbers the days of the week."""
 TEXT_END = re.compile(r"[.!?。]?\s*$")
 MEASURES = ("length", "area", "volume", "mass", "digital")
 MOST_WORDED = 20
@@ -104,8 +112,8 @@ class _Side:
 def numbers(segment: Segment) -> Flag | None:
     """Flag a number that is lost, added or changed, in any of the forms that it may take."""
     texts = segment.source, segment.translation
-    has_large = all(LARGE.search(text) or han_amounts(text) for text in texts)
-    if not has_large and not any(map(DIGIT.search, texts)):
+    has_large = _may_be_large(texts[0]) and _may_be_large(texts[1])
+    if not has_large and not (DIGIT.search(texts[0] + texts[1]) and _has_amounts(*texts)):
         return None
     source, translation = map(_Side, texts, segment.pair or (None, None))
     lost, added = _unmatched(source, translation), _unmatched(translation, source)
@@ -131,6 +139,20 @@ def numbers(segment: Segment) -> Flag | None:
         [number.shown() for number in lost] + [old for old, _ in changes],
         [number.shown() for number in added] + [new for _, new in changes],
     )
+
+
+def _may_be_large(text: str) -> bool:
+    """Say whether the text may have a large number in words."""
+    if text.isascii():
+        return "il" in text.lower() and LARGE.search(text) is not None
+    return bool(LARGE.search(text) or han_amounts(text))
+
+
+def _has_amounts(source: str, translation: str) -> bool:
+    """Say whether any digit stands outside the fields and names that both sides share."""
+    if set(NO_AMOUNT.findall(source)) != set(NO_AMOUNT.findall(translation)):
+        return True
+    return DIGIT.search(NO_AMOUNT.sub("", f"{source} {translation}")) is not None
 
 
 def _misread(lost: list[Numeral], added: list[Numeral]) -> Flag | None:
@@ -290,6 +312,10 @@ def _may_be_worded(number: Numeral, side: _Side, other: _Side) -> bool:
     most = 1 if number_words.knows(other.language) else MOST_WORDED
     if len(number.parts) == 1 and min(number.values) <= most:
         return True
+    if WEEKDAY.search(number.before) and number.text in "234567":
+        return True
+    if number.text in ("2", "3") and re.match(r"D|rd[- ]part", number.after):
+        return True  # 3D may be "spatial", and 3rd-party "external".
     if re.search(r"[A-Z][A-Za-z]{3,}-$", number.before):
         return True  # A name such as COVID-19 may be translated as a whole.
     if most > 1 and len(number.parts) == 3 and _is_date(number):

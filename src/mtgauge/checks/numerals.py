@@ -194,6 +194,8 @@ class Numeral:
     @cached_property
     def _unit(self) -> tuple[frozenset[MeasureUnit], str]:
         """Return the units that the text beside it names, and their name if that follows it."""
+        if self.parts[0] < 10 and re.match(r"º(?! ?[CF]\b)", self.after):
+            return frozenset(), ""  # An ordinal.
         following, leading = lexicon.units(self.language)
         before = normalized(self.before).rstrip()
         # In "5 € 10 €" the first sign is not the second number's.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ SYNTAXES: dict[str, Callable[[str], Parsed]] = {
 
 # After a digit, % is a percent sign: 100%ig, 50%-os.
 NAMED = re.compile(r"(?<!\d)(?:%[A-Z][A-Z_\d]+%|%[a-z][a-z_]{3,}%(?![a-z]))", re.ASCII)
+COMMON_FIELD = re.compile(r"%(?:\d\$|\(\w+\))?l{0,2}[sdiu@]|%[1-9](?![\w$.])")
 QT = re.compile(r"%L?(?:[1-9](?!\d|\$[^\W\d])|n(?![A-Za-z]))")
 DATE_FORMAT = re.compile(
     r"(?<![\d%])%[-_OE0^]?[YyBbHMaA](?![A-Za-z\d])|%-?m\W{1,2}%-?[de]|%-?[de][-./]\s?%-?m"
@@ -46,6 +48,14 @@ COUNT = re.compile(r"%.*[diu]$|%L?n$|%1$|count|num|total|\bn\b", re.IGNORECASE)
 """It matches a field that looks as if it showed a plural's count."""
 ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 JAVA_MESSAGE = re.compile(r"\{\d+,\s*choice\s*,|''\{\d+\}''")
+COLON_NAME = re.compile(r"""(?<![^\s(\["'“‘«>|#$])(?<!\w\[):[A-Za-z][A-Za-z_]++(?![:`\d])""")
+"""Laravel's `:name`. A role or an emoji has a second colon."""
+DOLLAR_NAME = re.compile(r"\$[A-Za-z_][\w@]*+\$|\$t?\([\w.:-]++(?:\)|(?=,))", re.ASCII)
+"""A web extension's `$NAME$`, `$(NAME)`, or i18next's `$t(key)`."""
+PLACEABLE = re.compile(r"\{[^{}]{1,500}\}")
+TERM = re.compile(r"\{\s*+(-[\w-]++)")
+SUFFIXING = {"az", "et", "eu", "fi", "hu", "tr", "uz"}
+"""These languages join endings to a name, and Laravel fills `:name` in before any letter."""
 PERCENT_FIRST = {"tr", "eu", "ku"}
 """These languages write five percent as %5."""
 
@@ -110,7 +120,7 @@ def _sure_printf(text: str, start: int) -> re.Match[str] | None:
 
 def placeholders(segment: Segment) -> Flag | None:
     """Flag a translation whose fields or tags differ from those of its source."""
-    return segment.checked(fields) or segment.checked(tags)
+    return segment.checked(fields) or segment.checked(variables) or segment.checked(tags)
 
 
 def fields(segment: Segment) -> Flag | None:
@@ -118,15 +128,79 @@ def fields(segment: Segment) -> Flag | None:
 
     A PO entry's format flags say which syntax holds. Otherwise it is guessed from the source.
     """
+    both = segment.source + segment.translation
     formats = segment.formats if isinstance(segment, UnitSegment) else ()
+    if not formats and "%" not in both and "{" not in both:
+        return None
+    if isinstance(segment, UnitSegment) and segment.syntax == "fluent" and "{" in both:
+        return _by_fluent(segment)
+    if "{" not in both and "}" not in both and "sh" not in formats and _has_same_fields(segment):
+        return None
     stated = [name.removeprefix("possible-") for name in formats if not name.startswith("no-")]
     if stated and all(name in SYNTAXES for name in stated):
         return next(filter(None, (_by_syntax(segment, name) for name in stated)), None)
-    if "%" not in (both := segment.source + segment.translation) and "{" not in both:
-        return None
     denied = {name.removeprefix("no-") for name in formats if not stated}
     percent = None if denied & {"c", "python", "php"} else _by_percent_signs(segment)
     return percent or (None if "python-brace" in denied else _by_braces(segment))
+
+
+def _by_fluent(segment: UnitSegment) -> Flag | None:
+    """Check Fluent's variables. Its terms are the translator's to inflect, replace or spell out."""
+    source, translation, plural = (
+        dict.fromkeys(
+            f"{{ {name} }}"
+            for placeable in PLACEABLE.findall(text)
+            for name in re.findall(r"\$[\w-]+", placeable)
+        )
+        for text in (segment.source, segment.translation, segment.plural or "")
+    )
+    lost = [name for name in source if name not in translation]
+    added = [name for name in translation if name not in source and name not in plural]
+    is_variant = segment.key.endswith("]") and len(segment.counts) < MANY_COUNTS
+    if is_variant and len(lost) == 1 and not added and not segment.key.endswith("[other]"):
+        return None  # A variant may spell its count out.
+    if lost or added:
+        return difference("placeholder", lost, added)
+    terms, kept = TERM.findall(segment.source), TERM.findall(segment.translation)
+    if (gone := [term for term in terms if term not in kept]) and (
+        flag := difference("placeholder", gone, [term for term in kept if term not in terms])
+    ):
+        return replace(flag, severity="warning")
+    return None
+
+
+def _has_same_fields(segment: Segment) -> bool:
+    """Say whether each percent sign begins a common field, and both sides have the same in turn."""
+    source, translation = segment.source, segment.translation
+    common = COMMON_FIELD.findall(source)
+    return (
+        len(common) == source.count("%") == translation.count("%")
+        and common == COMMON_FIELD.findall(translation)
+        and _plural_of(segment) is None
+    )
+
+
+def variables(segment: Segment) -> Flag | None:
+    """Flag a `:name` or a `$NAME$` that is lost or changed. Programs read both in any case."""
+    source, translation = segment.source, segment.translation
+    lost, added = [], []
+    if "$" in source or "$" in translation:
+        before, after = (_by_lower_case(DOLLAR_NAME, text) for text in (source, translation))
+        lost = [text for name, text in before.items() if name not in after]
+        added = [text for name, text in after.items() if name not in before]
+    if ":" in source and (names := _by_lower_case(COLON_NAME, source)):
+        is_suffixing = segment.pair and language_of(segment.pair.target) in SUFFIXING
+        end, lowered = "" if is_suffixing else "(?![a-z_])", translation.lower()
+        if gone := [text for name, text in names.items() if not re.search(name + end, lowered)]:
+            lost += gone
+            added += [text for text in COLON_NAME.findall(translation) if text.lower() not in names]
+    if _serves_few(segment) and len(lost) == 1 and not added and COUNT.search(lost[0]):
+        return None
+    return difference("placeholder", lost, added) if lost or added else None
+
+
+def _by_lower_case(pattern: re.Pattern[str], text: str) -> dict[str, str]:
+    return {name.lower(): name for name in pattern.findall(text)}
 
 
 def _plural_of(segment: Segment) -> str | None:

@@ -34,10 +34,11 @@ class Check:
 
     def __call__(self, segment: Segment) -> Flag | None:
         """The segment remembers the result, so the function runs once, whoever asks."""
-        return segment.checked(self._find)
+        return segment.checked(self.find)
 
     @cached_property
-    def _find(self) -> Callable[[Segment], Flag | None]:
+    def find(self) -> Callable[[Segment], Flag | None]:
+        """The function itself, whose module is loaded on first use."""
         find: Callable[[Segment], Flag | None] = resolve_name(f"mtgauge.checks.{self.function}")
         return find
 
@@ -51,15 +52,29 @@ CHECKS = (
     Check("failures:length", ("too-short", "too-long"), on_blank=True),
     Check("numbers:numbers", ("number",)),
     Check("placeholders:fields", ("placeholder",)),
+    Check("placeholders:variables", ("placeholder",)),
     Check("markup:tags", ("tag",)),
     Check("markup:inline_codes", ("tag",)),
     Check("markup:urls", ("url",)),
     Check("icu:plural_forms", ("plural",)),
+    Check("bars:bar_plurals", ("plural",)),
+    Check("inline:markdown", ("markdown",)),
+    Check("inline:roles", ("role",)),
+    Check("inline:options", ("option",)),
+    Check("mojibake:mojibake", ("mojibake",), needs=()),
     Check("failures:max_length", ("max-length",)),
+    Check("style:access_key", ("access-key",)),
+    Check("style:spaces", ("space",)),
+    Check("style:end_punctuation", ("end-punctuation",)),
+    Check("style:unpaired", ("unpaired",)),
+    Check("style:doubled_word", ("doubled-word",)),
 )
 """A segment's flags come in this order."""
 
-SKIPPABLE = tuple(dict.fromkeys(name for c in CHECKS if c.skippable for name in c.flags))
+SKIPPABLE = (
+    *dict.fromkeys(name for check in CHECKS if check.skippable for name in check.flags),
+    "inconsistent",  # It compares segments, and so has no row.
+)
 """These are the names that `--skip-check` takes."""
 
 

@@ -2,16 +2,33 @@
 
 from collections.abc import Callable, Iterable
 
+from mtgauge.checks.consistency import Consistency
 from mtgauge.checks.custom import CustomRules
 from mtgauge.checks.options import CheckOptions
-from mtgauge.checks.rules import CHECKS_VERSION, SKIPPABLE, checks_without, run_checks
+from mtgauge.checks.rules import CHECKS_VERSION, SKIPPABLE, checks_without
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Flag, Segment
 from mtgauge.core.text import is_blank
+from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.inputs import Input
 
 CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
 """GNOME and KDE ask for the translators' own names with these, which nobody is to translate."""
+WEBLATE_NAMES = {
+    "copied": "same",
+    "placeholder": """placeholders c-format python-format python-brace-format php-format java-format
+        java-printf-format javascript-format c-sharp-format qt-format qt-plural-format ruby-format
+        i18next-interpolation vue-format icu-message-format percent-placeholders laravel-format""",
+    "tag": "xml-tags xml-invalid safe-html begin-newline end-newline",
+    "plural": "plurals",
+    "markdown": "md-link md-reflink md-syntax",
+    "role": "rst-references rst-syntax",
+    "glossary": "check-glossary",
+    "space": "begin-space end-space double-space begin-newline end-newline",
+    "end-punctuation": "end-stop end-colon end-question end-exclamation end-ellipsis",
+    "doubled-word": "duplicate",
+}
+"""Weblate has these names for what each of our flags finds, and `ignore-NAME` turns one off."""
 
 
 class Checks:
@@ -42,23 +59,46 @@ class Checks:
         the `earlier` segments as seen, without checking them.
         """
         rows = [c for c in checks_without(self._skipped) if segments.roles.issuperset(c.needs)]
-        checks: list[Callable[[Segment], Flag | None]] = [*rows]
-        on_blank = [check for check in rows if check.on_blank]
+        checks = [row.find for row in rows]
+        on_blank = [row.find for row in rows if row.on_blank]
+        # A segment remembers what a row found. These others belong to one run, and are not kept.
+        others: list[Callable[[Segment], Flag | None]] = []
         if self.glossary:
             if "source" not in segments.roles:
                 raise InputError(f"A glossary needs the sources, and {segments.name} has none.")
             for pair in segments.pairs:
                 self.glossary.index(pair)
-            checks.append(self.glossary.check)
+            others.append(self.glossary.check)
         if self._custom:
-            checks += [self._custom.kept_patterns, self._custom.forbidden_words]
+            others += [self._custom.kept_patterns, self._custom.forbidden_words]
+        if "inconsistent" not in self._skipped:
+            others.append(consistency := Consistency())
+            for segment in earlier:
+                consistency(segment)
 
         def find_flags(segment: Segment) -> tuple[Flag, ...]:
             if segment.source in CREDITS:
                 return ()
-            blank = is_blank(segment.translation) and not is_blank(segment.source)
-            flags = run_checks(on_blank if blank else checks, segment)
+            if is_blank(segment.translation) and not is_blank(segment.source):
+                flags = segment.flagged_by(on_blank)
+            else:
+                flags = segment.flagged_by(checks)
+                flags += [flag for check in others if (flag := check(segment))]
+            if not flags:
+                return ()
             # A check with two flags still runs when only one of them is skipped.
-            return flags and tuple(flag for flag in flags if flag.name not in self._skipped)
+            return tuple(
+                flag
+                for flag in flags
+                if flag.name not in self._skipped and not is_ignored(segment, flag.name)
+            )
 
         return find_flags
+
+
+def is_ignored(segment: Segment, name: str) -> bool:
+    """Say whether the segment's file turns a flag off for it, by our name or by Weblate's."""
+    if not isinstance(segment, UnitSegment) or not segment.marks:
+        return False
+    names = [name, "all-checks", *WEBLATE_NAMES.get(name, "").split()]
+    return any(f"ignore-{one}" in segment.marks for one in names)

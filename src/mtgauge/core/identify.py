@@ -2,8 +2,11 @@
 
 import math
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
+from mtgauge.core.cache import cached_folder
+from mtgauge.core.files import cache_folder
 from mtgauge.core.languages import language_of, script_of
 from mtgauge.core.text import UNSPACED, prose_words
 
@@ -29,6 +32,15 @@ FAMILIES = (
     {"tl", "fil"},
 )
 """The languages of each set are too alike to tell apart in one sentence."""
+MODEL_PARTS = {
+    "nb_ptc": "float32",  # It ships in float16, which NumPy would convert again for each text.
+    "nb_pc": "float32",
+    "nb_classes": "str",
+    "tk_nextmove": "uint32",
+    "tk_output": "int32",
+    "tk_row": "uint32",
+}
+"""The arrays that make up an identifier, with their types."""
 
 
 def likeliest(text: str) -> str | None:
@@ -81,6 +93,34 @@ def _knows_script(tag: str) -> bool:
 
 @cache
 def _identifier() -> Any:
+    """Map an unpacked copy of the model, since unpacking takes half a second on each run."""
+    import numpy as np
+    import py3langid
+    from py3langid.langid import LanguageIdentifier
+
+    try:
+        name = f"py3langid-{py3langid.__version__}"
+        folder = cached_folder(cache_folder() / "runtimes" / name, _unpack)
+    except OSError:  # The cache is read-only or full.
+        return _packed_identifier()
+    weights, priors, languages, moves, outputs, rows = (
+        np.asarray(np.load(folder / f"{part}.npy", mmap_mode="r")) for part in MODEL_PARTS
+    )
+    # The text is walked a byte at a time, and a memory view is the quicker to index.
+    return LanguageIdentifier(
+        weights, priors, languages.tolist(), moves.data, outputs.data, tk_row=rows.data
+    )
+
+
+def _packed_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE)
+
+
+def _unpack(folder: Path) -> None:
+    import numpy as np
+
+    identifier = _packed_identifier()
+    for part, dtype in MODEL_PARTS.items():
+        np.save(folder / f"{part}.npy", np.asarray(getattr(identifier, part), dtype))

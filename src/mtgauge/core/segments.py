@@ -65,6 +65,15 @@ class Segment:
             self._findings[check] = check(self)
         return self._findings[check]
 
+    def flagged_by(self, checks: "Iterable[Callable[[Segment], Flag | None]]") -> "list[Flag]":
+        """Return what `checked` finds with each check, without a call of it for each."""
+        findings, flags = self._findings, []
+        for check in checks:
+            flag = findings[check] = findings[check] if check in findings else check(self)
+            if flag:
+                flags.append(flag)
+        return flags
+
 
 @dataclass(frozen=True, slots=True)
 class Span:

@@ -12,11 +12,14 @@ UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
 """It matches one character of a script that is written without spaces."""
 TOKEN = regex.compile(rf"{UNSPACED.pattern}|\w+")
 """It matches a word, or one character of a script that is written without spaces."""
+ALPHABETIC_TOKEN = re.compile(r"\w+")
+BEYOND_ALPHABETS = re.compile("[^\0-~À-ɏΆ-ϵЀ-ҁ‘-…«»\xa0Ḁ-ỿא-תء-ي가-힣]")
+"""Without any of these, such as a combining mark, `re` and `regex` agree on what a word is."""
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
-NOT_PROSE = regex.compile(
-    r"<[^<>]{0,200}>|\{[^{}]{0,200}\}|(?<!\S)(?=\S{0,200}?(?:[\d@_\\%=]|://|\w\.\w))[!-~]+"
+NOT_PROSE = re.compile(
+    r"<[^<>]{0,200}>|\{[^{}]{0,200}\}|(?<![!-~])(?=[!-~]{0,200}?(?:[\d@_\\%=]|://|\w\.\w))[!-~]+"
 )
-HINT_OF_NOT_PROSE = regex.compile(r"[<{\d@_\\%=]|://|\.\w")
+HINT_OF_NOT_PROSE = re.compile(r"[<{\d@_\\%=]|://|\.\w")
 """Most text has none of these, and is spared the much slower `NOT_PROSE`."""
 
 # Sentence ends. The patterns differ in what a wrong guess costs, and stored scores and
@@ -49,7 +52,12 @@ LONGEST_LABEL = 200
 
 def is_blank(text: str) -> bool:
     """Say whether the text holds nothing but spaces and invisible characters."""
-    return not VISIBLE.search(text)
+    return not text[:1].isalnum() and not VISIBLE.search(text)
+
+
+def split_tokens(text: str) -> list[str]:
+    """Return the matches of `TOKEN`, by a quicker pattern where that gives the same."""
+    return (TOKEN if BEYOND_ALPHABETS.search(text) else ALPHABETIC_TOKEN).findall(text)
 
 
 def word_count(segment: Segment) -> int:
@@ -59,7 +67,14 @@ def word_count(segment: Segment) -> int:
 
 def prose_words(text: str) -> list[str]:
     """Return the words outside markup, placeholders, addresses and anything with a digit."""
-    return WORD.findall(NOT_PROSE.sub(" ", text) if HINT_OF_NOT_PROSE.search(text) else text)
+    prose = NOT_PROSE.sub(" ", text) if HINT_OF_NOT_PROSE.search(text) else text
+    words = []
+    for piece in prose.split():
+        if piece.isalpha():  # Most are, and this test is far quicker than the pattern.
+            words.append(piece)
+        else:
+            words += WORD.findall(piece)
+    return words
 
 
 def split_sentences(text: str) -> list[str]:

@@ -1,0 +1,217 @@
+"""The everyday checks, and what a flag's severity decides."""
+
+import json
+import time
+
+import pytest
+
+import mtgauge
+from mtgauge.checks.custom import CustomRules
+from mtgauge.checks.options import CheckOptions
+from mtgauge.checks.run import Checks
+from mtgauge.core import identify
+from mtgauge.core.segments import MAX_CHARACTERS
+from mtgauge.formats.lists import as_input
+from tests.llm.server import ScriptedServer
+from tests.translate.helpers import answering, through
+
+
+def eighty(segments):
+    return [80.0] * len(segments)
+
+
+def findings(source, translation, pair="en-de", custom=None):
+    segments = as_input([source], [translation], pair=pair)
+    flags = Checks(CheckOptions(), custom).for_input(segments)(next(iter(segments)))
+    return {flag.name: flag.severity for flag in flags}
+
+
+TICKETS = "no tickets | one ticket | {count} tickets"
+ERRORS = [
+    ("mojibake", "Show the booking details", "Afficher les dÃ©tails de la rÃ©servation", "fr"),
+    ("mojibake", "File", "Файл".encode().decode("cp1251"), "ru"),
+    ("mojibake", "Size", "Gr\ufffd\ufffde", "de"),
+    ("markdown", "Read the [guide](/start) **first**", "Lies **zuerst die [Hilfe] (/start)", "de"),
+    ("markdown", "Read the [guide](/start)", "Lies die [Hilfe](/anfang)", "de"),
+    ("markdown", "Read the [guide]({{ url }})", "Lies die [Hilfe] ({{ url }})", "de"),
+    ("markdown", "Read it **first**", "Lies es ** zuerst**", "de"),
+    ("markdown", "Set `timeout` first", "Setze zuerst `Zeitlimit`", "de"),
+    ("placeholder", "Welcome back, :name", "Willkommen zurück, :Vorname", "de"),
+    ("placeholder", "Hello, $USER$", "Hallo, $BENUTZER$", "de"),
+    ("placeholder", "Open $t(menu.file)", "Öffne $t(menu.datei)", "de"),
+    ("option", "Use --force to overwrite", "Verwenden Sie --erzwingen zum Überschreiben", "de"),
+    ("option", "Use --force to overwrite", "Utilisez --forcer pour écraser", "fr"),
+    ("option", "Use -f to overwrite", "Verwenden Sie –f zum Überschreiben", "de"),
+    ("plural", TICKETS, "keine Tickets, ein Ticket, {count} Tickets", "de"),
+    ("plural", "car | cars", "Auto, Autos", "de"),
+    ("plural", "car | cars", "Auto | ", "de"),
+    ("role", "Run :command:`backup` daily.", "Execute :comando:`backup` diariamente.", "pt"),
+    ("role", "See :ref:`first-steps` too.", "Veja :ref:`primeiros-passos` também.", "pt"),
+    ("role", "See :ref:`first-steps`.", "詳しくは:ref:`first-steps`を参照。", "ja"),
+    ("role", "See `the site <a.html>`_.", "Siehe `die Seite <a.html>`.", "de"),
+    ("wrong-language", "Open the settings folder", "開啟設定資料夾", "zh-Hans"),
+]
+WARNINGS = [
+    ("access-key", "_Print ticket", "Fahrkarte drucken", "de"),
+    ("access-key", "&Print ticket", "&Fahrkarte &drucken", "de"),
+    ("access-key", "Print", "印刷(_P)", "ja"),
+    ("space", "Seat number: ", "Sitznummer:", "de"),
+    ("space", "Seat", " Sitz", "de"),
+    ("space", "Cancel the booking?", "Buchung  stornieren?", "de"),
+    ("end-punctuation", "Cancel the booking?", "Buchung stornieren.", "de"),
+    ("end-punctuation", "Seat number:", "Sitznummer", "de"),
+    ("end-punctuation", "_Open…", "開く(_O)", "ja"),
+    ("end-punctuation", "Cancel", "Abbrechen.", "de"),
+    ("unpaired", "Book seat (optional)", "Sitzplatz buchen (optional", "de"),
+    ("unpaired", "Open “%s”", "「%s を開く", "ja"),
+    ("doubled-word", "Open the file", "Ouvrir le le fichier", "fr"),
+    ("markdown", "Set `timeout` first", "Setze zuerst „timeout“", "de"),
+    ("plural", TICKETS, "ein Ticket | {count} Tickets", "de"),
+]
+RIGHT = [
+    ("_Open…", "開く(_O)...", "ja"),
+    ("Name: ", "名前：", "ja"),
+    ("Name:", "Nom\u00a0:", "fr"),
+    ("Delete the file?", "Διαγραφή του αρχείου;", "el"),
+    ("Delete the file?", "ファイルを削除しますか。", "ja"),
+    ("Delete the file?", "Ջնջե՞լ ֆայլը", "hy"),
+    ("Delete the file?", "هل تريد حذف الملف؟", "ar"),
+    ("The file was saved.", "फ़ाइल सहेजी गई।", "hi"),
+    ("The file was saved.", "บันทึกแฟ้มแล้ว", "th"),
+    ("Maximum", "Max.", "de"),
+    ('He said "stop."', "Er sagte „halt“.", "de"),
+    ('It is a duty."', "それが義務だ。」", "ja"),
+    ("First, open it", "a) Öffnen", "de"),
+    ("Report", 'דו"ח', "he"),
+    ("Files that the user owns", "Dateien, die die Person besitzt", "de"),
+    ("You log in", "Vous vous connectez", "fr"),
+    ("Slowly", "धीरे धीरे", "hi"),
+    ("Invalid user_name", "Ungültiger Benutzername", "de"),
+    ("Q&A and R&D", "Fragen und Forschung", "de"),
+    ("NO", "NÃO", "pt"),
+    ("The :attribute is required.", ":Attributeは必須です。", "ja"),
+    ("Hello, $USER$", "Hallo, $user$", "de"),
+    ("[+LINE[:COLUMN]]", "[+ZEILE[:SPALTE]]", "de"),
+    ("Use --force", "Nutze die --force-Option", "de"),
+    (TICKETS, "keine Tickets | ein Ticket | {count} Tickets", "de"),
+    (
+        "{count} ticket for the night ferry | {count} tickets for the night ferry",
+        "夜行船の切符{count}枚",
+        "ja",
+    ),
+    ("Home | Ferries", "Start – Fähren", "de"),
+    ("Read the [guide](/start) **first**", "Lies **zuerst** die [Hilfe](/start)", "de"),
+    ("Cannot open `%s' or `%s'", "Kann „%s“ oder „%s“ nicht öffnen", "de"),
+    ("See :ref:`first-steps`.", "Veja :ref:`os passos <first-steps>`.", "pt"),
+    ("Click :guilabel:`Save`.", "Clique em :guilabel:`Salvar`.", "pt"),
+    ("See https://wikipedia.org/wiki/Ferry", "Siehe https://de.wikipedia.org/wiki/Fähre", "de"),
+    ("Plural: %(source_description)s", "复数形式：%(source_description)s", "zh-Hans"),
+    ("Friday", "Thứ 6", "vi"),
+]
+
+
+@pytest.mark.parametrize(("name", "source", "translation", "language"), ERRORS)
+def test_what_breaks_a_program_is_an_error(name, source, translation, language):
+    assert findings(source, translation, f"en:{language}").get(name) == "error"
+
+
+@pytest.mark.parametrize(("name", "source", "translation", "language"), WARNINGS)
+def test_style_gets_only_a_warning(name, source, translation, language):
+    assert findings(source, translation, f"en:{language}") == {name: "warning"}
+
+
+@pytest.mark.parametrize(("source", "translation", "language"), RIGHT)
+def test_each_language_keeps_its_habits(source, translation, language):
+    assert findings(source, translation, f"en:{language}") == {}
+
+
+SOURCES, TRANSLATIONS = ["Seat number:", "Hello, :name"], ["Sitznummer", "Hallo, :Vorname"]
+
+
+def test_a_warning_alone_sends_nothing_to_review():
+    results = mtgauge.triage(SOURCES, TRANSLATIONS, pair="en-de", metric=eighty, threshold=50)
+    assert results.flags == [["end-punctuation"], ["placeholder"]]
+    assert results.decisions == ["accept", "review"]
+
+
+def test_a_warning_alone_is_not_dropped():
+    results = mtgauge.score(SOURCES, TRANSLATIONS, pair="en-de", metrics=eighty, drop_flagged=True)
+    assert [result.segment.source for result in results] == SOURCES[:1]
+
+
+def test_a_warning_makes_no_engine_retry():
+    asked = []
+    with ScriptedServer(
+        answering(lambda text: asked.append(text) or "Die Fähre legt  ab")
+    ) as server:
+        (translation,) = through(server, ["The ferry is leaving."], cache=False)
+    assert (translation.text, translation.flags, len(asked)) == ("Die Fähre legt  ab", (), 1)
+
+
+def file_flags(tmp_path, name, source, translation):
+    paths = [tmp_path / f"{language}.{name}" for language in ("en", "de")]
+    for path, text in zip(paths, (source, translation), strict=True):
+        path.write_text(text if isinstance(text, str) else json.dumps(text), "utf-8")
+    segments = mtgauge.read(source=paths[0], translation=paths[1], pair="en-de")
+    return [[str(flag) for flag in one.flags] for one in mtgauge.score(segments, metrics=eighty)]
+
+
+def test_one_source_with_two_translations_gets_a_warning(tmp_path):
+    source = dict.fromkeys("abc", "Check for updates") | dict.fromkeys("de", "Open")
+    german = ["Nach Updates suchen", "nach Updates suchen", "Updates prüfen", "Öffnen", "Offen"]
+    flags = file_flags(tmp_path, "json", source, dict(zip(source, german, strict=True)))
+    detail = "Line 1 translates the same source as “Nach Updates suchen”."
+    assert flags == [[], [], [f"inconsistent (warning): {detail}"], [], []]
+
+
+def test_rows_of_a_table_may_differ():
+    results = mtgauge.score(
+        ["Check for updates"] * 2, ["Updates suchen", "Updates prüfen"], metrics=eighty
+    )
+    assert results.flags == [[], []]
+
+
+def test_fluent_terms_may_be_inflected_and_variables_must_stay(tmp_path):
+    source = "a = Open in { -brand }\nb = Size { $size }\nc = Hello { $name }\n"
+    german = (
+        'a = In { -brand(case: "dat") } öffnen\nb = Größe { NUMBER($size) }\nc = Hallo { $nom }\n'
+    )
+    flags = file_flags(tmp_path, "ftl", source, german)
+    assert [[flag.split(":")[0] for flag in one] for one in flags] == [[], [], ["placeholder"]]
+
+
+def test_a_files_marks_turn_a_check_off(tmp_path):
+    entry = '{}msgid "Seat {}:"\nmsgstr "Sitz {}"\n\n'
+    marks = {"A": "", "B": "#, ignore-end-colon\n", "C": "#, ignore-end-punctuation\n"}
+    path = tmp_path / "de.po"
+    path.write_text("".join(entry.format(mark, seat, seat) for seat, mark in marks.items()))
+    results = mtgauge.score(mtgauge.read(path, pair="en-de"), metrics=eighty)
+    assert results.flags == [["end-punctuation"], [], []]
+
+
+def test_a_project_has_its_own_patterns_and_forbidden_words():
+    custom = CustomRules([r"@@\w+"], {"de": ["du", "Handy*"], "zh": ["你"]})
+    assert findings("Hi @@name", "Hallo @@Name", custom=custom) == {"pattern": "error"}
+    assert findings("Phones", "Handys", "en:de-AT", custom) == {"forbidden": "error"}
+    assert findings("Hello", "你好", "en-zh", custom) == {"forbidden": "error"}
+    assert (
+        findings("Through", "Durch", custom=custom) == findings("Of", "Du", "en-fr", custom) == {}
+    )
+    with pytest.raises(mtgauge.InputError, match="no regular expression"):
+        CustomRules(["("])
+
+
+@pytest.mark.parametrize("piece", ["a|", "[a](", "`a ", ":a:`", " -a", "a_", ")", "**a ", ":ab "])
+def test_the_longest_text_is_checked_quickly(piece):
+    text = piece * (MAX_CHARACTERS // len(piece) - 1)
+    started = time.process_time()
+    findings(text, text[: len(text) // 2] + "b")
+    assert time.process_time() - started < 5
+
+
+def test_the_mapped_identifier_agrees_with_the_packed_one():
+    packed = identify._packed_identifier()
+    for text in ("Die Fähre legt am Morgen ab", "Паром отходит утром", "渡轮早上出发"):
+        assert identify._identifier().rank(text)[:3] == [
+            (language, pytest.approx(odds)) for language, odds in packed.rank(text)[:3]
+        ]
