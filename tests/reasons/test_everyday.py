@@ -10,14 +10,14 @@ from mtgauge.checks.custom import CustomRules
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.run import Checks
 from mtgauge.core import identify
-from mtgauge.core.segments import MAX_CHARACTERS
 from mtgauge.formats.lists import as_input
+from mtgauge.scoring.options import Keep
 from tests.llm.server import ScriptedServer
 from tests.translate.helpers import answering, through
 
 
-def eighty(segments):
-    return [80.0] * len(segments)
+def eighty(source, translation):
+    return 80.0
 
 
 def findings(source, translation, pair="en-de", custom=None):
@@ -135,8 +135,8 @@ def test_a_warning_alone_sends_nothing_to_review():
 
 
 def test_a_warning_alone_is_not_dropped():
-    results = mtgauge.score(SOURCES, TRANSLATIONS, pair="en-de", metrics=eighty, drop_flagged=True)
-    assert [result.segment.source for result in results] == SOURCES[:1]
+    results = mtgauge.score(SOURCES, TRANSLATIONS, pair="en-de", metrics=eighty)
+    assert list(map(Keep(drop_flagged=True), results)) == [True, False]
 
 
 def test_a_warning_makes_no_engine_retry():
@@ -202,11 +202,11 @@ def test_a_project_has_its_own_patterns_and_forbidden_words():
 
 
 @pytest.mark.parametrize("piece", ["a|", "[a](", "`a ", ":a:`", " -a", "a_", ")", "**a ", ":ab "])
-def test_the_longest_text_is_checked_quickly(piece):
-    text = piece * (MAX_CHARACTERS // len(piece) - 1)
+def test_long_nonsense_is_checked_quickly(piece):
+    text = piece * (20_000 // len(piece))
     started = time.process_time()
     findings(text, text[: len(text) // 2] + "b")
-    assert time.process_time() - started < 5
+    assert time.process_time() - started < 3
 
 
 def test_the_mapped_identifier_agrees_with_the_packed_one():
