@@ -107,6 +107,7 @@ def test_every_result_shows_briefly_and_survives_a_pickle(example):
         mtgauge.calibrate(frame, human="da", bad_below=50, metric="chrf"),
         mtgauge.translate(frame, pair="de-en", engine=Echo()),
         mtgauge.rerank(frame, mbr=True),
+        mtgauge.check(examples / "app"),
     ):
         copy = pickle.loads(pickle.dumps(result))
         assert copy == result and copy.to_frame().equals(result.to_frame())

@@ -1,11 +1,12 @@
 """What `check` gives: findings, and their counts by language."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mtgauge.core.segments import Severity
+from mtgauge.core.tabular import Listing
 
 NO_LANGUAGE = "unknown"
 """The row of the summary for files whose language neither their path nor their content tells."""
@@ -50,12 +51,18 @@ class Summary:
         return sum(counts[name] for counts in self.languages.values())
 
 
-class Findings(list[Finding]):
-    """All that a run found, file by file, with its `summary`."""
+class Findings(Listing[Finding]):
+    """All that a run found, file by file, with the `summary` of the whole run."""
 
     def __init__(self, findings: Iterable[Finding], summary: Summary) -> None:
         super().__init__(findings)
         self.summary = summary
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        return (finding._asdict() for finding in self)
+
+    def headline(self) -> str:
+        return f"{len(self):,} findings, {len(self.errors):,} of them errors"
 
     @property
     def errors(self) -> list[Finding]:

@@ -59,7 +59,7 @@ class Agreement(Tabular, dict[str, dict[str, Any]]):
                 }
                 yield flattened({"metric": name, "pair": pair} | cells)
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         return f"{counted(len(self), 'metric')} against human scores"
 
     def text(self, format: str = "markdown") -> str:

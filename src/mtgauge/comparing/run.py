@@ -103,7 +103,7 @@ class Comparison(Listing[dict[str, Any]]):
             }
             yield flattened(row | brief)
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         systems = layout.counted(len({row["system"] for row in self}), "system")
         names = ", ".join(metric.name for metric in self.metrics)
         return f"{systems} by {names}, in {layout.counted(len(self), 'row')}"

@@ -54,13 +54,13 @@ def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 class Tabular:
-    """A result that can be shown as a table. A subclass gives `records` and `summary`."""
+    """A result that can be shown as a table. A subclass gives `records` and `headline`."""
 
     def records(self) -> Iterator[Mapping[str, Any]]:
         """Yield one flat record for each row."""
         raise NotImplementedError
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         """Say in a line what the result holds."""
         raise NotImplementedError
 
@@ -86,7 +86,7 @@ class Tabular:
         return frame
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.summary()}>"
+        return f"<{type(self).__name__}: {self.headline()}>"
 
     def _repr_html_(self) -> str:
         records = list(islice(self.records(), SHOWN_ROWS + 1))
@@ -98,7 +98,7 @@ class Tabular:
         more = "<p>This is a part. <code>to_frame()</code> gives the whole.</p>" if is_cut else ""
         # These two classes keep Jupyter from reading the text between two dollar signs as LaTeX.
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(self.summary())}</p>'
+            f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(self.headline())}</p>'
             f"<table>{''.join(lines)}</table>{more}</div>"
         )
 

@@ -70,7 +70,7 @@ class Reranked(Listing[Choice]):
     def records(self) -> Iterator[dict[str, Any]]:
         return (with_added(c.segment.fields, c.values(self.metric)) for c in self)
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         return f"{len(self):,} sources, by {self.metric}"
 
 

@@ -109,7 +109,7 @@ class Totals(Tabular):
             counts = {"scored": self.scored[name], "missing": self.missing[name]}
             yield {"metric": name, "mean": self.mean(name), **counts}
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         counts = self.counts + self.segments
         parts = [f"{counts['segments']:,} segments"]
         parts += [f"{name} mean {self.mean(name):.4g}" for name in +self.scored]
@@ -181,8 +181,8 @@ class Results(Listing[Result]):
     def records(self) -> Iterator[Mapping[str, Any]]:
         return (result.record for result in self)
 
-    def summary(self) -> str:
-        return self.totals.summary()
+    def headline(self) -> str:
+        return self.totals.headline()
 
     def _narrow(self) -> None:
         self.segments = self.segments.holding([result.segment for result in self])

@@ -46,7 +46,7 @@ class Trained(Tabular):
         for name, value in (self.after or {}).items():
             yield {"correlation": name, "before": before.get(name), "after": value}
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         return f"{self.folder}, from {self.trained_on:,} segments with {self.held_out:,} held out"
 
 

@@ -55,7 +55,7 @@ class Translated(Listing[Translation]):
             given = {k: v for k, v in values.items() if v is not None or k == "translation"}
             yield with_added(one.fields, given | {"notes": list(one.notes)})
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         failed = self.texts.count(None)
         marked = sum(bool(translation.notes) for translation in self) - failed
         return f"{len(self):,} segments, {failed:,} failed, {marked:,} for review"

@@ -128,7 +128,7 @@ class Policy(Tabular):
         for pair, one in self.pairs.items():
             yield {"pair": str(pair or UNKNOWN_PAIR), "labels": one.labels, **asdict(one.chosen)}
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         return self.terms.statement
 
     def as_json(self) -> str:
