@@ -26,7 +26,7 @@ from mtgauge.server.options import ServeOptions
 from mtgauge.stats.options import SignificanceOptions
 from mtgauge.training.options import TrainOptions
 from mtgauge.translating.options import EngineOptions, PromptOptions, RouteOptions, TranslateOptions
-from mtgauge.triaging.options import BoundOptions
+from mtgauge.triaging.options import BoundOptions, SampleOptions
 
 if TYPE_CHECKING:
     from mtgauge.checking.findings import Findings
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from mtgauge.translating.run import Translated
     from mtgauge.triaging.labels import Cells
     from mtgauge.triaging.policy import Policy
+    from mtgauge.triaging.sample import Drawn
 
 SCORING = MetricOptions, CheckOptions
 
@@ -62,7 +63,7 @@ def _scoring(options: dict[str, Any], metrics: object = None) -> tuple[MetricOpt
 
 
 def read(
-    file: PathLike | None = None,
+    file: PathLike | Sequence[PathLike] | None = None,
     *,
     needs: Collection[Role] = ("source", "translation"),
     columns: Sequence[str] = (),
@@ -70,18 +71,20 @@ def read(
 ) -> Input:
     """Read and check one `file` or data frame of whole segments, or line-aligned files.
 
+    A folder, or a list of files and folders, is read as one job.
     Line-aligned files are named by `source`, `translation`, `reference` and `documents`. A table
     must have the sides in `needs` and the `columns` named. The other `options` are those of
     `ReadOptions`, such as `pair="en-de"`. The result can stand for the lists in any function.
     """
-    from mtgauge.formats.read import read_input
+    from mtgauge.formats.job import read_job
 
     check_keywords(read, options, Files, ReadOptions)
     if is_frame(file):
         if take(Files, options).paths:
             raise InputError('Name a column of a data frame with source_column="src" and the like.')
         return read_frame(file, take(ReadOptions, options), needs, columns)
-    return read_input(file, take(Files, options), take(ReadOptions, options), needs, columns)
+    paths = [file] if isinstance(file, str | os.PathLike) else list(file or ())
+    return read_job(paths, take(Files, options), take(ReadOptions, options), needs, columns)
 
 
 def score(
@@ -152,15 +155,15 @@ def write(results: Results, output: PathLike, *, format: str | None = None, **ke
     """Save what `score` or `triage` gave, in the format of the file's extension.
 
     An XLIFF, TMX, PO or Excel file that `mtgauge.read` gave comes back with the results added.
+    So does each file of a job, if `output` is a folder.
     `keep` holds the options of `Keep`, such as `keep_above=70`.
     """
-    from mtgauge.formats.write import output_format
-    from mtgauge.report.output import write_results
+    from mtgauge.report.output import form_for, write_results
 
     check_keywords(write, keep, Keep)
     if not isinstance(results, Results) or len(results) != len(results.segments):
         raise InputError("Pass the whole of what mtgauge.score or mtgauge.triage returned.")
-    write_results(results, output, output_format(output, format), take(Keep, keep))
+    write_results(results, output, form_for(results.segments, output, format), take(Keep, keep))
 
 
 def score_on_ray(
@@ -335,6 +338,32 @@ def correlate(
     return correlator.run(inputs, progress)
 
 
+def sample(
+    paths: Input | PathLike | Sequence[PathLike] | None = None,
+    *,
+    output: PathLike | None = None,
+    **options: Any,
+) -> Drawn:
+    """Draw `n` segments of each language pair at random, from files and folders.
+
+    `output` writes the page (.html) or the workbook (.xlsx) in which people judge them. `options`
+    are those of `SampleOptions`, such as `n=500`, and with paths those of `read`.
+    """
+    from mtgauge.formats.job import read_job
+    from mtgauge.triaging.sample import Drawn
+
+    reading = [] if isinstance(paths, Input) else [Files, ReadOptions]
+    check_keywords(sample, options, SampleOptions, *reading)
+    asked = take(SampleOptions, options)
+    if not isinstance(paths, Input):
+        named = [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+        paths = read_job(named, take(Files, options), take(ReadOptions, options), output=output)
+    drawn = Drawn(paths, asked)
+    if output is not None:
+        drawn.save(output)
+    return drawn
+
+
 def calibrate(
     sources: Texts | Input | None = None,
     translations: Texts | None = None,
@@ -352,7 +381,8 @@ def calibrate(
     """Find, for each language pair, the threshold that keeps the bad share within `risk`.
 
     `human` holds scores or labels, and `post_edits` corrected translations: a list, a column's
-    name or a file. `metric` is gauge unless given; `scores` are ready-made ones in its place.
+    name or a file. A table of verdicts needs neither. `metric` is gauge unless given; `scores` are
+    ready-made ones in its place.
     `options` are those of `BoundOptions`, such as `bad_below=70, risk=0.05`, and of `Evaluator`.
     """
     from mtgauge.formats.ratings import scored_input
@@ -377,6 +407,7 @@ def triage(
     scores: Numbers | None = None,
     cascade: MetricLike | None = None,
     cascade_budget: int | None = None,
+    report: PathLike | None = None,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
     progress: Progress | None = None,
@@ -384,18 +415,27 @@ def triage(
 ) -> Results:
     """Decide by a `policy`, or by a plain `threshold`, which gives no bound.
 
+    With neither, gauge's default threshold decides. `report` writes the results' `report` to a
+    .json or .html file.
+
     A failed check or a missing score always means review. `metric` and `cascade` are the policy's
     unless given; `scores` are ready-made ones in place of a metric. `cascade_budget` is the most
     segments that the second metric is asked about. `options` are those of `Evaluator`.
     """
     from mtgauge.formats.ratings import scored_input
+    from mtgauge.report.output import ReportFile
     from mtgauge.triaging.run import Triage
 
     check_keywords(triage, options, *SCORING)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
     scoring, checks = _scoring(options, metric)
     run = Triage(policy, threshold, metric, column, cascade, cascade_budget, scoring, checks)
-    return Results(run.stream(segments, progress))
+    stream = run.stream(segments, progress)
+    report_file = ReportFile(report, stream.segments) if report else None
+    results = Results(stream)
+    if report_file:
+        report_file.write(results.report)
+    return results
 
 
 @overload
@@ -490,7 +530,7 @@ def train(
     sources: Texts | Input | Sequence[Input],
     translations: Texts | None = None,
     *,
-    human: Numbers,
+    human: Numbers | None = None,
     output: PathLike,
     start: PathLike = "gauge",
     pair: str | Iterable[str] | None = None,

@@ -19,7 +19,7 @@ ONLY_FLAGS = {
     # What to print, and the exit status: Python has the result itself.
     *("format", "output", "max_review", "dry_run"),
     # The input's files, which Python gives as its first arguments, and their systems' names.
-    *("file", "inputs", "tables", "names", "ray"),
+    *("file", "paths", "inputs", "tables", "names", "ray"),
 }
 ONLY_KEYWORDS = {
     "candidates",

@@ -23,7 +23,7 @@ BAR = 20
 def calibrate(
     file: options.File = None,
     /,
-    *,
+    *paths: Annotated[str, option("PATH")],
     human: Annotated[str | None, option()] = None,
     post_edits: Annotated[str | None, option("--post-edit")] = None,
     metric: Annotated[str | None, option("--metric", "-m")] = None,
@@ -39,8 +39,9 @@ def calibrate(
     """Find the score above which segments are safe to accept.
 
     Args:
-        file: A random sample of a few hundred segments: a table, XLIFF, TMX or PO.
-        human: The column of human scores or labels, or a file with one a line.
+        file: A random sample of a few hundred segments: verdicts, a table, XLIFF, TMX or PO.
+        paths: More files of the same sample, such as each reviewer's.
+        human: The column of human scores or labels, or a file with one a line. Verdicts need none.
         post_edits: Or the column or file of corrected translations.
         metric: The metric or model folder to calibrate. gauge unless given.
         scores: Or the column that holds another tool's scores, higher being better.
@@ -49,7 +50,7 @@ def calibrate(
     """
     from mtgauge.cli.results import show_usage
     from mtgauge.cli.terminal import note, reporting
-    from mtgauge.formats.read import read_input
+    from mtgauge.formats.job import read_job
     from mtgauge.triaging.calibrate import Calibrator
     from mtgauge.triaging.renewal import as_arguments
     from mtgauge.triaging.stages import Stages
@@ -57,8 +58,9 @@ def calibrate(
     with reporting("Scoring") as progress:
         stages = Stages(metric, scores, bound.cascade, scoring, checking(checks, reading))
         columns = [name for name in (human, post_edits) if name and not Path(name).exists()]
-        segments = read_input(file, files, reading, stages.needs, columns)
-        arguments = [*filter(None, [file]), *as_arguments(files, reading)]
+        named = [*filter(None, [file]), *paths]
+        segments = read_job(named, files, reading, stages.needs, columns)
+        arguments = [*named, *as_arguments(files, reading)]
         calibrator = Calibrator(segments, stages, bound, human, post_edits, arguments)
         saved = Output(output, calibrator.inputs)
         policy = calibrator.run(progress)

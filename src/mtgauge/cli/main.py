@@ -20,6 +20,7 @@ COMMANDS = {
     "compare": "Compare systems, with intervals and significance tests.",
     "translate": "Translate with an LLM or another engine, and route by quality.",
     "rerank": "Choose the best of each source's candidate translations.",
+    "sample": "Draw segments at random, for people to judge.",
     "calibrate": "Find the score above which segments are safe to accept.",
     "triage": "Accept the safe segments, and mark the rest for review.",
     "train": "Adapt a model to your own human scores.",

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
@@ -12,9 +13,10 @@ from mtgauge.cli.terminal import errors, note
 from mtgauge.core.errors import recorded
 from mtgauge.core.files import Output
 from mtgauge.core.segments import Metric, Progress, Result, Score, chunked
+from mtgauge.formats.job import is_folder
 from mtgauge.formats.write import output_format
 from mtgauge.report import screen, tables
-from mtgauge.report.output import check_filter, write_results
+from mtgauge.report.output import check_filter, form_for, write_results
 from mtgauge.report.screen import printable
 from mtgauge.report.sheets import Sheet
 from mtgauge.scoring.options import EVERYTHING, Keep
@@ -50,12 +52,15 @@ def deliver(
 ) -> Delivered:
     """Start a run, and send its results to `output` in the format that is `asked` for or fits."""
     on_screen = output is None and terminal.data.is_terminal
-    form = output_format(output, asked or ("table" if on_screen else None))
+    # Whether a folder will do is known only once the input is read.
+    named = None if is_folder(output) and not asked else output
+    form = output_format(named, asked or ("table" if on_screen else None))
     check_filter(keep, form)
     with terminal.reporting("Scoring") as progress, recorded() as warnings:
         # Rows that scroll by on the screen are progress enough, and a bar would garble them.
         run = start(None if on_screen and form != "table" else progress)
         worst = _Worst(run.metrics[0])
+        form = form_for(run.segments, output, asked) if is_folder(output) else form
         if form != "table":
             write_results(run.through(worst.watch), output, form, keep, warnings)
             return Delivered(run, worst=worst.rows)
@@ -174,6 +179,17 @@ def show_decisions(totals: Totals, statement: str) -> None:
     note(statement, "none")
     for signature in totals.signatures.values():
         note(f"  {signature}")
+
+
+def show_words(report: dict[str, Any]) -> None:
+    """Show the words of a job's language pairs and files, where there are several and few."""
+    for name, key, heading in (("languages", "lp", "Language pair"), ("files", "file", "File")):
+        if 1 < len(report[name]) <= TABLE_ROWS:
+            rows = [
+                [row[key], *(f"{one['words']:,}" for one in (row, row["accept"], row["review"]))]
+                for row in report[name]
+            ]
+            screen.show_sheet(errors, Sheet([heading, "Words", "Accepted", "For review"], rows))
 
 
 def _show_reasons(totals: Totals) -> None:

@@ -19,7 +19,7 @@ USUAL_TRAINING, USUAL_MODELS, NO_JUDGE = TrainOptions(), ModelOptions(), JudgePr
 
 def train(
     *tables: Annotated[str, option("FILE")],
-    human: Annotated[str, option()],
+    human: Annotated[str | None, option()] = None,
     output: Annotated[str, option("--output", "-o")],
     start: Annotated[str, option("--from")] = "gauge",
     training: Annotated[TrainOptions, Parameter(name="*", group=TRAINING)] = USUAL_TRAINING,
@@ -32,7 +32,7 @@ def train(
 
     Args:
         tables: Tables of sources, translations and human scores. Or give line-aligned files.
-        human: The column of human scores, or a file with one a line.
+        human: The column of human scores, or a file with one a line. Verdicts need none.
         output: The folder to write, for -m FOLDER or --llm hf:FOLDER. A killed run resumes.
         start: A model to adapt, or the Hub id or folder of a BERT or XLM-R encoder.
     """
@@ -41,7 +41,7 @@ def train(
     from mtgauge.training.run import TrainingRun
 
     with reporting("Training") as progress:
-        columns = [] if Path(human).exists() else [human]
+        columns = [human] if human and not Path(human).exists() else []
         needs: list[Role] = ["source", "translation"]
         inputs = [read_input(table, files, reading, needs, columns) for table in tables or [None]]
         run = TrainingRun(inputs, human, output, start, training, judge, models)

@@ -157,6 +157,18 @@ class Survey:
             if not (self.has_asian_references or text.isascii()) and ASIAN_SCRIPT.search(text):
                 self.has_asian_references = True
 
+    @staticmethod
+    def of_all(surveys: Iterable["Survey"]) -> "Survey":
+        """Return the survey of several inputs together."""
+        whole = Survey()
+        for survey in surveys:
+            for pair, counts in survey.reference_counts.items():
+                whole.reference_counts.setdefault(pair, set()).update(counts)
+            whole.sample += survey.sample
+            whole.has_asian_references |= survey.has_asian_references
+        whole.sample = whole.sample[:: 1 + len(whole.sample) // (SAMPLE_SIZE + 1)]
+        return whole
+
     def assuming(self, pair: Pair) -> "Survey":
         survey = Survey()
         for named, counts in self.reference_counts.items():

@@ -6,17 +6,27 @@ the checks knew of the segment in its own file. So a row gets the same score and
 """
 
 import json
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
 from mtgauge.core.errors import InputError
+from mtgauge.core.files import Output
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Segment
-from mtgauge.formats.bilingual.content import SPACES, Code, Content, Limit, Tagged, UnitSegment
+from mtgauge.formats.bilingual.content import (
+    SPACES,
+    TAG,
+    Code,
+    Content,
+    Limit,
+    Tagged,
+    UnitSegment,
+    content_of,
+)
 from mtgauge.formats.delimited import without_apostrophe
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import MISSING, cell_text, find_column, plain
@@ -26,6 +36,8 @@ NEEDED = ("file", "id", "lp", "source", "translation", "verdict", "edit")
 COLUMNS = (*NEEDED, "context", MARK)
 ID_COLUMN = re.compile(r"(seg|segment|string|unit|resource|message|text|) ?(id|key)")
 """The columns that name a table's row, as `plain` spells them."""
+NOTE_COLUMNS = {"note", "comment", "description"}
+"""`notes` is not among them: our own output gives the reasons for a score under that name."""
 
 GOOD = {"good", "ok", "okay", "pass", "passed", "accept", "accepted", "approved", "correct"}
 BAD = {"bad", "fail", "failed", "reject", "rejected", "review", "wrong", "incorrect", "error"}
@@ -39,7 +51,7 @@ def _each(kind: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
 
 
 FACTS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("context", "syntax", "plural"), str),
+    **dict.fromkeys(("skipped", "context", "syntax", "plural"), str),
     **dict.fromkeys(("marks", "formats", "lost_codes", "added_codes"), _each(str)),
     **dict.fromkeys(("counts", "wrong_forms"), _each(int)),
     "limits": _each(lambda limit: Limit(int(limit[0]), limit[1], str(limit[2]))),
@@ -118,22 +130,53 @@ class Ids:
         return name if self._seen[key] == 1 else f"{name}~{self._seen[key]}"
 
 
-def blank_row(file: str, id: str, segment: Segment, drawn: bool) -> dict[str, str]:
-    """Return a segment's cells, with no verdict yet. `drawn` says that it is of a random sample."""
-    source, translation, tags = spelled(segment)
-    facts: dict[str, Any] = {name: getattr(segment, name, None) for name in FACTS}
-    facts["sample"] = drawn
-    facts = {name: value for name, value in facts.items() if value}
-    if (source, translation) != (segment.source, segment.translation):
-        facts["scored"] = segment.source, segment.translation
-    about = [cell_text(segment.fields.get(name)) for name in ("context", "note", "comment")]
-    about += [f"{tag} is {label}" for tag, label in tags.items() if not tag.startswith("</")]
-    cells = (
-        *(PurePath(file).as_posix(), id, str(segment.pair or ""), source, translation, "", ""),
-        "\n".join(filter(None, about)),
-        json.dumps(facts, ensure_ascii=False, separators=(",", ":")) if facts else "",
-    )
-    return dict(zip(COLUMNS, cells, strict=True))
+class Entry(NamedTuple):
+    """A segment that is put before a reviewer."""
+
+    file: str
+    id: str
+    segment: Segment
+    before: str = ""
+    after: str = ""
+    """The sources on either side of it, where the reviewer would not see them otherwise."""
+
+    def row(self, drawn: bool) -> dict[str, str]:
+        """Return its cells, with no verdict yet. `drawn` says that it is of a random sample."""
+        segment = self.segment
+        source, translation, tags = spelled(segment)
+        facts = {name: value for name in FACTS if (value := getattr(segment, name, None))}
+        if drawn:
+            facts["sample"] = True
+        if (source, translation) != (segment.source, segment.translation):
+            facts["scored"] = segment.source, segment.translation
+        about = [cell_text(segment.fields.get("context")), note_of(segment)]
+        about += [f"{tag} is {label}" for tag, label in tags.items() if not tag.startswith("</")]
+        names = self.file.replace(os.sep, "/"), self.id, str(segment.pair or "")
+        cells = (
+            *(*names, source, translation, "", ""),
+            "\n".join(filter(None, about)),
+            json.dumps(facts, ensure_ascii=False, separators=(",", ":")) if facts else "",
+        )
+        return dict(zip(COLUMNS, cells, strict=True))
+
+
+def note_of(segment: Segment) -> str:
+    """Return what the file tells a translator about the segment."""
+    notes = (cell for name, cell in segment.fields.items() if plain(name) in NOTE_COLUMNS)
+    return "\n".join(filter(None, map(cell_text, notes)))
+
+
+def write_workbook(rows: Iterable[Mapping[str, str]], output: Output) -> None:
+    """Write a workbook to fill in, with a menu for each verdict, and the last column hidden."""
+    from mtgauge.formats import workbook_output as book
+
+    widths = 18, 18, 12, 50, 50, 10, 50, 30, 0
+    layout = [
+        book.Column(width, ("good", "bad") if name == "verdict" else ())
+        for name, width in zip(COLUMNS, widths, strict=True)
+    ]
+    with output.binary() as binary:
+        book.write_workbook([COLUMNS, *(list(row.values()) for row in rows)], binary, layout)
 
 
 def is_verdicts(segments: Input) -> bool:
@@ -160,19 +203,10 @@ def with_facts(segments: Input) -> Input:
             raise InputError(
                 f"{segment.place}: the column {MARK} is damaged. Empty that cell."
             ) from error
-        return UnitSegment(
-            source,
-            translation,
-            segment.references,
-            segment.pair,
-            None,
-            fields,
-            segment.place,
-            **facts,
-        )
+        facts |= {"pair": segment.pair, "fields": fields, "place": segment.place}
+        return UnitSegment(source, translation, segment.references, **facts)
 
-    held = [restored(segment) for segment in segments]
-    return replace(segments, read=held.__iter__)
+    return replace(segments, read=lambda: map(restored, segments))
 
 
 def facts_of(segment: Segment) -> dict[str, Any]:
@@ -200,3 +234,23 @@ def read_verdicts(segments: Input) -> Iterator[Verdict]:
             "good" if label in GOOD else "bad" if label in BAD or edit else ""
         )
         yield Verdict(file, id, segment.pair, source, translation, verdict, edit, segment.place)
+
+
+def names_column(given: object, column: str) -> bool:
+    """Tell whether an option's value, which might also be a file or a list, names this column."""
+    return isinstance(given, str) and plain(given) == column
+
+
+def without_tags(text: str, row: Verdict, segment: Segment) -> str:
+    """Return a text of the row as it would be scored. Only a source with codes has our tags."""
+    if row.source == segment.source:
+        return text
+    parts: list[str | Code] = []
+    for tag, piece in zip([None, *TAG.finditer(text)], TAG.split(text)[::4], strict=True):
+        if tag:
+            is_text = tag[0] in segment.source
+            parts.append(
+                tag[0] if is_text else Code("alone" if tag[2] == "x" else "end", "", "", "")
+            )
+        parts.append(piece)
+    return content_of(parts, preserve=True).text

@@ -12,7 +12,7 @@ import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from xml.etree import ElementTree
 from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
@@ -43,6 +43,7 @@ TO_ESCAPE = re.compile(rf"{NOT_XML}|_(?=x[0-9A-Fa-f]{{4}}(?:_|{NOT_XML}))")
 TIME_FORMATS = {datetime.datetime: 22, datetime.date: 14, datetime.time: 21, datetime.timedelta: 46}
 """Excel's built-in number formats. A new workbook has a style for each, numbered from 1."""
 TIME_STYLES = {kind: str(index) for index, kind in enumerate(TIME_FORMATS, 1)}
+TEXT_STYLE = str(len(TIME_FORMATS) + 1)
 
 
 def check_fits(segments: Input) -> None:
@@ -54,8 +55,20 @@ def check_fits(segments: Input) -> None:
             raise InputError(f"{segment.place} is too long. {TOO_LONG}")
 
 
-def write_workbook(rows: Iterable[Sequence[Any]], file: IO[bytes]) -> None:
+class Column(NamedTuple):
+    """A column that people read and fill in. It wraps, and what they type in it stays text."""
+
+    width: int
+    """In characters. A column with none is hidden."""
+    choices: Sequence[str] = ()
+    """The plain words of its cells' menu."""
+
+
+def write_workbook(
+    rows: Iterable[Sequence[Any]], file: IO[bytes], layout: Sequence[Column] = ()
+) -> None:
     """Write a workbook of one sheet, whose first row stays in view."""
+    styles = {n: TEXT_STYLE for n, column in enumerate(layout, 1) if column.width}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as book:
         for name, xml in _fixed_parts().items():
             book.writestr(name, xml)
@@ -64,20 +77,39 @@ def write_workbook(rows: Iterable[Sequence[Any]], file: IO[bytes]) -> None:
                 f'<worksheet xmlns="{names.SHEET_MAIN_NS}"><sheetViews>'
                 '<sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" '
                 'activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
-                "<sheetData>".encode()
+                f"{_widths(layout)}<sheetData>".encode()
             )
             size = 0
             for number, row in enumerate(rows, 1):
                 if number > MAX_ROWS:
                     raise InputError(TOO_MANY)
                 cells = (
-                    _cell(number, column, value, TIME_STYLES.get(type(value)))
+                    _cell(number, column, value, styles.get(column) or TIME_STYLES.get(type(value)))
                     for column, value in enumerate(row, 1)
                 )
                 size += sheet.write(f'<row r="{number}">{"".join(cells)}</row>'.encode())
                 if size > MAX_UNPACKED:
                     raise InputError("The workbook would unpack to over 1 GB. Write a .tsv file.")
-            sheet.write(b"</sheetData></worksheet>")
+            sheet.write(f"</sheetData>{_menus(layout)}</worksheet>".encode())
+
+
+def _widths(layout: Sequence[Column]) -> str:
+    columns = "".join(
+        f'<col min="{n}" max="{n}" width="{width or 10}" customWidth="1" hidden="{not width:d}"/>'
+        for n, (width, _) in enumerate(layout, 1)
+    )
+    return columns and f"<cols>{columns}</cols>"
+
+
+def _menus(layout: Sequence[Column]) -> str:
+    menus = "".join(
+        '<dataValidation type="list" allowBlank="1" showErrorMessage="1" '
+        f'sqref="{get_column_letter(n)}2:{get_column_letter(n)}{MAX_ROWS}">'
+        f'<formula1>"{",".join(choices)}"</formula1></dataValidation>'
+        for n, (_, choices) in enumerate(layout, 1)
+        if choices
+    )
+    return menus and f"<dataValidations>{menus}</dataValidations>"
 
 
 def _fixed_parts() -> dict[str, str]:
@@ -89,6 +121,10 @@ def _fixed_parts() -> dict[str, str]:
         return f'<Relationships xmlns="{names.PKG_REL_NS}">{"".join(links)}</Relationships>'
 
     styles = "".join(f'<xf numFmtId="{n}" applyNumberFormat="1"/>' for n in TIME_FORMATS.values())
+    styles += (
+        '<xf numFmtId="49" applyNumberFormat="1" applyAlignment="1">'
+        '<alignment vertical="top" wrapText="1"/></xf>'
+    )
     return {
         names.ARC_CONTENT_TYPES: f'<Types xmlns="{names.CONTYPES_NS}"><Default Extension="rels" '
         'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'

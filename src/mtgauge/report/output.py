@@ -1,17 +1,33 @@
 """Where results go: into a table, onto a page, or back into the input's own file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, repeat
+from pathlib import Path
+from typing import Any
 
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.files import Output, PathLike
+from mtgauge.core.files import Output, PathLike, suffix_of
 from mtgauge.core.languages import AssumedPair
 from mtgauge.core.segments import Result, result_values
 from mtgauge.formats.duplicates import repeats
+from mtgauge.formats.inputs import Input
+from mtgauge.formats.job import is_folder, job_of, places_in
 from mtgauge.formats.records import result_columns
 from mtgauge.formats.registry import TABLES
-from mtgauge.formats.write import output_for, write_annotated, write_lines, write_rows
+from mtgauge.formats.write import (
+    output_for,
+    output_format,
+    write_annotated,
+    write_lines,
+    write_rows,
+)
 from mtgauge.scoring.options import EVERYTHING, Keep
 from mtgauge.scoring.results import Results, Stream
+from mtgauge.scoring.words import FORMAT as REPORT
+
+FOLDER = "a folder"
+"""The form in which each of a job's files is written back as what it is."""
 
 
 def write_results(
@@ -26,19 +42,17 @@ def write_results(
     if form == "lines":
         write_lines((r.segment for r, kept in _judged(results, keep) if kept), segments, path)
         return
+    if form == FOLDER:
+        check_filter(keep, form)
+        _write_files(results, path or "")
+        return
     if keep.is_filter:
         output = Output(path, segments.files)
     else:
         output, form = output_for(segments, path, form)
     check_filter(keep, form)
     if form in TABLES:
-        rows = (
-            (r.segment.fields, result_values(r)) if kept else None
-            for r, kept in _judged(results, keep)
-        )
-        added = result_columns(results.metrics, bool(results.statement))
-        numbers = [metric.name for metric in results.metrics]
-        write_rows(rows, segments, added, output, form, numbers, keep.is_filter)
+        _write_table(_judged(results, keep), segments, results, output, form, keep.is_filter)
     elif form == "html":
         from mtgauge.report.review import review_page
 
@@ -67,6 +81,81 @@ def _judged(results: Stream | Results, keep: Keep) -> Iterator[tuple[Result, boo
         pairs = zip(results, repeats(result.segment for result in results), strict=True)
         return ((result, keep(result) and not repeated) for result, repeated in pairs)
     return ((result, keep(result)) for result in results)
+
+
+def _write_table(
+    results: Iterable[tuple[Result, bool]],
+    segments: Input,
+    run: Stream | Results,
+    output: Output,
+    form: str,
+    filtered: bool = False,
+) -> None:
+    rows = ((r.segment.fields, result_values(r)) if kept else None for r, kept in results)
+    added = result_columns(run.metrics, bool(run.statement))
+    numbers = [metric.name for metric in run.metrics]
+    write_rows(rows, segments, added, output, form, numbers, filtered)
+
+
+def form_for(segments: Input, path: PathLike | None, asked: str | None) -> str:
+    """Do as `output_format`, but tell a folder that is to take a job's files."""
+    if not (job_of(segments) and is_folder(path)):
+        return output_format(path, asked)
+    if asked:
+        raise InputError(
+            f"The folder {path} takes each file in its own format. Leave out {option('format')}."
+        )
+    return FOLDER
+
+
+def _write_files(results: Stream | Results, folder: PathLike) -> None:
+    """Write each of a job's files into the folder, with its results."""
+    job, left = job_of(results.segments), iter(results)
+    assert job is not None
+    ours = {file for part in job.parts for file in part.files}
+    others = [file for file in results.segments.files if file not in ours]
+    if lacking := [part.name for part in job.parts if not part.format]:
+        raise InputError(f"{lacking[0]} cannot be written again. Name a table or a page.")
+    places = places_in(folder, job, [part.name for part in job.parts])
+    for part, place in zip(job.parts, places, strict=True):
+        assert part.format is not None
+        # A record goes back without the job's column of paths.
+        plain = (
+            result.replace(segment=replace(result.segment, fields=_without_first(result)))
+            for result in islice(left, len(part))
+        )
+        output, form = output_for(part.with_files(*others), place, part.format.name)
+        if form in TABLES:
+            _write_table(zip(plain, repeat(True)), part, results, output, form)
+        else:
+            write_annotated(plain, part, output, form)
+    next(left, None)  # The run may have something to say at its end.
+
+
+def _without_first(result: Result) -> dict[str, Any]:
+    return dict(islice(result.segment.fields.items(), 1, None))
+
+
+class ReportFile:
+    """Where the report on a run's words goes: a page for .html, and otherwise JSON."""
+
+    def __init__(self, path: PathLike, segments: Input, output: PathLike | None = None) -> None:
+        """`output` is where the run's results go. It may be the input, which then changes."""
+        if suffix_of(path) not in (".json", ".html"):
+            raise InputError(f"The report {path} must end in .json or .html.")
+        if output is not None and Path(path).resolve() == Path(output).resolve():
+            raise InputError(
+                f"Name different files with {option('output')} and {option('report')}."
+            )
+        Output(path, segments.files)
+        self._path, self._name = path, segments.name
+
+    def write(self, report: dict[str, Any]) -> None:
+        from mtgauge.report.review import report_page
+
+        is_page = suffix_of(self._path) == ".html"
+        with Output(self._path).text() as out:
+            out.write(report_page(report, self._name) if is_page else REPORT.dumps(report))
 
 
 def check_filter(keep: Keep, form: str) -> None:

@@ -1,33 +1,34 @@
-"""The page on which a person reviews scored segments, worst first."""
+"""The pages on which a person judges and corrects segments: scored ones, or a blind sample."""
 
+import hashlib
 import heapq
 import logging
 import math
 import re
-from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, repeat
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from mtgauge.core.segments import Metric, Result, Segment
+from mtgauge.core.languages import Pair
+from mtgauge.core.segments import Result, Segment
 from mtgauge.formats.bilingual.content import SPACES, WHITE, Code, UnitSegment
+from mtgauge.formats.job import parts_of
 from mtgauge.formats.tables import plain
+from mtgauge.formats.verdicts import COLUMNS, ID_COLUMN, MARK, Entry, Ids, note_of, spelled
 from mtgauge.report.page import render, right_to_left
 from mtgauge.scoring.results import Results, Stream
+from mtgauge.scoring.words import WordCounts
 
 MOST_ROWS = 50_000
 BINS = 20
 VISIBLE = re.compile(f"[^{WHITE}]")
-LABEL = re.compile(
-    r"(seg|segment|string|unit|resource|message|text|) ?(id|key)"
-    r"|context|msgctxt|resname|form|system"
-)
+LABEL = re.compile(f"{ID_COLUMN.pattern}|context|msgctxt|resname|form|system")
 """The columns that name a segment, as `plain` spells them."""
 log = logging.getLogger(__name__)
 
@@ -35,19 +36,19 @@ log = logging.getLogger(__name__)
 def review_page(results: Stream | Results, warnings: Sequence[str] = ()) -> str:
     """The figures count every segment, but only the worst `MOST_ROWS` are listed."""
     segments, metric = results.segments, results.metrics[0]
-    scores: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
     sign = 1 if metric.higher_is_better else -1
+    counts, page = WordCounts(segments, metric), _Page(blind=False)
+    files = chain.from_iterable(repeat((p.name, Ids(p)), len(p)) for p in parts_of(segments))
 
-    def ranked() -> Iterator[tuple[tuple[bool, bool, float, int], Result]]:
-        for number, result in enumerate(results, 1):
-            if result.score is not None:
-                scores[result.status].append(result.score)
+    def ranked() -> Iterator[tuple[tuple[bool, bool, float, int], Entry, Result]]:
+        for number, result in enumerate(counts.watch(results), 1):
+            file, ids = next(files)
+            page.identify(entry := Entry(file, ids.next(result.segment), result.segment))
             value = -math.inf if result.score is None else sign * result.score
-            yield (result.left_alone, result.decision == "accept", value, number), result
+            yield (result.left_alone, result.decision == "accept", value, number), entry, result
 
-    labels = [column for column in segments.columns if LABEL.fullmatch(plain(column))]
     worst = heapq.nsmallest(MOST_ROWS, ranked())
-    rows = [_row(key[-1], result, segments.name, labels) for key, result in worst]
+    rows = [page.row(key[-1], entry, result) for key, entry, result in worst]
     if (count := len(segments)) > MOST_ROWS:
         log.warning(
             "The page lists the worst %s of %s segments. A .tsv or .jsonl file holds them all.",
@@ -55,52 +56,115 @@ def review_page(results: Stream | Results, warnings: Sequence[str] = ()) -> str:
         )
     return render(
         "review.html",
-        data={
-            "rows": rows,
-            "higherIsBetter": sign > 0,
-            "rightToLeft": right_to_left({result.segment.pair for _, result in worst}),
-        },
+        data=page.data(rows) | {"higherIsBetter": sign > 0},
         warnings=warnings,
-        name=PurePath(segments.name).name,
+        name=_title(segments.name),
         metric=metric,
         totals=results.totals,
-        histogram=_histogram(scores, metric),
+        histogram=_histogram(counts, results.totals.segments),
+        report=counts.report(results.signatures, results.statement),
         signatures=results.signatures,
         statement=results.statement,
     )
 
 
-def _histogram(scores: Mapping[str, Sequence[float]], metric: Metric) -> dict[str, Any] | None:
-    """Count each status's scores over the metric's usual range, unless they do not suit it."""
-    if not scores:
+def sample_page(entries: Sequence[Entry], name: str) -> str:
+    """The page holds no score and no flag, not even in its data, so that none can sway a judge."""
+    page = _Page(blind=True)
+    for entry in entries:
+        page.identify(entry)
+    rows = [page.row(number, entry) for number, entry in enumerate(entries, 1)]
+    data = page.data(rows) | {"higherIsBetter": True}
+    return render("sample.html", data=data, warnings=(), name=_title(name))
+
+
+def report_page(report: dict[str, Any], name: str) -> str:
+    """The page holds the figures of `WordCounts.report`, and none of the text."""
+    return render("report.html", data={}, warnings=(), report=report, name=_title(name))
+
+
+def _title(name: str) -> str:
+    return PurePath(name).name or name
+
+
+def _histogram(counts: WordCounts, statuses: Iterable[str]) -> dict[str, Any] | None:
+    """Count each status's scores."""
+    if not (every := counts.scores()).size:
         return None
-    every = np.concatenate(list(scores.values()))
-    usual = every.min() >= 0 and metric.top / 10 < every.max() <= metric.top
-    edges = np.histogram_bin_edges(every, BINS, (0, metric.top) if usual else None)
+    edges = counts.edges(BINS)
     return {
         "edges": edges.tolist(),
-        "counts": {name: np.histogram(scores[name], edges)[0].tolist() for name in sorted(scores)},
-        "tallest": int(np.histogram(every, edges)[0].max()),
+        "counts": {s: np.histogram(counts.scores(s), edges)[0].tolist() for s in sorted(statuses)},
+        "tallest": max(1, int(np.histogram(every, edges)[0].max())),
         "mean": every.mean(),
     }
 
 
-def _row(number: int, result: Result, name: str, labels: Sequence[str]) -> dict[str, Any]:
-    """`name` is the input's, and `labels` are its columns that tell a segment from the others."""
-    segment, scores = result.segment, result.scores
-    source, translation = shown_sides(segment)
+class _Page:
+    """Gathers the data of a page's script. A `blind` page is that of a random sample."""
+
+    def __init__(self, blind: bool) -> None:
+        self._blind = blind
+        self._job = hashlib.sha256(str(blind).encode())
+        self._files: dict[str, int] = {}
+        self._pairs: set[Pair | None] = set()
+
+    def identify(self, entry: Entry) -> None:
+        """Add a segment, in the input's order, to the name under which a browser keeps verdicts.
+
+        Scores are no part of that name, so the same job keeps its verdicts if it is scored again.
+        """
+        segment = entry.segment
+        texts = entry.file, entry.id, str(segment.pair), *spelled(segment)[:2]
+        self._job.update(ascii(texts).encode())
+
+    def row(self, number: int, entry: Entry, result: Result | None = None) -> dict[str, Any]:
+        segment, cells = entry.segment, entry.row(self._blind)
+        source, translation = shown_sides(segment)
+        labels = [column for column in segment.fields if LABEL.fullmatch(plain(column))]
+        # A system's name would sway a judge as a score does.
+        systems = [column for column in labels if plain(column) == "system"]
+        labels = [column for column in labels if not (self._blind and column in systems)]
+        texts = cells["source"], cells["translation"]
+        self._pairs.add(segment.pair)
+        row = {
+            "number": number,
+            "file": self._files.setdefault(cells["file"], len(self._files)),
+            **{name: cells[name] for name in ("id", "lp", "context")},
+            "facts": cells[MARK],
+            "names": [text for key in labels if (text := _label(segment, key))],
+            "place": segment.place.removeprefix(f"{entry.file} "),
+            "system": "" if self._blind or not systems else _label(segment, systems[0]),
+            "note": note_of(segment),
+            "before": entry.before,
+            "after": entry.after,
+            "source": source.text,
+            "sourceCodes": source.codes,
+            "translation": translation.text,
+            "translationCodes": translation.codes,
+            "spelled": texts if texts != (source.text, translation.text) else None,
+            "tags": spelled(segment).tags,
+            "references": segment.references,
+            "pair": segment.pair,
+            **(_findings(result, translation) if result else {}),
+        }
+        return {key: value for key, value in row.items() if value}
+
+    def data(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
+        return {
+            "job": self._job.hexdigest()[:32],
+            "blind": self._blind,
+            "columns": COLUMNS,
+            "files": list(self._files),
+            "rightToLeft": right_to_left(self._pairs),
+            "rows": rows,
+        }
+
+
+def _findings(result: Result, translation: "Shown") -> dict[str, Any]:
+    scores = result.scores
     spans = [span for score in scores.values() for span in score.spans]
-    row = {
-        "number": number,
-        "names": [text for key in labels if (text := _label(segment, key))],
-        "place": segment.place.removeprefix(f"{name} "),
-        "system": next((_label(segment, key) for key in labels if plain(key) == "system"), ""),
-        "source": source.text,
-        "sourceCodes": source.codes,
-        "translation": translation.text,
-        "translationCodes": translation.codes,
-        "references": segment.references,
-        "pair": segment.pair,
+    return {
         "scores": [(name, score.value) for name, score in scores.items()],
         "spans": [(*translation.locate(s.start, s.end), s.severity, s.category) for s in spans],
         "flags": [(flag.name, flag.detail, flag.severity) for flag in result.flags],
@@ -109,7 +173,6 @@ def _row(number: int, result: Result, name: str, labels: Sequence[str]) -> dict[
         # Failed checks and missing scores are shown with their own, fuller words.
         "reason": None if result.errors or result.score is None else result.reason,
     }
-    return {key: value for key, value in row.items() if value}
 
 
 def _label(segment: Segment, column: str) -> str:

@@ -13,6 +13,7 @@ from mtgauge.formats.systems import system_column
 from mtgauge.formats.tables import cell_text
 from mtgauge.scoring.options import EVERYTHING, Keep
 from mtgauge.scoring.protocol import Scorer
+from mtgauge.scoring.words import WordCounts
 
 BINS = 10
 MOST_SYSTEMS = 200
@@ -200,6 +201,14 @@ class Results(Listing[Result]):
     def tally(self) -> Totals:
         """The totals of triage's decisions, such as `words_saved`."""
         return self.totals
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The segments and words by score band, decision, file and language pair."""
+        counts = WordCounts(self.segments, self.metrics[0])
+        for result in self:
+            counts.count(result)
+        return counts.report(self.signatures, self.statement)
 
     @property
     def systems(self) -> dict[str, Totals]:

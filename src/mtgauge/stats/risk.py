@@ -14,7 +14,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr
+from scipy.special import bdtr, ndtri
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -63,6 +63,16 @@ def _proved(scores: Floats, bad: Flags, risk: float, confidence: float) -> set[f
 def least_sample(risk: float, confidence: float) -> int:
     """How many segments it takes to prove `risk` when none of them is bad."""
     return math.ceil(math.log(1 - confidence) / math.log(1 - risk)) + 1
+
+
+def usual_sample(risk: float, confidence: float) -> int:
+    """How many segments it takes to prove `risk` for the better-scored half in about four samples
+    of five, when that half is bad at half that rate. It is rounded to two digits."""
+    # The normal approximation of a one-sided test, at the level that the walks have at that depth.
+    level = (1 - confidence) * sum(share for depth, share in STARTS if depth <= 0.5)
+    spread, truth = (math.sqrt(rate * (1 - rate)) for rate in (risk, risk / 2))
+    half = ((ndtri(1 - level) * spread + ndtri(0.8) * truth) / (risk / 2)) ** 2
+    return max(int(float(f"{2 * half:.2g}")), 2 * least_sample(risk, confidence))
 
 
 @lru_cache(maxsize=256)

@@ -4,17 +4,18 @@ import logging
 import math
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Segment
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.ratings import Numbers, numbers
+from mtgauge.formats.verdicts import is_verdicts, names_column, read_verdicts, without_tags
 from mtgauge.models.gauge.rendering import renderings
 from mtgauge.scoring.judge.examples import is_on_scale
 from mtgauge.scoring.judge.prompts import Prompts, Question
@@ -46,17 +47,38 @@ class JudgeExample(NamedTuple):
 
 
 def rated_segments(
-    inputs: Sequence[Input], human: Numbers, lower_is_better: bool
+    inputs: Sequence[Input], human: Numbers | None, lower_is_better: bool
 ) -> list[RatedSegment]:
     """Return the segments of the inputs that have a human score."""
     if any(not one.roles >= {"source", "translation"} for one in inputs):
         raise InputError("Training needs a source and a translation for each segment.")
     return [
-        RatedSegment(segment, -value if lower_is_better else value, str(segment.pair or one.name))
+        RatedSegment(segment, value, str(segment.pair or one.name))
         for one in inputs
-        for segment, value in zip(one, numbers(one, human).tolist(), strict=True)
+        for segment, value in _rated(one, human, lower_is_better)
         if not math.isnan(value) and not segment.skipped
     ]
+
+
+def _rated(
+    segments: Input, human: Numbers | None, lower_is_better: bool
+) -> Iterator[tuple[Segment, float]]:
+    """Verdicts give 1 for good and 0 for bad. A bad segment's edit is one more that is good."""
+    if not (is_verdicts(segments) and (human is None or names_column(human, "verdict"))):
+        if human is None:
+            raise InputError(
+                f"{segments.name} is not a table of verdicts, so name its scores with "
+                f"{option('human')}."
+            )
+        values = numbers(segments, human)
+        yield from zip(segments, (-values if lower_is_better else values).tolist(), strict=True)
+        return
+    for segment, row in zip(segments, read_verdicts(segments), strict=True):
+        if row.verdict:
+            yield segment, float(row.verdict == "good")
+        if row.verdict == "bad" and row.edit:
+            edit = without_tags(row.edit, row, segment)
+            yield Segment(segment.source, edit, pair=segment.pair, place=segment.place), 1.0
 
 
 def split(

@@ -59,7 +59,7 @@ class TrainingRun:
     def __init__(
         self,
         inputs: Sequence[Input],
-        human: Numbers,
+        human: Numbers | None,
         output: PathLike,
         start: PathLike,
         options: TrainOptions,

@@ -24,7 +24,17 @@ from mtgauge.formats.ratings import column_or_file, numbers
 from mtgauge.formats.read import read_input
 from mtgauge.formats.registry import is_localisation
 from mtgauge.formats.tables import MISSING, NUMBER, cell_text
-from mtgauge.formats.verdicts import BAD, GOOD, UNDECIDED
+from mtgauge.formats.verdicts import (
+    BAD,
+    GOOD,
+    MARK,
+    UNDECIDED,
+    facts_of,
+    is_verdicts,
+    names_column,
+    read_verdicts,
+    without_tags,
+)
 from mtgauge.scoring.lexical.ter import MAX_WORDS, count_edits
 from mtgauge.stats.risk import Floats
 from mtgauge.triaging.options import BoundOptions
@@ -111,11 +121,14 @@ def judgements(
     segments: Input, human: Cells | None, post_edits: Cells | None, bound: BoundOptions
 ) -> tuple[Floats, str]:
     """Return 1 for bad, 0 for good and NaN for no judgement; and what bad means, in words."""
+    if is_verdicts(segments):
+        human, post_edits = _from_verdicts(segments, human, post_edits, bound)
     if post_edits is not None and human is None:
         verdicts, meaning = _by_edits(segments, post_edits, bound)
     elif human is None or post_edits is not None:
         raise InputError(
-            f"Give either {option('human')}, with scores or labels, or {option('post_edits')}."
+            f"Give either {option('human')}, with scores or labels, or {option('post_edits')}. "
+            "Only the verdicts that a review page saves, or a sample's workbook, need neither."
         )
     elif bound.bad_below is None and bound.bad_above is None:
         verdicts, meaning = _by_label(_cells(segments, human, "human"), bound.bad_label)
@@ -124,6 +137,40 @@ def judgements(
     if lacking := int(np.isnan(verdicts).sum()):
         log.info("%d of %d segments have no judgement and are left out.", lacking, len(verdicts))
     return verdicts, meaning
+
+
+def _from_verdicts(
+    segments: Input, human: Cells | None, post_edits: Cells | None, bound: BoundOptions
+) -> tuple[Cells | None, Cells | None]:
+    """Return the labels or post-edits of a table of verdicts, unless others are named."""
+    by_edits = human is None and names_column(post_edits, "edit")
+    by_labels = post_edits is None and (human is None or names_column(human, "verdict"))
+    if bound.bad_label or bound.bad_below is not None or not (by_edits or by_labels):
+        return ("verdict" if by_labels else human), post_edits
+    rows = list(zip(read_verdicts(segments), segments, strict=True))
+    if not (judged := {row.pair for row, _ in rows if row.verdict}):
+        raise InputError(f"{segments.name} has no verdict yet. Mark its segments good or bad.")
+    passed_over = sum(
+        not (row.verdict or segment.skipped or facts_of(segment).get("sample"))
+        for row, segment in rows
+        if row.pair in judged and MARK in segment.fields
+    )
+    if passed_over:
+        log.warning(
+            "These verdicts are from a page that showed the scores, and %s of its segments have "
+            "none. That is no random sample, so the bound may not hold. mtgauge sample draws one.",
+            f"{passed_over:,}",
+        )
+    if by_labels:
+        return [row.verdict for row, _ in rows], None
+    if unedited := [row for row, _ in rows if row.verdict == "bad" and not row.edit]:
+        raise InputError(
+            f"{unedited[0].place} is bad but has no edit ({len(unedited):,} in all), so the edit "
+            f"rates would be too low. Leave out {option('post_edits')} to go by the verdicts."
+        )
+    kept = (segment.translation if row.verdict else "" for row, segment in rows)
+    edits = (without_tags(row.edit, row, segment) for row, segment in rows)
+    return None, [edit or text for edit, text in zip(edits, kept, strict=True)]
 
 
 def _by_number(values: Floats, name: str, bound: BoundOptions) -> tuple[Floats, str]:

@@ -1,11 +1,13 @@
-"""The options of `calibrate`. This module loads nothing heavy."""
+"""The options of `calibrate` and `sample`. This module loads nothing heavy."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.options import make_lists
+from mtgauge.core.options import check_ranges, make_lists
+
+MOST_DRAWN = 50_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,3 +48,17 @@ class BoundOptions:
             raise InputError(
                 f"{option('confidence')} must be at least 0.5, not {self.confidence:g}."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleOptions:
+    n: int = 300
+    """How many segments to draw for each language pair."""
+    risk: float = BoundOptions.risk
+    """The risk that the sample is to prove. It changes only the advice on the sample's size."""
+    confidence: float = BoundOptions.confidence
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_ranges(self, {"n": (1, MOST_DRAWN)})
+        BoundOptions(risk=self.risk, confidence=self.confidence)

@@ -117,6 +117,8 @@ def renewal(policy: Policy, options: MetricOptions, checks: CheckOptions, path: 
 
 
 def judgement_arguments(human: object, post_edits: object) -> list[str]:
+    if human is None and post_edits is None:  # A table of verdicts needs neither.
+        return []
     flag, given = ("--post-edit", post_edits) if human is None else ("--human", human)
     return [flag, str(given) if isinstance(given, str | os.PathLike) else COLUMN]
 

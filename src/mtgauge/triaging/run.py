@@ -4,7 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mtgauge.checks.options import CheckOptions
@@ -14,12 +14,14 @@ from mtgauge.core.languages import Pair, agree, same_language
 from mtgauge.core.options import check_keywords, take
 from mtgauge.core.segments import Progress, Result, Score, Segment, chunked
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.job import Job, job_of, joined
 from mtgauge.scoring.custom import PREFIX, MetricLike
 from mtgauge.scoring.evaluator import Evaluator
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.scoring.results import Stream
+from mtgauge.triaging import default
 from mtgauge.triaging.policy import Band, Policy, Rule, Scale
 from mtgauge.triaging.renewal import misfit, options_to_change, renewal
 from mtgauge.triaging.stages import Stages, acceptable_score
@@ -31,8 +33,8 @@ log = logging.getLogger(__name__)
 class Triage:
     """A policy or a plain threshold with its metrics, loaded once and run on any number of inputs.
 
-    It takes the options of `mtgauge.triage`. Those of the metrics and the checks are given as the
-    two dataclasses, or as their keywords.
+    With neither, it goes by the default threshold. It takes the options of `mtgauge.triage`.
+    Those of the metrics and the checks are given as the two dataclasses, or as their keywords.
     """
 
     def __init__(
@@ -48,7 +50,7 @@ class Triage:
         **options: Any,
     ) -> None:
         check_keywords(Triage, options, MetricOptions, CheckOptions)
-        if (policy is None) == (threshold is None):
+        if policy is not None and threshold is not None:
             raise InputError(
                 f"Give either {option('policy')}, which calibrate makes, "
                 f"or a plain {option('threshold')}."
@@ -73,18 +75,41 @@ class Triage:
         self.stages = Stages(
             metric, column, cascade, scoring, checks or take(CheckOptions, options)
         )
+        self._is_default = policy is None and threshold is None
+        if self._is_default:
+            name = self.stages.evaluator.metrics[0].name
+            if column or name != default.METRIC:
+                raise InputError(
+                    f"Only {default.METRIC} has a default threshold. For {name}, give either "
+                    f"{option('policy')}, which calibrate makes, or a plain {option('threshold')}."
+                )
+            self._threshold = default.THRESHOLD
 
     @property
     def statement(self) -> str:
         """What can be said of the accepted segments."""
         if self.policy:
             return self.policy.terms.statement
+        if self._is_default:
+            return default.statement()
         return f"The threshold {self._threshold:g} is uncalibrated, and gives no bound on errors."
 
     def stream(self, segments: Input, progress: Progress | None = None) -> Stream:
         """Return the results with their decisions. An input that the policy does not fit fails."""
         self.stages.check(segments)
-        assumed, rules = self._rules(segments)
+        if job := job_of(segments):
+            # A file that names no pair is judged by its own text, whatever the others are in.
+            parts, rules, assumed = [], {}, None
+            for part in job.parts:
+                try:
+                    pair, part_rules = self._rules(part)
+                except InputError as error:
+                    raise InputError(f"{part.name}: {error}") from error
+                parts.append(part.assuming(pair))
+                rules |= part_rules
+            segments = replace(joined(segments.name, Job(parts, job.root)), files=segments.files)
+        else:
+            assumed, rules = self._rules(segments)
         evaluator = self.stages.evaluator
         segments, scorers = evaluator.prepare(segments.with_files(self._path), assumed)
         results = evaluator.results(segments, scorers[:1], assumed, progress)

@@ -344,7 +344,7 @@ class Tagged:
         return {name: code.label or code.text for name, (code, *_) in self._codes.items()}
 
     def spell(self, translation: Content) -> str:
-        """Give a translation's codes the source's tags. One that the source lacks gets a new tag."""
+        """Give a translation's codes the source's tags. Any that it lacks get new ones."""
         parts = translation.parts
         codes = {at: part for at, part in enumerate(parts) if isinstance(part, Code)}
         names: dict[int, str] = {}
