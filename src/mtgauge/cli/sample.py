@@ -42,6 +42,6 @@ def sample(
         name = pair or "Unnamed languages"
         note(f"{name}: drew {count:,} of {drawn.available[pair]:,} segments.", "bold")
     note(drawn.advice, "none")
-    judged = output if output.lower().endswith(".xlsx") else "verdicts.tsv"
+    judged = output if output.lower().endswith(".xlsx") else "sample-verdicts.tsv"
     note(f"Once it is judged, run: mtgauge calibrate {judged} --risk {risk:g} -o policy.json")
     return 0

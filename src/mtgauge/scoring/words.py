@@ -48,7 +48,9 @@ class WordCounts:
     def scores(self, status: str | None = None) -> NDArray[np.float64]:
         """Return the scores that are not missing, of all segments or of those with a status."""
         groups = (group for key, group in self._groups.items() if status in (None, key[2]))
-        every = np.concatenate([np.empty(0), *(np.asarray(scores) for scores, _ in groups)])
+        every: NDArray[np.float64] = np.concatenate(
+            [np.empty(0), *(np.asarray(scores) for scores, _ in groups)]
+        )
         return every[~np.isnan(every)]
 
     def edges(self, bins: int) -> NDArray[np.float64]:

@@ -97,17 +97,9 @@ class Triage:
     def stream(self, segments: Input, progress: Progress | None = None) -> Stream:
         """Return the results with their decisions. An input that the policy does not fit fails."""
         self.stages.check(segments)
+        assumed = None
         if job := job_of(segments):
-            # A file that names no pair is judged by its own text, whatever the others are in.
-            parts, rules, assumed = [], {}, None
-            for part in job.parts:
-                try:
-                    pair, part_rules = self._rules(part)
-                except InputError as error:
-                    raise InputError(f"{part.name}: {error}") from error
-                parts.append(part.assuming(pair))
-                rules |= part_rules
-            segments = replace(joined(segments.name, Job(parts, job.root)), files=segments.files)
+            segments, rules = self._job_rules(segments, job)
         else:
             assumed, rules = self._rules(segments)
         evaluator = self.stages.evaluator
@@ -118,6 +110,18 @@ class Triage:
         cascade = Cascade(scorers[1], scales[1], self._budget) if scorers[1:] else None
         decided = decide(results, rules, scales[0], cascade)
         return Stream(decided, segments, scorers, statement=self.statement)
+
+    def _job_rules(self, segments: Input, job: Job) -> tuple[Input, dict[Pair | None, Rule]]:
+        """Give each file that names no pair that of its own text, and return each pair's rule."""
+        parts, rules = [], dict[Pair | None, Rule]()
+        for part in job.parts:
+            try:
+                assumed, part_rules = self._rules(part)
+            except InputError as error:
+                raise InputError(f"{part.name}: {error}") from error
+            parts.append(part.assuming(assumed))
+            rules |= part_rules
+        return replace(joined(segments.name, Job(parts, job.root)), files=segments.files), rules
 
     def _rules(self, segments: Input) -> tuple[Pair | None, dict[Pair | None, Rule]]:
         """Return the pair to assume where none is named, and the rule for each pair."""

@@ -349,7 +349,8 @@ class Tagged:
         codes = {at: part for at, part in enumerate(parts) if isinstance(part, Code)}
         names: dict[int, str] = {}
         for key in SAME_CODE:
-            taken, free = set() if self._plural else set(names.values()), defaultdict(deque[str])
+            taken = set() if self._plural else set(names.values())
+            free: dict[Hashable, deque[str]] = defaultdict(deque)
             for name in (name for name in self._codes if name not in taken):
                 for code in self._codes[name]:
                     free[key(code)].append(name)

@@ -94,11 +94,11 @@ function verdictsFile(rows) {
 }
 
 function saveVerdicts() {
-  const text = verdictsFile(data.rows);
+  const text = verdictsFile(data.rows), download = data.blind ? "sample-verdicts.tsv" : "verdicts.tsv";
   if (framed) parent.postMessage({ verdicts: text }, "*");
   else {
     const href = URL.createObjectURL(new Blob([text], { type: "text/tab-separated-values" }));
-    Object.assign(element("a"), { href, download: "verdicts.tsv" }).click();
+    Object.assign(element("a"), { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
   atRisk = false;
