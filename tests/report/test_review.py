@@ -34,6 +34,7 @@ def save(results, segments, metric, path):
 @pytest.fixture
 def shown(open_page, tmp_path):
     def show(results, metric=GAUGE):
+        results = list(results)
         save(results, as_input([""] * len(results)), metric, tmp_path / "review.html")
         return open_page(tmp_path / "review.html")
 

@@ -144,7 +144,7 @@ def test_a_policy_that_windows_saved_again_still_loads(cli, job, policy, tmp_pat
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((), "either --policy"),
+        (("-m", "chrf"), "Only gauge has a default threshold"),
         (("--threshold", "nan"), "must be a number"),
         (("--threshold", 5, "--cascade", "judge"), "calibrated with --cascade"),
         (("--policy", "absent.json"), "does not exist"),

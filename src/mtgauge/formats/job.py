@@ -1,14 +1,20 @@
 """A job: many files, named one by one or found in folders, that are read as one input."""
 
+import logging
 import os
+import shutil
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.files import PathLike, suffix_of
+from mtgauge.core.files import Output, PathLike, suffix_of
+from mtgauge.core.languages import agree
 from mtgauge.core.segments import Role, Segment
 from mtgauge.core.tabular import unique
+from mtgauge.formats.bilingual.units import NoSegments
 from mtgauge.formats.inputs import (
     NO_FILES,
     USUAL_READING,
@@ -19,8 +25,15 @@ from mtgauge.formats.inputs import (
     Survey,
     Surveyed,
 )
+from mtgauge.formats.layouts import Catalogue, Finder
 from mtgauge.formats.read import parquet_folder, read_input
-from mtgauge.formats.registry import BY_SUFFIX
+from mtgauge.formats.registry import BY_SUFFIX, is_localisation, is_monolingual
+from mtgauge.formats.text import InputFile
+
+HIDDEN = (".", "~$", "node_modules")
+"""How the names begin that are no part of a job. The second is that of Excel's lock files."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,11 +65,22 @@ def read_job(
             f"Standard input, {option('source')}, {option('translation')} and "
             f"{option('reference')} cannot go with a folder or with several files."
         )
-    listed: dict[Path, Path] = {}
+    finder = Finder((), options.languages.source if options.languages else "en")
+    listed: dict[Path, _File] = {}
     for path in map(Path, paths):
-        for file in _files_in(path, output) if path in folders else [path]:
-            listed.setdefault(file.resolve(), file)
-    parts = [read_input(file, files, options, needs, columns) for file in listed.values()]
+        is_named = path not in folders
+        for file in (
+            [_named(path, finder)] if is_named else _files_in(path, finder, options, output)
+        ):
+            listed.setdefault(file.path.resolve(), file)
+    parts = []
+    for file in listed.values():
+        paired = Files(source=file.source, translation=[file.path]) if file.source else NO_FILES
+        with suppress(NoSegments):  # Such as Android's colours, or a catalogue with only a header.
+            path_alone = None if file.source else file.path
+            parts.append(read_input(path_alone, paired, options, needs, columns))
+    if not parts:
+        raise InputError(f"There are no segments in {', '.join(map(str, paths))}.")
     places = [_absolute(p) if p in folders else _absolute(p).parent for p in map(Path, paths)]
     name = str(paths[0]) if len(paths) == 1 else f"{len(parts):,} files"
     return joined(name, Job(parts, Path(os.path.commonpath(places))))
@@ -67,23 +91,56 @@ def _absolute(path: PathLike) -> Path:
     return Path(os.path.normpath(Path(path).absolute()))
 
 
-def _files_in(folder: Path, output: PathLike | None) -> list[Path]:
-    left_out = _absolute(output) if output else None
-    by_kind: dict[str, list[Path]] = {"localisation": [], "table": []}
+class _File(NamedTuple):
+    path: Path
+    source: Path | None = None
+    """The source language's file, where this one holds only translations."""
+
+
+def _named(path: Path, finder: Finder) -> _File:
+    absolute = _absolute(path).as_posix()
+    catalogues = (one for one in finder.catalogues([absolute]) if one.path == absolute)
+    return _paired(path, next(catalogues, Catalogue(absolute))) if path.is_file() else _File(path)
+
+
+def _paired(path: Path, catalogue: Catalogue) -> _File:
+    if not (catalogue.source and is_monolingual(InputFile(path))):
+        return _File(path)
+    source = Path(catalogue.source)
+    return _File(path, source if path.is_absolute() else Path(os.path.relpath(source)))
+
+
+def _files_in(
+    folder: Path, finder: Finder, options: ReadOptions, output: PathLike | None
+) -> list[_File]:
+    """List a folder's translations. A named pair leaves out those whose paths tell another."""
+    left_out, paths = _absolute(output) if output else None, {}
     for parent, children, names in os.walk(folder):
-        for listed in (children, names):  # Excel's lock files begin with ~$.
-            shown = (name for name in sorted(listed) if not name.startswith((".", "~$")))
+        for listed in (children, names):
+            shown = (name for name in sorted(listed) if not name.startswith(HIDDEN))
             listed[:] = [name for name in shown if _absolute(Path(parent, name)) != left_out]
-        for name in names:
-            if (
-                (row := BY_SUFFIX.get(suffix_of(name)))
-                and suffix_of(name) != ".pot"
-                and not row.monolingual
-            ):
-                by_kind[row.kind].append(Path(parent, name))
-    if not (files := by_kind["localisation"] or by_kind["table"]):
-        raise InputError(f"{folder} holds no localisation file and no table.")
-    return files
+        paths |= {_absolute(path).as_posix(): path for path in (Path(parent, n) for n in names)}
+    catalogues = {one.path: one for one in finder.catalogues(paths)}
+    pair, files, tables = options.languages, [], []
+    for absolute, path in paths.items():
+        row, catalogue = BY_SUFFIX.get(suffix_of(path)), catalogues.get(absolute)
+        if row and row.kind == "table":
+            tables.append(_File(path))
+        elif catalogue:
+            is_other = pair and catalogue.language and not agree(catalogue.language, pair.target)
+            if not is_other and is_localisation(InputFile(path)):
+                files.append(_paired(path, catalogue))
+        elif row and not row.monolingual and suffix_of(path) != ".pot":
+            files.append(_File(path))
+    for path_name in finder.sourceless.values():
+        log.warning(
+            "%s and its other languages are left out, since none is the source. Name that with %s.",
+            *(paths.get(path_name, path_name), option("pair")),
+        )
+    finder.sourceless.clear()
+    if not (files or tables):
+        raise InputError(f"{folder} holds no translations: no localisation file, and no table.")
+    return files or tables
 
 
 def joined(name: str, job: Job) -> Input:
@@ -140,3 +197,18 @@ def places_in(folder: PathLike, job: Job, files: Sequence[PathLike]) -> list[Pat
     for place in places:
         place.parent.mkdir(parents=True, exist_ok=True)
     return places
+
+
+def copy_sources(folder: PathLike, job: Job) -> None:
+    """Put the job's files in the source language into `folder`, which then is a whole job too."""
+    translations = {_absolute(part.name) for part in job.parts}
+    files = {_absolute(file) for part in job.parts if part.with_target for file in part.files}
+    sources = sorted(file for file in files - translations if file.is_relative_to(job.root))
+    for source, place in zip(sources, places_in(folder, job, sources), strict=True):
+        copy(source, place)
+
+
+def copy(file: PathLike, place: Path) -> None:
+    if place.resolve() != Path(file).resolve():
+        with Output(place).binary() as binary, InputFile(file).open() as unpacked:
+            shutil.copyfileobj(unpacked, binary)

@@ -150,7 +150,11 @@ class Entry(NamedTuple):
         if (source, translation) != (segment.source, segment.translation):
             facts["scored"] = segment.source, segment.translation
         about = [cell_text(segment.fields.get("context")), note_of(segment)]
-        about += [f"{tag} is {label}" for tag, label in tags.items() if not tag.startswith("</")]
+        # A code of which the file tells nothing has a label such as `<g 1>`.
+        told = {
+            t: label for t, label in tags.items() if t.replace("/", "") != label.replace(" ", "")
+        }
+        about += [f"{tag} is {label}" for tag, label in told.items() if not tag.startswith("</")]
         names = self.file.replace(os.sep, "/"), self.id, str(segment.pair or "")
         cells = (
             *(*names, source, translation, "", ""),

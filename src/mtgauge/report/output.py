@@ -1,5 +1,7 @@
 """Where results go: into a table, onto a page, or back into the input's own file."""
 
+import logging
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, repeat
@@ -12,7 +14,7 @@ from mtgauge.core.languages import AssumedPair
 from mtgauge.core.segments import Result, result_values
 from mtgauge.formats.duplicates import repeats
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.job import is_folder, job_of, places_in
+from mtgauge.formats.job import copy, copy_sources, is_folder, job_of, places_in
 from mtgauge.formats.records import result_columns
 from mtgauge.formats.registry import TABLES
 from mtgauge.formats.write import (
@@ -28,6 +30,8 @@ from mtgauge.scoring.words import FORMAT as REPORT
 
 FOLDER = "a folder"
 """The form in which each of a job's files is written back as what it is."""
+
+log = logging.getLogger(__name__)
 
 
 def write_results(
@@ -124,12 +128,23 @@ def _write_files(results: Stream | Results, folder: PathLike) -> None:
             result.replace(segment=replace(result.segment, fields=_without_first(result)))
             for result in islice(left, len(part))
         )
+        if not part.format.holds_notes:
+            deque(plain, maxlen=0)
+            copy(part.name, place)
+            continue
         output, form = output_for(part.with_files(*others), place, part.format.name)
         if form in TABLES:
             _write_table(zip(plain, repeat(True)), part, results, output, form)
         else:
             write_annotated(plain, part, output, form)
     next(left, None)  # The run may have something to say at its end.
+    copy_sources(folder, job)
+    if bare := [part.name for part in job.parts if part.format and not part.format.holds_notes]:
+        log.warning(
+            "Files such as %s have no place for results, and are left as they were (%s in all). "
+            "A page or a table shows their results.",
+            *(bare[0], f"{len(bare):,}"),
+        )
 
 
 def _without_first(result: Result) -> dict[str, Any]:

@@ -200,8 +200,9 @@ function showWork(row) {
     button.setAttribute("aria-pressed", button.className === verdict);
   }
   made.classList.toggle("edited", Boolean(edit));
-  if (made.querySelector("textarea")) made.querySelector(".fault").textContent = faultOf(row, edit);
-  else made.querySelector(".correction").replaceChildren(...(edit ? [editBlock(row, edit), element("div", "fault bad", faultOf(row, edit))] : []));
+  // A text box jumbles tags and placeholders in right-to-left text, so that is drawn as it is typed.
+  const isDrawn = edit && made.querySelector("textarea")?.dir !== "ltr", fault = faultOf(row, edit);
+  made.querySelector(".correction").replaceChildren(...[isDrawn && editBlock(row, edit), fault && element("div", "fault bad", fault)].filter(Boolean));
 }
 
 function showProgress() {
@@ -270,12 +271,13 @@ function startEditing(row) {
   if (made.querySelector("textarea")) return made.querySelector("textarea").focus();
   const box = Object.assign(element("textarea"), { value: before.edit || original, lang: row.pair?.[1] ?? "", ariaLabel: "Your correction" });
   box.dir = directionOf(original, row.pair?.[1], translationsRightToLeft);
-  const tags = Object.entries(row.tags ?? {}).filter(([tag]) => !tag.startsWith("</"));
+  const tags = Object.entries(row.tags ?? {}).filter(([tag, label]) => !tag.startsWith("</") && tag.replace("/", "") !== label.replace(" ", ""));
   const legend = [...tags.map(([tag, label]) => `${tag} is ${label}. `), "Enter is done, Shift+Enter breaks the line, and Esc cancels."];
-  made.querySelector(".correction").replaceChildren(box, element("div", "fault bad"), element("div", "legend muted", ...legend));
+  const editor = element("div", "", box, element("div", "legend muted", ...legend));
+  made.querySelector(".correction").after(editor);
   const close = () => {
     box.onblur = null;
-    box.remove();
+    editor.remove();
     showWork(row);
   };
   // A text box turns every line break into a line feed.
