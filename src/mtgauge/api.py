@@ -357,7 +357,7 @@ def sample(
     asked = take(SampleOptions, options)
     if not isinstance(paths, Input):
         named = [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
-        paths = read_job(named, take(Files, options), take(ReadOptions, options), output=output)
+        paths = read_job(named, take(Files, options), take(ReadOptions, options))
     drawn = Drawn(paths, asked)
     if output is not None:
         drawn.save(output)

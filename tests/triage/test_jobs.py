@@ -20,8 +20,8 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def by_length(segments):
-    return [float(len(segment.translation)) for segment in segments]
+def by_length(translation):
+    return len(translation)
 
 
 def tree(folder):
@@ -56,9 +56,17 @@ def test_each_file_comes_back_as_if_it_were_triaged_alone():
 
 def test_tables_of_two_unnamed_pairs_in_place_and_into_their_own_folder(cli):
     texts = {
-        "de": ["Die Fähre legt um neun Uhr ab.", "Das Meer ist heute sehr ruhig.", "Wir wünschen eine gute Reise."],
-        "fr": ["Le ferry part à neuf heures.", "La mer est très calme aujourd'hui.", "Nous vous souhaitons un bon voyage."],
-    }  # fmt: skip
+        "de": [
+            "Die Fähre legt um neun Uhr ab.",
+            "Das Meer ist heute sehr ruhig.",
+            "Wir wünschen eine gute Reise.",
+        ],
+        "fr": [
+            "Le ferry part à neuf heures.",
+            "La mer est très calme aujourd'hui.",
+            "Nous vous souhaitons un bon voyage.",
+        ],
+    }
     sources = [
         "The ferry leaves at nine.",
         "The sea is very calm today.",
@@ -71,8 +79,9 @@ def test_tables_of_two_unnamed_pairs_in_place_and_into_their_own_folder(cli):
         )
         Path(f"job/{name}.tsv").write_text("source\tmt\tq\n" + "".join(rows), "utf-8")
     run = ("triage", "job", "--scores", "q", "--threshold", 1)
-    for _ in range(2):  # The second run must not read what the first wrote.
-        assert cli(*run, "-o", "job/out", "--report", "r.json").status == 0
+    assert "job/out is inside job" in cli(*run, "-o", "job/out", "--report", "r.json").err
+    for output in ("job/out", "job/de.tsv"):
+        assert "is one of the inputs" in cli(*run, "-o", output).err
     report = json.loads(Path("r.json").read_text())
     assert [(one["lp"], one["segments"]) for one in report["languages"]] == [
         ("en-de", 3),

@@ -102,7 +102,7 @@ def test_the_advised_number_of_labels_usually_does(risk):
     chance, size, proved = np.random.default_rng(0), usual_sample(risk, 0.95), []
     for _ in range(300):
         scores = chance.random(size)
-        bad = chance.random(size) < np.where(scores > 0.5, risk / 2, 0.5)
+        bad = chance.random(size) < np.where(scores > 0.7, risk / 3, 0.5)
         proved.append(safe_threshold(scores, bad, risk, 0.95) is not None)
     assert 0.65 < np.mean(proved) < 0.95, np.mean(proved)
 
@@ -131,7 +131,7 @@ def test_a_row_is_scored_and_flagged_as_its_segment_is(hard, tmp_path):
     mtgauge.sample(hard, output=(path := tmp_path / "s.xlsx"))
     fill(path, lambda source, translation: ("good", None))
     in_files, in_table = (
-        seen(mtgauge.score(mtgauge.read(one), metrics=lambda s: [1.0] * len(s)))
+        seen(mtgauge.score(mtgauge.read(one), metrics=lambda translation: 1.0))
         for one in (hard, path)
     )
     assert in_table == in_files and len(in_table) == 6

@@ -36,7 +36,7 @@ def sample(
     asked = SampleOptions(n=n, risk=risk, confidence=confidence, seed=seed)
     check_suffix(output)
     with reporting("Drawing"):
-        drawn = Drawn(read_job(paths, files, reading, output=output), asked)
+        drawn = Drawn(read_job(paths, files, reading), asked)
         drawn.save(output)
     for pair, count in drawn.counts.items():
         name = pair or "Unnamed languages"

@@ -65,7 +65,7 @@ def triage(
         nonlocal counts, report_file
         run = Triage(policy, threshold, metric, scores, cascade, cascade_budget, scoring, checks)
         named = [*filter(None, [file]), *paths]
-        segments = read_job(named, files, reading, run.stages.needs, output=output)
+        segments = read_job(named, files, reading, run.stages.needs)
         stream = run.stream(segments, progress)
         report_file = ReportFile(report, stream.segments, output) if report else None
         if report or job_of(segments):

@@ -42,6 +42,8 @@ class Job(Original):
     """One input for each file. The job's segments are theirs, in this order."""
     root: Path
     """The deepest folder that holds all that was named."""
+    folders: Sequence[Path]
+    """Those that were named."""
 
 
 def read_job(
@@ -50,12 +52,10 @@ def read_job(
     options: ReadOptions = USUAL_READING,
     needs: Collection[Role] = ("source", "translation"),
     columns: Sequence[str] = (),
-    output: PathLike | None = None,
 ) -> Input:
     """Read and check each file, and each folder's files. One file is read as `read_input` does.
 
-    A folder stands for its localisation files, or for its tables if it has none. What stands at
-    `output` inside it is from an earlier run, and is left out.
+    A folder stands for its localisation files, or for its tables if it has none.
     """
     folders = [Path(p) for p in paths if p != "-" and Path(p).is_dir() and not parquet_folder(p)]
     if len(paths) < 2 and not folders:
@@ -69,9 +69,7 @@ def read_job(
     listed: dict[Path, _File] = {}
     for path in map(Path, paths):
         is_named = path not in folders
-        for file in (
-            [_named(path, finder)] if is_named else _files_in(path, finder, options, output)
-        ):
+        for file in [_named(path, finder)] if is_named else _files_in(path, finder, options):
             listed.setdefault(file.path.resolve(), file)
     parts = []
     for file in listed.values():
@@ -83,7 +81,7 @@ def read_job(
         raise InputError(f"There are no segments in {', '.join(map(str, paths))}.")
     places = [_absolute(p) if p in folders else _absolute(p).parent for p in map(Path, paths)]
     name = str(paths[0]) if len(paths) == 1 else f"{len(parts):,} files"
-    return joined(name, Job(parts, Path(os.path.commonpath(places))))
+    return joined(name, Job(parts, Path(os.path.commonpath(places)), folders))
 
 
 def _absolute(path: PathLike) -> Path:
@@ -110,15 +108,12 @@ def _paired(path: Path, catalogue: Catalogue) -> _File:
     return _File(path, source if path.is_absolute() else Path(os.path.relpath(source)))
 
 
-def _files_in(
-    folder: Path, finder: Finder, options: ReadOptions, output: PathLike | None
-) -> list[_File]:
+def _files_in(folder: Path, finder: Finder, options: ReadOptions) -> list[_File]:
     """List a folder's translations. A named pair leaves out those whose paths tell another."""
-    left_out, paths = _absolute(output) if output else None, {}
+    paths = {}
     for parent, children, names in os.walk(folder):
         for listed in (children, names):
-            shown = (name for name in sorted(listed) if not name.startswith(HIDDEN))
-            listed[:] = [name for name in shown if _absolute(Path(parent, name)) != left_out]
+            listed[:] = [name for name in sorted(listed) if not name.startswith(HIDDEN)]
         paths |= {_absolute(path).as_posix(): path for path in (Path(parent, n) for n in names)}
     catalogues = {one.path: one for one in finder.catalogues(paths)}
     pair, files, tables = options.languages, [], []
@@ -201,6 +196,10 @@ def places_in(folder: PathLike, job: Job, files: Sequence[PathLike]) -> list[Pat
 
 def copy_sources(folder: PathLike, job: Job) -> None:
     """Put the job's files in the source language into `folder`, which then is a whole job too."""
+    if around := [one for one in job.folders if _absolute(one) in _absolute(folder).parents]:
+        log.warning(
+            "%s is inside %s, so the next run on that would read it too.", folder, around[0]
+        )
     translations = {_absolute(part.name) for part in job.parts}
     files = {_absolute(file) for part in job.parts if part.with_target for file in part.files}
     sources = sorted(file for file in files - translations if file.is_relative_to(job.root))

@@ -66,13 +66,14 @@ def least_sample(risk: float, confidence: float) -> int:
 
 
 def usual_sample(risk: float, confidence: float) -> int:
-    """How many segments it takes to prove `risk` for the better-scored half in about four samples
-    of five, when that half is bad at half that rate. It is rounded to two digits."""
-    # The normal approximation of a one-sided test, at the level that the walks have at that depth.
-    level = (1 - confidence) * sum(share for depth, share in STARTS if depth <= 0.5)
-    spread, truth = (math.sqrt(rate * (1 - rate)) for rate in (risk, risk / 2))
-    half = ((ndtri(1 - level) * spread + ndtri(0.8) * truth) / (risk / 2)) ** 2
-    return max(int(float(f"{2 * half:.2g}")), 2 * least_sample(risk, confidence))
+    """How many segments it takes to prove `risk` in about four samples of five, when the
+    best-scored quarter is bad at a third of that rate. It is rounded to two digits."""
+    # The normal approximation of the test at which the walk with the largest share starts.
+    depth, share = max(STARTS, key=lambda start: start[1])
+    spread, truth = (math.sqrt(rate * (1 - rate)) for rate in (risk, risk / 3))
+    margin = ndtri(1 - share * (1 - confidence)) * spread + ndtri(0.8) * truth
+    tested = max((margin / (risk - risk / 3)) ** 2, least_sample(risk, confidence))
+    return int(float(f"{tested / depth:.2g}"))
 
 
 @lru_cache(maxsize=256)

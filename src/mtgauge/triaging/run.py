@@ -121,7 +121,9 @@ class Triage:
                 raise InputError(f"{part.name}: {error}") from error
             parts.append(part.assuming(assumed))
             rules |= part_rules
-        return replace(joined(segments.name, Job(parts, job.root)), files=segments.files), rules
+        return replace(
+            joined(segments.name, replace(job, parts=parts)), files=segments.files
+        ), rules
 
     def _rules(self, segments: Input) -> tuple[Pair | None, dict[Pair | None, Rule]]:
         """Return the pair to assume where none is named, and the rule for each pair."""

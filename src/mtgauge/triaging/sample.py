@@ -95,7 +95,7 @@ def _advice(options: SampleOptions, smallest: int) -> str:
     advice = (
         f"To prove a risk of {percent(risk)} takes at least {least_sample(risk, confidence):,} "
         f"labels for each language pair, and then none may be bad. It takes about {usual:,} if "
-        f"{percent(risk / 2)} of the better-scored half are bad."
+        f"{100 * risk / 3:.2g}% of the best-scored quarter are bad."
     )
     if smallest >= usual:
         return advice
