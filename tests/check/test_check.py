@@ -8,6 +8,7 @@ import pytest
 
 import mtgauge
 from mtgauge.checking import run
+from mtgauge.core import identify
 from mtgauge.formats.text import InputFile
 from tests.localisation.apps import APPS
 
@@ -55,8 +56,8 @@ def test_a_broken_source_is_one_finding_and_the_run_goes_on(app):
     app.edit(ANDROID, "%1$d", "")
     Path("server/po/it.po").write_bytes(b"\xde\x12\x04\x95\0\0")
     assert app.findings() == [
-        (ANDROID, 3, "placeholder"),
         ("server/po/it.po", 1, "unreadable"),
+        (ANDROID, 3, "placeholder"),
         (EN, 3, "unreadable"),
     ]
 
@@ -220,8 +221,8 @@ def test_a_policy_leaves_other_languages_to_the_rules(app):
         skip_check=["repetition"],
     )
     Path("mtgauge.toml").write_text("skip-check = 'repetition'")
-    first, *_, last = app.findings("android", "server", policy=policy, metric=brevity)
-    assert (first, last) == ((ANDROID, 1, "unscored"), (FR, 11, "low-score"))
+    *_, french, german = app.findings("android", "server", policy=policy, metric=brevity)
+    assert (german, french) == ((ANDROID, 1, "unscored"), (FR, 11, "low-score"))
 
 
 def test_processes_give_the_same_findings(app, monkeypatch):
@@ -232,3 +233,12 @@ def test_processes_give_the_same_findings(app, monkeypatch):
     monkeypatch.setattr(run, "BATCH_BYTES", 500)
     shared = mtgauge.check(threads=2)
     assert (shared, shared.summary) == (alone, alone.summary) and len(alone) == 2
+
+
+def test_many_texts_are_identified_at_once_as_py3langid_does_one(example):
+    files = [example, *example.parent.glob("app/**/*.*")]
+    lines = (line for path in files for line in path.read_text("utf-8").splitlines())
+    texts = [text for line in lines for cell in line.split("\t") for text in (cell, cell.upper())]
+    texts += ["", "Ещё одна строка", "Fa\u0308hre " * 300]
+    expected = [identify._identifier().classify(text[: identify.MOST_READ])[0] for text in texts]
+    assert list(identify._classify_all(texts)) == expected and len(set(expected)) > 5

@@ -17,7 +17,7 @@ from mtgauge.checking.repository import Changes, files_in, top_folder
 from mtgauge.checking.settings import Settings, load_settings
 from mtgauge.checks.custom import CustomRules
 from mtgauge.checks.run import Checks
-from mtgauge.core.cores import in_processes, usable_workers
+from mtgauge.core.cores import collect_garbage_rarely, in_processes, usable_workers
 from mtgauge.core.errors import InputError, Spelling, current_spelling, option, spelling_for_request
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair, same_language
@@ -88,10 +88,11 @@ class CheckRun:
         policy_file = policy if isinstance(policy, str | os.PathLike) else None
         self.inputs = [*files, settings.path, settings.glossary, policy_file]
         """All of the project's files that a run may read, which no output may replace."""
-        # Those that share a source come together, so that it is parsed once.
+        # Those that share a source come together, so that it is parsed once, and the others go by
+        # language, so that a process loads what the rules know of only some languages.
         self._catalogues = sorted(
             filter(self._checker.reader.has_changed, catalogues),
-            key=lambda one: (one.source or one.path, one.path),
+            key=lambda c: ((not c.is_bilingual and c.source) or "", c.language or "", c.path),
         )
 
     def _find(self, places: list[Path]) -> list[Catalogue]:
@@ -178,6 +179,7 @@ def _report_batch(
     working_folder: Path,
     spelling: Spelling,
 ) -> list[FileReport]:
+    collect_garbage_rarely()
     with spelling_for_request(spelling):
         return list(map(_Checker(settings, changes, working_folder).report, batch))
 
@@ -263,6 +265,7 @@ class _Checker:
             for chunk in chunked(group, CHUNK):
                 texts, flags = _by_state(chunk, catalogue, language, is_source)
                 report.counts(language)["strings"] += len(texts)
+                checks.foresee(texts)
                 flags += [(message, flag) for message in texts for flag in find(message)]
                 flags += _low_scores(model, name, texts) if model and texts else ()
                 for message, flag in flags:

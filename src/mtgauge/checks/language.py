@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import regex
 
-from mtgauge.core.identify import MOST_READ, is_language, likeliest_of_prose, reads_as
+from mtgauge.core.identify import MOST_READ, foresee, is_language, likeliest_of_prose, reads_as
 from mtgauge.core.languages import AssumedPair, language_of, script_of
 from mtgauge.core.segments import Flag, Segment
 from mtgauge.core.text import UNSPACED, prose_words, without_access_keys
@@ -26,12 +26,9 @@ FEWEST_WORDS = 3
 
 def wrong_language(segment: Segment) -> Flag | None:
     """Flag another script or language. Words that the source has too, mostly names, are ignored."""
-    source, translation, pair = segment.source, segment.translation, segment.pair
-    if not pair or _is_plainly_right(translation, pair.target):
+    source, pair = segment.source, segment.pair
+    if not pair or not (prose := _doubtful_prose(source, segment.translation, pair.target)):
         return None
-    shared = set(prose_words(without_access_keys(source, translation)))
-    words = prose_words(without_access_keys(translation, source))
-    prose = " ".join([word for word in words if word not in shared])
     if script := _foreign_script(prose, pair.target):
         detail = f"The translation is in {script}, unlike '{pair.target}'."
     elif reads_as(prose, pair.target, suspect=language_of(pair.source)) is False:
@@ -43,6 +40,21 @@ def wrong_language(segment: Segment) -> Flag | None:
     if isinstance(pair, AssumedPair) and is_language(source, pair.source) is False:
         return None
     return Flag("wrong-language", detail)
+
+
+def foresee_languages(segments: Iterable[Segment]) -> None:
+    """Prepare `wrong_language` for up to a thousand segments, which is quicker than one by one."""
+    foresee(_doubtful_prose(s.source, s.translation, s.pair.target) for s in segments if s.pair)
+
+
+@lru_cache(maxsize=1024)
+def _doubtful_prose(source: str, translation: str, tag: str) -> str:
+    """Return the translation's words that the source lacks, unless its language is plain."""
+    if _is_plainly_right(translation, tag):
+        return ""
+    shared = set(prose_words(without_access_keys(source, translation)))
+    words = prose_words(without_access_keys(translation, source))
+    return " ".join([word for word in words if word not in shared])
 
 
 def _is_plainly_right(translation: str, tag: str) -> bool:
@@ -79,6 +91,9 @@ def _foreign_script(prose: str, tag: str) -> str | None:
     names_chinese = script_of(tag) in ("Hans", "Hant") and tag != language_of(tag)
     if names_chinese and (kind := _other_chinese(prose, is_simplified=script_of(tag) == "Hans")):
         return kind
+    script, is_foreign = _script_and_foreign_letters(tag)
+    if script == "Latn" and is_foreign and not is_foreign(prose):
+        return None
     if (native := _letters_of(tag)) is None:
         return None
     rest = native.sub("", prose)

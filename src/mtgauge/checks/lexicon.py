@@ -72,6 +72,12 @@ CURRENCY_SIGNS = {"$": "dollar|peso|real", "£": "pound", "¥": "yen|yuan"}
 """A bare sign stands for any currency with one of these words in its English name."""
 
 
+@lru_cache(maxsize=4096)
+def _normalized_name(name: str) -> str:
+    """Each language has the English names too, and a name comes once for each plural form."""
+    return normalized(name).strip()
+
+
 def normalized(text: str) -> str:
     """Return the text without the differences in spacing and marks that do not change a name."""
     return SPACES.sub(" ", UNSPOKEN.sub("", unicodedata.normalize("NFKC", text.replace("º", "°"))))
@@ -93,7 +99,7 @@ class Names(Generic[T]):
 
     def add(self, name: str, *meanings: T, is_word: bool = False) -> None:
         """Add a name. One that `is_word` is matched in any case, and with an ending."""
-        if not (name := normalized(name).strip()):
+        if not (name := _normalized_name(name)):
             return
         self._symbols[name].update(meanings)
         head = _head(name)

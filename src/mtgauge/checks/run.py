@@ -49,6 +49,13 @@ class Checks:
         if custom:
             self.signature += f"|custom:{custom.digest}"
 
+    def foresee(self, segments: Iterable[Segment]) -> None:
+        """Do at once what is quicker for many of the next segments. It changes no flag."""
+        if "wrong-language" not in self._skipped:
+            from mtgauge.checks.language import foresee_languages
+
+            foresee_languages(segments)
+
     def for_input(
         self, segments: Input, earlier: Iterable[Segment] = ()
     ) -> Callable[[Segment], tuple[Flag, ...]]:

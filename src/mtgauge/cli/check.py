@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 from mtgauge.checking.options import ProjectOptions
 from mtgauge.cli import options
 from mtgauge.cli.options import GATE_FAILED, option
+from mtgauge.core.cores import collect_garbage_rarely
 
 if TYPE_CHECKING:
     from mtgauge.checking.findings import Summary
@@ -45,6 +46,7 @@ def check(
     from mtgauge.cli.terminal import data, reporting
     from mtgauge.core.files import Output
 
+    collect_garbage_rarely()
     write = WRITERS[format or SUFFIXES.get(Path(output or "").suffix.lower(), "text")]
     with reporting("Checking") as progress:
         # Findings that scroll by on the screen are progress enough, and a bar would garble them.

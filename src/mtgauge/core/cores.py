@@ -1,5 +1,6 @@
 """Tells how many cores this process may use, and shares work out over other processes."""
 
+import gc
 import os
 import threading
 import time
@@ -20,6 +21,11 @@ def is_forked() -> bool:
     """Say whether this process is a fork of one that had mtgauge loaded, and so may hold pools
     whose threads were not copied."""
     return os.getpid() != _FIRST_PROCESS
+
+
+def collect_garbage_rarely() -> None:
+    """Spare a process of our own the searches for cycles that many small objects set off."""
+    gc.set_threshold(100_000)
 
 
 def usable_workers(asked: int | None = None) -> int:

@@ -1,7 +1,10 @@
 """Tells which language a text is in, with py3langid. Its model loads on first use."""
 
 import math
+import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,8 @@ LEAST_BYTES = 20
 """Less prose than this says nothing reliable of its language."""
 MOST_READ = 1000
 """Only this many characters of a text are read."""
+LONGEST_FEATURE = 6
+"""The identifier looks at runs of up to this many bytes."""
 LEAD = 3.0
 """The evidence needed against a language, as log odds over the root of the text's bytes."""
 FEW_WORDS_LEAD = 12.0
@@ -58,7 +63,43 @@ def likeliest_of_prose(prose: str) -> str | None:
     """Do as `likeliest`, for text that holds only words."""
     if len(prose.encode()) < LEAST_BYTES:
         return None
-    return str(_identifier().classify(prose[:MOST_READ])[0])
+    return _foreseen.get(prose) or str(_identifier().classify(prose[:MOST_READ])[0])
+
+
+_foreseen: dict[str, str] = {}
+
+
+def foresee(proses: Iterable[str]) -> None:
+    """Identify many texts at once, several times as fast, for `likeliest_of_prose` to look up."""
+    global _foreseen
+    texts = [prose for prose in dict.fromkeys(proses) if len(prose.encode()) >= LEAST_BYTES]
+    _foreseen = dict(zip(texts, _classify_all(texts), strict=True)) if texts[1:] else {}
+
+
+def _classify_all(texts: list[str]) -> Iterator[str]:
+    """Yield what py3langid's `classify` would, which walks an automaton a byte at a time.
+
+    Its state depends only on the last `LONGEST_FEATURE` bytes, so here all bytes step together.
+    """
+    import numpy as np
+
+    model = _identifier()
+    moves, rows, outputs = map(np.asarray, (model.tk_nextmove, model.tk_row, model.tk_output))
+    cut = (text[:MOST_READ] for text in texts)
+    encoded = [unicodedata.normalize("NFC", t.lower() if t.isupper() else t).encode() for t in cut]
+    # UTF-8 never has this byte, so it ends a text and leads back to the first state.
+    data = np.frombuffer(b"\xff".join(encoded), np.uint8)
+    states = np.zeros(len(data) + 1, np.uint32)
+    for _ in range(LONGEST_FEATURE):
+        states[1:] = moves[(rows[states[:-1]].astype(np.uint32) << 8) + data]
+    features, width = outputs[states[1:]], len(model.nb_ptc)
+    owners = np.cumsum(data == 0xFF)
+    pairs, counts = np.unique((owners * width + features)[features >= 0], return_counts=True)
+    features, weights = pairs % width, np.log1p(counts.astype(np.float32))
+    bounds = np.searchsorted(pairs, np.arange(len(texts) + 1) * width).tolist()
+    for start, end in pairwise(bounds):
+        odds = weights[start:end] @ model.nb_ptc.take(features[start:end], 0) + model.nb_pc
+        yield model.nb_classes[odds.argmax() if end > start else 0]
 
 
 def reads_as(prose: str, tag: str, suspect: str | None = None) -> bool | None:
