@@ -160,7 +160,7 @@ def test_since_looks_only_at_changed_strings(app, monkeypatch):
     app.edit(FR, "le %(date)s", "le %(jour)s")
     app.commit()
     app.edit(DE, '"booking"', '\n\n"booking"')
-    app.edit(DE, "{{time}}", "")
+    app.edit(DE, "{{time}}", "{{zeit}}")
     opened, real = set(), InputFile.open
     monkeypatch.setattr(InputFile, "open", lambda f: opened.add(Path(f.name).name) or real(f))
     assert app.findings(since="HEAD") == [(DE, 6, "placeholder")]
@@ -226,7 +226,7 @@ def test_a_policy_leaves_other_languages_to_the_rules(app):
 
 
 def test_processes_give_the_same_findings(app, monkeypatch):
-    app.edit(DE, "{{time}}", "")
+    app.edit(DE, "{{time}}", "{{zeit}}")
     app.edit(FR, "Votre billet", 'Votre "billet')
     alone = mtgauge.check()
     monkeypatch.setattr(run, "WORTH_PROCESSES", 0)
