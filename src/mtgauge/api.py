@@ -14,6 +14,7 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing.options import ExplainOptions, Selection
 from mtgauge.core.errors import InputError
 from mtgauge.core.options import check_keywords, take
+from mtgauge.fixing.options import FixOptions, RepairOptions
 from mtgauge.formats.frames import as_columns, is_frame, read_frame
 from mtgauge.formats.inputs import Files, Input, ReadOptions
 from mtgauge.formats.lists import as_input, as_inputs, as_names, frame_input
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from mtgauge.comparing.run import Comparison
     from mtgauge.core.files import PathLike
     from mtgauge.core.segments import Progress, Role
+    from mtgauge.fixing.changes import Fixed
     from mtgauge.formats.lists import References, Texts
     from mtgauge.formats.ratings import Numbers
     from mtgauge.formats.systems import Corpus
@@ -488,6 +490,69 @@ def translate(
     )
     run = TranslationRun(segments, settings, output, format)
     return run.plan() if dry_run else run.collect(progress)
+
+
+@overload
+def fix(
+    sources: Texts | Input | PathLike,
+    translations: Texts | None = None,
+    *,
+    dry_run: Literal[True],
+    **options: Any,
+) -> dict[str, int]: ...
+@overload
+def fix(
+    sources: Texts | Input | PathLike,
+    translations: Texts | None = None,
+    *,
+    dry_run: Literal[False] = False,
+    **options: Any,
+) -> Fixed: ...
+def fix(
+    sources: Texts | Input | PathLike,
+    translations: Texts | None = None,
+    *,
+    edits: PathLike | Input | None = None,
+    engine: str | Translator | None = None,
+    policy: Policy | PathLike | None = None,
+    metric: MetricLike | None = None,
+    pair: str | Iterable[str] | None = None,
+    output: PathLike | None = None,
+    changes: PathLike | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Fixed | dict[str, int]:
+    """Put in a reviewer's `edits`, or have an `engine` repair what triage would send to review.
+
+    `sources` may be the path of a file or a folder, or what `mtgauge.read` gives. `output` writes
+    it again, and `changes` writes a table of what was done. `options` are the command's, such as
+    `threshold=70`. `dry_run` gives the counts of requests and tokens, and sends nothing.
+    """
+    from mtgauge.fixing.run import FixRun
+    from mtgauge.formats.job import read_job
+
+    is_path = isinstance(sources, str | os.PathLike) and translations is None
+    kinds = RepairOptions, CheckOptions, EngineOptions, ReferenceFreeOptions
+    check_keywords(fix, options, *kinds, *([ReadOptions] if is_path else []))
+    settings = FixOptions(
+        edits=edits,
+        engine=engine,
+        policy=policy,
+        metric=metric,
+        dry_run=dry_run,
+        repair=take(RepairOptions, options),
+        checks=take(CheckOptions, options),
+        engines=take(EngineOptions, options),
+        models=take(ReferenceFreeOptions, options),
+    )
+    if isinstance(sources, str | os.PathLike) and is_path:
+        reading = take(ReadOptions, options | {"pair": pair})
+        segments = read_job([sources], options=reading, output=output)
+    else:
+        segments = as_input(sources, translations, pair=pair)  # type: ignore[arg-type]
+    run = FixRun(segments, settings, output, changes, progress)
+    return run.plan() if dry_run else run.collect()
 
 
 def rerank(

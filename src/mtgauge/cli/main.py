@@ -23,6 +23,7 @@ COMMANDS = {
     "sample": "Draw segments at random, for people to judge.",
     "calibrate": "Find the score above which segments are safe to accept.",
     "triage": "Accept the safe segments, and mark the rest for review.",
+    "fix": "Put a reviewer's edits back, or have an engine repair what needs review.",
     "train": "Adapt a model to your own human scores.",
     "serve": "Offer scoring and triage over HTTP.",
 }

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import islice, tee
 from types import SimpleNamespace
@@ -188,6 +189,15 @@ class _Table(TableFile):
         self._header = column_names(_unescaped(cells) if self._is_csv else cells, has_header)
         self._width = len(cells)
         """The most cells in a row so far. Blank ones may stand beyond the header's."""
+        self._column = 0
+        self._texts: Mapping[int, str] = {}
+        """The new cells of that column, by their rows' indices, which count any header."""
+
+    def with_cells(self, column: str, texts: Mapping[int, str]) -> "_Table":
+        table = copy(self)
+        table._column = self._header.index(column)
+        table._texts = {index + self._has_header: text for index, text in texts.items()}
+        return table
 
     def read(self, needs: Needs) -> Input:
         reading = f"cells between {self._between} with {'CSV' if self._quoted else 'no'} quoting"
@@ -235,20 +245,27 @@ class _Table(TableFile):
         separator = f"{delimiter} " if is_spaced else delimiter
         width = max(self._width, len(self._body.first_row(self._quoted)))
         (lines, parsed), done = tee(self._file.lines(is_table=True)), 0
-        for new, (_, last, cells) in zip(added, self._body.rows(self._quoted, parsed), strict=True):
+        rows = zip(added, self._body.rows(self._quoted, parsed), strict=True)
+
+        def joined(cells: Sequence[Any]) -> str:
+            if is_spaced:
+                return separator.join("" if c in (None, "") else spelled([c]) for c in cells)
+            return spelled(cells)
+
+        for index, (new, (first, last, cells)) in enumerate(rows):
             if not self._quoted and delimiter != "\t" and delimiter in "".join(map(str, new)):
                 raise InputError(
                     f"{self._file.name} is read with no quoting, so it cannot take a cell that "
                     f"holds {delimiter!r}. Name another file to write."
                 )
-            yield from islice(lines, last - done - 1)
-            line, done = next(lines), last
+            yield from islice(lines, first - done - 1)
+            line, done = "".join(islice(lines, last - first + 1)), last
             text = line.rstrip("\r\n")
-            if is_spaced:
-                tail = separator.join("" if cell in (None, "") else spelled([cell]) for cell in new)
-            else:
-                tail = spelled(new)
-            yield text + separator * (width - len(cells) + 1) + tail + line[len(text) :]
+            ending = line[len(text) :]
+            if (cell := self._texts.get(index)) is not None:
+                cells[self._column] = f"'{cell}" if self._is_csv and FORMULA.match(cell) else cell
+                text = joined(cells)
+            yield text + separator * (width - len(cells) + 1) + joined(new) + ending
         yield from lines
 
 

@@ -95,8 +95,25 @@ class Filling(NamedTuple):
     """The rate of a memory's fuzzy match, from 0 to 100."""
 
 
+class Revision(NamedTuple):
+    """What is to become of a segment in its file."""
+
+    segment: Segment | None
+    """The segment with its new translation, or None if only its state changes."""
+    approved: bool
+    """Whether a reviewer vouches for it. Otherwise it is marked for review."""
+    note: str = ""
+    """One line that stays with the new translation, whatever scores it later."""
+    refuse: Callable[[str], None] = lambda fault: None
+    """A file that cannot take the text calls this, with the end of "the translation …"."""
+
+
 class Original:
     """What a format keeps of a file, so that it can write the file again with all that it holds."""
+
+    def with_cells(self, column: str, texts: Mapping[int, str]) -> "Original | None":
+        """Return the table with new texts in a column, by their segments' indices."""
+        return None
 
 
 class TableFile(Original, ABC):
@@ -123,6 +140,10 @@ class LocalisationFile(Original, ABC):
 
         A message goes into `refused` for each text that the file cannot take.
         """
+
+    @abstractmethod
+    def revise(self, revisions: Mapping[int, Revision]) -> Iterator[bytes]:
+        """Yield the file with the revisions, by their segments' indices, and no other change."""
 
 
 class Survey:
@@ -211,6 +232,8 @@ class Input:
     with_target: "Callable[[PathLike], Input] | None" = None
     """Where the sources are a file of one language, this pairs them with another target file,
     which need not exist yet."""
+    translation_column: str = "translation"
+    """The field that holds the translation."""
 
     def __iter__(self) -> Iterator[Segment]:
         return self.read()

@@ -1,9 +1,10 @@
 """JSON Lines, and a JSON list of objects, which is only read."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
 from functools import cache, partial
 from itertools import islice
@@ -16,6 +17,9 @@ from mtgauge.formats.inputs import Input, TableFile
 from mtgauge.formats.records import JsonNumber, LongNumber, Records, as_json, free_names
 from mtgauge.formats.tables import Needs, Record, check_width, read_records
 from mtgauge.formats.text import InputFile
+
+MEMBER = re.compile(r'\s*[{,]\s*("(?:[^"\\]++|\\.)*+")\s*:\s*')
+"""Matches what stands before a value in an object."""
 
 
 def read(file: InputFile, needs: Needs) -> Input:
@@ -59,21 +63,41 @@ class _Line(dict[str, Any]):
 class _LinesFile(TableFile):
     file: InputFile
     header: Sequence[str]
+    column: str = ""
+    texts: Mapping[int, str] = field(default_factory=dict)
+    """The new values of that key, by their records' indices."""
+
+    def with_cells(self, column: str, texts: Mapping[int, str]) -> "_LinesFile":
+        return replace(self, column=column, texts=texts)
 
     def extend(
         self, values: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output
     ) -> None:
-        extended = _extender(self.header, added, ascii_only=self.file.codec.name != "utf-8")
+        ascii_only = self.file.codec.name != "utf-8"
+        extended = _extender(self.header, added, ascii_only)
 
         def lines() -> Iterator[str]:
             rest = self.file.lines()
-            for row in values:
+            for index, row in enumerate(values):
                 while not (line := next(rest)).strip():
                     yield line
+                if index in self.texts:
+                    text = json.dumps(self.texts[index], ensure_ascii=ascii_only)
+                    line = _with_value(line, self.column, text)
                 yield extended(line, row)
             yield from rest
 
         self.file.write_again(lines(), output)
+
+
+def _with_value(line: str, key: str, value: str) -> str:
+    """Replace one member's value in the text of a JSON object, and change nothing else."""
+    at, start, end = 0, 0, 0
+    while member := MEMBER.match(line, at):
+        at = DECODER.raw_decode(line, member.end())[1]
+        if json.loads(member[1]) == key:  # Of two members with one key, the last counts.
+            start, end = member.end(), at
+    return line[:start] + value + line[end:]
 
 
 def _extender(

@@ -74,6 +74,18 @@ class _Batches(Original):
 
     read: Callable[[], Iterator[Any]]
 
+    def with_cells(self, column: str, texts: Mapping[int, str]) -> "_Batches":
+        def read() -> Iterator[Any]:
+            start = 0
+            for batch in self.read():
+                at, old = batch.schema.get_field_index(column), batch.column(column).to_pylist()
+                cells = [texts.get(index, cell) for index, cell in enumerate(old, start)]
+                field, start = batch.schema.field(at), start + len(batch)
+                field = field.with_type(pa.string()) if pa.types.is_null(field.type) else field
+                yield batch.set_column(at, field, pa.array(cells, field.type))
+
+        return _Batches(read)
+
 
 class ParquetTable:
     """A file or a folder, of which any range of rows can be read.

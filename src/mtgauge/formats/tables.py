@@ -234,4 +234,6 @@ def read_records(
     used = (f"{role} in {' and '.join(map(repr, by_role[role]))}" for role in sorted(needs.roles))
     log.info("Read %s as %s.", name, ", ".join([reading, *used]))
     roles = frozenset(cast(Role, role) for role in by_role if role != "pair")
-    return Input(name, count, tuple(header), roles, Surveyed(read, survey))
+    column = by_role.get("translation", ["translation"])[0]
+    surveyed = Surveyed(read, survey)
+    return Input(name, count, tuple(header), roles, surveyed, translation_column=column)

@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -18,14 +18,13 @@ from mtgauge.core.files import Output
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Segment
 from mtgauge.formats.bilingual.content import (
-    SPACES,
     TAG,
     Code,
-    Content,
     Limit,
     Tagged,
     UnitSegment,
     content_of,
+    side_of,
 )
 from mtgauge.formats.delimited import without_apostrophe
 from mtgauge.formats.inputs import Input
@@ -86,18 +85,12 @@ class Spelled(NamedTuple):
 def spelled(segment: Segment) -> Spelled:
     if not isinstance(segment, UnitSegment):
         return Spelled(segment.source, segment.translation)
-    source = _content(segment.source, segment.source_parts)
-    translation = _content(segment.translation, segment.translation_parts)
+    source = side_of(segment.source, segment.source_parts)
+    translation = side_of(segment.translation, segment.translation_parts)
     if not (source.codes or translation.codes):
         return Spelled(segment.source, segment.translation)
     tagged = Tagged(source)
     return Spelled(tagged.text, tagged.spell(translation), tagged.labels)
-
-
-def _content(text: str, parts: Sequence[str | Code]) -> Content:
-    codes = [part for part in parts if isinstance(part, Code)]
-    # A file's indentation is no part of the text, unless the scored text kept it too.
-    return Content(text, codes, parts or [text], preserve=SPACES.sub(" ", text) != text)
 
 
 class Ids:

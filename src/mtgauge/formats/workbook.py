@@ -6,7 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import dropwhile, islice
 from typing import Any
 from xml.parsers import expat
@@ -80,7 +80,7 @@ def read(file: InputFile, needs: Needs) -> Input:
             yield f"{file.name} row {number}", {name: cells.get(i) for name, i in columns.items()}
 
     numbers = [number for number, _ in body]
-    sheet = _Sheet(file, part, list(columns), top if has_header else None, numbers)
+    sheet = _Sheet(file, part, columns, top if has_header else None, numbers)
     table = read_records(file.name, list(columns), records, needs, f"sheet {title!r}")
     return replace(table, original=sheet)
 
@@ -101,20 +101,28 @@ class _Sheet(TableFile):
     file: InputFile
     part: str
     """The sheet's name in the zip archive."""
-    columns: Sequence[str]
+    columns: Mapping[str, int]
+    """Each column's index in the sheet."""
     header_row: int | None
     segment_rows: Sequence[int]
+    replaced: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    """New texts, by their cells' row and column, which count from 1."""
+
+    def with_cells(self, column: str, texts: Mapping[int, str]) -> "_Sheet":
+        number = self.columns[column] + 1
+        cells = {(self.segment_rows[index], number): text for index, text in texts.items()}
+        return replace(self, replaced=cells)
 
     def extend(
         self, values: Iterable[Mapping[str, Any]], added: Sequence[str], output: Output
     ) -> None:
-        cells = added_cells(values, self.columns, added)
+        cells = added_cells(values, list(self.columns), added)
         rows = zip([self.header_row, *self.segment_rows], cells, strict=True)
         numbered = ((number, row) for number, row in rows if number is not None)
         plain = not output.in_place and not output.name.lower().endswith(".xlsm")
         with self.file.open() as stored, zipfile.ZipFile(stored) as book, output.binary() as binary:
             try:
-                write_extended(book, self.part, numbered, len(added), binary, plain)
+                write_extended(book, self.part, numbered, len(added), binary, plain, self.replaced)
             except (zipfile.BadZipFile, zlib.error):  # In a part that reading had no need of.
                 with _naming_damage(self.file):
                     raise

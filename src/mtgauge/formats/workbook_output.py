@@ -10,7 +10,7 @@ import math
 import re
 import shutil
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 from xml.etree import ElementTree
@@ -191,12 +191,15 @@ class _Row:
     end: int = 0
     empty: list[tuple[int, int, str | None]] = field(default_factory=list)
     """Each is its column, its offset and its style."""
+    cells: list[tuple[int, int, str | None]] = field(default_factory=list)
+    """The same of all its cells, in a row that gets a new text."""
 
 
 class _Layout:
     """The byte offsets in a sheet's XML at which cells can be added."""
 
-    def __init__(self, xml: bytes) -> None:
+    def __init__(self, xml: bytes, replaced: Mapping[tuple[int, int], str]) -> None:
+        self.replaced = {row: (column, text) for (row, column), text in replaced.items()}
         self.rows: dict[int, _Row] = {}
         self.last_column = 0
         """The last column that holds a value, a formula or part of a merged cell."""
@@ -220,8 +223,13 @@ class _Layout:
             case ["sheetData", "row", "c"]:
                 place = attributes.get("r")
                 self._column = coordinate_to_tuple(place)[1] if place else self._column + 1
-                self.rows[self._number].empty.append((self._column, offset, attributes.get("s")))
-            case ["sheetData", "row", "c", _]:
+                cell = self._column, offset, attributes.get("s")
+                self.rows[self._number].empty.append(cell)
+                if self._number in self.replaced:
+                    self.rows[self._number].cells.append(cell)
+            case ["sheetData", "row", "c", part]:
+                if part == "f":
+                    self._protect(self._number, [self._column], "holds a formula")
                 self.rows[self._number].empty.clear()
                 self.last_column = max(self.last_column, self._column)
             case ["sheetData", "row"]:
@@ -231,9 +239,19 @@ class _Layout:
             case ["sheetData", "row", "extLst"]:
                 self.rows[self._number].end = offset
             case ["mergeCells", "mergeCell"]:
-                self.last_column = max(self.last_column, range_boundaries(attributes["ref"])[2])
+                left, top, right, bottom = range_boundaries(attributes["ref"])
+                self.last_column = max(self.last_column, right)
+                for row in range(top, bottom + 1) if bottom > top and self.replaced else ():
+                    self._protect(row, range(left, right + 1), "is merged with other rows")
             case ["dimension"]:
                 self.dimension = offset, attributes.get("ref", "")
+
+    def _protect(self, row: int, columns: Sequence[int], fault: str) -> None:
+        if row in self.replaced and (column := self.replaced[row][0]) in columns:
+            raise InputError(
+                f"The cell {get_column_letter(column)}{row} {fault}, so it cannot take a new "
+                "translation. Make it a plain cell, or write a .tsv file."
+            )
 
     def _end(self, _tag: str) -> None:
         if self._open.pop() == "row" and self._open[1:] == ["sheetData"]:
@@ -248,11 +266,13 @@ def write_extended(
     width: int,
     file: IO[bytes],
     plain: bool,
+    replaced: Mapping[tuple[int, int], str],
 ) -> None:
     """Copy the workbook, with each numbered row's `width` values to the right of all that the part
-    named `sheet` holds. `plain` makes it an .xlsx, which may hold no macros and is no template."""
+    named `sheet` holds. `plain` makes it an .xlsx, which may hold no macros and is no template.
+    `replaced` has new texts by row and column, at most one a row."""
     xml = book.read(sheet)
-    layout = _Layout(xml)
+    layout = _Layout(xml, replaced)
     if layout.encoding != "utf-8" or b"\0" in xml[:4]:
         raise InputError("The workbook's sheet is not stored as UTF-8. Save it again in Excel.")
     if layout.last_column + width > MAX_COLUMNS:
@@ -294,6 +314,12 @@ def _spliced(
             _cell(number, column, value, styles.get(column), layout.prefix)
             for column, value in enumerate(values, first)
         )
+        if number in layout.replaced:
+            column, text = layout.replaced[number]
+            begins = next((offset for at, offset, _ in row.cells if at >= column), row.end)
+            style = next((style for at, _, style in row.cells if at == column), None)
+            yield xml[done:begins] + _cell(number, column, text, style, layout.prefix).encode()
+            done = next((offset for at, offset, _ in row.cells if at > column), row.end)
         if start < done:
             raise InputError("The workbook's rows are out of order. Save it again in Excel.")
         yield xml[done:start] + "".join(cells).encode()

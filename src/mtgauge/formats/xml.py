@@ -254,6 +254,12 @@ class Editor:
         if not name.startswith(":"):
             self._edits.append((end, end, b" %s=%s" % (name.encode(), _quoted(value))))
 
+    def unset(self, element: Element, name: str) -> None:
+        tag = self._tag(element)
+        for match in ATTRIBUTE.finditer(self._raw, tag.end(1), tag.end()):
+            if match[1].decode() == name:
+                self._edits.append((*match.span(), b""))
+
     def fill(self, element: Element, content: bytes) -> None:
         _, inner, close, end = self.bounds(element)
         if inner == end:

@@ -35,8 +35,10 @@ class Engines:
     that cannot sample gives a single translator. Each gives its translations with their flags.
     """
 
-    def __init__(self, options: TranslateOptions, segments: Input) -> None:
-        """`segments` are those to translate."""
+    def __init__(
+        self, options: TranslateOptions, segments: Input, meter: Meter | None = None
+    ) -> None:
+        """`segments` are those to translate. `meter` is a budget that something else shares."""
         self._options, self._count = options, len(segments)
         checks = Checks(
             CheckOptions(
@@ -48,7 +50,7 @@ class Engines:
         self._glossary, self._standard_flags = checks.glossary, checks.for_input(segments)
         self._pair_checks: list[Callable[[Pair], object]] = []
         self.store = Store() if options.models.cache else None
-        self.meter = Meter(options.models.token_budget)
+        self.meter = meter or Meter(options.models.token_budget)
         self.kinds: set[EngineKind] = set()
         self.files: list[str] = []
         """The files that the SPECs name."""

@@ -163,14 +163,18 @@ class TranslateOptions:
         return [*self.prompting.pool, self.prompting.glossary, prompt, *named_files(self.models)]
 
 
-def refuse_unused(options: TranslateOptions, kinds: Collection[EngineKind]) -> None:
+def refuse_unused(
+    options: TranslateOptions, kinds: Collection[EngineKind], always_scores: bool = False
+) -> None:
     """Refuse an option that nothing in a run with these kinds of engine reads.
 
-    A user would otherwise believe that it had an effect.
+    A user would otherwise believe that it had an effect. With `always_scores`, the run uses its
+    metric whatever the routing.
     """
     prompting, routing, models = options.prompting, options.routing, options.models
     chosen = options.metric or usual_metric(routing.mbr)
-    named_metric = routing.chooses and isinstance(chosen, str | os.PathLike)
+    chooses = routing.chooses or always_scores
+    named_metric = chooses and isinstance(chosen, str | os.PathLike)
     metric = str(chosen).lower() if named_metric and str(chosen).lower() not in LEXICAL else ""
     judge = models.llm if metric == "judge" else None
     first_hosted, second_hosted, judge_hosted = (
@@ -201,7 +205,7 @@ def refuse_unused(options: TranslateOptions, kinds: Collection[EngineKind]) -> N
         ("device precision batch_size", runs_here, "a model that runs here"),
         ("base", metric or prompted,
          "a model that runs here, or the LaBSE that checks an LLM's replies"),
-        ("metric", routing.chooses,
+        ("metric", chooses,
          f"choosing between translations, with {option('best_of')} or a {option('route')} other "
          "than missing"),
         ("comet_layer_mix comet_truncate", metric not in ("", "gauge", "judge"),

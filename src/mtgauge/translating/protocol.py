@@ -21,6 +21,10 @@ class Source:
     """The context and comments that a localisation file has for a translator."""
     segment: Segment | None = None
     """The segment as it was read, with what the checks may need to know."""
+    draft: str = ""
+    """A translation to correct, which `fix` gives. An engine may as well translate afresh."""
+    problems: tuple[str, ...] = ()
+    """What the checks and the metric hold against the draft, each as a sentence."""
     _translated: dict[str, Segment] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )

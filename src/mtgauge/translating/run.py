@@ -250,7 +250,7 @@ class TranslationRun:
                     f"{segment.place} has no language pair. Give it, as in "
                     f"{option('pair', 'en-de')}."
                 )
-            note = _context(segment) if self._has_context else ""
+            note = context_of(segment) if self._has_context else ""
             yield Source(number, segment.source, segment.pair, segment.document, note, segment)
 
 
@@ -259,7 +259,7 @@ def placed_notes(segment: Segment, translation: Translation) -> str:
     return f"{segment.place}: {' '.join(translation.notes)}"
 
 
-def _context(segment: Segment) -> str:
+def context_of(segment: Segment) -> str:
     """Return a localisation file's context and comments, and which counts a plural form is for."""
     parts = [segment.fields.get(name) for name in ("context", "note")]
     if isinstance(segment, UnitSegment) and segment.syntax and segment.key != segment.source:

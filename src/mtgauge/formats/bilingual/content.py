@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from mtgauge.core.segments import Segment
 from mtgauge.formats.xml import XML, Editor, Element, as_xml
@@ -106,6 +106,8 @@ class UnitSegment(Segment):
     """A PO entry's format flags without their ending, such as `c` or `no-python`."""
     limits: tuple[Limit, ...] = ()
     unseen: Unseen | None = None
+    approved: bool = False
+    """Whether its state says that a reviewer has signed it off."""
     source_parts: Sequence[str | Code] = field(default=(), compare=False)
     translation_parts: Sequence[str | Code] = field(default=(), compare=False)
     """Each side's text with its inline codes in place, for people to read."""
@@ -133,6 +135,13 @@ def content_of(parts: Sequence[str | Code], preserve: bool) -> Content:
     return Content(
         (text if preserve else SPACES.sub(" ", text)).strip(WHITE), codes, parts, preserve
     )
+
+
+def side_of(text: str, parts: Sequence[str | Code]) -> Content:
+    """Return a segment's side as its file had it."""
+    codes = [part for part in parts if isinstance(part, Code)]
+    # A file's indentation is no part of the text, unless the scored text kept it too.
+    return Content(text, codes, parts or [text], preserve=SPACES.sub(" ", text) != text)
 
 
 def _parted(before: str, after: str) -> bool:
@@ -344,9 +353,18 @@ class Tagged:
         return {name: code.label or code.text for name, (code, *_) in self._codes.items()}
 
     def spell(self, translation: Content) -> str:
-        """Give a translation's codes the source's tags. Any that it lacks get new ones."""
-        parts = translation.parts
-        codes = {at: part for at, part in enumerate(parts) if isinstance(part, Code)}
+        """Give a translation's codes the source's tags, and a new tag to one that it lacks."""
+        parts, names = translation.parts, self._names(translation)
+        last = max((int(tag[3][:9]) for tag in TAG.finditer(self.text)), default=0)
+        added = [at for at, part in enumerate(parts) if isinstance(part, Code) and at not in names]
+        names |= {at: f"<x{number}/>" for number, at in enumerate(added, last + 1)}
+        text = "".join(p if isinstance(p, str) else names[at] for at, p in enumerate(parts))
+        text = text.strip(WHITE)
+        return text if translation.preserve else SPACES.sub(_unwrapped, text)
+
+    def _names(self, translation: Content) -> dict[int, str]:
+        """Return the tag of each code that the source has too, by its place among the parts."""
+        codes = {at: part for at, part in enumerate(translation.parts) if isinstance(part, Code)}
         names: dict[int, str] = {}
         for key in SAME_CODE:
             taken = set() if self._plural else set(names.values())
@@ -357,12 +375,19 @@ class Tagged:
             for at, code in codes.items():
                 if at not in names and key(code) and (fitting := free[key(code)]):
                     names[at] = fitting[0] if self._plural else fitting.popleft()
-        last = max((int(tag[3][:9]) for tag in TAG.finditer(self.text)), default=0)
-        added = (at for at in codes if at not in names)
-        names |= {at: f"<x{number}/>" for number, at in enumerate(list(added), last + 1)}
-        text = "".join(p if isinstance(p, str) else names[at] for at, p in enumerate(parts))
-        text = text.strip(WHITE)
-        return text if translation.preserve else SPACES.sub(_unwrapped, text)
+        return names
+
+    def adopt_codes(self, translation: Content) -> None:
+        """Have `restore` use this translation's spelling of the codes, which may differ from the
+        source's, as where a link's title is translated."""
+        held: dict[str, list[Code]] = defaultdict(list)
+        for at, name in sorted(self._names(translation).items()):
+            held[name].append(cast(Code, translation.parts[at]))
+        # Where a tool has renumbered the codes, the two sides' ids must not be mixed.
+        is_whole = held.keys() == self._codes.keys()
+        for name, codes in held.items():
+            if is_whole or codes[0].id == self._codes[name][0].id:
+                self._codes[name] = codes
 
     def restore(self, translation: str) -> list[str | Code]:
         """Give a translation the source's codes, and the white space at the source's ends."""

@@ -21,7 +21,9 @@ from mtgauge.formats.bilingual.content import FUZZY, LOCKED, Code, Content, Limi
 from mtgauge.formats.bilingual.plurals import first_counts, needs_count
 from mtgauge.formats.bilingual.units import (
     ACCEPTED,
+    FIX,
     FOR_REVIEW,
+    GOOD,
     OURS,
     Filled,
     Slot,
@@ -30,6 +32,7 @@ from mtgauge.formats.bilingual.units import (
     overall,
     read_units,
     remarks,
+    shared_state,
 )
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import Needs
@@ -302,15 +305,21 @@ def filled_header(header: str, pair: Pair | None) -> str:
     return header
 
 
-def with_comments(above: list[str], comments: list[str], fuzzy: bool, newline: str) -> list[str]:
-    """Put these comments in place of our earlier ones, and set or clear the fuzzy flag."""
+def with_comments(
+    above: list[str], comments: list[str], fuzzy: bool, newline: str, lasting: Iterable[str] = ()
+) -> list[str]:
+    """Put these comments in place of our earlier ones, and set or clear the fuzzy flag.
+
+    The `lasting` comments are added in a form that no later run replaces.
+    """
     above = [line for line in above if not line.lstrip().startswith(COMMENT)]
     if fuzzy != (FUZZY in _comments("".join(above)).flags):
         above = _add_fuzzy(above, newline) if fuzzy else _remove_fuzzy(above)
     at = len(above)  # Translators' comments come before the other kinds.
     while at and above[at - 1].lstrip()[:2] in ("#.", "#:", "#,", "#=", "#|"):
         at -= 1
-    return [*above[:at], *(f"{COMMENT}{comment}{newline}" for comment in comments), *above[at:]]
+    new = [*(f"# {FIX}: {note}" for note in lasting), *(COMMENT + text for text in comments)]
+    return [*above[:at], *(line + newline for line in new), *above[at:]]
 
 
 def _flags(line: str) -> list[str]:
@@ -369,6 +378,9 @@ class _Header:
         self._entry, self._pair = entry, pair
 
     def annotated(self, results: list[Result | None]) -> bytes:
+        return self._entry.text.encode()
+
+    def revised(self, revisions: list[Filled | None]) -> bytes:
         return self._entry.text.encode()
 
     def filled(self, translations: list[Filled | None]) -> bytes:
@@ -464,6 +476,7 @@ class _Message:
                     plural=plural,
                     counts=plurals.counts.get(form, ()) if number else (),
                     unseen=unseen,
+                    approved=self._cleared,
                     wrong_forms=wrong_forms,
                     formats=formats,
                     limits=limits,
@@ -508,11 +521,37 @@ class _Message:
         return self._written(self._entry.lines, comments, fuzzy)
 
     def filled(self, translations: list[Filled | None]) -> bytes:
+        if not any(translations):
+            return self._entry.text.encode()
+        lines, texts = self._with_texts(translations)
+        comments = self._notes(translations, "note: ")
+        # A fuzzy flag on an entry without any translation is nobody's verdict.
+        if not (self._theirs and any(self._texts)):
+            comments.append(self._claim(MARKED, texts))
+        return self._written(lines, comments, fuzzy=True)
+
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        if not any(revisions):
+            return self._entry.text.encode()
+        lines, texts = self._with_texts(revisions)
+        ours = _comments(self._entry.above).ours
+        comments, passed = [], []
+        for form, revision in enumerate(revisions):
+            about = self._about(form)
+            earlier = [comment for comment in ours if comment.startswith(about)]
+            comments += [about + revision.remark] if revision else earlier
+            passed.append(self._cleared or about + ACCEPTED in ours or about + GOOD in ours)
+        step = shared_state(revisions, passed)
+        fuzzy = (step == "review" if step else self._fuzzy) or not all(texts)
+        if (fuzzy and not self._theirs) or (step and not fuzzy):
+            comments.append(self._claim(MARKED if fuzzy else CLEARED, texts))
+        return self._written(lines, comments, fuzzy, self._notes(revisions))
+
+    def _with_texts(self, translations: list[Filled | None]) -> tuple[list[str], list[str]]:
+        """Return the entry's lines with the new texts, and the text of each form."""
         entry, encoding = self._entry, self._catalogue.encoding
         given = zip(self._forms, translations, strict=True)
-        new = {keyword: "".join(map(str, filled.parts)) for keyword, filled in given if filled}
-        if not new:
-            return entry.text.encode()
+        new = {key: "".join(map(str, one.parts)) for key, one in given if one and one.parts}
         texts = {keyword: new.get(keyword, entry.get(keyword)) for keyword in self._forms}
         try:
             "".join(new.values()).encode(encoding)
@@ -522,18 +561,19 @@ class _Message:
                 "translation. Convert the file first, with msgconv --to-code=UTF-8."
             ) from error
         changed = new if self._forms == entry.forms else dict.fromkeys(entry.forms) | texts
-        # A fuzzy flag on an entry without any translation is nobody's verdict.
-        theirs = self._theirs and any(self._texts)
-        comments = [
-            f"{self._about(form)}note: {note}".encode(encoding, "replace").decode(encoding)
+        return _with_strings(entry, changed), list(texts.values())
+
+    def _notes(self, translations: list[Filled | None], label: str = "") -> list[str]:
+        encoding = self._catalogue.encoding
+        return [
+            f"{self._about(form)}{label}{note}".encode(encoding, "replace").decode(encoding)
             for form, filled in enumerate(translations)
             for note in (filled.notes if filled else ())
         ]
-        if not theirs:
-            comments.append(self._claim(MARKED, list(texts.values())))
-        return self._written(_with_strings(entry, changed), comments, fuzzy=True)
 
-    def _written(self, lines: list[str], comments: list[str], fuzzy: bool) -> bytes:
+    def _written(
+        self, lines: list[str], comments: list[str], fuzzy: bool, lasting: Iterable[str] = ()
+    ) -> bytes:
         old = LINE.findall(self._entry.above)
-        above = with_comments(old, comments, fuzzy, _newline(self._entry.lines))
+        above = with_comments(old, comments, fuzzy, _newline(self._entry.lines), lasting)
         return "".join([*above, *lines[len(old) :]]).encode()

@@ -8,7 +8,7 @@ from mtgauge.core.languages import Pair, posix_locale
 from mtgauge.core.segments import Result
 from mtgauge.formats.bilingual.content import FUZZY, LOCKED, Content, Limit
 from mtgauge.formats.bilingual.plurals import numbered_forms
-from mtgauge.formats.bilingual.units import Filled, Slot, Unit, file_pair, read_units
+from mtgauge.formats.bilingual.units import Filled, Slot, Unit, file_pair, read_units, shared_state
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
@@ -49,6 +49,9 @@ class _Root(_Unannotated):
     def __init__(self, element: Element, pair: Pair | None) -> None:
         self.slots: list[Slot] = []
         self._element, self._pair = element, pair
+
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        return self._element.raw
 
     def filled(self, translations: list[Filled | None]) -> bytes:
         editor = Editor(self._element)
@@ -102,7 +105,14 @@ class _Message(_Unannotated):
                 )
             )
 
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        finished = [not slot.unseen and not slot.translation.empty for slot in self.slots]
+        return self._written(revisions, shared_state(revisions, finished) == "approved")
+
     def filled(self, translations: list[Filled | None]) -> bytes:
+        return self._written(translations, finished=False)
+
+    def _written(self, translations: list[Filled | None], finished: bool) -> bytes:
         if not any(translations):
             return self._message.raw
         editor, new = Editor(self._message), []
@@ -111,14 +121,18 @@ class _Message(_Unannotated):
             if form is None:
                 is_plural = self.slots[0].plural is not None
                 new.append(editor.new("numerusform", {}, content) if is_plural else content)
-            elif filled:
+            elif filled and filled.parts:
                 editor.fill(next(iter(form.children("lengthvariant")), form), content)
         if self._translation is None:
-            translation = editor.new("translation", {"type": "unfinished"}, b"".join(new))
+            state = {} if finished else {"type": "unfinished"}
+            translation = editor.new("translation", state, b"".join(new))
             editor.after(self._message.children()[-1], [translation])
         else:
-            editor.set(self._translation, "type", "unfinished")
-            if new:
+            if finished:
+                editor.unset(self._translation, "type")
+            else:
+                editor.set(self._translation, "type", "unfinished")
+            if any(new):
                 editor.fill(self._translation, b"".join(new))
         return editor.result()
 

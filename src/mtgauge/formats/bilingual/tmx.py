@@ -16,8 +16,11 @@ from mtgauge.formats.xml import XML, Editor, Element, as_xml, scan, xml_text
 
 PREFIX = f"x-{OURS}-"
 NEEDS_REVIEW = ("state", "needs-review")
+APPROVED = ("state", "approved")
 OF_FILLING = ("state", "note", "match")
 """Our properties that say how a translation was made. Scoring it does not outdate them."""
+Named = list[tuple[str, str]]
+"""Our properties, each as its name and its value."""
 Variants = list[tuple[str, Element]]
 """A unit's <tuv> elements, each with its language."""
 
@@ -154,7 +157,9 @@ class _Unit:
                 )
             )
             holders = [unit] if variant is None else [unit, variant]
-            if any(_has_property(holder, "decision", "accept") for holder in holders):
+            if variant is not None and _has_property(variant, *APPROVED):
+                self.slots[-1].approved = True
+            elif any(_has_property(holder, "decision", "accept") for holder in holders):
                 self.slots[-1].unseen = "triaged"
             elif any(_has_property(holder, *NEEDS_REVIEW) for holder in holders):
                 self.slots[-1].unseen = "waiting"
@@ -167,44 +172,66 @@ class _Unit:
         editor = Editor(self._unit)
         targets = [variant for variant in self._targets if variant is not None]
         for holder in (self._unit, *targets):
-            for prop in holder.children("prop"):
-                name = prop.get("type", "")
-                if name.startswith(PREFIX) and name.removeprefix(PREFIX) not in OF_FILLING:
-                    editor.remove(prop)
+            _remove_ours(editor, holder, but=OF_FILLING)
         for variant, result in zip(targets, results, strict=False):
             first = self._variants[0] if len(self._variants) == 2 else variant.child("seg")
             if result and first is not None:
-                named = ((PREFIX + name, v) for name, v in remarks(result))
-                editor.before(first, [editor.new("prop", {"type": n}, as_xml(v)) for n, v in named])
+                editor.before(first, _new_properties(editor, remarks(result)))
         return editor.result()
 
     def filled(self, translations: list[Filled | None]) -> bytes:
         editor = Editor(self._unit)
         for variant, filled in zip(self._targets, translations, strict=True):
-            if not filled:
-                continue
-            content, marks = write_inline(filled.parts, _copied), _marks(editor, filled)
-            new = b"".join([*marks, editor.new("seg", {}, content)])
-            if variant is not None and (seg := variant.child("seg")) is not None:
-                editor.before(seg, marks)
-                editor.fill(seg, content)
-            elif variant is not None:
-                editor.fill(variant, editor.parts(variant)[1] + new)
-            elif self._pair:
-                name = "lang" if "lang" in self._source.attrib else "xml:lang"
-                attributes = {name: self._pair.target, "creationtool": OURS}
-                editor.after(self._variants[-1], [editor.new("tuv", attributes, new)])
+            if filled:
+                self._write(editor, variant, filled, _marks(filled))
         return editor.result()
 
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        editor = Editor(self._unit)
+        if any(revisions) and len(self._variants) == 2:
+            _remove_ours(editor, self._unit, but=("note",))
+        for variant, revision in zip(self._targets, revisions, strict=True):
+            if revision:
+                if variant is not None:
+                    _remove_ours(editor, variant, but=("note",))
+                marks = [("note", note) for note in revision.notes]
+                marks.append(APPROVED if revision.approved else NEEDS_REVIEW)
+                self._write(editor, variant, revision, marks)
+        return editor.result()
 
-def _marks(editor: Editor, filled: Filled) -> list[bytes]:
+    def _write(self, editor: Editor, variant: Element | None, filled: Filled, named: Named) -> None:
+        """Give a variant the text and the `named` properties, or add one that has them."""
+        content, marks = write_inline(filled.parts, _copied), _new_properties(editor, named)
+        new = b"".join([*marks, editor.new("seg", {}, content)])
+        if variant is not None and (seg := variant.child("seg")) is not None:
+            editor.before(seg, marks)
+            if filled.parts:
+                editor.fill(seg, content)
+        elif variant is not None:
+            editor.fill(variant, editor.parts(variant)[1] + new)
+        elif self._pair:
+            name = "lang" if "lang" in self._source.attrib else "xml:lang"
+            attributes = {name: self._pair.target, "creationtool": OURS}
+            editor.after(self._variants[-1], [editor.new("tuv", attributes, new)])
+
+
+def _marks(filled: Filled) -> Named:
     """Return the properties that keep a doubtful translation from passing as an approved one."""
     named = [("note", note) for note in filled.notes]
     if filled.match is not None:
         named.append(("match", f"{filled.match:g}"))
-    if named:
-        named.append(NEEDS_REVIEW)
+    return [*named, NEEDS_REVIEW] if named else []
+
+
+def _new_properties(editor: Editor, named: Named) -> list[bytes]:
     return [editor.new("prop", {"type": PREFIX + name}, as_xml(value)) for name, value in named]
+
+
+def _remove_ours(editor: Editor, holder: Element, but: tuple[str, ...]) -> None:
+    for prop in holder.children("prop"):
+        name = prop.get("type", "")
+        if name.startswith(PREFIX) and name.removeprefix(PREFIX) not in but:
+            editor.remove(prop)
 
 
 def _has_property(holder: Element, name: str, value: str) -> bool:

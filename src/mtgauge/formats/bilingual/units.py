@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice, pairwise
@@ -29,7 +29,7 @@ from mtgauge.formats.bilingual.content import (
     reversed_codes,
     unmatched,
 )
-from mtgauge.formats.inputs import Filling, Input, LocalisationFile, Survey, Surveyed
+from mtgauge.formats.inputs import Filling, Input, LocalisationFile, Revision, Survey, Surveyed
 from mtgauge.formats.registry import FORMATS
 from mtgauge.formats.tables import Needs, find_column
 from mtgauge.formats.text import DeclaredText
@@ -45,6 +45,10 @@ OURS = "mtgauge"
 SHOWN_SPANS = 10
 ACCEPTED, FOR_REVIEW = "decision: accept", "decision: review"
 """How notes and comments begin after `triage`."""
+GOOD, BAD = "verdict: good", "verdict: bad"
+"""What they say once `fix` has put a reviewer's verdict in."""
+FIX = f"{OURS}-fix"
+"""Signs the notes that hold a replaced text, which no later run removes."""
 BACKLOG = 20_000
 """The most pieces that wait in memory to be written: two for each unit of the largest chunk, and
 as many again."""
@@ -90,6 +94,7 @@ class Slot:
     file: str | None = None
     """The file that `line` is in, if not the one that is read: the source of a missing key."""
     missing: bool = False
+    approved: bool = False
 
     def __post_init__(self) -> None:
         if self.translation.empty and self.skipped not in (LOCKED, LEFT_OVER):
@@ -120,6 +125,12 @@ class Filled(NamedTuple):
     match: float | None = None
     refuse: Callable[[str], None] = lambda fault: None
     """A unit that cannot take the text calls this, with the end of "the translation …"."""
+    approved: bool = False
+
+    @property
+    def remark(self) -> str:
+        """What a revision leaves in place of our earlier remarks on its segment."""
+        return GOOD if self.approved else FOR_REVIEW if self.parts else BAD
 
 
 class Unit(Protocol):
@@ -132,6 +143,12 @@ class Unit(Protocol):
 
     def filled(self, translations: list[Filled | None]) -> bytes:
         """Return the unit with a translation in each slot that is given one."""
+
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        """Return the unit with these slots approved, or else marked for review.
+
+        A revision that has no parts leaves the text. With no revision, the unit is as it came.
+        """
 
 
 Pieces = Callable[[], Iterator[bytes | Unit]]
@@ -235,6 +252,17 @@ def overall(results: list[Result | None]) -> str | None:
     return "accept" if decisions == {"accept"} and all(results) else "review"
 
 
+def shared_state(revisions: Sequence[Filled | None], passed: Sequence[bool]) -> str | None:
+    """Decide on revised segments that share one state: `approved`, `review`, or None to leave it.
+
+    `passed` says of each whether an earlier run accepted or approved it.
+    """
+    if any(revision and not revision.approved for revision in revisions):
+        return "review"
+    settled = all(revision or ok for revision, ok in zip(revisions, passed, strict=True))
+    return "approved" if settled and any(revisions) else None
+
+
 class _Traits(NamedTuple):
     """What a slot shows by itself. What that means depends on the rest of its file."""
 
@@ -312,6 +340,7 @@ def _segment(name: str, slot: Slot, skipped: str | None, to_translate: bool = Fa
         plural=slot.plural,
         counts=slot.counts,
         unseen=slot.unseen,
+        approved=slot.approved,
         source_parts=() if to_translate else slot.source.parts,
         translation_parts=() if to_translate else slot.translation.parts,
     )
@@ -399,6 +428,22 @@ class _File(LocalisationFile):
         return self._rewrite(
             texts, lambda unit, given: unit.filled([filling_of(s, given) for s in unit.slots])
         )
+
+    def revise(self, revisions: Mapping[int, Revision]) -> Iterator[bytes]:
+        indices = iter(range(self.states.total()))
+
+        def revision_of(slot: Slot) -> Filled | None:
+            if not slot.is_segment or not (revision := revisions.get(next(indices))):
+                return None
+            segment, approved, note, refuse = revision
+            parts = segment.translation_parts if isinstance(segment, UnitSegment) else ()
+            return Filled(parts, [note] if note else [], None, refuse, approved)
+
+        revised = (
+            piece if isinstance(piece, bytes) else piece.revised([*map(revision_of, piece.slots)])
+            for piece in self._parser.for_reading()
+        )
+        return self._text.encoded(revised, "xmlcharrefreplace")
 
     def _next(self, given: Iterator[T]) -> T:
         for value in given:

@@ -1,7 +1,7 @@
 """XLIFF 1.0 to 1.2, with the states of Trados, memoQ and Phrase, and XLIFF 2.0 to 2.2."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, cast
@@ -26,6 +26,8 @@ from mtgauge.formats.bilingual.content import (
 from mtgauge.formats.bilingual.plurals import categories, counts_of
 from mtgauge.formats.bilingual.units import (
     ACCEPTED,
+    FIX,
+    GOOD,
     OURS,
     Filled,
     Slot,
@@ -34,6 +36,7 @@ from mtgauge.formats.bilingual.units import (
     overall,
     read_units,
     sentence,
+    shared_state,
 )
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import Needs
@@ -60,7 +63,8 @@ class States(NamedTuple):
     key: str
     """The attribute, as the parser names it."""
     values: Mapping[str, str]
-    """The states for accept, for review, and for a segment that was just filled."""
+    """The states for accept, for review, for a segment that was just filled, and for one that a
+    reviewer has approved."""
     settled: frozenset[str]
     """A reviewer's verdicts, which stay."""
     waiting: frozenset[str | None]
@@ -72,11 +76,14 @@ class States(NamedTuple):
     def written(self) -> str:
         return ":" + self.key.partition("}")[2] if "}" in self.key else self.key
 
+    def approves(self, state: str | None) -> bool:
+        return state in self.settled and not str(state).startswith("Rejected")
+
 
 REVIEW = "needs-review-translation"
 STANDARD = States(
     "state",
-    {"accept": "signed-off", "review": REVIEW, "filled": REVIEW},
+    {"accept": "signed-off", "review": REVIEW, "filled": REVIEW, "approved": "signed-off"},
     settled=frozenset({"signed-off", "final"}),
     waiting=frozenset(
         {"new", "needs-translation", "needs-adaptation", "needs-l10n"}
@@ -86,7 +93,12 @@ STANDARD = States(
 )
 TRADOS_STATES = States(
     "conf",
-    {"accept": "Translated", "review": "Draft", "filled": "Draft"},
+    {
+        "accept": "Translated",
+        "review": "Draft",
+        "filled": "Draft",
+        "approved": "ApprovedTranslation",
+    },
     settled=frozenset(
         {"ApprovedTranslation", "ApprovedSignOff", "RejectedTranslation", "RejectedSignOff"}
     ),
@@ -95,7 +107,12 @@ TRADOS_STATES = States(
 )
 MEMOQ_STATES = States(
     f"{MEMOQ}status",
-    {"accept": "ManuallyConfirmed", "review": "PartiallyEdited", "filled": "MachineTranslated"},
+    {
+        "accept": "ManuallyConfirmed",
+        "review": "PartiallyEdited",
+        "filled": "MachineTranslated",
+        "approved": "Reviewer1Confirmed",
+    },
     settled=frozenset({"Proofread", "Reviewer1Confirmed", "Rejected"}),
     waiting=frozenset({"NotStarted", "PreTranslated", "PartiallyEdited", "MachineTranslated"}),
     untouched=frozenset({"NotStarted"}),
@@ -105,8 +122,14 @@ SIGNED = f" | state: {STANDARD.values['accept']}"
 """Ends our note where we signed the target off, so that a later run may take that back."""
 
 # XLIFF 2 has states and limits of its own.
-STATES = {"accept": "reviewed", "review": "translated", "filled": "translated"}
+STATES = {
+    "accept": "reviewed",
+    "review": "translated",
+    "filled": "translated",
+    "approved": "reviewed",
+}
 RESTRICTIONS = "urn:oasis:names:tc:xliff:sizerestriction:2.0}"
+REVIEWER_MARK = re.compile(r"(x-)?comment$|x-sdl-(comment|added|deleted|feedback)")
 NAMING = re.compile(rb"""\s(id|startRef)\s*=\s*["']([^"']*)["']""")
 
 
@@ -177,6 +200,9 @@ class TransUnit:
         self._signed = any((note.text or "").endswith(SIGNED) for note in self._notes)
         if unit.get("approved") != "yes":
             self._mark_unseen()
+        else:
+            for slot in self.slots:
+                slot.approved = True
 
     def _mark_untranslated(self) -> None:
         standard = None if self._target is None else self._target.get("state")
@@ -205,6 +231,8 @@ class TransUnit:
                     self._signed if states is STANDARD else noted
                 ):
                     slot.unseen = "triaged"
+                else:
+                    slot.approved = states.approves(state)
 
     def _check_between_segments(self) -> None:
         """A code that is lost outside the segments counts against the first."""
@@ -276,38 +304,74 @@ class TransUnit:
     def filled(self, translations: list[Filled | None]) -> bytes:
         if not any(translations):
             return self._unit.raw
-        editor, copy = Editor(self._unit), Editor(self._unit)
-        whole = None
-        for (source, target), filled in zip(self._sides.values(), translations, strict=True):
-            content = write_inline(filled.parts if filled else ())
-            if source is self._source:
-                whole = content
-            elif target is None:
-                copy.fill(source, content)
-            elif filled:
-                editor.fill(target, content)
-        if whole is None and not _marks(self._target):
-            whole = copy.result(within=self._segmented)
+        editor = Editor(self._unit)
         fuzzy = any(filled and filled.match is not None for filled in translations)
         for holder, states, indices in self._holders():
             if any(translations[index] for index in indices):
                 editor.set(holder, states.written, states.values["filled"])
                 if fuzzy and states is STANDARD:
                     editor.set(holder, "state-qualifier", "fuzzy-match")
+        kind = "fuzzy-match" if fuzzy else "mt-suggestion"
+        new_state = {"state": STANDARD.values["filled"], "state-qualifier": kind}
+        self._write_texts(editor, translations, new_state)
+        self._add_notes(editor, filling_notes(self.slots, translations))
+        if self._target is not None and any(s.outdated and not s.skipped for s in self.slots):
+            self._keep_old_target(editor, self._target)
+        return editor.result()
+
+    def _write_texts(
+        self, editor: Editor, translations: list[Filled | None], new_state: dict[str, str]
+    ) -> None:
+        """Put the texts in. A target that must be made gets `new_state`, unless a tool keeps it."""
+        copy, whole = Editor(self._unit), None
+        for (source, target), filled in zip(self._sides.values(), translations, strict=True):
+            content = write_inline(filled.parts if filled else ())
+            if source is self._source:
+                whole = content
+            elif target is None:
+                copy.fill(source, content)
+            elif filled and filled.parts:
+                editor.fill(target, content)
+        if whole is None and not _marks(self._target):
+            whole = copy.result(within=self._segmented)
         if whole is not None and self._target is not None:
             editor.fill(self._target, whole)
         elif whole is not None:
             attributes = target_attributes(self._source, self._pair)
             if not self._trados and not unit_states(self._unit):
-                attributes |= {
-                    "state": STANDARD.values["filled"],
-                    "state-qualifier": "fuzzy-match" if fuzzy else "mt-suggestion",
-                }
+                attributes |= new_state
             last = self._source if self._segmented is None else self._segmented
             editor.after(last, [editor.new("target", attributes, whole)])
-        self._add_notes(editor, filling_notes(self.slots, translations))
-        if self._target is not None and any(s.outdated and not s.skipped for s in self.slots):
-            self._keep_old_target(editor, self._target)
+
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        targets = (target for _, target in self._sides.values())
+        if not any(revisions := list(map(_writable, targets, revisions))):
+            return self._unit.raw
+        editor, earlier = Editor(self._unit), [note.text or "" for note in self._notes]
+        passed = [
+            slot.approved or _has_passed(earlier, note_start(self.slots, slot))
+            for slot in self.slots
+        ]
+
+        def step_of(indices: Sequence[int]) -> str | None:
+            return shared_state([revisions[i] for i in indices], [passed[i] for i in indices])
+
+        for holder, states, indices in self._holders():
+            step = step_of(indices)
+            if step == "review" or (step and not states.approves(holder.get(states.key))):
+                editor.set(holder, states.written, states.values[step])
+            if step == "review" and self._unit.get("approved") == "yes":
+                editor.set(self._unit, "approved", "no")
+            if step == "approved" and holder.get("state-qualifier", "").startswith("rejected-"):
+                editor.unset(holder, "state-qualifier")
+        if any(revision and revision.parts for revision in revisions):
+            step = step_of([i for i, slot in enumerate(self.slots) if slot.is_segment])
+            self._write_texts(editor, revisions, {"state": STANDARD.values[step or "review"]})
+        for note in _outdated(self._notes, self.slots, revisions):
+            editor.remove(note)
+        notes = _revision_notes(self.slots, revisions)
+        new = [editor.new("note", {"from": author}, as_xml(text)) for author, text in notes]
+        editor.after(self._last_element(), new)
         return editor.result()
 
     def _keep_old_target(self, editor: Editor, target: Element) -> None:
@@ -330,7 +394,7 @@ def _phrase_states(job_level: str, confirmed: str) -> States:
     unconfirmed = confirmed if confirmed in steps[:level] else "0"
     return States(
         CONFIRMED,
-        {"accept": steps[level], "review": unconfirmed, "filled": "0"},
+        {"accept": steps[level], "review": unconfirmed, "filled": "0", "approved": steps[level]},
         settled=frozenset(steps[level + 1 :]),
         waiting=frozenset(steps[:level]),
         untouched=frozenset(),
@@ -424,21 +488,29 @@ class Unit2:
                 )
             )
             self.slots[-1].unseen = _unseen(segment)
+            self.slots[-1].approved = _is_approved(segment)
         allow_moves(self.slots)
         add_program_facts(self.slots, unit, _limits_2(unit))
 
     def annotated(self, results: list[Result | None]) -> bytes:
         editor = Editor(self._unit)
         for (segment, _, _), result in zip(self._segments, results, strict=True):
-            if result and result.decision:
+            if result and result.decision and not _is_approved(segment):
                 _set_state(editor, segment, result.decision)
-        self._write_notes(editor, note_texts(self.slots, results), self._ours)
+        texts = note_texts(self.slots, results)
+        self._write_notes(editor, [(OURS, text) for text in texts], self._ours)
         return editor.result()
 
-    def _write_notes(self, editor: Editor, texts: list[str], replaced: list[Element]) -> None:
-        holder, attributes = self._unit.child("notes"), {"category": OURS, "appliesTo": "target"}
-        notes = [editor.new("note", attributes, as_xml(text)) for text in texts]
-        if kept := self._theirs if replaced else [*self._ours, *self._theirs]:
+    def _write_notes(
+        self, editor: Editor, texts: list[tuple[str, str]], replaced: list[Element]
+    ) -> None:
+        """Each of `texts` is a note's category and its text."""
+        holder = self._unit.child("notes")
+        notes = [
+            editor.new("note", {"category": category, "appliesTo": "target"}, as_xml(text))
+            for category, text in texts
+        ]
+        if kept := [note for note in (*self._ours, *self._theirs) if note not in replaced]:
             for note in replaced:
                 editor.remove(note)
             editor.after(kept[-1], notes)
@@ -452,17 +524,71 @@ class Unit2:
     def filled(self, translations: list[Filled | None]) -> bytes:
         editor = Editor(self._unit)
         for (segment, source, target), filled in zip(self._segments, translations, strict=True):
-            if not filled:
-                continue
-            _set_state(editor, segment, "filled")
-            content = write_inline(filled.parts, _copied)
-            if target is None:
-                attributes = target_attributes(source, self._pair)
-                editor.after(source, [editor.new("target", attributes, content)])
-            else:
-                editor.fill(target, content)
-        self._write_notes(editor, filling_notes(self.slots, translations), [])
+            if filled:
+                _set_state(editor, segment, "filled")
+                self._write_text(editor, source, target, filled)
+        texts = filling_notes(self.slots, translations)
+        self._write_notes(editor, [(OURS, text) for text in texts], [])
         return editor.result()
+
+    def _write_text(
+        self, editor: Editor, source: Element, target: Element | None, filled: Filled
+    ) -> None:
+        content = write_inline(filled.parts, _copied)
+        if target is None:
+            attributes = target_attributes(source, self._pair)
+            editor.after(source, [editor.new("target", attributes, content)])
+        else:
+            editor.fill(target, content)
+
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        targets = (target for *_, target in self._segments)
+        if not any(revisions := list(map(_writable, targets, revisions))):
+            return self._unit.raw
+        editor = Editor(self._unit)
+        for (segment, source, target), revision in zip(self._segments, revisions, strict=True):
+            if revision and not (revision.approved and _is_approved(segment)):
+                _set_state(editor, segment, "approved" if revision.approved else "review")
+            if revision and revision.parts:
+                self._write_text(editor, source, target, revision)
+        outdated = _outdated(self._ours, self.slots, revisions)
+        self._write_notes(editor, _revision_notes(self.slots, revisions), outdated)
+        return editor.result()
+
+
+def _writable(target: Element | None, revision: Filled | None) -> Filled | None:
+    """Refuse a new text for a target whose comments or tracked changes would go with the old."""
+    if target is not None and revision and revision.parts:
+        for mark in target.iter():
+            kind = mark.get("mtype") or mark.get("type") or ""
+            is_tracked = f"{MEMOQ}tctype" in mark.attrib
+            if mark.tag in ("sm", "em") or is_tracked or REVIEWER_MARK.match(kind):
+                revision.refuse("would replace one that holds comments or tracked changes")
+                return None
+    return revision
+
+
+def _has_passed(notes: list[str], start: str) -> bool:
+    return any(note.startswith((start + ACCEPTED, start + GOOD)) for note in notes)
+
+
+def _outdated(
+    notes: list[Element], slots: list[Slot], revisions: list[Filled | None]
+) -> list[Element]:
+    """Return those of our notes that are about a revised segment."""
+    revised = (slot for slot, revision in zip(slots, revisions, strict=True) if revision)
+    starts = tuple(note_start(slots, slot) for slot in revised)
+    return [note for note in notes if (note.text or "").startswith(starts)]
+
+
+def _revision_notes(slots: list[Slot], revisions: list[Filled | None]) -> list[tuple[str, str]]:
+    """Return each new note's author and text."""
+    return [
+        (author, note_start(slots, slot) + text)
+        for slot, revision in zip(slots, revisions, strict=True)
+        if revision
+        for author, text in [*((FIX, note) for note in revision.notes), (OURS, revision.remark)]
+    ]
 
 
 def _limits_2(unit: Element) -> list[Limit]:
@@ -492,17 +618,19 @@ def _unseen(segment: Element) -> Unseen | None:
     state = segment.get("state")
     ours = [step for step in STATES if segment.get("subState") == f"{OURS}:{step}"]
     if ours and state == STATES[ours[0]]:
-        return "triaged" if ours == ["accept"] else "waiting"
+        return "triaged" if ours == ["accept"] else None if ours == ["approved"] else "waiting"
     if state is None:
         return "unstated"
     return "waiting" if state == "initial" else None
 
 
+def _is_approved(segment: Element) -> bool:
+    return segment.get("state") in ("reviewed", "final") and not _unseen(segment)
+
+
 def _set_state(editor: Editor, segment: Element, step: str) -> None:
-    """A reviewer's state stays. Another tool's subState goes only with the state that it is of."""
+    """Another tool's subState goes only with the state that it is of."""
     state, detail = segment.get("state"), segment.get("subState")
-    if state in ("reviewed", "final") and not _unseen(segment) and step != "filled":
-        return
     editor.set(segment, "state", STATES[step])
     if state != STATES[step] or not detail or detail.startswith(f"{OURS}:"):
         editor.set(segment, "subState", f"{OURS}:{step}")
@@ -516,6 +644,9 @@ class _Languages:
         self._element, self._attribute, self._pair = element, attribute, pair
 
     def annotated(self, results: list[Result | None]) -> bytes:
+        return self._element.raw
+
+    def revised(self, revisions: list[Filled | None]) -> bytes:
         return self._element.raw
 
     def filled(self, translations: list[Filled | None]) -> bytes:

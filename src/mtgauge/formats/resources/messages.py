@@ -103,6 +103,7 @@ class Change(NamedTuple):
     """The text as `Resource.spell` gave it."""
     after: Entry[Any] | None
     """The target's entry that the source's order puts before it."""
+    approved: bool = False
 
 
 Edit = tuple[int, int, str]
@@ -115,6 +116,8 @@ class Resource(ABC, Generic[Place]):
     syntax: str
     free_variants: ClassVar[bool] = False
     """Whether each language decides which variants a message has, beyond its plural forms."""
+    has_states: ClassVar[bool] = False
+    """Whether the file says which texts need review."""
 
     def __init__(self, file: InputFile, source: Self | None = None) -> None:
         self.name, self.suffix, self.source = file.name, file.suffix, source

@@ -186,6 +186,16 @@ class Pairing:
     def annotated(self, results: list[Result | None]) -> bytes:
         raise InputError(f"{self._target.name} has no place for scores.")
 
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        def to_write(slot: Slot, revision: Filled | None) -> Filled | None:
+            if not revision or revision.parts:
+                return revision
+            is_news = self._target.has_states and revision.approved == bool(slot.unseen)
+            is_there = not slot.translation.empty
+            return revision._replace(parts=slot.translation.parts) if is_news and is_there else None
+
+        return self.filled(list(map(to_write, self.slots, revisions)))
+
     def filled(self, translations: list[Filled | None]) -> bytes:
         """Return the target file with each text that is given, whether its key is there or not."""
         values = {
@@ -198,7 +208,8 @@ class Pairing:
         changes, after = [], None
         for index, match in enumerate(self._matches):
             if index in values:
-                changes.append(Change(match, values[index], after))
+                approved = bool((filled := translations[index]) and filled.approved)
+                changes.append(Change(match, values[index], after, approved))
             after = match.target or after
         if not changes:
             return self._target.text.encode()

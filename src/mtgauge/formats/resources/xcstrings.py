@@ -60,7 +60,7 @@ def _pairing(file: InputFile, needs: Needs) -> Pairing:
 class Catalog(JsonTree):
     """The file, with the messages of one of its languages: at first, those of the source."""
 
-    syntax, free_variants = "apple", True
+    syntax, free_variants, has_states = "apple", True, True
     # The forms of a plural are stated here, and need no guessing.
     label, is_plural = Resource.label, Resource.is_plural
 
@@ -139,5 +139,5 @@ class Catalog(JsonTree):
             for name in ("argNum", "formatSpecifier"):
                 if node := self.root.at(*change.match.source.place[0][:6], name):
                     yield (*path[:6], name), self.text[node.start : node.end]
-        yield (*path[:-1], "state"), '"needs_review"'
+        yield (*path[:-1], "state"), '"translated"' if change.approved else '"needs_review"'
         yield path, change.value
