@@ -154,7 +154,7 @@ def test_dry_run_budget_and_resuming_are_those_of_translate(tmp_path):
         plan = run(dry_run=True, output=tmp_path / "never.tsv")
         assert (plan["segments"], plan["requests"], server.requests) == (7, 7, [])
         assert not (tmp_path / "never.tsv").exists()
-        stopped = run(token_budget=(plan["input_tokens"] + plan["output_tokens"]) // 5)
+        stopped = run(token_budget=(plan["tokens"]) // 5)
         assert {"repaired", "failed"} <= set(stopped.outcomes) and "budget" in stopped[-1].reason
         assert run().texts == [drafts[0], *list(FERRY.values())[1:]]
         assert len(server.answered) == 7

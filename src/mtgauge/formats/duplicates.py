@@ -1,5 +1,6 @@
-"""Finds the segments that repeat an earlier one, and holds only their hashes meanwhile."""
+"""Finds the segments that repeat or contradict one another, and holds only their hashes."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from hashlib import blake2b
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtgauge.core.segments import DUPLICATE, Segment
+from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.inputs import Input, Surveyed
 
 
@@ -35,7 +37,44 @@ def skipping_duplicates(segments: Input) -> Input:
     return replace(segments, read=Surveyed(read, segments.survey))
 
 
+class Conflicts:
+    """Collects segments, at 24 bytes each, to find the sources with more than one translation."""
+
+    def __init__(self) -> None:
+        self._hashes, self._indices = bytearray(), array("q")
+
+    def add(self, index: int, segment: Segment) -> None:
+        source, translation = _sides(segment)
+        self._hashes += _digest([str(segment.pair), source], 8) + _digest([translation], 8)
+        self._indices.append(index)
+
+    def groups(self) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+        """Return the indices of the segments that are in a conflict, in the order of adding, and
+        for each the number of its conflict. They are numbered from 1 as they first appear."""
+        sources, translations = np.frombuffer(self._hashes, np.uint64).reshape(-1, 2).T
+        order = sources.argsort()
+        ordered, texts = sources[order], translations[order]
+        differs = (ordered[1:] == ordered[:-1]) & (texts[1:] != texts[:-1])
+        involved = np.isin(sources, ordered[1:][differs])
+        _, first, group = np.unique(sources[involved], return_index=True, return_inverse=True)
+        return np.asarray(self._indices)[involved], first.argsort().argsort()[group] + 1
+
+
+def _sides(segment: Segment) -> list[str]:
+    """Return both sides with their inline codes, since a copy that has lost one is no repeat."""
+    if not isinstance(segment, UnitSegment):
+        return [segment.source, segment.translation]
+    sides = (segment.source, segment.source_parts), (segment.translation, segment.translation_parts)
+    return [
+        "".join(p if isinstance(p, str) else f"\0{p.label}{p.text}\0" for p in parts) or text
+        for text, parts in sides
+    ]
+
+
 def _hash(segment: Segment) -> bytes:
-    texts = str(segment.pair), segment.source, segment.translation, *segment.references
+    return _digest([str(segment.pair), *_sides(segment), *segment.references], 16)
+
+
+def _digest(texts: Iterable[str], size: int) -> bytes:
     joined = "\n".join(" ".join(text.split()) for text in texts)
-    return blake2b(joined.encode(errors="surrogatepass"), digest_size=16).digest()
+    return blake2b(joined.encode(errors="surrogatepass"), digest_size=size).digest()

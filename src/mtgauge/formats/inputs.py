@@ -145,6 +145,13 @@ class LocalisationFile(Original, ABC):
     def revise(self, revisions: Mapping[int, Revision]) -> Iterator[bytes]:
         """Yield the file with the revisions, by their segments' indices, and no other change."""
 
+    @abstractmethod
+    def sift(self, reasons: Iterable[str], dropped: bool) -> Iterator[bytes]:
+        """Yield a memory's kept units as they are, or else its `dropped` ones with their reasons.
+
+        Each segment has its reason for being dropped, which is empty if it is kept.
+        """
+
 
 class Survey:
     """What must be known of an input before any segment is scored. Skipped ones do not count.

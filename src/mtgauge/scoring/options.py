@@ -195,4 +195,14 @@ class Keep:
         )
 
 
-EVERYTHING = Keep()
+@dataclass(frozen=True, kw_only=True)
+class SetAside:
+    """Where a filter writes what a person may want to look through."""
+
+    dropped: str | None = None
+    """A second file, for the segments that are left out, each with its reason."""
+    conflicts: str | None = None
+    """A table of the kept segments whose source has more than one translation."""
+
+
+EVERYTHING, NOTHING_ASIDE = Keep(), SetAside()

@@ -20,6 +20,7 @@ from mtgauge.scoring.protocol import Scorer, ScorerSpec
 METRICS = {
     "gauge": "gauge:make",
     "judge": "judge.scorer:make",
+    "rules": "rules:Rules",
     **dict.fromkeys(LEXICAL, "lexical.scorer:make"),
     **dict.fromkeys(comet.ALIASES, "comet:make"),
     **dict.fromkeys(metricx.ALIASES, "metricx:make"),

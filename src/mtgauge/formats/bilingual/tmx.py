@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, agree, best_tags, standard_tag
@@ -73,7 +73,7 @@ class _Chooser:
         """Each source language's target. The key is "" where the user has named both."""
         self.source = ""
 
-    def unit(self, unit: Element, number: int) -> "_Unit | bytes":
+    def unit(self, unit: Element, number: int) -> Unit:
         variants = _variants(unit)
         tags = list(dict.fromkeys(tag for tag, _ in variants))
         self._seen.update(tags)
@@ -92,8 +92,7 @@ class _Chooser:
                 if not agree(other, self._targets.setdefault(named or "", other)) or others[1:]:
                     self._ask("has more than one target language")
             pair = Pair(source, target) if source and target else None
-        # A unit without the source language has nothing to be translated or scored.
-        return _Unit(unit, number, variants, source, target, pair) if source else unit.raw
+        return _Unit(unit, number, variants, source, target, pair) if source else _Foreign(unit)
 
     def _one(self, asked: str, tags: list[str]) -> str | None:
         fitting = best_tags(asked, tags, any_script=True)
@@ -122,6 +121,22 @@ class _Chooser:
             f"{self._file.name} {fault}. It has {', '.join(tags[:50])}. "
             f"Choose two, as in {option('pair', str(Pair(source, target)))}."
         )
+
+
+class _Foreign:
+    """A <tu> without the source language, which has nothing to score and stays as it is."""
+
+    def __init__(self, unit: Element) -> None:
+        self.slots: list[Slot] = []
+        self._raw = unit.raw
+
+    def kept(self, *_: Any, **__: Any) -> bytes:
+        return self._raw
+
+    annotated = filled = revised = kept
+
+    def dropped(self, reasons: list[str]) -> bytes:
+        return b""
 
 
 class _Unit:
@@ -167,16 +182,13 @@ class _Unit:
                 self.slots[-1].stateless = False
 
     def annotated(self, results: list[Result | None]) -> bytes:
-        # Tools look for properties on the unit, but with more than two variants those would not
-        # say which they are about.
         editor = Editor(self._unit)
         targets = [variant for variant in self._targets if variant is not None]
         for holder in (self._unit, *targets):
             _remove_ours(editor, holder, but=OF_FILLING)
         for variant, result in zip(targets, results, strict=False):
-            first = self._variants[0] if len(self._variants) == 2 else variant.child("seg")
-            if result and first is not None:
-                editor.before(first, _new_properties(editor, remarks(result)))
+            if result:
+                editor.before(self._anchor(variant), _new_properties(editor, remarks(result)))
         return editor.result()
 
     def filled(self, translations: list[Filled | None]) -> bytes:
@@ -198,6 +210,36 @@ class _Unit:
                 marks.append(APPROVED if revision.approved else NEEDS_REVIEW)
                 self._write(editor, variant, revision, marks)
         return editor.result()
+
+    def kept(self, reasons: list[str]) -> bytes:
+        if not any(reasons):
+            return self._unit.raw
+        # Its other languages were not judged, so they stay.
+        gone = [v for v, why in zip(self._targets, reasons, strict=True) if why and v is not None]
+        if len(self._variants) - len(gone) < 2:
+            return b""
+        editor = Editor(self._unit)
+        for variant in gone:
+            editor.remove(variant)
+        return editor.result()
+
+    def dropped(self, reasons: list[str]) -> bytes:
+        if not any(reasons) or self.kept(reasons) == self._unit.raw:
+            return b""
+        editor = Editor(self._unit)
+        for variant, reason in zip(self._targets, reasons, strict=True):
+            if reason:
+                editor.before(self._anchor(variant), _new_properties(editor, [("dropped", reason)]))
+        return editor.result()
+
+    def _anchor(self, variant: Element | None) -> Element:
+        """Return the element before which our properties about a variant go.
+
+        Tools look for them on the unit, but with more than two variants those would not say which
+        they are about.
+        """
+        seg = None if variant is None or len(self._variants) == 2 else variant.child("seg")
+        return self._variants[0] if seg is None else seg
 
     def _write(self, editor: Editor, variant: Element | None, filled: Filled, named: Named) -> None:
         """Give a variant the text and the `named` properties, or add one that has them."""

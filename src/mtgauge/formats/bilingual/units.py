@@ -151,6 +151,16 @@ class Unit(Protocol):
         """
 
 
+class MemoryUnit(Unit, Protocol):
+    """A unit that a file can do without, as a translation memory can."""
+
+    def kept(self, reasons: list[str]) -> bytes:
+        """Return what is left of it without the slots that have a reason to be dropped."""
+
+    def dropped(self, reasons: list[str]) -> bytes:
+        """Return the whole unit with the reasons, or nothing if `kept` has all of it."""
+
+
 Pieces = Callable[[], Iterator[bytes | Unit]]
 """Parses a file into its units and the bytes between them."""
 
@@ -445,6 +455,14 @@ class _File(LocalisationFile):
         )
         return self._text.encoded(revised, "xmlcharrefreplace")
 
+    def sift(self, reasons: Iterable[str], dropped: bool) -> Iterator[bytes]:
+        def sifted(unit: Unit, given: Iterator[str]) -> bytes:
+            why = [self._next(given) if slot.is_segment else "" for slot in unit.slots]
+            entry = cast(MemoryUnit, unit)
+            return entry.dropped(why) if dropped else entry.kept(why)
+
+        return self._rewrite(reasons, sifted)
+
     def _next(self, given: Iterator[T]) -> T:
         for value in given:
             return value
@@ -454,8 +472,19 @@ class _File(LocalisationFile):
         self, values: Iterable[T], edit: Callable[[Unit, Iterator[T]], bytes]
     ) -> Iterator[bytes]:
         pieces, given = self._parser.for_writing(values)
-        edited = (piece if isinstance(piece, bytes) else edit(piece, given) for piece in pieces)
-        yield from self._text.encoded(edited, "xmlcharrefreplace")
+
+        def edited() -> Iterator[bytes]:
+            indent = b""  # A unit that is left out takes the space before it along.
+            for piece in pieces:
+                if isinstance(piece, bytes) and not piece.strip():
+                    indent += piece
+                    continue
+                if content := piece if isinstance(piece, bytes) else edit(piece, given):
+                    yield indent + content
+                indent = b""
+            yield indent
+
+        yield from self._text.encoded(edited(), "xmlcharrefreplace")
         for _ in given:
             raise InputError(f"{self._name} has fewer segments than there are results.")
 
