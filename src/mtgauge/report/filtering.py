@@ -131,7 +131,7 @@ class Sieve:
                 groups.setdefault(shown[index], []).append(self._label(segment))
         where = f"{option('conflicts', 'conflicts.tsv')} lists"
         log.warning(
-            "%s has sources with conflicting translations (%s in all), which are kept: %s. %s them.",
+            "%s has sources whose translations conflict (%s in all). These stay: %s. %s them.",
             *(self._segments.name, f"{numbers.max():,}"),
             "; ".join(" and ".join(labels) for labels in groups.values()),
             f"{self._table[0].name} lists" if self._table else where,
