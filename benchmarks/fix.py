@@ -18,6 +18,7 @@ from sacrebleu.metrics import CHRF
 import mtgauge
 from mtgauge.fixing.options import MARGIN
 from recipes.datasets import DATA, MLQE, lines, mlqe
+from recipes.gauge.examples import detokenised
 from recipes.hendy.data import released, wmt
 
 PAIRS = ("de-en", "en-de", "en-zh", "en-ja", "is-en")
@@ -59,13 +60,6 @@ def wmt_rows(size, is_dev):
                 {"pair": pair, "src": test.sources[row], "ref": test.references[row]} | texts
             )
     return rows
-
-
-def detokenised(text):
-    """MLQE-PE's post-edits are tokenised, which no user's text is."""
-    text = re.sub(r"(?<=[^\x00-\u2000]) | (?=[^\x00-\u2000])", "", text.replace(" @-@ ", "-"))
-    text = re.sub(r'" (.*?) "', r'"\1"', text)
-    return re.sub(r" (?=[,.;:!?%)\]]|'(?:s|t|re|ve|ll|d|m)\b|n't)|(?<=[(\[$]) ", "", text)
 
 
 def damaged(text, other, rng):
