@@ -21,7 +21,13 @@ from mtgauge.formats.lists import as_input, as_inputs, as_names, frame_input
 from mtgauge.models.options import ModelOptions
 from mtgauge.reranking.options import Layout
 from mtgauge.scoring.evaluator import Evaluator, refuse_options
-from mtgauge.scoring.options import JudgePromptOptions, Keep, MetricOptions, ReferenceFreeOptions
+from mtgauge.scoring.options import (
+    JudgePromptOptions,
+    Keep,
+    MetricOptions,
+    ReferenceFreeOptions,
+    SetAside,
+)
 from mtgauge.scoring.results import Results
 from mtgauge.server.options import ServeOptions
 from mtgauge.stats.options import SignificanceOptions
@@ -158,14 +164,15 @@ def write(results: Results, output: PathLike, *, format: str | None = None, **ke
 
     An XLIFF, TMX, PO or Excel file that `mtgauge.read` gave comes back with the results added.
     So does each file of a job, if `output` is a folder.
-    `keep` holds the options of `Keep`, such as `keep_above=70`.
+    `keep` holds the options of `Keep` and `SetAside`, such as `keep_above=70, dropped="bad.tmx"`.
     """
     from mtgauge.report.output import form_for, write_results
 
-    check_keywords(write, keep, Keep)
+    check_keywords(write, keep, Keep, SetAside)
     if not isinstance(results, Results) or len(results) != len(results.segments):
         raise InputError("Pass the whole of what mtgauge.score or mtgauge.triage returned.")
-    write_results(results, output, form_for(results.segments, output, format), take(Keep, keep))
+    form = form_for(results.segments, output, format)
+    write_results(results, output, form, take(Keep, keep), aside=take(SetAside, keep))
 
 
 def score_on_ray(

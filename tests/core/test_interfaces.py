@@ -77,7 +77,7 @@ def test_a_command_and_its_function_take_the_same_options(command, monkeypatch):
 def test_the_service_takes_the_options_of_scoring_and_reading():
     assert flags("score") - flags("serve") - set(FileQuery.model_fields) == {
         *("file", "output", "dry_run", "ray", "shard_rows"),
-        *("keep_above", "keep_below", "drop_flagged", "drop_duplicates"),
+        *("keep_above", "keep_below", "drop_flagged", "drop_duplicates", "dropped", "conflicts"),
         *(field.name for field in fields(Files)),
     }
     assert {field.name for field in fields(ReadOptions)} <= set(FileQuery.model_fields)

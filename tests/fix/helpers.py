@@ -4,23 +4,21 @@ import csv
 import difflib
 
 import mtgauge
+from mtgauge.core.files import Output
 from mtgauge.core.segments import Metric, Score
-from mtgauge.formats.verdicts import COLUMNS, Ids, blank_row
+from mtgauge.formats.verdicts import COLUMNS, Entry, Ids, write_workbook
 
 
 def review(segments, path, answers):
     """Save a table of verdicts. `answers` maps an id to good, bad, or an edit."""
     ids = Ids(segments)
-    rows = [blank_row(segments.name, ids.next(segment), segment, False) for segment in segments]
+    rows = [Entry(segments.name, ids.next(segment), segment).row(False) for segment in segments]
     assert answers.keys() <= {row["id"] for row in rows}, [row["id"] for row in rows]
     for row in rows:
         answer = answers.get(row["id"], "")
         row["verdict" if answer in ("good", "bad") else "edit"] = answer
     if path.suffix == ".xlsx":
-        from mtgauge.formats.workbook_output import write_workbook
-
-        with path.open("wb") as file:
-            write_workbook([COLUMNS, *(list(row.values()) for row in rows)], file)
+        write_workbook(rows, Output(path))
     else:
         with path.open("w", encoding="utf-8-sig", newline="") as file:
             writer = csv.DictWriter(file, COLUMNS, delimiter="\t")

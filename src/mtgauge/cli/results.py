@@ -19,7 +19,7 @@ from mtgauge.report import screen, tables
 from mtgauge.report.output import check_filter, form_for, write_results
 from mtgauge.report.screen import printable
 from mtgauge.report.sheets import Sheet
-from mtgauge.scoring.options import EVERYTHING, Keep
+from mtgauge.scoring.options import EVERYTHING, NOTHING_ASIDE, Keep, SetAside
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.scoring.results import BINS, Stream, Totals
 
@@ -49,20 +49,21 @@ def deliver(
     output: str | None,
     asked: str | None,
     keep: Keep = EVERYTHING,
+    aside: SetAside = NOTHING_ASIDE,
 ) -> Delivered:
     """Start a run, and send its results to `output` in the format that is `asked` for or fits."""
     on_screen = output is None and terminal.data.is_terminal
     # Whether a folder will do is known only once the input is read.
     named = None if is_folder(output) and not asked else output
     form = output_format(named, asked or ("table" if on_screen else None))
-    check_filter(keep, form)
+    check_filter(keep, form, aside)
     with terminal.reporting("Scoring") as progress, recorded() as warnings:
         # Rows that scroll by on the screen are progress enough, and a bar would garble them.
         run = start(None if on_screen and form != "table" else progress)
         worst = _Worst(run.metrics[0])
         form = form_for(run.segments, output, asked) if is_folder(output) else form
         if form != "table":
-            write_results(run.through(worst.watch), output, form, keep, warnings)
+            write_results(run.through(worst.watch), output, form, keep, warnings, aside)
             return Delivered(run, worst=worst.rows)
         destination = Output(output, run.segments.files)
         if asked or len(run.segments) <= TABLE_ROWS:

@@ -9,7 +9,7 @@ from mtgauge.cli import options
 from mtgauge.cli.options import checking, option
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Progress
-from mtgauge.scoring.options import EVERYTHING, Keep
+from mtgauge.scoring.options import EVERYTHING, NOTHING_ASIDE, Keep, SetAside
 
 if TYPE_CHECKING:
     from mtgauge.scoring.results import Stream
@@ -30,6 +30,7 @@ def score(
     scoring: options.MetricFlags = options.USUAL_METRICS,
     checks: options.CheckFlags = options.USUAL_CHECKS,
     keep: Annotated[Keep, Parameter(name="*", group=SCALE, negative=())] = EVERYTHING,
+    aside: Annotated[SetAside, Parameter(name="*", group=SCALE)] = NOTHING_ASIDE,
     ray: Annotated[str | None, option(group=SCALE)] = None,
     shard_rows: Annotated[int | None, option(group=SCALE)] = None,
 ) -> int:
@@ -53,6 +54,8 @@ def score(
     checks = checking(checks, reading)
     if shard_rows is not None and ray is None:
         raise InputError("--shard-rows goes with --ray.")
+    if aside != NOTHING_ASIDE and ray is not None:
+        raise InputError("--dropped and --conflicts cannot go with --ray.")
     if dry_run:
         with reporting("Counting"):
             evaluator = Evaluator(metrics, scoring, checks)
@@ -75,7 +78,7 @@ def score(
         segments = read_input(file, files, reading, evaluator.needs)
         return evaluator.stream(segments, progress, keep=keep)
 
-    done = deliver(start, output, format, keep)
+    done = deliver(start, output, format, keep, aside)
     show_scores(done.run.totals, done.worst)
     show_usage(done.run.scorers)
     if done.unlisted:

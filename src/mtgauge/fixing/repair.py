@@ -198,8 +198,8 @@ class Repairer:
         name, before = self.metric.name, change.score
         change.proposed_score = after = score.whole_value
         if before is None or after is None:
-            outcome = "failed" if score.failed else "kept"
-            change.settle(outcome, f"The engine's text has no {name} score. {score.reason or ''}")
+            reason = f"The engine's text has no {name} score. {score.reason or ''}"
+            change.settle("failed" if score.failed else "kept", reason.strip())
             return
         gain = after - before if self.metric.higher_is_better else before - after
         scores = f"{name} goes from {before:.3g} to {after:.3g}"

@@ -16,7 +16,7 @@ from mtgauge.fixing.changes import COLUMNS, Change, Changes, Fixed, named
 from mtgauge.fixing.edits import match_edits
 from mtgauge.fixing.options import FixOptions
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.job import is_folder, job_of, parts_of, places_in
+from mtgauge.formats.job import copy_sources, is_folder, job_of, parts_of, places_in
 from mtgauge.formats.read import read_input
 from mtgauge.formats.registry import TABLES
 from mtgauge.formats.revise import RevisedFile
@@ -82,7 +82,7 @@ class FixRun:
     ) -> None:
         if lacking := sorted({"source", "translation"} - segments.roles):
             raise InputError(f"{segments.name} has no {lacking[0]}s, and fix needs them.")
-        self._segments, self._options = segments, options
+        self._segments, self._options, self._output = segments, options, output
         self.repairer: Repairer | None = None
         read: list[PathLike]
         if options.edits is None:
@@ -124,7 +124,7 @@ class FixRun:
             raise InputError(f"{option('changes')} writes a table, such as changes.tsv.")
         if _resolved(table) in (_resolved(file.output) for file in self._files):
             raise InputError(f"{option('changes')} and {option('output')} must be two files.")
-        return table, form
+        return Output(path), form  # It is written when an input may have been replaced.
 
     def plan(self) -> dict[str, int]:
         assert self.repairer
@@ -141,6 +141,8 @@ class FixRun:
             self._write_table(report)
         if self._files:
             _write(report.by_index, parts_of(self._segments), self._files)
+            if (job := job_of(self._segments)) and self._output is not None:
+                copy_sources(self._output, job)
         self._write_table(report)
         return report
 

@@ -36,10 +36,6 @@ class Sieve:
     def __init__(
         self, segments: Input, keep: Keep, aside: SetAside, path: PathLike | None, form: str
     ) -> None:
-        if aside.dropped and not keep.is_filter:
-            raise InputError(
-                f"{option('dropped')} goes with a filter, such as {option('drop_flagged', True)}."
-            )
         paths = [Path(one).resolve() for one in (path, aside.dropped, aside.conflicts) if one]
         if any(one == other for one, other in combinations(paths, 2)):
             names = f"{option('output')}, {option('dropped')} and {option('conflicts')}"
@@ -47,8 +43,7 @@ class Sieve:
         self._segments, self._keep = segments, keep
         self._dropped = self._destination(aside.dropped, (*TABLES, *MEMORY))
         self._table = self._destination(aside.conflicts, TABLES)
-        is_memory = keep.is_filter and form in MEMORY
-        self._conflicts = Conflicts() if self._table or is_memory else None
+        self._conflicts = Conflicts() if self._table or form in MEMORY else None
         self._reasons: IO[str] | None = None
         self._stack = ExitStack()
 

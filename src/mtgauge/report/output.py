@@ -24,7 +24,8 @@ from mtgauge.formats.write import (
     write_lines,
     write_rows,
 )
-from mtgauge.scoring.options import EVERYTHING, Keep
+from mtgauge.report.filtering import MEMORY, Sieve, write_memory
+from mtgauge.scoring.options import EVERYTHING, NOTHING_ASIDE, Keep, SetAside
 from mtgauge.scoring.results import Results, Stream
 from mtgauge.scoring.words import FORMAT as REPORT
 
@@ -40,23 +41,20 @@ def write_results(
     form: str,
     keep: Keep = EVERYTHING,
     warnings: Sequence[str] = (),
+    aside: SetAside = NOTHING_ASIDE,
 ) -> None:
     """Write one result for each segment. A page shows the `warnings`, which may grow meanwhile."""
     segments = results.segments
-    if form == "lines":
-        write_lines((r.segment for r, kept in _judged(results, keep) if kept), segments, path)
+    check_filter(keep, form, aside)
+    if keep.is_filter or form == "lines":
+        _write_kept(results, path, form, keep, aside)
         return
     if form == FOLDER:
-        check_filter(keep, form)
         _write_files(results, path or "")
         return
-    if keep.is_filter:
-        output = Output(path, segments.files)
-    else:
-        output, form = output_for(segments, path, form)
-    check_filter(keep, form)
+    output, form = output_for(segments, path, form)
     if form in TABLES:
-        _write_table(_judged(results, keep), segments, results, output, form, keep.is_filter)
+        _write_table(_judged(results, keep), segments, results, output, form)
     elif form == "html":
         from mtgauge.report.review import review_page
 
@@ -77,6 +75,22 @@ def write_results(
             )
     else:
         write_annotated(results, segments, output, form)
+
+
+def _write_kept(
+    results: Stream | Results, path: PathLike | None, form: str, keep: Keep, aside: SetAside
+) -> None:
+    """Write what a filter keeps, which replaces no input, and then what it sets aside."""
+    segments = results.segments
+    with Sieve(segments, keep, aside, path, form) as sieve:
+        judged = sieve.watch(_judged(results, keep))
+        if form == "lines":
+            write_lines((result.segment for result, kept in judged if kept), segments, path)
+        elif form in MEMORY:
+            reasons = ("" if kept else "dropped" for _, kept in judged)
+            write_memory(reasons, segments, Output(path, segments.files), form)
+        else:
+            _write_table(judged, segments, results, Output(path, segments.files), form, True)
 
 
 def _judged(results: Stream | Results, keep: Keep) -> Iterator[tuple[Result, bool]]:
@@ -173,8 +187,13 @@ class ReportFile:
             out.write(report_page(report, self._name) if is_page else REPORT.dumps(report))
 
 
-def check_filter(keep: Keep, form: str) -> None:
-    if keep.is_filter and form not in (*TABLES, "lines", "table"):
+def check_filter(keep: Keep, form: str, aside: SetAside = NOTHING_ASIDE) -> None:
+    if keep.is_filter and form not in (*TABLES, *MEMORY, "lines", "table"):
         raise InputError(
-            f"Segments cannot be left out of {form}. Write {', '.join(TABLES)} or lines."
+            f"Segments cannot be left out of {form}. Write {', '.join(TABLES)}, tmx or lines."
+        )
+    if aside != NOTHING_ASIDE and (form == "table" or not keep.is_filter):
+        raise InputError(
+            f"{option('dropped' if aside.dropped else 'conflicts')} goes with a filter, such as "
+            f"{option('drop_duplicates', True)}, and with {option('output')}."
         )

@@ -49,7 +49,7 @@ class Messages(Resource[re.Match[str]]):
         return self.edited(map(self._edit, changes))
 
     def _edit(self, change: Change) -> Edit:
-        (source, target, *_), value, after = change
+        (source, target, *_), value, after, _ = change
         if target and target.place[3]:
             return target.place.start(3), target.place.end(3), value
         if target:

@@ -212,7 +212,7 @@ class Messages(Resource[Place]):
 
     def _new_ways(self, group: list[Change]) -> list[tuple[tuple[Choice, ...], str]]:
         ways = []
-        for match, value, _ in group:
+        for match, value, _, _ in group:
             # A new form's source is the general one, which makes the same kinds of choice.
             made = zip(match.source.place.choices, match.variant, strict=False)
             choices = tuple(

@@ -70,7 +70,7 @@ class Messages(Resource[Span]):
         return self.edited(map(self._edit, changes))
 
     def _edit(self, change: Change) -> Edit:
-        (source, target, *_), value, after = change
+        (source, target, *_), value, after, _ = change
         if target:
             key = self._key(target)
             return key.end(), target.place[1], value if key[1] else f"={value}"

@@ -32,7 +32,7 @@ class Messages(XmlResource):
 
     def rewritten(self, changes: Sequence[Change]) -> str:
         editor, added = Editor(self.root), dict[Any, list[bytes]]()
-        for match, value, after in changes:
+        for match, value, after, _ in changes:
             element = editor.new("value", {}, value.encode())
             if not match.target:
                 attributes = {"name": str(match.source.key[0]), "xml:space": "preserve"}
