@@ -555,7 +555,7 @@ def fix(
     )
     if isinstance(sources, str | os.PathLike) and is_path:
         reading = take(ReadOptions, options | {"pair": pair})
-        segments = read_job([sources], options=reading, output=output)
+        segments = read_job([sources], options=reading)
     else:
         segments = as_input(sources, translations, pair=pair)  # type: ignore[arg-type]
     run = FixRun(segments, settings, output, changes, progress)

@@ -67,7 +67,7 @@ def fix(
         models=models,
     )
     with reporting("Fixing") as progress:
-        segments = read_job([*filter(None, [file]), *paths], files, reading, output=output)
+        segments = read_job([*filter(None, [file]), *paths], files, reading)
         run = FixRun(segments, settings, output or "-", changes, progress)
         if dry_run:
             print(json.dumps(run.plan()))
