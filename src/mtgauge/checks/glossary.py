@@ -17,7 +17,7 @@ from mtgauge.core.files import PathLike
 from mtgauge.core.languages import UNSPACED_SCRIPTS, Pair, best_tags, language_of
 from mtgauge.core.segments import Flag, Segment
 from mtgauge.core.text import without_access_keys
-from mtgauge.formats.terms import SOURCE, TARGET, Terms, read_terms
+from mtgauge.formats.terms import SOURCE, TARGET, Termbase, read_terms
 from mtgauge.formats.text import InputFile
 
 _UNSPACED = f"{UNSPACED_SCRIPTS}ー"
@@ -73,7 +73,7 @@ class _TermIndex(NamedTuple):
 class Glossary:
     """The terms of one file, which may serve several language pairs. `digest` identifies them."""
 
-    def __init__(self, name: str, terms: Terms, pair: Pair | None = None) -> None:
+    def __init__(self, name: str, terms: Termbase, pair: Pair | None = None) -> None:
         self.digest = hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
         self._name, self._terms, self._pair = name, terms, pair
         self._indexes: dict[tuple[tuple[str, ...], ...], _TermIndex] = {}

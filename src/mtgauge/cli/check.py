@@ -61,11 +61,11 @@ def check(
 def _show_summary(summary: "Summary", since: str | None) -> None:
     from mtgauge.cli import terminal
     from mtgauge.report.screen import show_sheet
-    from mtgauge.report.sheets import Entry, Sheet
+    from mtgauge.report.sheets import Sheet, SheetCell
 
-    rows: list[list[Entry | str]] = [
+    rows: list[list[SheetCell | str]] = [
         [
-            Entry(language, tone="bad" if counts["errors"] else ""),
+            SheetCell(language, tone="bad" if counts["errors"] else ""),
             *(f"{counts[name]:,}" for name in COLUMNS),
         ]
         for language, counts in sorted(summary.languages.items())

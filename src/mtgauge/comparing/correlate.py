@@ -19,6 +19,7 @@ from mtgauge.core.files import Output, PathLike
 from mtgauge.core.options import check_ranges, named_files
 from mtgauge.core.segments import Progress
 from mtgauge.core.tabular import Tabular, flattened
+from mtgauge.core.text import counted
 from mtgauge.formats.campaign import is_campaign
 from mtgauge.formats.inputs import NO_FILES, Files, Input, ReadOptions
 from mtgauge.formats.lists import as_input, as_list, as_names
@@ -27,7 +28,7 @@ from mtgauge.formats.read import read_input
 from mtgauge.formats.tables import find_column
 from mtgauge.formats.text import InputFile
 from mtgauge.report import agreement as report
-from mtgauge.report.tables import MEAN, counted
+from mtgauge.report.tables import MEAN
 from mtgauge.scoring.evaluator import Evaluator, Metrics
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.registry import is_metric

@@ -14,10 +14,11 @@ from mtgauge.comparing.tables import Tallies, baseline_table
 from mtgauge.comparing.traits import Traits
 from mtgauge.core.errors import option
 from mtgauge.core.segments import Flag, Segment
+from mtgauge.core.text import counted
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.systems import Corpus
 from mtgauge.report.explanation import Explanation, Finding, Flags, flag_counts
-from mtgauge.report.tables import Table, counted, number
+from mtgauge.report.tables import Table, number
 from mtgauge.stats.options import SignificanceOptions
 
 NOTABLE_SHARE = 0.01

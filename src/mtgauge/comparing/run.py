@@ -23,6 +23,7 @@ from mtgauge.core.files import Output, PathLike, suffix_of
 from mtgauge.core.options import named_files
 from mtgauge.core.segments import Metric, Progress, Segment
 from mtgauge.core.tabular import Listing, flattened
+from mtgauge.core.text import counted
 from mtgauge.formats.inputs import SAMPLE_SIZE
 from mtgauge.formats.systems import Corpus
 from mtgauge.report import tables as layout
@@ -104,9 +105,9 @@ class Comparison(Listing[dict[str, Any]]):
             yield flattened(row | brief)
 
     def headline(self) -> str:
-        systems = layout.counted(len({row["system"] for row in self}), "system")
+        systems = counted(len({row["system"] for row in self}), "system")
         names = ", ".join(metric.name for metric in self.metrics)
-        return f"{systems} by {names}, in {layout.counted(len(self), 'row')}"
+        return f"{systems} by {names}, in {counted(len(self), 'row')}"
 
     def _narrow(self) -> None:
         """Keep the tables of these rows. The baseline stays in each, as the tests refer to it."""

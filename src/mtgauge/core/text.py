@@ -119,3 +119,7 @@ def without_access_keys(text: str, other: str = "") -> str:
     for start, end in find_access_keys(text, other):
         text = text[:start] + text[end:]
     return text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

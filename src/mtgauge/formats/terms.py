@@ -24,20 +24,22 @@ BARRED = re.compile(r"deprecated|superseded|forbidden|notRecommended|obsolete", 
 log = logging.getLogger(__name__)
 
 
-class Terms(NamedTuple):
+class Termbase(NamedTuple):
     sides: tuple[str, ...]
     """Language tags, or SOURCE and TARGET where the file names no languages."""
     concepts: list[dict[str, list[str]]]
     """The terms of each side that mean one thing."""
 
 
-def read_terms(file: InputFile) -> Terms:
+def read_terms(file: InputFile) -> Termbase:
     is_tbx = file.root in ("martif", "tbx")
     concepts = list(_tbx_concepts(file) if is_tbx else _table_concepts(file))
     concepts = [c for concept in concepts if len(c := {s: t for s, t in concept.items() if t}) > 1]
     if not concepts:
         raise InputError(f"The glossary {file.name} has no term with a translation.")
-    return Terms(tuple(dict.fromkeys(side for concept in concepts for side in concept)), concepts)
+    return Termbase(
+        tuple(dict.fromkeys(side for concept in concepts for side in concept)), concepts
+    )
 
 
 class _TwoSides(Needs):

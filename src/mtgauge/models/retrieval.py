@@ -59,7 +59,7 @@ class ExamplePair(NamedTuple):
     target: str
 
 
-Entry = tuple[ExamplePair, str | None]
+PoolRow = tuple[ExamplePair, str | None]
 """A pair, and the id of its document."""
 
 
@@ -75,7 +75,7 @@ class Pool:
         name: str,
         pair: Pair,
         digest: str,
-        entries: Callable[[], Iterable[Entry]],
+        entries: Callable[[], Iterable[PoolRow]],
         keep: bool = True,
     ) -> None:
         self.name, self.pair, self._entries = name, pair, entries
@@ -141,7 +141,7 @@ class Pool:
             Index.build(_distinct_sources(pairs)).save(folder)
 
 
-def _rows(entries: Iterable[Entry], documents: list[list[int]]) -> Iterator[tuple[int, str, str]]:
+def _rows(entries: Iterable[PoolRow], documents: list[list[int]]) -> Iterator[tuple[int, str, str]]:
     """Yield the rows of the table `pairs`, and append those of `documents` on the way."""
     last = None
     for row, (example, document) in enumerate(entries):

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mtgauge.report.sheets import WRITERS, Entry, Sheet
-from mtgauge.report.tables import counted, short_names
+from mtgauge.core.text import counted
+from mtgauge.report.sheets import WRITERS, Sheet, SheetCell
+from mtgauge.report.tables import short_names
 from mtgauge.stats.options import LEVEL
 
 ByMetric = Mapping[str, Mapping[str, Any]]
@@ -90,20 +91,20 @@ def _best_first(by_metric: ByMetric, measure: str) -> list[str]:
     return sorted(by_metric, key=lambda name: -_merit(by_metric[name], measure))
 
 
-def _entry(by_metric: ByMetric, name: str, measure: str, with_margin: bool = True) -> Entry:
+def _entry(by_metric: ByMetric, name: str, measure: str, with_margin: bool = True) -> SheetCell:
     if (value := by_metric.get(name, {}).get(measure)) is None:
-        return Entry("-")
+        return SheetCell("-")
     merits = [_merit(figures, measure) for figures in by_metric.values()]
     is_best = min(merits) < _merit(by_metric[name], measure) == max(merits)
     interval = with_margin and by_metric[name]["ci"][measure]
     margin = f"{(interval[1] - interval[0]) / 2:.3f}" if interval else ""
-    return Entry(f"{value:z.3f}", margin, bold=is_best)
+    return SheetCell(f"{value:z.3f}", margin, bold=is_best)
 
 
 def _summary(overall: ByMetric, by_pair: Mapping[str, ByMetric]) -> Sheet:
     """Return the table of a WMT findings paper: metrics by language pairs."""
     columns = [(label, measure) for label in by_pair for measure in ("acc_eq", "spa")]
-    rows: list[list[Entry | str]] = [
+    rows: list[list[SheetCell | str]] = [
         [
             *(str(overall[name]["rank"] or ""), name, _entry(overall, name, "average")),
             *(_entry(by_pair[label], name, measure, False) for label, measure in columns),
@@ -129,19 +130,21 @@ def _sheet(
 
     has_blocks = len(scopes) > 1
 
-    def block(label: str, by_metric: ByMetric) -> Iterator[list[Entry | str]]:
+    def block(label: str, by_metric: ByMetric) -> Iterator[list[SheetCell | str]]:
         order = _best_first(by_metric, lead)
         for name in order:
             figures = by_metric[name]
-            row: list[Entry | str] = [label, name, f"{figures['n']:,}"] if has_blocks else [name]
+            row: list[SheetCell | str] = (
+                [label, name, f"{figures['n']:,}"] if has_blocks else [name]
+            )
             row += [str(figures["rank"] or "")] if is_ranked else []
             row += [_entry(by_metric, name, measure) for measure in headings]
             if tested:
                 p = figures["p"].get(order[0], {}).get(lead)
-                row.append("" if p is None else Entry(f"{max(p, 0.001):.3f}", star=p < LEVEL))
+                row.append("" if p is None else SheetCell(f"{max(p, 0.001):.3f}", star=p < LEVEL))
             yield row
 
-    rows, rules = list[list[Entry | str]](), []
+    rows, rules = list[list[SheetCell | str]](), []
     for label, by_metric in scopes.items():
         rules.append(len(rows))
         rows += block(label, by_metric)

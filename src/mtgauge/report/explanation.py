@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtgauge.core.segments import Flag, Metric
-from mtgauge.report.sheets import Entry, Sheet
+from mtgauge.report.sheets import Sheet, SheetCell
 from mtgauge.report.tables import Table, number
 
 TRAITS = {
@@ -97,12 +97,12 @@ def explanation_sheets(explanation: Explanation) -> list[Sheet]:
     sheets = [Sheet(headings, rows, _title("Segments with flags", table))]
     if traits := explanation.traits:
 
-        def entry(system: str, trait: Metric) -> Entry:
+        def entry(system: str, trait: Metric) -> SheetCell:
             cell = traits.cells[system][trait.name]
-            return Entry(number(cell.score, trait), star=bool(cell.significant))
+            return SheetCell(number(cell.score, trait), star=bool(cell.significant))
 
         entries = [
-            [Entry(label), *(entry(system, trait) for trait in explanation.values)]
+            [SheetCell(label), *(entry(system, trait) for trait in explanation.values)]
             for system, label in table.ranked.items()
         ]
         headings = ["System", *(TRAITS[trait.name] for trait in explanation.values)]

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mtgauge.report.sheets import Entry, Sheet
+from mtgauge.report.sheets import Sheet, SheetCell
 
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 
@@ -42,7 +42,7 @@ def show_sheet(screen: Console, sheet: Sheet) -> None:
     rows = list(sheet.entries())
     starred = {column for row in rows for column, entry in enumerate(row) if entry.star}
 
-    def cells(row: list[Entry]) -> Iterator[Text]:
+    def cells(row: list[SheetCell]) -> Iterator[Text]:
         for column, entry in enumerate(row):
             text = Text(style=COLOURS.get(entry.tone, ""))
             text.append(printable(entry.text) + entry.raised, "bold" if entry.bold else "")

@@ -21,7 +21,7 @@ SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
-class Entry:
+class SheetCell:
     """One cell. Its text is plain, and each writer escapes it."""
 
     text: str = ""
@@ -44,16 +44,16 @@ class Entry:
 @dataclass(frozen=True)
 class Sheet:
     headings: Sequence[str]
-    rows: Sequence[Sequence[Entry | str]]
+    rows: Sequence[Sequence[SheetCell | str]]
     title: str = ""
     left: Collection[int] = (0,)
     """The columns that hold names. The others hold figures, and are aligned to the right."""
     rules: Collection[int] = ()
     """The rows that have a line above them. Markdown cannot draw one."""
 
-    def entries(self) -> Iterator[list[Entry]]:
+    def entries(self) -> Iterator[list[SheetCell]]:
         for row in self.rows:
-            yield [cell if isinstance(cell, Entry) else Entry(cell) for cell in row]
+            yield [cell if isinstance(cell, SheetCell) else SheetCell(cell) for cell in row]
 
 
 def markdown(
@@ -64,7 +64,7 @@ def markdown(
     def escape(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _one_line(text))
 
-    def cell(entry: Entry) -> str:
+    def cell(entry: SheetCell) -> str:
         text = escape(entry.text)
         if entry.span:
             return (f"_{text}_" if text else "") + " | " * (entry.span - 1)
@@ -93,7 +93,7 @@ def latex(
     def escape(text: str) -> str:
         return "".join(LATEX.get(character, character) for character in _one_line(text))
 
-    def cell(entry: Entry) -> str:
+    def cell(entry: SheetCell) -> str:
         text = escape(entry.text)
         if entry.span:
             return rf"\multicolumn{{{entry.span}}}{{c}}{{{text}}}"

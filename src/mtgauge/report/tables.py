@@ -10,7 +10,8 @@ from statistics import fmean
 from typing import Any
 
 from mtgauge.core.segments import Metric, chunked
-from mtgauge.report.sheets import Entry, Sheet
+from mtgauge.core.text import counted
+from mtgauge.report.sheets import Sheet, SheetCell
 
 Interval = tuple[float, float]
 MEAN = "mean"
@@ -89,10 +90,6 @@ def _shared(paths: Sequence[tuple[str, ...]]) -> int:
     return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def digits(metric: Metric) -> int:
     """Return the decimals that papers print: 31.2 of 100, 2.47 of 25, and 0.8471 of 1."""
     if metric.top > 50:
@@ -168,17 +165,17 @@ def score_sheet(table: Table, metrics: Sequence[Metric], ranks: bool = False) ->
     firsts = [table.cells[system][metrics[0].name] for system in table.ranked]
     ranks, clustered = ranks and tested, tested and firsts[0].cluster is not None
     for (system, label), first in zip(table.ranked.items(), firsts, strict=True):
-        row = [Entry(str(first.rank or ""))] if ranks else []
-        row.append(Entry(label))
+        row = [SheetCell(str(first.rank or ""))] if ranks else []
+        row.append(SheetCell(label))
         for metric in metrics:
             cell = table.cells[system][metric.name]
             row.append(
-                Entry(number(cell.score, metric), margin(cell, metric), is_best(cell, table))
+                SheetCell(number(cell.score, metric), margin(cell, metric), is_best(cell, table))
             )
             if tested:
                 p = "baseline" if system == table.baseline else p_value(cell)
-                row.append(Entry(p, star=bool(cell.significant), tone=verdict(cell, metric)))
-        rows.append([*row, Entry(str(first.cluster))] if clustered else row)
+                row.append(SheetCell(p, star=bool(cell.significant), tone=verdict(cell, metric)))
+        rows.append([*row, SheetCell(str(first.cluster))] if clustered else row)
     headings = ["Rank", "System"] if ranks else ["System"]
     for metric in metrics:
         headings += [metric.name, "p"] if tested else [metric.name]
@@ -196,14 +193,14 @@ def paper_sheet(tables: Sequence[Table], metrics: Sequence[Metric]) -> Sheet:
     across = min(len(tables), max(1, PAGE_COLUMNS // len(metrics)))
     systems = _overall_order(tables)
     labels = dict(zip(systems, short_names(systems), strict=True))
-    rows: list[list[Entry]] = []
+    rows: list[list[SheetCell]] = []
     rules = []
 
-    def entry(table: Table, system: str, metric: Metric) -> Entry:
+    def entry(table: Table, system: str, metric: Metric) -> SheetCell:
         if system not in table.cells:
-            return Entry("-")
+            return SheetCell("-")
         cell = table.cells[system][metric.name]
-        return Entry(
+        return SheetCell(
             number(cell.score, metric),
             bold=is_best(cell, table),
             star=bool(cell.significant),
@@ -212,13 +209,13 @@ def paper_sheet(tables: Sequence[Table], metrics: Sequence[Metric]) -> Sheet:
 
     for block in chunked(tables, across):
         rules += [len(rows), len(rows) + 1]
-        padding = [Entry()] * ((across - len(block)) * len(metrics))
-        pairs = (Entry(table.pair or "no pair", span=len(metrics)) for table in block)
-        rows.append([Entry(), *pairs, *padding])
+        padding = [SheetCell()] * ((across - len(block)) * len(metrics))
+        pairs = (SheetCell(table.pair or "no pair", span=len(metrics)) for table in block)
+        rows.append([SheetCell(), *pairs, *padding])
         for system in systems:
             if any(system in table.cells for table in block):
                 scores = (entry(table, system, metric) for table in block for metric in metrics)
-                rows.append([Entry(labels[system]), *scores, *padding])
+                rows.append([SheetCell(labels[system]), *scores, *padding])
     headings = ["System", *(metric.name for _ in range(across) for metric in metrics)]
     return Sheet(headings, rows, "Systems by language pair", rules=rules)
 

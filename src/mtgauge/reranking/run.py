@@ -12,7 +12,7 @@ from mtgauge.core.files import Output, PathLike, suffix_of
 from mtgauge.core.options import named_files
 from mtgauge.core.segments import Progress, Segment
 from mtgauge.core.tabular import Listing, with_added
-from mtgauge.core.text import is_blank
+from mtgauge.core.text import counted, is_blank
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import as_line
 from mtgauge.formats.registry import FORMATS, TABLES
@@ -71,7 +71,7 @@ class Reranked(Listing[Choice]):
         return (with_added(c.segment.fields, c.values(self.metric)) for c in self)
 
     def headline(self) -> str:
-        return f"{len(self):,} sources, by {self.metric}"
+        return f"{counted(len(self), 'source')}, by {self.metric}"
 
 
 def make_chooser(

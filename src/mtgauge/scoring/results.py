@@ -7,7 +7,7 @@ from typing import Any
 
 from mtgauge.core.segments import Metric, Result
 from mtgauge.core.tabular import Listing, Tabular
-from mtgauge.core.text import word_count
+from mtgauge.core.text import counted, word_count
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.systems import system_column
 from mtgauge.formats.tables import cell_text
@@ -112,7 +112,7 @@ class Totals(Tabular):
 
     def headline(self) -> str:
         counts = self.counts + self.segments
-        parts = [f"{counts['segments']:,} segments"]
+        parts = [counted(counts["segments"], "segment")]
         parts += [f"{name} mean {self.mean(name):.4g}" for name in +self.scored]
         parts += [f"{counts[key]:,} {words}" for key, words in COUNTED.items() if counts[key]]
         return ", ".join(parts)

@@ -145,23 +145,23 @@ def resample(
     same draws. Takes O((resamples + trials) * units * systems * width), and for `all_pairs`, in
     place of only the baseline's, O(trials * systems² * width) more.
     """
-    chance, units = np.random.default_rng(seed), len(sizes)
+    generator, units = np.random.default_rng(seed), len(sizes)
     # The bootstrap is too sure of itself on few units. Dividing each resample's error by a draw of
     # the spread's own error gives it the tails of Student's t, for the units' effective number.
     effective = sizes.sum() ** 2 / (sizes**2).sum()
-    widening = np.sqrt(effective / chance.chisquare(max(effective - 1, 0.5), (resamples, 1)))
+    widening = np.sqrt(effective / generator.chisquare(max(effective - 1, 0.5), (resamples, 1)))
 
     def counts(rows: int) -> Floats:
         if units < 1000:  # One call for all rows, while they are too short to pay for their own.
-            drawn = chance.integers(units, size=(rows, units)) + units * np.arange(rows)[:, None]
+            drawn = generator.integers(units, size=(rows, units)) + units * np.arange(rows)[:, None]
             return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(rows, -1).astype(float)
         weights = np.empty((rows, units))
         for row in weights:
-            row[:] = np.bincount(chance.integers(units, size=units), minlength=units)
+            row[:] = np.bincount(generator.integers(units, size=units), minlength=units)
         return weights
 
     def swaps(rows: int) -> Floats:
-        bits = np.frombuffer(chance.bytes(rows * units // 8 + 1), np.uint8)
+        bits = np.frombuffer(generator.bytes(rows * units // 8 + 1), np.uint8)
         return np.unpackbits(bits, count=rows * units).reshape(rows, units).astype(float)
 
     totals = [one.sum(axis=1) for one in statistics]

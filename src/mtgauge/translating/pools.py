@@ -28,7 +28,7 @@ from mtgauge.formats.read import read_input
 from mtgauge.formats.tables import ColumnError
 from mtgauge.formats.text import InputFile
 from mtgauge.models import embeddings
-from mtgauge.models.retrieval import Entry, ExamplePair, Pool, terms
+from mtgauge.models.retrieval import ExamplePair, Pool, PoolRow, terms
 from mtgauge.scoring.protocol import Scorer
 
 RULES_VERSION = 1
@@ -64,7 +64,7 @@ class PoolFiles:
             self._pools[pair] = Pool(name, pair, digest, lambda: self._entries(pair), self._keep)
         return self._pools[pair]
 
-    def _entries(self, pair: Pair) -> Iterator[Entry]:
+    def _entries(self, pair: Pair) -> Iterator[PoolRow]:
         segments = self._read(pair)
         swapped = _directions(segments, pair)
         sample = [example for example, _ in islice(_entries(segments, swapped), 50)]
@@ -129,7 +129,7 @@ def _directions(segments: Input, pair: Pair) -> dict[Pair | None, bool]:
     return swapped | {one: False for one, tag in forward.items() if tag in best} | {None: False}
 
 
-def _entries(segments: Input, swapped: dict[Pair | None, bool]) -> Iterator[Entry]:
+def _entries(segments: Input, swapped: dict[Pair | None, bool]) -> Iterator[PoolRow]:
     """Yield the usable pairs. A reference counts before a translation, and a translation that waits
     for review is left out."""
     for segment in segments:

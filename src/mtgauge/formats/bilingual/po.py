@@ -95,7 +95,7 @@ def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
         first = first and not entry.strings
 
 
-class Entry(NamedTuple):
+class RawEntry(NamedTuple):
     """An entry as it is written."""
 
     text: str
@@ -129,7 +129,7 @@ def quoted(keyword: str, text: str, newline: str) -> str:
     return f"{keyword} {newline.join(strings)}"
 
 
-def entries(text: DeclaredText) -> Iterator[Entry]:
+def entries(text: DeclaredText) -> Iterator[RawEntry]:
     """Yield all of the file. One match reads a usual entry, and any other is read line by line."""
     blocks, buffer, at, number = text.blocks(), "", 0, 1
 
@@ -154,7 +154,7 @@ def entries(text: DeclaredText) -> Iterator[Entry]:
             strings = {"msgid": _usual_string(source), "msgstr": _usual_string(translation)}
             if context:
                 strings["msgctxt"] = _usual_string(context)
-            yield Entry(whole, above, number + above.count("\n"), strings)
+            yield RawEntry(whole, above, number + above.count("\n"), strings)
             at, number = match.end(), number + whole.count("\n")
         entry, count = _read_entry(lines(), number, text)
         if not count:
@@ -170,7 +170,7 @@ def _usual_string(lines: str) -> str:
     return JSON.raw_decode(string)[0] if "\\" in string else string[1:-1]
 
 
-def _read_entry(lines: Iterator[str], first: int, text: DeclaredText) -> tuple[Entry, int]:
+def _read_entry(lines: Iterator[str], first: int, text: DeclaredText) -> tuple[RawEntry, int]:
     """Return the entry that begins at line `first`, and how many lines it takes."""
     name, taken, size, start, keyword = text.file.name, [], 0, 0, None
     strings: dict[str, list[str]] = {}
@@ -200,7 +200,7 @@ def _read_entry(lines: Iterator[str], first: int, text: DeclaredText) -> tuple[E
         raise InputError(f"{name} line {start}: the entry has no msgstr. Is the file cut short?")
     above = "".join(taken[: start - first] if start else taken)
     joined = {keyword: "".join(parts) for keyword, parts in strings.items()}
-    return Entry("".join(taken), above, start, joined), len(taken)
+    return RawEntry("".join(taken), above, start, joined), len(taken)
 
 
 def _keyword(line: str) -> tuple[str, int]:
@@ -358,7 +358,7 @@ def _newline(lines: list[str]) -> str:
     return next((end for line in lines if (end := line[len(line.rstrip("\r\n")) :])), "\n")
 
 
-def _with_strings(entry: Entry, strings: Mapping[str, str | None]) -> list[str]:
+def _with_strings(entry: RawEntry, strings: Mapping[str, str | None]) -> list[str]:
     """Return the entry's lines with these keywords set, added or, for None, taken out."""
     lines, newline, places, word = entry.lines, _newline(entry.lines), dict[str, range](), ""
     for at, line in enumerate(map(str.strip, lines)):
@@ -373,7 +373,7 @@ def _with_strings(entry: Entry, strings: Mapping[str, str | None]) -> list[str]:
 
 
 class _Header:
-    def __init__(self, entry: Entry, pair: Pair | None) -> None:
+    def __init__(self, entry: RawEntry, pair: Pair | None) -> None:
         self.slots: list[Slot] = []
         self._entry, self._pair = entry, pair
 
@@ -433,7 +433,7 @@ def _comments(above: str) -> _Comments:
 class _Message:
     """An entry with a message, of which each plural form is a segment."""
 
-    def __init__(self, entry: Entry, catalogue: _Catalogue) -> None:
+    def __init__(self, entry: RawEntry, catalogue: _Catalogue) -> None:
         self._entry, self._catalogue, strings = entry, catalogue, entry.strings
         source, context = strings["msgid"], strings.get("msgctxt", "")
         plurals, plural, wrong_forms = catalogue.plurals, strings.get("msgid_plural"), None
