@@ -5,6 +5,7 @@ commands that read `examples/` and need no service run too. A command must exit 
 comment on its line says `# exits with N`. Python that cannot run here goes in a `py` block.
 """
 
+import csv
 import re
 import shlex
 import shutil
@@ -12,7 +13,10 @@ from pathlib import Path
 
 import pytest
 
+import mtgauge
 from mtgauge.cli.main import application
+from mtgauge.triaging.policy import Policy
+from tests.report.conftest import browser, open_page  # noqa: F401
 
 ROOT = Path(__file__).parent.parent.parent
 PAGES = [
@@ -55,7 +59,7 @@ def in_a_clone(tmp_path, monkeypatch):
 def follow(cli, in_a_clone, monkeypatch):
     """Runs a guide as its reader would, and stays in the folder where the guide ends."""
 
-    def follow(guide):
+    def follow(guide, after=lambda line: None):
         namespace = {}
         for kind, code in blocks(guide):
             if kind == "python":
@@ -66,14 +70,65 @@ def follow(cli, in_a_clone, monkeypatch):
                         monkeypatch.chdir(words(line)[1])
                     else:
                         run_command(cli, line)
+                        after(line)
 
     return follow
 
 
-def test_the_localisation_guide_accepts_some_segments_and_holds_back_others(follow):
-    follow(ROOT / "docs/guides/localisation.md")
+def review_as_a_linguist(page, known, file):
+    """Judge each listed segment by keyboard, as `known` does, and return the corrections."""
+    corrections, last = {}, None
+    while (row := page.inner_text(".current .place")) != last:
+        last, shown = row, page.inner_text(".current .source")
+        answer = known[source := re.sub(r"</?g 1>", "", shown)]
+        if answer["verdict"] == "good" or "sample" in file:
+            page.keyboard.press(answer["verdict"][0])
+            continue
+        corrections[source] = edit = answer["post_edit"]
+        for key in ("e", "ControlOrMeta+a"):
+            page.keyboard.press(key)
+        page.keyboard.insert_text(edit if shown == source else f"<g1>{edit}</g1>")
+        page.keyboard.press("Enter")
+    page.reload()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save verdicts").click()
+    assert download.value.suggested_filename == file
+    download.value.save_as(file)
+    return corrections
+
+
+def test_the_localisation_guide_goes_from_a_folder_to_the_files_handed_back(follow, open_page):  # noqa: F811
+    with (ROOT / "examples/localisation/reviewed.tsv").open(encoding="utf-8") as file:
+        known = {row["source"]: row for row in csv.DictReader(file, delimiter="\t")}
+    corrections = {}
+
+    def linguist(line):
+        if "-o review.html" in line:
+            page = open_page(Path("review.html").absolute())
+            page.select_option("#status", "Review")
+            corrections.update(review_as_a_linguist(page, known, "verdicts.tsv"))
+        elif "-o sample.html" in line:
+            page = open_page(Path("sample.html").absolute())
+            review_as_a_linguist(page, known, "sample-verdicts.tsv")
+
+    follow(ROOT / "docs/guides/localisation.md", linguist)
+    before, after = mtgauge.read("mt"), mtgauge.read("final")
+    changed = {
+        b.source: b for a, b in zip(before, after, strict=True) if a.translation != b.translation
+    }
+    assert {source: one.translation for source, one in changed.items()} == corrections
+    # The checks alone flag a segment of each file, whatever the model's scores.
+    assert {Path(one.file).name for one in changed.values()} == {
+        "help.po",
+        "website.xlf",
+        "de.json",
+    }
+    assert Path("final/website.xlf").read_text("utf-8").count('state="signed-off"') == 40
+    assert "#, fuzzy" in Path("triaged/help.po").read_text("utf-8")
+    assert "#, fuzzy" not in Path("final/help.po").read_text("utf-8")
+    (calibration,) = Policy.load("policy.json").pairs.values()
+    assert (calibration.labels, calibration.bad) == (100, 20)
     triaged = Path("triaged.xlf").read_text("utf-8")
-    assert '<target state="signed-off">' in triaged
     assert '<target state="needs-review-translation">Das Nachtschiff' in triaged
 
 

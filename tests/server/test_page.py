@@ -1,6 +1,7 @@
 """The page, in Chromium."""
 
 import json
+import re
 
 import pytest
 
@@ -118,6 +119,47 @@ def test_a_message_names_a_control_and_the_file_comes_back(locked, visit):
     choose(page, "next.csv", "translation,reference\nFähre,Fähre\n".encode())
     expect(review.locator("h1")).to_have_text("Review of next.csv")
     expect(review.locator(".translation")).to_have_text("Fähre")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding"),
+    [
+        (
+            "job.po",
+            'msgid ""\nmsgstr "Language: de\\n"\n\nmsgid "%d ships"\nmsgstr "%d Fähren"\n',
+            "",
+        ),
+        ("job.csv", "source;translation\r\n%d ships;%d Fähren\r\n", "cp1252"),
+    ],
+)
+def test_edits_outlast_a_reload_and_come_back_in_the_file(server, visit, name, content, encoding):
+    def saved(button):
+        with page.expect_download() as download:
+            button.click()
+        return download.value.suggested_filename, download.value.path().read_bytes()
+
+    def edit(text):
+        review.get_by_role("button", name="Edit").click()
+        review.get_by_label("Your correction").fill(text)
+        page.keyboard.press("Enter")
+
+    page, review = visit(server)
+    page.get_by_text("How to read a file").click()
+    page.get_by_label("Encoding").fill(encoding)
+    choose(page, name, content.encode(encoding or "utf-8"))
+    hand_back = page.get_by_role("button", name="Save the file with your edits")
+    edit("Schiffe")
+    saved(hand_back)
+    expect(page.get_by_role("status")).to_contain_text("lacks %d")
+    edit("%d große Schiffe")
+    page.wait_for_function("JSON.stringify(localStorage).includes('große')")
+    page.reload()
+    expect(review.locator(".edit")).to_have_text("%d große Schiffe")
+    returned, file = saved(hand_back)
+    assert returned == name.replace(".", ".reviewed.")
+    assert re.search('(msgstr "|ships;)%d große Schiffe', file.decode(encoding or "utf-8"))
+    returned, file = saved(review.get_by_role("button", name="Save verdicts"))
+    assert returned == "verdicts.tsv" and '"bad"\t"%d große Schiffe"' in file.decode()
 
 
 def test_warnings_are_shown_and_a_stopped_server_is_named(visit):

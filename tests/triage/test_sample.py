@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import fields
 
 import numpy as np
 import openpyxl
@@ -10,7 +11,9 @@ from scipy.stats import chisquare
 
 import mtgauge
 from mtgauge.core.files import Output
-from mtgauge.formats.verdicts import COLUMNS, MARK, Entry, Ids, read_verdicts, write_workbook
+from mtgauge.core.segments import Segment
+from mtgauge.formats.bilingual.content import UnitSegment
+from mtgauge.formats.verdicts import COLUMNS, FACTS, MARK, Entry, Ids, read_verdicts, write_workbook
 from mtgauge.stats.risk import safe_threshold, usual_sample
 from mtgauge.training.labels import rated_segments
 
@@ -147,6 +150,14 @@ def test_a_row_is_scored_and_flagged_as_its_segment_is(hard, tmp_path):
         *("%d cabin[0]", "%d cabin[1]", "1", "1~2", "state|Open", "verb|Open")
     ]
     assert "Jetzt<x2/><g1>Weiter</g1> drücken" in [row[4] for row in rows]
+
+
+def test_a_row_keeps_all_that_a_file_knows_of_a_segment():
+    """A new field of `UnitSegment` that a check reads must go into `FACTS`."""
+    added = {field.name for field in fields(UnitSegment)} - {
+        field.name for field in fields(Segment)
+    }
+    assert added - FACTS.keys() == {"file", "line", "missing", "unseen"}
 
 
 def test_calibrate_and_train_read_a_workbook_as_it_is(cli, job):

@@ -49,10 +49,16 @@ def _each(kind: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
     return lambda values: tuple(map(kind, values))
 
 
+def _part(stored: str | list[str]) -> str | Code:
+    """Read a piece of text, or an inline code, which is a list of the text that it protects."""
+    return stored if isinstance(stored, str) else Code("alone", "", "", "", text=str(stored[0]))
+
+
 FACTS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("skipped", "context", "syntax", "plural"), str),
+    **dict.fromkeys(("skipped", "key", "context", "syntax", "plural"), str),
     **dict.fromkeys(("marks", "formats", "lost_codes", "added_codes"), _each(str)),
     **dict.fromkeys(("counts", "wrong_forms"), _each(int)),
+    **dict.fromkeys(("source_parts", "translation_parts"), _each(_part)),
     "limits": _each(lambda limit: Limit(int(limit[0]), limit[1], str(limit[2]))),
 }
 """What the checks read of a `UnitSegment`, and how each is read back from JSON."""
@@ -138,6 +144,12 @@ class Entry(NamedTuple):
         segment = self.segment
         source, translation, tags = spelled(segment)
         facts = {name: value for name in FACTS if (value := getattr(segment, name, None))}
+        if not facts.get("syntax"):  # Elsewhere a key says nothing, and may be a whole msgid.
+            facts.pop("key", None)
+        for name in ("source_parts", "translation_parts"):
+            parts = facts.pop(name, ())
+            if source != segment.source and "{" in source:  # A code may fill a plural's branch.
+                facts[name] = [[part.text] if isinstance(part, Code) else part for part in parts]
         if drawn:
             facts["sample"] = True
         if (source, translation) != (segment.source, segment.translation):

@@ -12,23 +12,27 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 
 from mtgauge.core.errors import InputError, spelling_for_request
-from mtgauge.core.segments import Result, result_values
+from mtgauge.core.files import Output, Snapshot, is_packed
+from mtgauge.core.segments import Result, Role, result_values
+from mtgauge.fixing.run import apply_edits
+from mtgauge.formats.verdicts import read_verdicts
 from mtgauge.report.output import write_results
 from mtgauge.report.review import review_page
 from mtgauge.scoring.results import Results, Stream
 from mtgauge.server.admission import Queue
 from mtgauge.server.clients import Client
-from mtgauge.server.messages import Progress, input_of
+from mtgauge.server.messages import Edited, Edits, Progress, input_of
 from mtgauge.server.options import ServeOptions
 from mtgauge.server.service import Service
 from mtgauge.server.uploads import (
     MEDIA_TYPES,
     FileQuery,
+    ReadQuery,
     as_control,
     as_parameter,
     format_to_return,
     read_upload,
-    scored_name,
+    returned_name,
 )
 
 MOST_HEADER_BYTES = 3200
@@ -81,7 +85,7 @@ class Answers:
 
         if query.format == "bundle":
             form = format_to_return(segments)
-            bundle = {"name": scored_name(query.name, form)}
+            bundle = {"name": returned_name(query.name, form)}
             try:
                 bundle["file"] = base64.b64encode(written(form)).decode()
             except InputError as error:  # The review is worth having without it.
@@ -91,6 +95,30 @@ class Answers:
         # With no charset: a localisation file keeps its own encoding.
         headers = {"Content-Type": MEDIA_TYPES[query.format]}
         return Response(content, headers=headers | _warnings_header(client.warnings))
+
+    def fix(self, body: Edits, query: ReadQuery, client: Client) -> Response:
+        with (
+            tempfile.TemporaryDirectory(prefix="mtgauge-") as folder,
+            spelling_for_request(as_parameter),
+        ):
+            upload, table = Path(folder, "upload"), Path(folder, "verdicts")
+            upload.write_bytes(body.file)
+            table.write_text(body.verdicts, "utf-8", "replace", newline="")
+            sides: list[Role] = ["source", "translation"]
+            segments = read_upload(upload, query, sides, self.pair, self.options)
+            with self.queue.segments.holding(len(segments)):
+                rows = read_upload(table, ReadQuery(name="verdicts.tsv"), sides, None, self.options)
+                # Written over itself, a table keeps its encoding and its layout.
+                output = Output(upload, updates=Snapshot.of(upload))
+                report = apply_edits(segments, read_verdicts(rows), output)
+            name = returned_name(query.name, format_to_return(segments), "reviewed")
+            edited = Edited(
+                name=f"{name}.gz" if is_packed(upload) else name,
+                file=base64.b64encode(upload.read_bytes()).decode(),
+                problems=report.problems,
+                warnings=client.warnings,
+            )
+        return JSONResponse(edited.model_dump())
 
     def _collect(self, run: Stream, ticket: str | None, client: Client) -> Results:
         progress = Progress(total=len(run.segments))

@@ -14,9 +14,18 @@ from mtgauge.report.page import render
 from mtgauge.server.admission import OPEN_PATHS, Access, Admission, Refusal, handle_errors
 from mtgauge.server.answers import Answers
 from mtgauge.server.clients import run_for_client
-from mtgauge.server.messages import EXAMPLE, Health, Label, Problem, Progress, messages
+from mtgauge.server.messages import (
+    EXAMPLE,
+    Edited,
+    Edits,
+    Health,
+    Label,
+    Problem,
+    Progress,
+    messages,
+)
 from mtgauge.server.monitor import Counted, Monitor
-from mtgauge.server.uploads import MEDIA_TYPES, READING, FileQuery
+from mtgauge.server.uploads import MEDIA_TYPES, READING, FileQuery, ReadQuery
 
 REFUSALS = {
     400: "The body is not JSON.",
@@ -90,6 +99,11 @@ def _add_work(app: FastAPI, answers: Answers, threads: Executor) -> None:
         except ClientDisconnect:
             raise Refusal(499, "The client has left.") from None
         return await run_for_client(request, threads, partial(answers.file, body, query))
+
+    @app.post("/v1/fix", response_model=Edited, responses=PROBLEMS)
+    async def fix(body: Edits, query: Annotated[ReadQuery, Query()], request: Request) -> Response:
+        """Put a reviewer's verdicts and edits into the file that they were given for."""
+        return await run_for_client(request, threads, partial(answers.fix, body, query))
 
     @app.get("/v1/progress", responses=PROBLEMS)
     async def progress(ticket: Label) -> Progress:

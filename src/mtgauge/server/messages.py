@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
+from pydantic import (
+    Base64Bytes,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    model_validator,
+)
 
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import parse_pair
@@ -34,6 +42,18 @@ class Strict(BaseModel):
 
 class Problem(BaseModel):
     detail: str
+
+
+class Edits(Strict):
+    file: Annotated[Base64Bytes, Field(strict=False, description="The original file, in base64.")]
+    verdicts: str = Field(description="The text of the table that the review page saves.")
+
+
+class Edited(BaseModel):
+    name: str
+    file: str = Field(description="The file with the verdicts and edits in it, in base64.")
+    problems: list[str] = Field(description="Why each of the others was not applied.")
+    warnings: list[str]
 
 
 class Health(BaseModel):

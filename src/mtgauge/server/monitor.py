@@ -12,7 +12,7 @@ from mtgauge.server.admission import Queue
 
 PATHS = (
     *("/", "/health", "/metrics", "/openapi.json"),
-    *("/v1/score", "/v1/triage", "/v1/file", "/v1/progress"),
+    *("/v1/score", "/v1/triage", "/v1/file", "/v1/fix", "/v1/progress"),
 )
 SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 

@@ -77,11 +77,11 @@ def format_to_return(segments: Input) -> str:
     return segments.format.name if segments.format and segments.original else "jsonl"
 
 
-def scored_name(name: str, form: str) -> str:
+def returned_name(name: str, form: str, word: str = "scored") -> str:
     """Turn `job.sdlxliff` into `job.scored.sdlxliff`, which its own tool opens."""
     path = PurePosixPath(re.sub(r"(?i)\.gz$", "", name))
     suffix = path.suffix if path.suffix and form != "jsonl" else f".{form}"
-    return f"{path.stem}.scored{suffix}"
+    return f"{path.stem}.{word}{suffix}"
 
 
 MEDIA_TYPES = {"html": "text/html", "bundle": "application/json"} | {
@@ -97,12 +97,12 @@ LINES = 100
 """How many lines a file may have for each segment that a request may have."""
 
 
-class FileQuery(BaseModel):
+class ReadQuery(BaseModel):
+    """How to read a file."""
+
     model_config = ConfigDict(extra="forbid")
 
     name: Label = Field("the file", description="For the title, and its extension for the kind.")
-    format: AnswerFormat = "html"
-    threshold: Threshold | None = Field(None, description="In place of the server's policy.")
     pair: PairName | None = None
     encoding: Label | None = None
     source_column: Label | None = None
@@ -114,11 +114,16 @@ class FileQuery(BaseModel):
     quoting: Literal["csv", "none"] | None = None
     header: bool = True
     fuzzy: bool = False
+
+
+class FileQuery(ReadQuery):
+    format: AnswerFormat = "html"
+    threshold: Threshold | None = Field(None, description="In place of the server's policy.")
     ticket: Label | None = Field(None, description="Any text, by which to ask for its progress.")
 
 
 def read_upload(
-    path: Path, query: FileQuery, needs: Collection[Role], pair: str | None, limits: ServeOptions
+    path: Path, query: ReadQuery, needs: Collection[Role], pair: str | None, limits: ServeOptions
 ) -> Input:
     """Read the body that `path` holds, or refuse one past the limits. `pair` is the operator's."""
     given = query.model_dump(exclude={"name", "format", "threshold", "ticket"})

@@ -237,7 +237,7 @@ function goTo(row) {
   if (!row) return;
   if (!elements.has(row)) {
     // The rows that were judged meanwhile may have left the list, which moves this one's page.
-    turning = matching();
+    turning = control("judged").value ? matching() : listed;
     current = row;
     choose({ page: Math.floor(Math.max(0, turning.indexOf(row)) / PAGE_SIZE) + 1 });
     turning = null;

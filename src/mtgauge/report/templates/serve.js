@@ -3,6 +3,8 @@ const reading = [...control("reading").querySelectorAll("input, select")];
 const thousands = (count) => count.toLocaleString("en");
 /** The last thing that was sent, as {file, pasted, options}, and the means to end its request. */
 let last = null, underWay = null;
+/** What the review in the frame was made from, as {body, query}, and the start of its keys in the storage. */
+let reviewed = null, prefix = null;
 
 /** A failure that is ready to be shown. `field` is the control that can mend it. */
 class Problem extends Error {
@@ -21,10 +23,10 @@ function readingOptions() {
   return given.map((field) => [field.name, field.value.trim()]);
 }
 
-function call(path, how) {
+function call(path, { headers, ...how }) {
   const token = control("token").value.trim();
   if (/[^!-~]/.test(token)) throw new Problem("That is not this server's token.", control("token"));
-  return fetch(path, { ...how, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+  return fetch(path, { ...how, headers: { ...headers, ...(token && { Authorization: `Bearer ${token}` }) } });
 }
 
 /** The server's answer for a file: its review page, and the file with its results. */
@@ -33,7 +35,11 @@ async function send(file, query, signal) {
   const body = await file.arrayBuffer().catch(() => {
     throw new Problem(`${file.name} cannot be read. It may be a folder, or have changed since it was chosen. Choose it again.`);
   });
-  const answer = await call(`v1/file?${query}`, { method: "POST", body, signal });
+  return { body, ...(await answerOf(call(`v1/file?${query}`, { method: "POST", body, signal }))) };
+}
+
+async function answerOf(request) {
+  const answer = await request;
   if (answer.ok) return answer.json();
   if (answer.status === 401) {
     control("token").parentElement.hidden = false;
@@ -65,15 +71,30 @@ function offer(id, blob, name) {
   Object.assign(control(id), { hidden: !blob, href: blob ? URL.createObjectURL(blob) : "", download: name });
 }
 
-function showReview({ page, file, name }, pasted) {
+const fromBase64 = (text) => new Blob([Uint8Array.from(atob(text), (byte) => byte.charCodeAt(0))], { type: "application/octet-stream" });
+
+function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function sayFailure(error) {
+  say(error instanceof Problem ? error.message : "The server does not answer. Check that it is still running, and try again.", "bad");
+  if (control("reading").contains(error.field ?? null)) control("reading").open = true;
+  error.field?.focus();
+}
+
+function showReview({ page, file, name, body }, pasted, query) {
+  reviewed = { body, query };
+  control("edited").hidden = pasted;
   // A new frame each time: Chromium leaves one that is used again blank, and Back would step through its pages.
-  const frame = Object.assign(document.createElement("iframe"), { id: "review", title: "Review" });
+  const frame = Object.assign(document.createElement("iframe"), { id: "review", title: "Review", name: pasted ? "pasted" : "file" });
   frame.setAttribute("sandbox", "allow-scripts");
   frame.srcdoc = page;
   control("result").replaceChildren(frame);
   offer("save", new Blob([page], { type: "text/html" }), "review.html");
-  const bytes = file && !pasted && Uint8Array.from(atob(file), (byte) => byte.charCodeAt(0));
-  offer("download", bytes && new Blob([bytes], { type: "application/octet-stream" }), name);
+  offer("download", file && !pasted && fromBase64(file), name);
   control("result").scrollIntoView();
 }
 
@@ -99,15 +120,46 @@ async function review(file, pasted = false) {
     const answer = await send(file, query, own.signal);
     if (own.signal.aborted) return;
     say(pasted ? "" : (answer.problem ?? ""), "bad");
-    showReview(answer, pasted);
+    showReview(answer, pasted, query);
+    remember(pasted ? null : new File([answer.body], file.name));
   } catch (error) {
     if (own.signal.aborted) return;
-    say(error instanceof Problem ? error.message : "The server does not answer. Check that it is still running, and try again.", "bad");
-    if (control("reading").contains(error.field ?? null)) control("reading").open = true;
-    error.field?.focus();
+    sayFailure(error);
   } finally {
     own.abort();
     if (underWay === own) control("working").hidden = true;
+  }
+}
+
+const settings = [control("pair"), control("threshold"), ...reading];
+
+/** Keeps the file in this tab's history, so that a reload brings its review back. The token is not kept. */
+function remember(file) {
+  try {
+    history.replaceState(file && { file, settings: settings.map(({ value, checked }) => ({ value, checked })) }, "");
+  } catch {
+    // The verdicts are kept all the same, and come back when the file is dropped again.
+  }
+}
+
+/** Has the server put the frame's verdicts into the file as it was sent, and saves that. */
+async function saveEdited(verdicts, count) {
+  if (!count) return say("Judge or edit a segment first.", "bad");
+  const query = new URLSearchParams([...reviewed.query].filter(([name]) => !["format", "ticket", "threshold"].includes(name)));
+  const reader = new FileReader();
+  reader.readAsDataURL(new Blob([reviewed.body]));
+  await new Promise((resume) => (reader.onload = resume));
+  const body = JSON.stringify({ file: reader.result.split(",")[1], verdicts });
+  try {
+    if (new Blob([body]).size > MAX_BYTES) throw new Problem("The file and its edits are too large for this server. Save the verdicts, and apply them with mtgauge fix.");
+    const headers = { "Content-Type": "application/json" };
+    const { file, name, problems } = await answerOf(call(`v1/fix?${query}`, { method: "POST", body, headers }));
+    download(fromBase64(file), name);
+    const listed = [`Saved ${name}, but ${thousands(problems.length)} of ${thousands(count)} verdicts were not applied.`, ...problems.slice(0, 3)];
+    if (problems.length) say(listed.join("\n"), "bad");
+    else say(`Saved ${name}.`);
+  } catch (error) {
+    sayFailure(error);
   }
 }
 
@@ -152,7 +204,32 @@ document.ondragover = document.ondragleave = document.ondrop = (event) => {
   if (event.type === "drop") reviewDropped(event.dataTransfer.files);
 };
 
-// The review passes on what is dropped on it.
+// The review is in a sandbox, so this page keeps its work, saves its files and takes what is dropped on it.
+const tellReview = (message) => control("review")?.contentWindow.postMessage(message, "*");
+const isReviews = (key) => prefix && key?.startsWith(prefix);
+control("edited").onclick = () => tellReview({ wanted: true });
+addEventListener("storage", ({ key, newValue }) => isReviews(key) && tellReview({ changed: [key, newValue] }));
+
 addEventListener("message", ({ source, data }) => {
-  if (source && source === control("review")?.contentWindow && data.dropped) reviewDropped(data.dropped);
+  if (!source || source !== control("review")?.contentWindow) return;
+  if (data.dropped) reviewDropped(data.dropped);
+  if (data.verdicts) download(new Blob([data.verdicts], { type: "text/tab-separated-values" }), "verdicts.tsv");
+  if (data.edits) saveEdited(data.edits, data.count);
+  try {
+    if (data.recall) {
+      prefix = data.recall;
+      tellReview({ stored: Object.entries(localStorage).filter(([key]) => isReviews(key)) });
+      if (control("review").name === "file") control("review").focus({ preventScroll: true });
+    }
+    const [key, value] = data.store ?? [];
+    if (isReviews(key) && value) localStorage.setItem(key, value);
+    else if (isReviews(key)) localStorage.removeItem(key);
+  } catch {
+    tellReview({ full: true });
+  }
 });
+
+if (history.state?.file) {
+  settings.forEach((field, n) => Object.assign(field, history.state.settings[n]));
+  review(history.state.file);
+}
