@@ -157,7 +157,7 @@ def test_a_row_keeps_all_that_a_file_knows_of_a_segment():
     added = {field.name for field in fields(UnitSegment)} - {
         field.name for field in fields(Segment)
     }
-    assert added - FACTS.keys() == {"file", "line", "missing", "unseen"}
+    assert added - FACTS.keys() == {"file", "line", "missing", "unseen", "approved"}
 
 
 def test_calibrate_and_train_read_a_workbook_as_it_is(cli, job):

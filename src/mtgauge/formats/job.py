@@ -110,7 +110,7 @@ def _paired(path: Path, catalogue: Catalogue) -> _File:
 
 def _files_in(folder: Path, finder: Finder, options: ReadOptions) -> list[_File]:
     """List a folder's translations. A named pair leaves out those whose paths tell another."""
-    paths = {}
+    paths: dict[str, Path] = {}
     for parent, children, names in os.walk(folder):
         for listed in (children, names):
             listed[:] = [name for name in sorted(listed) if not name.startswith(HIDDEN)]
