@@ -22,7 +22,7 @@ TUNING = """coreutils git libgtk-3-common postgresql-client-15 apt gnupg-l10n vl
     exfalso""".split()  # noqa: SIM905
 HELD_OUT = """audacity-data caja-common cinnamon-l10n dolphin evolution-common filezilla-common
     geany-common gimp-data gnome-control-center-data gparted-common hexchat-common k3b-i18n mc-data
-    meld nano pidgin-data poedit-common rhythmbox-data shotwell-common thunar-data transmission-gtk
+    meld nano pidgin-data poedit-common rhythmbox-data shotwell-common transmission-gtk
     virt-manager""".split()  # noqa: SIM905
 SETS = {
     "tuning": (TUNING, [*LANGUAGES, "am", "bn", "fa", "hy", "ka", "km", "nl", "sv", "ta"], 50_000),
@@ -48,13 +48,17 @@ def entries(compiled):
     return header, rest
 
 
-def build(folder, downloads, packages, languages, strings):
-    """Take entries from each file in turn, so that no large project or language outweighs."""
+def build(folder, downloads, packages, languages, strings, taken):
+    """Take entries from each file in turn, so that no large project or language outweighs.
+
+    Projects borrow from each other, so entries that an earlier set has `taken` are left out.
+    """
     draw, headers, queues = random.Random(0), {}, []
     for package in packages:
         for language, compiled in sorted(largest_catalogues(package, downloads, languages).items()):
             path = folder / package / f"{language}.po"
             headers[path], rest = entries(compiled)
+            rest = [entry for entry in rest if entry not in taken]
             queues.append([(path, entry) for entry in draw.sample(rest, min(len(rest), 500))])
     chosen = {}
     for path, entry in (one for turn in zip_longest(*queues) for one in turn if one):
@@ -62,6 +66,7 @@ def build(folder, downloads, packages, languages, strings):
             chosen.setdefault(path, []).append(entry)
             strings -= entry.count("\nmsgstr")
     for path, kept in chosen.items():
+        taken.update(kept)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n\n".join([headers[path], *sorted(kept)]) + "\n", "utf-8")
     print(f"{folder}: {len(chosen)} files of {len({path.parent for path in chosen})} projects")
@@ -70,9 +75,9 @@ def build(folder, downloads, packages, languages, strings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    folder, taken = parser.parse_args().folder, set()
     for name, recipe in SETS.items():
-        build(folder / name, folder / "packages", *recipe)
+        build(folder / name, folder / "packages", *recipe, taken)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ ERRORS = [
     ("markdown", "Read it **first**", "Lies es ** zuerst**", "de"),
     ("markdown", "Set `timeout` first", "Setze zuerst `Zeitlimit`", "de"),
     ("placeholder", "Welcome back, :name", "Willkommen zurück, :Vorname", "de"),
+    ("placeholder", ":file: not found", ":Datei: nicht gefunden", "de"),
     ("placeholder", "Hello, $USER$", "Hallo, $BENUTZER$", "de"),
     ("placeholder", "Open $t(menu.file)", "Öffne $t(menu.datei)", "de"),
     ("option", "Use --force to overwrite", "Verwenden Sie --erzwingen zum Überschreiben", "de"),
@@ -65,6 +66,7 @@ WARNINGS = [
     ("unpaired", "Book seat (optional)", "Sitzplatz buchen (optional", "de"),
     ("unpaired", "Open “%s”", "「%s を開く", "ja"),
     ("doubled-word", "Open the file", "Ouvrir le le fichier", "fr"),
+    ("doubled-word", "Open the file", "Öffne die die Datei", "de"),
     ("markdown", "Set `timeout` first", "Setze zuerst „timeout“", "de"),
     ("plural", TICKETS, "ein Ticket | {count} Tickets", "de"),
 ]
@@ -178,6 +180,18 @@ def test_fluent_terms_may_be_inflected_and_variables_must_stay(tmp_path):
     )
     flags = file_flags(tmp_path, "ftl", source, german)
     assert [[flag.split(":")[0] for flag in one] for one in flags] == [[], [], ["placeholder"]]
+
+
+def test_rails_hands_its_error_messages_more_values(tmp_path):
+    source = "en:\n  errors:\n    blank: is empty\n  hint: is empty\n"
+    german = "de:\n  errors:\n    blank: '%{attribute} fehlt'\n  hint: '%{attribute} fehlt'\n"
+    assert list(map(len, file_flags(tmp_path, "yml", source, german))) == [0, 1]
+
+
+def test_a_copy_fails_no_check_of_a_project(tmp_path):
+    for name in ("en", "de"):
+        (tmp_path / f"{name}.json").write_text('{"a": "The ferry leaves early in the morning."}')
+    assert [(one.check, one.severity) for one in mtgauge.check(tmp_path)] == [("copied", "warning")]
 
 
 def test_a_files_marks_turn_a_check_off(tmp_path):

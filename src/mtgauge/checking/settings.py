@@ -31,6 +31,11 @@ CHECK_NAMES = (
 )
 
 
+USUAL_SEVERITY: dict[str, Severity] = {"copied": "warning", "too-long": "warning"}
+"""From an engine these are failures. In a project's files, a copy shows what a missing key would,
+and a long translation is mostly a translator's explanation."""
+
+
 @dataclass(frozen=True)
 class Ignore:
     """A finding is dropped if it fits one of the values of each list that has any."""
@@ -86,7 +91,7 @@ class Settings:
                 and (not rule.file or self._fits(path, rule.file))
             ):
                 return None
-        severity = self.severity.get(finding.check)
+        severity = self.severity.get(finding.check) or USUAL_SEVERITY.get(finding.check)
         return finding._replace(severity=severity) if severity else finding
 
 

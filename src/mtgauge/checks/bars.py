@@ -11,7 +11,7 @@ BAR = re.compile(r"\|(?![^{}]{0,200}\})")
 """A bar inside braces belongs to a template's filter, or to MediaWiki's plural."""
 RANGE = re.compile(r"\s*(?:\{\d+(?:,\s*\d+)*\}|[\[\]]-?(?:\d+|\*|Inf),\s*(?:\d+|\*|\+?Inf)[\[\]])")
 COUNT = re.compile(r"\{\s*(?:n|count)\s*\}|:count\b|%count%|\{\{ ?(?:count|limit) ?\}\}")
-NO_PLURAL = re.compile(r"\*\.|(?<!\S)--?\w|\n|\|\||^\s*\||\|\s*$")
+NO_PLURAL = re.compile(r"\*\.|(?<!\S)--?\w|\n.*\n.*\n|\|\||^\s*\||\|\s*$")
 """It marks a filter of file names, a command's usage or a table."""
 WORD = re.compile(r"[^\W\d_]+")
 

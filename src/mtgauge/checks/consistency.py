@@ -7,8 +7,8 @@ from mtgauge.formats.bilingual.content import UnitSegment
 
 MOST_REMEMBERED = 50_000
 """Past this many sources, the older half is forgotten, so that memory stays flat."""
-FEWEST_WORDS = 3
-"""A shorter source, such as "Open", means different things in different places."""
+FEWEST_WORDS = 2
+"""One word, such as "Open", means different things in different places."""
 
 
 class Consistency:

@@ -48,6 +48,11 @@ def plural_forms(segment: Segment) -> Flag | None:
     counted = {choice.argument for choice in source if choice.branches.get("other")}
     varies = any(choice.branches.keys() - {"=0", "other"} for choice in source)
     for choice in translation:
+        if isinstance(segment, UnitSegment) and segment.syntax == "arb":
+            # Flutter takes these selectors for the categories themselves.
+            for exact, category in (("=0", "zero"), ("=1", "one"), ("=2", "two")):
+                if exact in choice.branches:
+                    choice.branches.setdefault(category, choice.branches[exact])
         if fault := _plural_fault(choice, segment.pair.target, choice.argument in counted, varies):
             return Flag("plural", f"The plural of {choice.argument} {fault}.")
     return None

@@ -34,6 +34,7 @@ UNSPOKEN = regex.compile(r"[\p{Cf}\u064b-\u065f\u093c]")
 ACUTE = str.maketrans("áéíóú", "aeiou")
 """People often type a word without this accent."""
 SPACES = regex.compile(r"[\s\-‐‑.॰]+")
+ASCII_SPACES = re.compile(r"[\s\-.]+", re.ASCII)
 
 # Newspapers' abbreviations, and loanwords that stand beside a language's own system.
 OTHER_MAGNITUDES = {
@@ -80,6 +81,8 @@ def _normalized_name(name: str) -> str:
 
 def normalized(text: str) -> str:
     """Return the text without the differences in spacing and marks that do not change a name."""
+    if text.isascii():
+        return ASCII_SPACES.sub(" ", text)
     return SPACES.sub(" ", UNSPOKEN.sub("", unicodedata.normalize("NFKC", text.replace("º", "°"))))
 
 
@@ -96,12 +99,15 @@ class Names(Generic[T]):
         self._stems: dict[str, set[T]] = defaultdict(set)
         self._longest: dict[str, int] = {}
         """No name with these first letters is longer, which spares most look-ups."""
+        self._endings: set[str] = set()
+        """Each name ends in one of these, which are two characters long at most."""
 
     def add(self, name: str, *meanings: T, is_word: bool = False) -> None:
         """Add a name. One that `is_word` is matched in any case, and with an ending."""
         if not (name := _normalized_name(name)):
             return
         self._symbols[name].update(meanings)
+        self._endings.add(name[-2:])
         head = _head(name)
         self._longest[head] = max(len(name.lower()), self._longest.get(head, 0))
         if is_word and (unaccented := name.translate(ACUTE)) != name:
@@ -137,6 +143,8 @@ class Names(Generic[T]):
 
     def at_end(self, text: str) -> frozenset[T]:
         """Return the meanings of the name that a normalized text ends with."""
+        if text[-2:] not in self._endings and text[-1:] not in self._endings:
+            return frozenset()
         for start in range(max(0, len(text) - LONGEST_NAME), len(text)):
             if meanings := self._symbols.get(text[start:]):
                 inside_word = start and _letters(text, start - 1) > 1

@@ -10,7 +10,14 @@ from typing import TypeVar
 from mtgauge.checks import lexicon, number_words
 from mtgauge.checks.differences import difference
 from mtgauge.checks.measures import DEGREES, METRIC, MeasureUnit, conversions
-from mtgauge.checks.numerals import AMBIGUOUS, Numeral, find_numbers, han_amounts, in_plain_digits
+from mtgauge.checks.numerals import (
+    AMBIGUOUS,
+    HAN_NUMBER,
+    Numeral,
+    find_numbers,
+    han_amounts,
+    in_plain_digits,
+)
 from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.core.identify import likeliest
 from mtgauge.core.languages import language_of
@@ -145,7 +152,7 @@ def _may_be_large(text: str) -> bool:
     """Say whether the text may have a large number in words."""
     if text.isascii():
         return "il" in text.lower() and LARGE.search(text) is not None
-    return bool(LARGE.search(text) or han_amounts(text))
+    return bool(LARGE.search(text) or HAN_NUMBER.search(text))
 
 
 def _has_amounts(source: str, translation: str) -> bool:

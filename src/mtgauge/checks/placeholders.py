@@ -48,12 +48,14 @@ COUNT = re.compile(r"%.*[diu]$|%L?n$|%1$|count|num|total|\bn\b", re.IGNORECASE)
 """It matches a field that looks as if it showed a plural's count."""
 ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 JAVA_MESSAGE = re.compile(r"\{\d+,\s*choice\s*,|''\{\d+\}''")
-COLON_NAME = re.compile(r"""(?<![^\s(\["'“‘«>|#$])(?<!\w\[):[A-Za-z][A-Za-z_]++(?![:`\d])""")
-"""Laravel's `:name`. A role or an emoji has a second colon."""
+COLON_NAME = re.compile(r"""(?<![^\s(\["'“‘«>|#$])(?<!\w\[):[A-Za-z][A-Za-z_]++(?!:?`|:\w|\d)""")
+"""Laravel's `:name`, but not the name of a role."""
 DOLLAR_NAME = re.compile(r"\$[A-Za-z_][\w@]*+\$|\$t?\([\w.:-]++(?:\)|(?=,))", re.ASCII)
 """A web extension's `$NAME$`, `$(NAME)`, or i18next's `$t(key)`."""
 PLACEABLE = re.compile(r"\{[^{}]{1,500}\}")
 TERM = re.compile(r"\{\s*+(-[\w-]++)")
+RAILS_VALUES = ("%{attribute}", "%{count}", "%{model}", "%{value}")
+"""Rails hands these to each message under `errors`, whether or not its source shows them."""
 SUFFIXING = {"az", "et", "eu", "fi", "hu", "tr", "uz"}
 """These languages join endings to a name, and Laravel fills `:name` in before any letter."""
 PERCENT_FIRST = {"tr", "eu", "ku"}
@@ -348,4 +350,7 @@ def _by_braces(segment: Segment) -> Flag | None:
                 arguments.append(Argument(key, "", text[start:end]))
         return Parsed(arguments)
 
-    return verdict(*_guessed_changes(segment, parse, source, translation), None)
+    lost, added = _guessed_changes(segment, parse, source, translation)
+    if isinstance(segment, UnitSegment) and segment.syntax == "yaml" and "errors." in segment.key:
+        added = [text for text in added if text not in RAILS_VALUES]
+    return verdict(lost, added, None)

@@ -20,7 +20,7 @@ KEY_IN_NAME = re.compile(
 WORD_WITH_KEY = re.compile(r"(?:^|\s|[(（])[&_~][^\W\d_]")
 
 DOUBLE_SPACE = re.compile(r"[^\s.!?:]  +(?=[^\s-])|[.!?:]  (?=\w)")
-LAID_OUT = re.compile(r"\s\s|[\t\n]")
+LAID_OUT = re.compile(r"\S  |\t")
 WIDE = regex.compile(rf"{UNSPACED.pattern}|[\u3000-\u30ff\uff00-\uffef]")
 """These characters need no space beside them."""
 
@@ -65,23 +65,27 @@ SHORTENED = re.compile(r"(?:\b\w{1,6}|\d|\..*)\.$")
 BRACKETS = {"(（": ")）", "[［【〔": "]］】〕", "{｛": "}｝", "《": "》"}
 QUOTES = '"“”„«»＂〝〞‟「」『』'
 PAIRED = re.compile(f"[{re.escape(''.join([*BRACKETS, *BRACKETS.values(), QUOTES]))}]")
-NO_BRACKET = re.compile(r"(?:^|\s)(?:[^\W_]|\d\d|[ivx]{2,4})\)|[:;]-?[()](?!\w)")
+NO_BRACKET = re.compile(r"(?m)^ *(?:\w|\d\d|[ivx]{2,4})\)|[:;]-?[()](?!\w)")
 """It matches an item of a list, as in "a) first", or a smiley."""
+ITEM = re.compile(r"(?<!\S)\w\)")
 SINGLE_QUOTE = re.compile(r"(?<!\w)['‘’`]|['‘’`](?!\w)")
-NO_QUOTE = re.compile(r'(?<=[א-ת])["”](?=[א-ת]{1,2}\b)|(?<=\d)["”]')
+NO_QUOTE = re.compile(r'(?<=[א-ת])["”](?=[א-ת]{1,2}\b)|(?<![%\w"“„«])\d+["”]')
 """It matches the mark of a Hebrew acronym, or what may be that of inches."""
 
 REDUPLICATING = set(
-    "as bn fil gu hi id jv km kn lo mi ml mr ms my ne or pa si sw ta te tl ur yo".split()  # noqa: SIM905
+    "as bn fil gu id jv km kn lo mi ml mr ms my ne or pa si sw ta te tl ur yo".split()  # noqa: SIM905
 )
 """These languages double words freely, for a plural or for stress."""
+RELATIVE = re.compile(r", (?:\w+ )?(d(?:ie|er|as|en|em))(?= \1\b)")
+"""It matches a German relative pronoun before an article that is spelled alike."""
 RIGHTLY_DOUBLED = {
     "af": "nie",
     "da": "for det der",
-    "de": "die der das den dem sie",
+    "de": "sie",
     "el": "με του της το τη την",
     "en": "had that",
     "fr": "nous vous en",
+    "hi": "अलग अपने एक कभी किन किस कौन क्या छोटे जल्दी धीरे बड़े बार साथ",
     "ko": "이 그 수",
     "nb": "for det",
     "nl": "je dat die het zijn in op voor aan",
@@ -136,7 +140,7 @@ def spaces(segment: Segment) -> Flag | None:
         if wanted and not WIDE.match(translation[at]):
             return _warning("space", f"The translation lacks the space at the source's {place}.")
         # French puts a space before a colon.
-        if has and not (at == 0 and source[0] in ":;!?%"):
+        if has and not (at == 0 and source[0] in ":;!?"):
             return _warning("space", f"The translation adds white space at its {place}.")
     if "  " in translation and not LAID_OUT.search(source) and DOUBLE_SPACE.search(translation):
         return _warning("space", "The translation has a doubled space.")
@@ -237,7 +241,7 @@ def unpaired(segment: Segment) -> Flag | None:
     for opening, closing in BRACKETS.items():
         if _surplus(marks, opening, closing) and not _surplus(source, opening, closing):
             surplus = _surplus(translation, opening, closing)
-            if surplus * _surplus(NO_BRACKET.sub("", translation), opening, closing) > 0:
+            if surplus * _surplus(_without_items(translation), opening, closing) > 0:
                 mark = next(m for m in marks if m in (opening if surplus > 0 else closing))
                 return _warning("unpaired", f"The translation has a {mark} without its partner.")
     # A quotation may run on into the next segment, and Russian closes two at once.
@@ -246,6 +250,11 @@ def unpaired(segment: Segment) -> Flag | None:
         if is_odd and "''" not in translation and ",," not in translation:
             return _warning("unpaired", "The translation has a quotation mark without its partner.")
     return None
+
+
+def _without_items(text: str) -> str:
+    """Take out the brackets that need no partner. Within a line, a list has two items or more."""
+    return NO_BRACKET.sub("", ITEM.sub("", text) if len(ITEM.findall(text)) > 1 else text)
 
 
 def _surplus(text: str, opening: str, closing: str) -> int:
@@ -268,7 +277,11 @@ def doubled_word(segment: Segment) -> Flag | None:
         return None
     languages = [language] if language else RIGHTLY_DOUBLED
     allowed = {word for name in languages for word in RIGHTLY_DOUBLED.get(name, "").split()}
-    doubled = [word for word in _doubled(segment.translation) if word.lower() not in allowed]
+    doubled = [
+        word
+        for word in _doubled(RELATIVE.sub(",", segment.translation))
+        if word.lower() not in allowed
+    ]
     if not doubled or _doubled(segment.source, gap=r"\W+"):
         return None
     if not doubled[0].isascii() and re.search(r"([A-Z])\1", segment.source) and len(doubled[0]) < 3:

@@ -107,7 +107,7 @@ def reads_as(prose: str, tag: str, suspect: str | None = None) -> bool | None:
 
     It takes less evidence to say that the text is in the `suspect` language than in another.
     """
-    if (best := likeliest_of_prose(prose)) is None:
+    if (best := likeliest_of_prose(prose)) in (None, "zxx"):  # That tag means "no language".
         return None
     language = language_of(tag)
     family = next((family for family in FAMILIES if language in family), {language})
