@@ -1,8 +1,8 @@
-"""Draws two sets of shipped translations from Debian's packages, as PROJECT/LANGUAGE.po.
+"""Draws three sets of shipped translations from Debian's packages, as PROJECT/LANGUAGE.po.
 
     python -m benchmarks.catalogues FOLDER
 
-The rules were tuned on FOLDER/tuning, and FOLDER/held-out is only for measuring. It needs
+The rules were tuned on the first two, and FOLDER/held-out is only for measuring. It needs
 `apt-get download`, and gettext's `msgunfmt` and `msgconv`. Compiled catalogues have lost their
 format flags, so the checks must tell each placeholder's syntax from the source.
 """
@@ -20,13 +20,18 @@ TUNING = """coreutils git libgtk-3-common postgresql-client-15 apt gnupg-l10n vl
     nautilus-data gedit-common deluge-common python3-django sphinx-common xfce4-panel
     wx3.2-i18n pluma-common gwenview gnucash-common
     exfalso""".split()  # noqa: SIM905
-HELD_OUT = """audacity-data caja-common cinnamon-l10n dolphin evolution-common filezilla-common
+MORE_TUNING = """audacity-data caja-common cinnamon-l10n dolphin evolution-common filezilla-common
     geany-common gimp-data gnome-control-center-data gparted-common hexchat-common k3b-i18n mc-data
     meld nano pidgin-data poedit-common rhythmbox-data shotwell-common transmission-gtk
     virt-manager""".split()  # noqa: SIM905
+HELD_OUT = """ark atril-common brasero-common claws-mail-i18n eog epiphany-browser-data file-roller
+    gnome-disk-utility gnome-shell-common gnome-software-common gnome-terminal-data gthumb-data
+    konsole ktorrent-data liferea-data mate-control-center-common mousepad network-manager-gnome
+    remmina-common seahorse totem-common xfce4-settings""".split()  # noqa: SIM905
 SETS = {
     "tuning": (TUNING, [*LANGUAGES, "am", "bn", "fa", "hy", "ka", "km", "nl", "sv", "ta"], 50_000),
-    "held-out": (HELD_OUT, LANGUAGES, 100_000),
+    "more-tuning": (MORE_TUNING, LANGUAGES, 100_000),
+    "held-out": (HELD_OUT, LANGUAGES, 101_000),
 }
 
 

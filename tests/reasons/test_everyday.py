@@ -65,6 +65,8 @@ WARNINGS = [
     ("end-punctuation", "Cancel", "Abbrechen.", "de"),
     ("unpaired", "Book seat (optional)", "Sitzplatz buchen (optional", "de"),
     ("unpaired", "Open “%s”", "「%s を開く", "ja"),
+    ("tag", "<p>Run it</p>", "<p>Starte <b>es</b></p>", "de"),
+    ("url", "See https://example.org/a", "Siehe http://example.org/a", "de"),
     ("doubled-word", "Open the file", "Ouvrir le le fichier", "fr"),
     ("doubled-word", "Open the file", "Öffne die die Datei", "de"),
     ("markdown", "Set `timeout` first", "Setze zuerst „timeout“", "de"),
@@ -108,6 +110,13 @@ RIGHT = [
     ("Click :guilabel:`Save`.", "Clique em :guilabel:`Salvar`.", "pt"),
     ("See https://wikipedia.org/wiki/Ferry", "Siehe https://de.wikipedia.org/wiki/Fähre", "de"),
     ("Plural: %(source_description)s", "复数形式：%(source_description)s", "zh-Hans"),
+    ("Use 192.168.*.* here", "Hier 192.168.*.* nutzen", "de"),
+    ("5 MB", "5 Mio", "fr"),
+    ("2 seconds", "ثانيتان", "ar"),
+    ("3-way comparison", "Trojcestné porovnání", "cs"),
+    ("Load the settings", "K3b-Einstellungen laden", "de"),
+    ("<p>One<p>Two", "<p>Eins</p><p>Zwei</p>", "de"),
+    ("you@example.com", "usted@ejemplo.com", "es"),
     ("Friday", "Thứ 6", "vi"),
 ]
 

@@ -31,9 +31,9 @@ CHECK_NAMES = (
 )
 
 
-USUAL_SEVERITY: dict[str, Severity] = {"copied": "warning", "too-long": "warning"}
+USUAL_SEVERITY: dict[str, Severity] = dict.fromkeys(("copied", "too-short", "too-long"), "warning")
 """From an engine these are failures. In a project's files, a copy shows what a missing key would,
-and a long translation is mostly a translator's explanation."""
+and an odd length is mostly a translator's free wording."""
 
 
 @dataclass(frozen=True)

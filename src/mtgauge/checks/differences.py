@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from mtgauge.core.segments import Flag
+from mtgauge.core.segments import Flag, Severity
 
 MOST_SHOWN, LONGEST_SHOWN = 5, 80
 """A flag's detail names this many items at most, each cut to this many characters."""
@@ -54,16 +54,18 @@ def verdict(lost: list[str], added: list[str], fault: str | None) -> Flag | None
     return difference("placeholder", missing, extra)
 
 
-def difference(name: str, lost: Collection[str], added: Collection[str]) -> Flag | None:
+def difference(
+    name: str, lost: Collection[str], added: Collection[str], severity: Severity = "error"
+) -> Flag | None:
     """Return a flag of this name that says what was lost and added, or None if nothing was."""
     if not lost and not added:
         return None
     lacks, has = listed(lost), listed(added)
     if lacks and has:
-        return Flag(name, f"The translation has {has} where the source has {lacks}.")
+        return Flag(name, f"The translation has {has} where the source has {lacks}.", severity)
     if lacks:
-        return Flag(name, f"The translation lacks {lacks}.")
-    return Flag(name, f"The translation adds {has}.")
+        return Flag(name, f"The translation lacks {lacks}.", severity)
+    return Flag(name, f"The translation adds {has}.", severity)
 
 
 def listed(items: Iterable[str]) -> str:

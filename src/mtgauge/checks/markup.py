@@ -17,8 +17,9 @@ ADDRESS = re.compile(
     r"|(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){0,6}\.[A-Za-z]{2,24}",
     re.ASCII,
 )
-SKETCH = re.compile(r"\w+://(?!localhost)[^\W\d]+$")
+SKETCH = re.compile(r"\w+://(?!localhost)[^\W\d]*$")
 """In http://host, the word stands for an address, and is translated."""
+SAMPLE_MAIL = re.compile(r"(?:you|your\w*|user\w*|name|someone)@example\.")
 TRANSLATORS = re.compile("translation|i18n|l10n")
 """GNU programs ask each translator to add where to report errors in the translation."""
 SITE = re.compile(r"://(?:www\.|[a-z]{2}\.)?([\w.-]+)")
@@ -45,6 +46,9 @@ TRANSLATED = re.compile(
 FORM_CHOICES = ("<option>", "<button>")
 CHOICE = re.compile(r"""\btype\s*=\s*["']?(?:radio|checkbox|hidden)""", re.IGNORECASE)
 LINE_BREAKS = ("<br/>", "<nl/>")
+OPTIONAL_ENDS = ("</p>", "</li>", "</td>", "</tr>")
+"""HTML lets a source leave these out, and a translator may put them in."""
+EMPHASIS = {"b", "code", "em", "emphasis", "html", "i", "qt", "strong", "tt", "u"}
 CURLY = tuple("„“”‚‘’«»‹›「＂")
 
 
@@ -69,9 +73,16 @@ def tags(segment: Segment) -> Flag | None:
     for key in LINE_BREAKS:
         if before[key] and after[key]:
             after[key] = before[key]  # Each language fills its lines differently.
-    if before != after:
+    closed = {
+        key for key in OPTIONAL_ENDS if before[key] < after[key] <= after[key.replace("/", "")]
+    }
+    for key in closed:
+        after[key] = before[key]
+    if before - after or (before != after and not (source and _is_emphasis(after - before))):
         return difference("tag", before - after, after - before)
-    if _is_nested(t.key for t in source) and not _is_nested(t.key for t in translation):
+    if _is_nested(t.key for t in source if t.key not in closed) and not _is_nested(
+        t.key for t in translation if t.key not in closed
+    ):
         return Flag(
             "tag", f"The tags close in the wrong order: {listed(t.key for t in translation)}."
         )
@@ -80,7 +91,15 @@ def tags(segment: Segment) -> Flag | None:
     lost = [text for key, text in fixed.items() if key not in kept]
     added = [text for key, text in kept.items() if key not in fixed]
     lost, added = without_localised(lost, added, segment)
-    return difference("tag", lost, added) if lost else None
+    return (
+        difference("tag", lost, added) if lost else difference("tag", [], after - before, "warning")
+    )
+
+
+def _is_emphasis(tags: Counter[str]) -> bool:
+    """Say whether the tags come in pairs that only change how their text looks."""
+    names = {key.strip("</>") for key in tags}
+    return names <= EMPHASIS and all(tags[f"<{name}>"] == tags[f"</{name}>"] for name in names)
 
 
 def find_tags(text: str) -> list[Tag]:
@@ -153,7 +172,11 @@ def urls(segment: Segment) -> Flag | None:
     ]
     if not lost:
         added = [address for address in added if not TRANSLATORS.search(address)]
-    return difference("url", *without_localised(lost, added, segment))
+    if lost and len(lost) == len(added) and all(map(SAMPLE_MAIL.match, lost)):
+        return None  # It shows what an address looks like, in the reader's language.
+    lost, added = without_localised(lost, added, segment)
+    old, new = ({re.sub(r"^https?://", "", address) for address in side} for side in (lost, added))
+    return difference("url", lost, added, "warning" if old == new else "error")
 
 
 def without_localised(

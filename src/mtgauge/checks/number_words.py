@@ -27,7 +27,7 @@ ENGLISH = {
     7: "week",
     8: "octal octet",
     9: "sept",
-    10: "decade decimal teen",
+    10: "decade decimal keypad teen",
     12: "dozen midday midnight noon",
     14: "fortnight",
     15: "fortnight quarter",
@@ -35,7 +35,8 @@ ENGLISH = {
     24: "midnight",
     30: "half",
     50: "half",
-    100: "century completely entirely fully totally",
+    100: "centisecond century completely entirely fully totally",
+    1000: "millisecond",
 }
 """Other languages often turn these English words into digits."""
 LARGEST = 10**12

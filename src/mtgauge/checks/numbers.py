@@ -22,6 +22,7 @@ from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.core.identify import likeliest
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
+from mtgauge.core.text import without_access_keys
 
 T = TypeVar("T", bound=Hashable)
 DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
@@ -44,6 +45,11 @@ LARGE = re.compile(r"il+[ijyh]?[oóõöaá]|ил+[иь]|іль", re.IGNORECASE)
 """It is a part of million, billion or milliard in most languages that have those words."""
 WEEKDAY = re.compile(r"\b(?:[Tt]hứ|Th?) ?$")
 """Vietnamese numbers the days of the week."""
+IN_COMPOUND = re.compile(r"D\b|[nr]d\b|º|['’]s\b|-(?:\w| or )")
+"""It follows a number that other languages make part of a word, as in 3D, 3rd-party and 2-way."""
+NAME_START = re.compile(r"(?<![A-Za-z\d])[A-Za-z]$")
+WITH_DUALS = {"ar", "he"}
+"""These languages have a form of the noun that means two of it."""
 TEXT_END = re.compile(r"[.!?。]?\s*$")
 MEASURES = ("length", "area", "volume", "mass", "digital")
 MOST_WORDED = 20
@@ -122,7 +128,8 @@ def numbers(segment: Segment) -> Flag | None:
     has_large = _may_be_large(texts[0]) and _may_be_large(texts[1])
     if not has_large and not (DIGIT.search(texts[0] + texts[1]) and _has_amounts(*texts)):
         return None
-    source, translation = map(_Side, texts, segment.pair or (None, None))
+    labels = without_access_keys(*texts), without_access_keys(*texts[::-1])
+    source, translation = map(_Side, labels, segment.pair or (None, None))
     lost, added = _unmatched(source, translation), _unmatched(translation, source)
     if not (lost and added):
         lost = [
@@ -189,7 +196,7 @@ def _unmatched(side: _Side, other: _Side) -> list[Numeral]:
     # 1.5 is not 5.1, though it may be 1:5.
     apart = {part for number in plain if clock or len(number.parts) != 2 for part in number.parts}
     written = {number.text for number in other.all_numbers}
-    labels = {n.text for text in (side, other) for n in text.numbers if LABEL.search(n.before)}
+    labels = {n.text for text in (side, other) for n in text.numbers if _is_label(n)}
     # 5'11 has no value to compare, so its spelling decides as well.
     labels = (labels | {number.text for number in unmatched if not number.bare}) & written
     unmatched = [
@@ -213,6 +220,11 @@ def _unmatched(side: _Side, other: _Side) -> list[Numeral]:
         and not _has_unknown_magnitude(number, other)
         and not _is_converted(number, other)
     ]
+
+
+def _is_label(number: Numeral) -> bool:
+    """Say whether it is a version or a part of an address, whose marks are no decimal ones."""
+    return LABEL.search(number.before) is not None or number.after.startswith((".*", ".x"))
 
 
 def _is_plain(number: Numeral) -> bool:
@@ -321,8 +333,12 @@ def _may_be_worded(number: Numeral, side: _Side, other: _Side) -> bool:
         return True
     if WEEKDAY.search(number.before) and number.text in "234567":
         return True
-    if number.text in ("2", "3") and re.match(r"D|rd[- ]part", number.after):
-        return True  # 3D may be "spatial", and 3rd-party "external".
+    if number.text in ("2", "3") and IN_COMPOUND.match(number.after) and not number.units:
+        return True
+    if number.text == "2" and other.language and language_of(other.language) in WITH_DUALS:
+        return True
+    if NAME_START.search(number.before) and re.match(r"[a-z]\b", number.after):
+        return True  # A name such as K3b may give way to "the program".
     if re.search(r"[A-Z][A-Za-z]{3,}-$", number.before):
         return True  # A name such as COVID-19 may be translated as a whole.
     if most > 1 and len(number.parts) == 3 and _is_date(number):

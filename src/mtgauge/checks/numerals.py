@@ -94,8 +94,11 @@ class Numeral:
                 break
             factors = frozenset(a * b for a in factors or {1} for b in more)
             name, rest = rest[start : start + size], rest[start + size :]
-        if len(name) == 1 and name.isascii() and not self._has_currency_sign(rest):
-            # 5m may be metres, and 4K a resolution.
+        is_short = (len(name) == 1 and name.isascii()) or (
+            name in ("Mio", "MiO") and language_of(self.language or "en") == "fr"
+        )
+        if is_short and not self._has_currency_sign(rest):
+            # 5m may be metres, 4K a resolution, and 5 Mio French mebibytes.
             return factors | {1}, "", text
         return factors or frozenset({1}), text[: len(text) - len(rest)], rest
 

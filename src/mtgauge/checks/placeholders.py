@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from mtgauge.checks.braces import brace_fields
 from mtgauge.checks.differences import Argument, Parsed, changes, difference, listed, verdict
 from mtgauge.checks.markup import find_addresses, find_tags, tags
 from mtgauge.core.languages import language_of
-from mtgauge.core.segments import Flag, Segment
+from mtgauge.core.segments import Flag, Segment, errors_among
 from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.bilingual.plurals import MANY_COUNTS
 
@@ -122,7 +121,7 @@ def _sure_printf(text: str, start: int) -> re.Match[str] | None:
 
 def placeholders(segment: Segment) -> Flag | None:
     """Flag a translation whose fields or tags differ from those of its source."""
-    return segment.checked(fields) or segment.checked(variables) or segment.checked(tags)
+    return next(iter(errors_among(segment.flagged_by((fields, variables, tags)))), None)
 
 
 def fields(segment: Segment) -> Flag | None:
@@ -164,11 +163,8 @@ def _by_fluent(segment: UnitSegment) -> Flag | None:
     if lost or added:
         return difference("placeholder", lost, added)
     terms, kept = TERM.findall(segment.source), TERM.findall(segment.translation)
-    if (gone := [term for term in terms if term not in kept]) and (
-        flag := difference("placeholder", gone, [term for term in kept if term not in terms])
-    ):
-        return replace(flag, severity="warning")
-    return None
+    gone, new = [t for t in terms if t not in kept], [t for t in kept if t not in terms]
+    return difference("placeholder", gone, new, "warning") if gone else None
 
 
 def _has_same_fields(segment: Segment) -> bool:
@@ -261,7 +257,9 @@ def _guessed_changes(
             added = []  # The source is "One file", in a file that does not give its plural.
         if not any(changes(many, after)):
             return [], []
-        if _serves_few(segment):
+        if isinstance(segment, UnitSegment) and segment.counts == (0,):
+            lost = [text for text in lost if not COUNT.search(text)]  # "None" needs no number.
+        elif _serves_few(segment):
             lost = _beyond_the_count(lost, lost, before)
     return lost, added
 
