@@ -11,6 +11,7 @@ shown, since its workers are not waited for.
 import argparse
 import compileall
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -61,6 +62,15 @@ def memory(catalogues, work):
             shutil.copytree(catalogues, work / f"size{copies}" / f"copy{copy}")
         run = check(work / f"size{copies}", "--threads", 1, "-o", work / "findings.json")
         show(f"{copies} times the files", run)
+    header, _, _ = (files := sorted(catalogues.glob("*/de.po")))[0].read_bytes().partition(b"\n\n")
+    entries = b"\n".join(path.read_bytes().partition(b"\n\n")[2] for path in files)
+    for copies in (1, 10):
+        with (work / "de.po").open("wb") as file:
+            file.write(header + b"\n\n")
+            for copy in range(copies):  # A mark on each text keeps the copies apart.
+                file.write(re.sub(rb'(?m)^(msg(?:id|str)\S* ")', rb"\1%c" % (65 + copy), entries))
+        run = check(work, "de.po", "-o", work / "findings.json")
+        show(f"One file of {copies} times the German strings", run)
 
 
 def since(catalogues, work, keys, repeats):

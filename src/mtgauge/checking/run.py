@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 CHUNK = 1000
 WORTH_PROCESSES = 4_000_000
 """It takes this many bytes of translations to repay starting processes."""
-BATCH_BYTES = 400_000
-"""A process is handed about this much at a time."""
+BATCH_BYTES = 200_000
+"""A process is handed at least this much at a time."""
 MOST_WORKERS = 8
 STATES = {
     FUZZY: Flag("unfinished", "The translation is marked as fuzzy or unfinished.", "warning"),
@@ -163,12 +163,16 @@ def _existing(path: PathLike) -> Path:
 
 
 def _batches(catalogues: list[Catalogue], sizes: list[int]) -> Iterator[list[Catalogue]]:
-    batch, total = [], 0
+    """A batch ends with a language where it can, since each process must load that language."""
+    batch, total = list[Catalogue](), 0
     for catalogue, size in zip(catalogues, sizes, strict=True):
-        batch.append(catalogue)
-        if (total := total + size) >= BATCH_BYTES:
+        if total >= BATCH_BYTES and (
+            catalogue.language != batch[-1].language or total >= 5 * BATCH_BYTES
+        ):
             yield batch
             batch, total = [], 0
+        batch.append(catalogue)
+        total += size
     yield batch
 
 
