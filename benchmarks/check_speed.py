@@ -110,16 +110,14 @@ def since(catalogues, work, keys, repeats):
     git("add", "-A")
     git("commit", "--no-gpg-sign", "-m", "Add the translations")
     print(f"{len(LANGUAGES)} languages of {len(texts):,} strings, in JSON and in PO:")
-    for name, text in (
-        ("locales/de.json", old[1]),
-        ("po/de.po", old[1]),
-        ("locales/en.json", old[0]),
-    ):
-        write(name, (work / name).read_text("utf-8").replace(text, text + " {name}"))
+    changes = {"locales/de.json": 1, "po/de.po": 1, "locales/en.json": 0, "po/*.po": 0}
+    for pattern, side in changes.items():
+        for path in work.glob(pattern):
+            write(path, path.read_text("utf-8").replace(old[side], old[side] + " {name}"))
         run = check(work, "--since", "HEAD", repeats=repeats)
         assert "error: placeholder" in run.output
-        show(f"One string changed in {name}", run)
-        git("checkout", "--", name)
+        show(f"One {['source', 'translation'][side]} changed in {pattern}", run)
+        git("checkout", "--", ".")
 
 
 def main():

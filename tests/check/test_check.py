@@ -87,6 +87,9 @@ def test_keys_for_sources_take_their_text_from_the_source_language(project):
     texts = ("cart.hello", "Hello {name}"), ("cart.bye", "See you")
     project.write({"en.po": project.po(*texts, language="en")})
     assert project.findings() == [("de.po", 4, "placeholder")]
+    project.commit()
+    project.edit("en.po", "See you", "See you, {name}")
+    assert project.findings(since="HEAD") == [("de.po", 7, "placeholder")]
 
 
 def test_a_missing_file_counts_but_a_region_may_hold_only_what_differs(project):
@@ -187,6 +190,25 @@ def test_since_follows_a_changed_source_into_every_language(app):
     expected = [("title", "placeholder"), ("departs", "left-over"), ("leaves", "missing")]
     assert [(one.key.removeprefix("booking."), one.check) for one in result] == 2 * expected
     assert result.summary.total("strings") == 2
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_since_keeps_the_lines_and_marks_of_a_long_catalogue(project, newline):
+    def save(text):
+        Path("de.po").write_text(text, "utf-8", newline=newline)
+
+    text = project.po(*((f"Item %s {'x' * size}", "Ding") for size in range(1, 61)))
+    text = text.replace(f'\nmsgid "Item %s {"x" * 50}"', f'#, fuzzy\n\nmsgid "Item %s {"x" * 50}"')
+    save(text)
+    project.commit()
+    save(
+        text.replace(f' {"x" * 40}"\nmsgstr "Ding', f' {"x" * 40}"\nmsgstr "Zeug').replace(
+            "fuzzy", "a"
+        )
+    )
+    options = {"skip_check": "too-short"}
+    whole = [one for one in project.findings(**options) if one[1] in (121, 152)]
+    assert project.findings(since="HEAD", **options) == whole and len(whole) == 2
 
 
 def test_since_needs_a_commit_except_before_the_first(app, cli):

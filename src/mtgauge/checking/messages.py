@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -36,6 +37,7 @@ class Reader:
         self._settings, self._changes, self._folder = settings, changes, working_folder
         self._sources: dict[tuple[str, bool], InputFile] = {}
         self._keys: dict[str, set[Key] | None] = {}
+        self._keyed: dict[str, bool] = {}
 
     def name(self, path: str) -> str:
         """Return a path as findings show it: from the working folder, where it is below that."""
@@ -49,14 +51,30 @@ class Reader:
             return self.read(catalogue), []
         if (keys := self._changed_keys(catalogue)) is not None:
             return self.read(catalogue, keys=keys) if keys else (), []
+        old, new = self._differing_parts(catalogue)
         try:
-            earlier = set(map(_identity, self.read(catalogue, earlier=True)))
+            earlier = set(map(_identity, self.read(catalogue, earlier=True, content=old)))
         except Unreadable:
             earlier = set()
         changed, unchanged = list[UnitSegment](), list[UnitSegment]()
-        for message in self.read(catalogue):
+        for message in self.read(catalogue, content=new):
             (unchanged if _identity(message) in earlier else changed).append(message)
         return changed, unchanged
+
+    def _differing_parts(self, catalogue: Catalogue) -> Sequence[bytes | None]:
+        """Return what need be read of a PO file's two versions, since a new source changes all.
+
+        None stands for the whole, which a file needs if it has a fallback or takes another's text.
+        """
+        if catalogue.path.endswith(".po") and self._changes and not catalogue.has_fallback:
+            from mtgauge.formats.bilingual.po import without_shared_entries
+
+            if not self._has_new_source(catalogue) and (
+                old := self._changes.earlier(catalogue.path)
+            ):
+                with suppress(OSError):
+                    return without_shared_entries(old, Path(catalogue.path).read_bytes())
+        return None, None
 
     def _changed_keys(self, catalogue: Catalogue) -> "set[Key] | None":
         """Return the changed keys where only the source changed, which many files may share."""
@@ -73,11 +91,18 @@ class Reader:
         return self._keys[path]
 
     def read(
-        self, catalogue: Catalogue, earlier: bool = False, keys: "set[Key] | None" = None
+        self,
+        catalogue: Catalogue,
+        earlier: bool = False,
+        keys: "set[Key] | None" = None,
+        content: bytes | None = None,
     ) -> Iterator[UnitSegment]:
-        """Yield a catalogue's messages, or with `earlier` those that it had in the commit."""
+        """Yield a catalogue's messages, or with `earlier` those that it had in the commit.
+
+        `keys` narrows them, and `content` takes the place of the file's own.
+        """
         try:
-            file = self._open(catalogue.path, earlier)
+            file = self._open(catalogue.path, earlier, content)
             if catalogue.is_bilingual:
                 yield from self._bilingual(file, catalogue, earlier)
             elif catalogue.source:
@@ -112,14 +137,21 @@ class Reader:
             return True
         if not catalogue.exists and catalogue.path not in self._changes.earlier_names:
             return self._changes.has_changed(catalogue.source or "")
-        if self._changes.has_changed(catalogue.path):
-            return True
-        uses_source = catalogue.source and not catalogue.is_bilingual
-        return bool(uses_source and self._changes.has_changed(catalogue.source or ""))
+        return self._changes.has_changed(catalogue.path) or self._has_new_source(catalogue)
 
-    def _open(self, path: str, earlier: bool) -> InputFile:
-        content = None
-        if earlier and self._changes and self._changes.has_changed(path):
+    def _has_new_source(self, catalogue: Catalogue) -> bool:
+        """A bilingual file takes its sources from another only if that one has keys for them."""
+        source = catalogue.source
+        if not source or not self._changes or not self._changes.has_changed(source):
+            return False
+        if catalogue.is_bilingual and source not in self._keyed:
+            self._keyed[source] = False
+            with suppress(Unreadable):
+                self._keyed[source] = any(m.skipped == KEYED for m in self.read(Catalogue(source)))
+        return self._keyed.get(source, True)
+
+    def _open(self, path: str, earlier: bool, content: bytes | None = None) -> InputFile:
+        if content is None and earlier and self._changes and self._changes.has_changed(path):
             content = self._changes.earlier(path)
             if content is None:
                 raise InputError(f"{path} is new.")

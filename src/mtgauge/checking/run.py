@@ -142,7 +142,9 @@ class CheckRun:
         sizes = [Path(one.path).stat().st_size if one.exists else 0 for one in catalogues]
         workers = min(usable_workers(self._threads), MOST_WORKERS, len(catalogues))
         reports: Iterable[FileReport] = map(checker.report, catalogues)
-        if workers > 1 and sum(sizes) > WORTH_PROCESSES and not checker.triage:
+        # Finding the few strings that changed is about a fifth of the work of checking all.
+        work = sum(sizes) / 5 if self._changes else sum(sizes)
+        if workers > 1 and work > WORTH_PROCESSES and not checker.triage:
             shared = (self.settings, self._changes, Path.cwd(), current_spelling())
             tasks = ((batch, *shared) for batch in _batches(catalogues, sizes))
             reports = chain.from_iterable(in_processes(_report_batch, tasks, workers))

@@ -49,6 +49,9 @@ USUAL_ENTRY = re.compile(
 )
 """It matches a singular entry as tools write it, whose strings are therefore JSON's too."""
 JSON = json.JSONDecoder(strict=False)
+BLANK_LINES = re.compile(r"\n{10,}")
+ENTRY_GAP = re.compile(rb'\n(?=\r?\n(?:#|msgctxt |msgid ))(?:(?<="\n)|(?<="\r\n))')
+KEPT_ENTRIES = 20
 STRING_BREAK = re.compile(r'"\r?\n"')
 ESCAPE = re.compile(r"(?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{1,2})+|\\(.)")
 ESCAPES = dict(zip('ntrabfv"\\', '\n\t\r\a\b\f\v"\\', strict=True))
@@ -156,7 +159,10 @@ def entries(text: DeclaredText) -> Iterator[RawEntry]:
                 strings["msgctxt"] = _usual_string(context)
             yield RawEntry(whole, above, number + above.count("\n"), strings)
             at, number = match.end(), number + whole.count("\n")
-        entry, count = _read_entry(lines(), number, text)
+        if blank := BLANK_LINES.match(buffer, at):
+            entry, count = Entry(blank[0], blank[0], 0, {}), len(blank[0])
+        else:
+            entry, count = _read_entry(lines(), number, text)
         if not count:
             return
         yield entry
@@ -208,6 +214,19 @@ def _keyword(line: str) -> tuple[str, int]:
     match = KEYWORD.match(line)
     assert match
     return "".join((match[1] or "").split()), match.end()
+
+
+def without_shared_entries(old: bytes, new: bytes) -> list[bytes]:
+    """Blank the entries that two versions of a file share, so that the rest keep their lines.
+
+    The first few stay, since they hold the header and show whether the sources are keys.
+    """
+    versions = [ENTRY_GAP.split(version) for version in (old, new)]
+    shared = set(versions[0][KEPT_ENTRIES:]).intersection(versions[1][KEPT_ENTRIES:])
+    return [
+        b"\n".join([b"\n" * entry.count(b"\n") if entry in shared else entry for entry in version])
+        for version in versions
+    ]
 
 
 def _too_large(name: str, number: int) -> InputError:
