@@ -160,7 +160,7 @@ def entries(text: DeclaredText) -> Iterator[RawEntry]:
             yield RawEntry(whole, above, number + above.count("\n"), strings)
             at, number = match.end(), number + whole.count("\n")
         if blank := BLANK_LINES.match(buffer, at):
-            entry, count = Entry(blank[0], blank[0], 0, {}), len(blank[0])
+            entry, count = RawEntry(blank[0], blank[0], 0, {}), len(blank[0])
         else:
             entry, count = _read_entry(lines(), number, text)
         if not count:
