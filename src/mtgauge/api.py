@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from mtgauge.checking.options import ProjectOptions
@@ -17,7 +18,7 @@ from mtgauge.core.options import check_keywords, take
 from mtgauge.fixing.options import FixOptions, RepairOptions
 from mtgauge.formats.frames import as_columns, is_frame, read_frame
 from mtgauge.formats.inputs import Files, Input, ReadOptions
-from mtgauge.formats.lists import as_input, as_inputs, as_names, frame_input
+from mtgauge.formats.lists import as_input, as_inputs, as_names, names_for
 from mtgauge.models.options import ModelOptions
 from mtgauge.reranking.options import Layout
 from mtgauge.scoring.evaluator import Evaluator, refuse_options
@@ -46,7 +47,6 @@ if TYPE_CHECKING:
     from mtgauge.fixing.changes import Fixed
     from mtgauge.formats.lists import References, Texts
     from mtgauge.formats.ratings import Numbers
-    from mtgauge.formats.systems import Corpus
     from mtgauge.models.llm.protocol import Usage
     from mtgauge.reranking.run import Reranked
     from mtgauge.scoring.custom import MetricLike
@@ -227,63 +227,28 @@ def compare(
     """Score each system and test it against the first, or against `baseline`.
 
     `translations` maps each system's name to its texts, or lists them. In place of the lists,
-    `sources` may be what `mtgauge.read` gives, or the path of a table, a folder or WMT XML.
+    `sources` may be what `mtgauge.read` gives, a test set's name, or the path of a table, a folder
+    or WMT XML. `translations` then add to the systems of a name or a path.
     `metrics` are BLEU and chrF unless given, or gauge where there are no references. `by` names
     breakdowns ("length", "document", a column), or maps a name to each segment's label. `scores`
     are ready-made: a table's columns, `{system: numbers}` or `{name: {system: numbers}}`. `options`
     are `explain`, `language_model`, those of `SignificanceOptions` and of `Evaluator`, and with a
     path those of `ReadOptions`.
     """
-    from mtgauge.comparing import outside
-    from mtgauge.comparing.inputs import from_files, from_lists
+    from mtgauge.comparing.reading import Reader
     from mtgauge.comparing.run import compare_systems
-    from mtgauge.formats.systems import from_table
 
-    is_path = isinstance(sources, str | os.PathLike) and translations is None
-    reading = [ReadOptions] if is_path else []
-    check_keywords(compare, options, SignificanceOptions, ExplainOptions, *SCORING, *reading)
-    translations, by, scores = as_columns(translations), as_columns(by), as_columns(scores)
-    if is_frame(sources):
-        named = [] if isinstance(scores, Mapping) else as_names(scores)
-        sources = frame_input(sources, translations, references, pair, documents, named)
-        translations = references = pair = documents = None
-    labels, names = as_names(by), as_names(systems)
-    selection = Selection(names, baseline, labels, as_names(lower_is_better))
-    listed = outside.as_numbers(scores) if isinstance(scores, Mapping) else {}
-    columns = [] if isinstance(scores, Mapping) else as_names(scores)
-    scored = outside.ScoreReader(columns, selection, system_column, computes=bool(metrics))
-
-    def load() -> list[Corpus]:
-        if translations is not None or listed:
-            if columns or (listed and (is_path or isinstance(sources, Input))):
-                raise InputError(
-                    "With lists, scores maps each system to its numbers. "
-                    "With a table, it names columns."
-                )
-            given = by if isinstance(by, Mapping) else {}
-            return from_lists(sources, translations, references, pair, documents, given, listed)  # type: ignore[arg-type]
-        if references is not None or documents is not None or isinstance(by, Mapping):
-            raise InputError("References, documents and labels go with lists of translations.")
-        if isinstance(sources, Input) and pair is None:
-            return (
-                scored.from_table(sources)
-                if columns
-                else from_table(sources, system_column, names, labels)
-            )
-        if isinstance(sources, str | os.PathLike):
-            reading = take(ReadOptions, options | {"pair": pair})
-            if columns:
-                return scored.from_files([sources], Files(), reading)
-            return from_files(
-                [sources],
-                Files(),
-                reading,
-                systems=names,
-                system_column=system_column,
-                labels=labels,
-            )
-        raise InputError("Give translations, or else a path or what mtgauge.read gives, alone.")
-
+    is_path = isinstance(sources, str | os.PathLike)
+    kinds = SignificanceOptions, ExplainOptions, *SCORING, *([ReadOptions] if is_path else [])
+    check_keywords(compare, options, *kinds)
+    by, lower = as_columns(by), names_for("lower_is_better", lower_is_better)
+    labels = as_names(() if by is None else by)
+    selection = Selection(as_names(() if systems is None else systems), baseline, labels, lower)
+    reader = Reader(selection, as_columns(scores), system_column, computes=bool(metrics))
+    reading = take(ReadOptions, options | {"pair": pair} if is_path else {})
+    load = partial(
+        reader.from_python, sources, translations, references, pair, documents, by, reading
+    )
     testing, explaining = take(SignificanceOptions, options), take(ExplainOptions, options)
     return compare_systems(
         load, selection, metrics, testing, *_scoring(options, metrics), progress, explaining
@@ -342,7 +307,7 @@ def correlate(
     elif sources is None and translations is None and not correlator.evaluator:
         inputs = correlator.read_numbers(pair)
     else:
-        given = as_inputs(sources, translations, references, pair, documents)
+        given = as_inputs(sources, translations, references, pair, documents)  # type: ignore[arg-type]
         inputs = correlator.read_inputs(given)
     return correlator.run(inputs, progress)
 
@@ -564,7 +529,7 @@ def fix(
 
 def rerank(
     sources: Texts | Input | PathLike | None = None,
-    candidates: Iterable[Texts] | Texts | PathLike | None = None,
+    candidates: Iterable[Texts] | Texts | PathLike | Sequence[PathLike] | None = None,
     *,
     metric: MetricLike | Evaluator | None = None,
     mbr: bool = False,
@@ -584,7 +549,7 @@ def rerank(
     from mtgauge.reranking import pools
     from mtgauge.reranking.run import Reranking, make_chooser
 
-    is_path = isinstance(sources if candidates is None else candidates, str | os.PathLike)
+    is_path = pools.are_paths(sources, candidates)
     check_keywords(rerank, options, Layout, *SCORING, *([ReadOptions] if is_path else []))
     layout, (scoring, checks) = take(Layout, options), _scoring(options, metric)
     if checks.glossary:

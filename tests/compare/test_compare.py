@@ -169,3 +169,28 @@ def test_lexical_comparison_loads_nothing_heavy(spawn, files, monkeypatch):
     _, imports = spawn("compare", *files, text=True).communicate()
     loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "sacrebleu" in loaded and not loaded & {"torch", "scipy", "ctranslate2", "joblib"}
+
+
+@pytest.mark.parametrize("test", ["bootstrap", "randomization"])
+def test_pairs_that_translate_one_test_set_are_no_surer_in_their_mean(test):
+    twice = {name: [*texts, *texts] for name, texts in SYSTEMS.items()}
+    pairs = ["de-en"] * len(REFERENCES) + ["fr-en"] * len(REFERENCES)
+    asked = {"metrics": "chrf", "test": test, "resamples": 200}
+    rows = mtgauge.compare(None, twice, [*REFERENCES, *REFERENCES], pair=pairs, **asked)
+    first, second, mean = (row["chrf"] for row in rows[1::3])
+    assert mean["ci"] == pytest.approx(first["ci"]) and mean["p"] == first["p"]
+    assert second == mtgauge.compare(None, SYSTEMS, REFERENCES, pair="fr-en", **asked)[1]["chrf"]
+
+
+def test_a_table_says_where_lower_is_better():
+    compared = mtgauge.compare(None, SYSTEMS, REFERENCES, metrics=["chrf", "ter"], resamples=200)
+    assert all("Lower is better for ter." in compared.text(f) for f in ("table", "latex"))
+
+
+def test_an_argument_that_takes_names_refuses_anything_else():
+    scores = {"a": [1, 2], "b": [2, 3]}
+    assert len(mtgauge.compare(scores=scores, by=None, systems=None, lower_is_better=None)) == 2
+    with pytest.raises(mtgauge.InputError, match="lower_is_better= takes a name"):
+        mtgauge.compare(scores=scores, lower_is_better=True)
+    with pytest.raises(mtgauge.InputError, match="scores= takes a name"):
+        mtgauge.compare(scores=[1, 2])

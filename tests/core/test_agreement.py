@@ -65,3 +65,11 @@ def test_the_recipes_rows_get_the_figures_of_mt_metrics_eval(shared):
     metric = campaigns.as_grid(rows, [scores[row.system][row.line] for row in rows])
     assert acc_eq(human, metric) == pytest.approx(0.5690, abs=0.0005)
     assert spa(human, metric) == pytest.approx(0.938, abs=0.01)
+
+
+def test_sums_that_differ_only_by_rounding_are_tied():
+    human, metric = np.array([[0.1 + 0.2, 0.3, 0.0]]), np.array([[2.0, 1.0, 0.5]])
+    for scale in (1, -1e-20):
+        exact = np.array([[0.3, 0.3, 0.0]]) * scale
+        for measure in (acc_eq, pair_accuracy, spa):
+            assert measure(human * scale, metric) == measure(exact, metric)

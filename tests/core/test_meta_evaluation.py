@@ -251,4 +251,31 @@ def test_every_format_is_written_and_no_input_is_replaced(cli, folder, tmp_path)
 def test_wmt23_gets_the_figures_of_mt_metrics_eval(shared):
     known = ["CometKiwi-src", "MetricX-23-QE-src", "GEMBA-MQM-src", "COMET-*", "chrF-*"]
     gaps = largest_gaps(mtgauge.correlate(shared / "data" / WMT23, scores=known, **FEW))
-    assert (gaps < [0.0005, 0.012]).all()
+    assert (gaps < [0.0001, 0.012]).all()
+
+
+def test_an_unmarked_count_of_errors_is_noticed_without_systems():
+    human = np.arange(30.0)
+    with pytest.warns(mtgauge.MtgaugeWarning, match="worse than chance"):
+        mtgauge.correlate(human=human, scores=-human, **FEW)
+    marked = mtgauge.correlate(human=human, scores={"mx": -human}, lower_is_better="mx", **FEW)
+    assert not marked.warnings and "mx runs against" in marked.text("html")
+
+
+def test_compare_and_correlate_match_rows_by_the_same_ids(cli, tmp_path):
+    rows = [f"a,{n},{n % 7},{n % 7}" for n in range(20)]
+    rows += [f"b,{n},{n % 7 + 1},{n % 7 + 1}" for n in reversed(range(20))]
+    for heading in ("globalSegId", "item_id"):
+        (table := tmp_path / "t.csv").write_text("\n".join([f"system,{heading},da,mine", *rows]))
+        change = mtgauge.compare(table, scores="da")[1]["da"]["difference_ci"]
+        assert change == pytest.approx([1, 1])
+        assert mtgauge.correlate(table, human="da", scores="mine", **FEW)["mine"]["acc_eq"] == 1
+    assert "The column 'system' of" in cli("compare", table, "--scores", "da").err
+
+
+def test_the_page_sets_language_pairs_apart_and_is_saved_under_any_name(tmp_path):
+    pairs = ["en-de"] * 5 + ["en-fr"] * 5
+    result = mtgauge.correlate(human=range(10), scores=range(10), pair=pairs, **FEW)
+    result.save(tmp_path / "page.txt", format="html")
+    page = (tmp_path / "page.txt").read_text("utf-8")
+    assert page.count('<tr class="first">') == 2 and "needs JavaScript" not in page

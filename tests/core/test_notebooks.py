@@ -149,3 +149,9 @@ def test_an_evaluator_goes_to_a_worker_and_is_made_there_once():
         (first, results), (second, _) = pool.map(in_a_worker, [evaluator] * 2)
     assert first == second and results == expected and "beta:1" in results.signatures["chrf"]
     assert len(pickle.dumps(mtgauge.Evaluator("gauge"))) < 5000
+
+
+def test_a_frames_columns_do_not_depend_on_what_was_found(framed):
+    results = mtgauge.score(framed(COLUMNS), **CHRF)[1:2]
+    assert columns(results.to_frame())["notes"] == [[]]
+    assert repr(results).startswith("<Results: 1 segment,")

@@ -200,3 +200,10 @@ def test_a_kill_leaves_no_copy_of_standard_input(spawn, tmp_path):
         time.sleep(0.05)
         run.kill()
     assert not list(temporary.iterdir())
+
+
+def test_a_wmt_submission_negates_a_count_of_errors(cli, example):
+    ran = cli("score", example, "-l", "en-de", "-m", "ter", "--format", "wmt")
+    errors = mtgauge.score(mtgauge.read(example, pair="en-de"), metrics="ter").scores
+    written = [float(line.split("\t")[3]) for line in ran.out.splitlines()[3:]]
+    assert written == [-value for value in errors] and min(written) < 0 and "negated" in ran.err

@@ -129,3 +129,29 @@ def test_a_failed_download_is_explained(cli, requests, tmp_path, fault):
 def test_a_file_of_that_name_comes_first(requests, tmp_path):
     (tmp_path / "wmt22").write_text("src\tmt\nHund\tdog\n")
     assert ([s.translation for s in mtgauge.read("wmt22")], requests) == (["dog"], [])
+
+
+def test_python_adds_its_own_systems_to_a_test_set(requests):
+    (row,) = mtgauge.compare("wmt22", {"mine": MINE}, pair="de-en", metrics="chrf")
+    oracle = sacrebleu.corpus_chrf(MINE, [REFERENCES["B"]]).score
+    assert row["chrf"]["score"] == pytest.approx(oracle)
+    rows = mtgauge.compare("wmt22", {"mine": MINE}, pair="de-en", systems="*")
+    assert [row["system"] for row in rows] == [*SYSTEMS, "mine"]
+    with pytest.raises(mtgauge.InputError, match="2 items for 3 segments"):
+        mtgauge.compare("wmt22", {"mine": MINE[:2]}, pair="de-en")
+
+
+def test_scores_from_outside_go_with_a_name(cli, requests, tmp_path):
+    (tmp_path / "da").write_text("1\n2\n6\n")
+    asked = "wmt22", "-l", "de-en", "--scores", "da", "--format", "json"
+    (row,) = json.loads(cli("compare", *asked, "-t", "mine", "-m", "chrf").out)
+    assert row["score"]["score"] == 3 and "documents" in row["chrf"]["test"]
+    assert json.loads(cli("compare", *asked).out)[0]["score"] == row["score"]
+
+
+def test_rerank_takes_its_sources_from_a_name(cli, requests, tmp_path):
+    (tmp_path / "short").write_text("\n".join(SYSTEMS["Online-B"]))
+    ran = cli("rerank", "wmt22", "-l", "de-en", "-t", "short", "mine", "mine", "--mbr")
+    assert ran.out.splitlines() == MINE
+    best = mtgauge.rerank("wmt22", ["short", "mine", "mine"], pair="de-en", mbr=True)
+    assert best.texts == MINE and [choice.segment.source for choice in best] == SOURCES

@@ -48,7 +48,7 @@ def compare(
     """Compare systems, with intervals and significance tests.
 
     Args:
-        inputs: A table, a folder of test sets and outputs, or WMT XML. Or give files with -t.
+        inputs: A table, a folder, WMT XML or a test set's name. Or give files with -t.
         metrics: bleu and chrf unless given, or gauge where there are no references.
         output: A report (.html), or the tables as .json, .md or .tex.
         format: How to print the tables.
@@ -63,9 +63,9 @@ def compare(
     """
     from mtgauge.cli import terminal
     from mtgauge.cli.results import show_usage
-    from mtgauge.comparing import outside
-    from mtgauge.comparing.inputs import from_files
-    from mtgauge.comparing.run import compare_systems, format_of
+    from mtgauge.comparing.output import format_of
+    from mtgauge.comparing.reading import Reader
+    from mtgauge.comparing.run import compare_systems
 
     output = None if output == "-" else output
     is_report = output is not None and suffix_of(output) in (".html", ".htm")
@@ -75,19 +75,8 @@ def compare(
     selection = Selection(systems, baseline, by, lower_is_better)
 
     def load() -> "list[Corpus]":
-        if scores:
-            scored = outside.ScoreReader(scores, selection, system_column, computes=bool(metrics))
-            corpora = scored.from_files(inputs, files, reading, names)
-        else:
-            corpora = from_files(
-                inputs,
-                files,
-                reading,
-                names=names,
-                systems=systems,
-                system_column=system_column,
-                labels=by,
-            )
+        reader = Reader(selection, scores, system_column, computes=bool(metrics))
+        corpora = reader.from_files(inputs, files, reading, names)
         destination.guard(file for corpus in corpora for file in corpus.files)
         return corpora
 
@@ -109,14 +98,14 @@ def compare(
 def _write(comparison: "Comparison", form: str, output: Output) -> None:
     from mtgauge.cli import terminal
     from mtgauge.report import screen
-    from mtgauge.report.tables import guide
+    from mtgauge.report.tables import directions, guide
 
     with output.text(styled=form == "table") as out:
         if form != "table":
             out.write(comparison.text(form))
             return
         _show(screen.console(out), comparison)
-    for line in (guide(comparison.tables), *comparison.signatures):
+    for line in (guide(comparison.tables), *directions(comparison.metrics), *comparison.signatures):
         terminal.note(line)
 
 

@@ -45,7 +45,7 @@ def correlate(
     from mtgauge.cli import terminal
     from mtgauge.cli.results import show_usage
     from mtgauge.comparing.correlate import CorrelateOptions, Correlator
-    from mtgauge.comparing.run import format_of
+    from mtgauge.comparing.output import format_of
     from mtgauge.formats.campaign import is_campaign
     from mtgauge.report import agreement as report
     from mtgauge.report import screen

@@ -42,7 +42,7 @@ def rerank(
     """Choose the best of each source's candidate translations.
 
     Args:
-        file: A table with one row a candidate. Or lines: -s and -t.
+        file: A table with one row a candidate. Or lines: -t, with -s or a test set's name.
         metric: The metric that chooses. gauge unless given, or chrf with --mbr.
         mbr: Choose the candidate that agrees most with the others (minimum Bayes risk).
         output: The file to write, in the format of its extension; lines of text for any other.

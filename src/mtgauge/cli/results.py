@@ -13,6 +13,7 @@ from mtgauge.cli.terminal import errors, note
 from mtgauge.core.errors import recorded
 from mtgauge.core.files import Output
 from mtgauge.core.segments import Metric, Progress, Result, Score, chunked
+from mtgauge.core.text import counted
 from mtgauge.formats.job import is_folder
 from mtgauge.formats.write import output_format
 from mtgauge.report import screen, tables
@@ -124,7 +125,7 @@ def show_scores(totals: Totals, worst: Sequence[Row] = ()) -> None:
             continue
         name, mean = metric.name, tables.number(totals.mean(metric.name), metric)
         missing = f", and {totals.missing[name]:,} missing" if totals.missing[name] else ""
-        over = tables.counted(totals.scored[name], "segment")
+        over = counted(totals.scored[name], "segment")
         note(f"{name}: mean {mean} over {over}{missing}", "bold")
         note(f"  {totals.signatures[name]}")
     if any(metric.lexical for metric in metrics):

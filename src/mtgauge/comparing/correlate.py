@@ -1,6 +1,5 @@
 """The run of `correlate`: how well metrics agree with people."""
 
-import json
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,17 +11,17 @@ import numpy as np
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing.measures import Rows, figures_of
+from mtgauge.comparing.output import Writable
 from mtgauge.comparing.rated import FolderChoice, Rated, from_folder, from_table
-from mtgauge.comparing.run import format_of
 from mtgauge.core.errors import InputError, option, recorded
-from mtgauge.core.files import Output, PathLike
+from mtgauge.core.files import PathLike
 from mtgauge.core.options import check_ranges, named_files
 from mtgauge.core.segments import Progress
 from mtgauge.core.tabular import Tabular, flattened
 from mtgauge.core.text import counted
 from mtgauge.formats.campaign import is_campaign
 from mtgauge.formats.inputs import NO_FILES, Files, Input, ReadOptions
-from mtgauge.formats.lists import as_input, as_list, as_names
+from mtgauge.formats.lists import as_input, as_list, as_names, names_for
 from mtgauge.formats.ratings import Numbers, read_scores
 from mtgauge.formats.read import read_input
 from mtgauge.formats.tables import find_column
@@ -35,15 +34,13 @@ from mtgauge.scoring.registry import is_metric
 from mtgauge.scoring.results import Totals
 from mtgauge.stats.resampling import Floats
 
+NOT_IN_FRAMES = ("missing", "failed", "signature")
+"""These are known only for all language pairs together."""
 log = logging.getLogger(__name__)
 
 
-class Agreement(Tabular, dict[str, dict[str, Any]]):
+class Agreement(Writable, Tabular, dict[str, dict[str, Any]]):
     """Each metric's figures by its name, as `mtgauge.correlate` describes them."""
-
-    files: Sequence[Path] = ()
-    """The inputs, which `save` will not replace."""
-    warnings: Sequence[str] = ()
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Yield a row for each metric, and with several language pairs one more for each."""
@@ -56,28 +53,15 @@ class Agreement(Tabular, dict[str, dict[str, Any]]):
                     if key in values.get("ci", ())
                     else value
                     for key, value in values.items()
-                    if not isinstance(value, dict)
+                    if not isinstance(value, dict) and key not in NOT_IN_FRAMES
                 }
                 yield flattened({"metric": name, "pair": pair} | cells)
 
     def headline(self) -> str:
         return f"{counted(len(self), 'metric')} against human scores"
 
-    def text(self, format: str = "markdown") -> str:
-        """Return the figures as a plain table, or as markdown, latex, json or html."""
-        if format == "json":
-            return json.dumps(self, indent=2, ensure_ascii=False) + "\n"
-        if format not in ("table", "markdown", "latex", "html"):
-            raise InputError(
-                f"The format must be table, markdown, latex, json or html, not {format!r}."
-            )
+    def _laid_out(self, format: str) -> str:
         return report.text(self, format, self.warnings)
-
-    def save(self, path: PathLike) -> None:
-        """Write the figures as .html, .json, .md or .tex."""
-        text = self.text(format_of(path))
-        with Output(path, self.files).text() as out:
-            out.write(text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,7 +190,7 @@ class Correlator:
         human = self._options.human
         known = [str(human) if isinstance(human, str | os.PathLike) else "human", *ready]
         signs = np.ones(len(known))
-        for name in as_names(self._options.lower_is_better):
+        for name in names_for("lower_is_better", self._options.lower_is_better):
             if not (column := find_column([*known, "human"], name)):
                 raise InputError(
                     f"{option('lower_is_better')} names '{name}', "
@@ -258,7 +242,12 @@ def _within(progress: Progress | None, inputs: Sequence[Input], index: int) -> P
 
 
 def _warn_if_reversed(name: str, figures: Mapping[str, Any]) -> None:
-    if (interval := figures["ci"].get("pair_accuracy")) and interval[1] < 0.5:
+    if interval := figures["ci"].get("pair_accuracy"):
+        is_reversed = interval[1] < 0.5
+    else:
+        low, high = figures["ci"].get("spearman") or (0, 0)
+        is_reversed = low > 0 if figures["opposed"] else high < 0
+    if is_reversed:
         log.warning(
             "%s orders outputs worse than chance. If its scores or people's count errors, "
             "name those with %s.",

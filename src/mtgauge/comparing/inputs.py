@@ -11,13 +11,23 @@ from typing import Any
 
 import numpy as np
 
+from mtgauge.core.documents import members
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair
+from mtgauge.core.segments import Segment
 from mtgauge.core.tabular import unique
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
 from mtgauge.formats.lines import aligned_lines, output_lines
-from mtgauge.formats.lists import References, Texts, as_input, as_label, as_list, line_up_lists
+from mtgauge.formats.lists import (
+    References,
+    Texts,
+    as_input,
+    as_label,
+    as_list,
+    as_texts,
+    line_up_lists,
+)
 from mtgauge.formats.named import is_named_set, open_named_set
 from mtgauge.formats.read import open_files, read_file, read_opened
 from mtgauge.formats.registry import FORMATS, is_localisation
@@ -29,7 +39,7 @@ from mtgauge.formats.systems import (
     read_folder,
     with_outputs,
 )
-from mtgauge.formats.tables import ColumnError, Needs, find_column
+from mtgauge.formats.tables import ColumnError, Needs, cell_text, find_column
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.wmt import read_test_sets
 
@@ -48,11 +58,12 @@ def from_files(
     systems: Sequence[str] = (),
     system_column: str | None = None,
     labels: Sequence[str] = (),
+    more_to_come: bool = False,
 ) -> list[Corpus]:
     """Return one corpus a language pair.
 
     `inputs` are folders, test sets by name, or files of whole segments. Line-aligned `files` may
-    add to them.
+    add to them. With `more_to_come`, the caller adds systems, so the inputs need hold none.
     """
     translations = files.translation
     if names and (len(names) != len(translations) or len(set(names)) < len(names)):
@@ -91,13 +102,14 @@ def from_files(
     pair, corpora = options.languages, list[Corpus]()
     for path in inputs:
         if is_named_set(path):  # The submitted systems join the user's only if they are asked for.
-            with_submitted = bool(systems) or not translations
+            with_submitted = bool(systems) or not (translations or more_to_come)
             corpora.append(open_named_set(str(path), options).corpus(options, with_submitted))
         elif path not in opened:
             corpora += read_folder(Path(path), pair, options.encoding)
         elif path not in xml:
             wide = [name for name in systems if name not in outputs]
-            table = _read_table(opened[path], options, wide, system_column, bool(outputs))
+            has_others = bool(outputs) or more_to_come
+            table = _read_table(opened[path], options, wide, system_column, has_others)
             corpora += from_table(table, system_column, wide, labels)
     if xml:
         corpora += read_test_sets(list(xml.values()), pair, options.reference_column)
@@ -149,6 +161,40 @@ def _read_table(
     raise errors[1]
 
 
+def _to_add_to(corpora: Sequence[Corpus], systems: Iterable[str]) -> Corpus:
+    """Return the one corpus that these further systems translate."""
+    if len(corpora) > 1:
+        pairs = ", ".join(str(corpus.pair) for corpus in corpora)
+        raise InputError(
+            f"Added outputs fit one language pair. Choose with {option('pair')} from {pairs}."
+        )
+    if taken := corpora[0].systems.keys() & systems:
+        raise InputError(f"The input already has a system '{min(taken)}'. Give yours another name.")
+    return corpora[0]
+
+
+def with_lists(corpora: Sequence[Corpus], translations: Translations) -> Corpus:
+    """Add Python's systems to a test set that was read from files."""
+    named = {str(name): texts for name, texts in _by_system(translations).items()}
+    corpus, added = _to_add_to(corpora, named), {}
+    for name, texts in named.items():
+        added[name] = lines = as_texts(texts, f"translations[{name!r}]")
+        if len(lines) not in (len(corpus), len(members(corpus.documents)) or len(corpus)):
+            raise InputError(
+                f"translations[{name!r}] has {len(lines):,} items for {len(corpus):,} segments. "
+                "Give one each, or one a document."
+            )
+    return with_outputs(corpus, added)
+
+
+def _by_system(translations: Translations) -> Mapping[str, Texts]:
+    if isinstance(translations, Mapping):
+        return translations
+    listed = as_list(translations, "translations")
+    listed = [listed] if not listed or isinstance(listed[0], str) else listed
+    return {f"system {number}": texts for number, texts in enumerate(listed, 1)}
+
+
 def _with_lines(
     corpora: Sequence[Corpus],
     outputs: Mapping[str, InputFile],
@@ -156,16 +202,7 @@ def _with_lines(
     references: Sequence[InputFile],
     ids: InputFile | None,
 ) -> Corpus:
-    if len(corpora) > 1:
-        pairs = ", ".join(str(corpus.pair) for corpus in corpora)
-        raise InputError(
-            f"Line-aligned files fit one language pair. Choose with {option('pair')} from {pairs}."
-        )
-    (corpus,) = corpora
-    if taken := outputs.keys() & corpus.systems.keys():
-        raise InputError(
-            f"The input already has a system '{min(taken)}'. Choose other {option('names')}."
-        )
+    corpus = _to_add_to(corpora, outputs)
     lines = partial(aligned_lines, count=len(corpus))
     corpus = replace(
         corpus,
@@ -191,10 +228,7 @@ def from_lists(
     if translations is None:
         first_scores = next(iter(scores.values()), {})
         translations = {system: [""] * len(values) for system, values in first_scores.items()}
-    if not isinstance(translations, Mapping):
-        listed = as_list(translations, "translations")
-        listed = [listed] if not listed or isinstance(listed[0], str) else listed
-        translations = {f"system {number}": texts for number, texts in enumerate(listed, 1)}
+    translations = _by_system(translations)
     given = "translations" if has_translations else "scores"
     named = {f"{given}[{name!r}]": texts for name, texts in translations.items()}
     outputs = {name: as_list(texts, name) for name, texts in named.items()}
@@ -296,3 +330,22 @@ def choose(corpora: Sequence[Corpus], systems: Sequence[str], baseline: str | No
         if present:
             kept.append(replace(corpus, systems=present, refused=refused))
     return kept
+
+
+ID_COLUMNS = (
+    *("globalSegId", "seg_id", "segment_id", "sid", "seg", "segment"),
+    *("line", "item_id", "item", "id"),
+)
+"""The usual names of a column that says which source a row translates, best first."""
+
+
+def id_column(table: Input, rows: Sequence[tuple[str, Segment]]) -> str | None:
+    """Return the column whose ids the systems share. `rows` are each system's name and segment.
+
+    A column that numbers the rows is of no use, and nor is one with gaps or with only one value.
+    """
+    for column in filter(None, (find_column(table.columns, name) for name in ID_COLUMNS)):
+        named = {(system, cell_text(s.fields.get(column)).strip()) for system, s in rows if system}
+        if all(ids := {one for _, one in named}) and 1 < len(ids) < len(named):
+            return column
+    return None

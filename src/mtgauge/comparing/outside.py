@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from mtgauge.comparing import inputs
+from mtgauge.comparing.inputs import id_column
 from mtgauge.comparing.options import Selection
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
@@ -18,15 +19,16 @@ from mtgauge.core.segments import Metric, Score, Segment
 from mtgauge.formats.frames import as_columns
 from mtgauge.formats.inputs import Files, Input, ReadOptions
 from mtgauge.formats.lists import as_list
+from mtgauge.formats.named import is_named_set
 from mtgauge.formats.ratings import numbers, read_scores
 from mtgauge.formats.read import open_files, read_input
+from mtgauge.formats.records import free_names
 from mtgauge.formats.systems import Corpus, from_table, system_column
 from mtgauge.formats.tables import cell_number, cell_text, find_column
 from mtgauge.scoring.protocol import Tally, mean_tally
 
 UNNAMED = "score"
 """The name of scores that come as one column, file or list a system."""
-ID_COLUMNS = ("globalSegId", "seg_id", "segment_id", "segid", "seg", "segment", "line", "id")
 RESERVED = ("system", "pair", "by", "group", "flags", "traits", "findings")
 """The other keys of a row of the result."""
 
@@ -63,8 +65,8 @@ class ScoreReader:
         options: ReadOptions,
         names: Sequence[str] = (),
     ) -> list[Corpus]:
-        if not tables:
-            return [self._from_lines(files, options, names)]
+        if all(map(is_named_set, tables)):
+            return [self._from_lines(tables, files, options, names)]
         if files.paths or any(Path(path).is_dir() for path in tables):
             raise InputError(
                 f"{option('scores')} names the columns of a table, with no other input beside it, "
@@ -86,16 +88,22 @@ class ScoreReader:
             table, self.scores, self.system_column, systems, self.selection.by, must_have
         )
 
-    def _from_lines(self, files: Files, options: ReadOptions, names: Sequence[str]) -> Corpus:
+    def _from_lines(
+        self,
+        test_sets: Sequence[PathLike],
+        files: Files,
+        options: ReadOptions,
+        names: Sequence[str],
+    ) -> Corpus:
         """Give each system its file of scores. With no translations, those are the systems."""
         opened = open_files(self.scores, options)
         columns = [read_scores(opened[path], options.languages) for path in self.scores]
         if files.translation:
-            corpus, *others = inputs.from_files([], files, options, names=names)
+            corpus, *others = inputs.from_files(test_sets, files, options, names=names)
         else:
             # The files of scores stand in for the translations, so that all must line up.
             stand_ins = replace(files, translation=self.scores)
-            corpus, *others = inputs.from_files([], stand_ins, options, names=names)
+            corpus, *others = inputs.from_files(test_sets, stand_ins, options, names=names)
             blanks = dict.fromkeys(corpus.systems, [""] * len(corpus))
             corpus = replace(corpus, systems=blanks, has_translations=False)
         if others or len(columns) != len(corpus.systems):
@@ -132,14 +140,15 @@ def _from_table(
             raise InputError(f"{table.name} has no column '{name}': {', '.join(table.columns)}.")
     column = find_column(table.columns, column) if column else system_column(table.columns)
     names, rows, has_text = _rows(table, scores, column, systems)
-    ids = _id_column(table, rows)
+    ids = id_column(table, [(row.system, row.segment) for row in rows])
     is_matched = bool(ids or table.roles & {"source", "reference"})
     ratings = _ratings(rows, ids)
     if must_have and is_matched:
         ratings = _complete(ratings, must_have)
     if repeated := sum(len(same) > 1 for one in ratings.values() for same in one.values()):
         log.info("Rows with the same %s are averaged, for %d translations.", ids, repeated)
-    key = "\0system"  # No column can have this name.
+    headings = list(dict.fromkeys(row.system for row in rows))
+    key = column or free_names([", ".join(headings)], [*table.columns, *names])[0]
 
     def read() -> Iterator[Segment]:
         for by_system in ratings.values():
@@ -149,9 +158,12 @@ def _from_table(
                 yield replace(same[0].segment, fields={**same[0].segment.fields, **added})
 
     merged = replace(
-        table, columns=(*table.columns, key), roles=table.roles | {"translation"}, read=read
+        table,
+        columns=tuple(dict.fromkeys([*table.columns, key])),
+        roles=table.roles | {"translation"},
+        read=read,
     )
-    corpora = from_table(merged, key, (), labels, names)
+    corpora = from_table(merged, None if headings == [table.name] else key, (), labels, names)
     return [replace(corpus, has_translations=has_text) for corpus in corpora]
 
 
@@ -184,17 +196,6 @@ def _rows(
             text = cell_text(segment.fields.get(wide[n])) if wide else ""
             rows.append(_Row(system, replace(segment, translation=text), [value]))
     return [UNNAMED], rows, bool(wide)
-
-
-def _id_column(table: Input, rows: Sequence[_Row]) -> str | None:
-    """Return the column that numbers the segments. One that numbers the rows is of no use."""
-    for column in filter(None, (find_column(table.columns, name) for name in ID_COLUMNS)):
-        ids = {
-            (row.system, cell_text(row.segment.fields.get(column))) for row in rows if row.system
-        }
-        if all(value for _, value in ids) and len({value for _, value in ids}) < len(ids):
-            return column
-    return None
 
 
 Ratings = dict[tuple[Hashable, ...], dict[str, list[_Row]]]

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from mtgauge.comparing.inputs import id_column
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats import systems as tables
@@ -21,8 +22,6 @@ from mtgauge.formats.ratings import Numbers, numbers
 from mtgauge.formats.tables import cell_text, find_column
 from mtgauge.stats.resampling import Floats
 
-ID_COLUMNS = ("seg_id", "segment_id", "sid", "segment", "line", "item_id", "item", "id")
-"""The usual names of a column that says which source a row translates, best first."""
 USUAL_KIND = "mqm"
 log = logging.getLogger(__name__)
 
@@ -77,10 +76,8 @@ def _systems(table: Input, given: str | Iterable[Any] | None) -> list[str]:
 
 def _ids(table: Input, systems: Sequence[str]) -> Sequence[Hashable]:
     """Return the ids that systems share. Without them or a text, each system's rows are counted."""
-    for column in filter(None, (find_column(table.columns, name) for name in ID_COLUMNS)):
-        ids = [cell_text(segment.fields.get(column)).strip() for segment in table]
-        if len(set(zip(ids, systems, strict=True))) > len(set(ids)) > 1:
-            return ids
+    if column := id_column(table, list(zip(systems, table, strict=True))):
+        return [cell_text(segment.fields.get(column)).strip() for segment in table]
     if any(segment.source or segment.references for segment in table):
         return ()
     keys = list(zip((segment.pair for segment in table), systems, strict=True))

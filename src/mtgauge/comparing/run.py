@@ -1,9 +1,8 @@
 """The run of `compare`: systems side by side, with intervals and significance tests."""
 
-import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import chain
@@ -14,12 +13,13 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing import inputs
 from mtgauge.comparing.explain import explain, flags_of, warn_of_failures
 from mtgauge.comparing.options import NO_EXPLANATION, ExplainOptions, Selection
+from mtgauge.comparing.output import Writable
 from mtgauge.comparing.outside import outside_metrics, outside_tally
 from mtgauge.comparing.tables import Tallies, groups_of, make_tables
 from mtgauge.comparing.traits import Profiler
 from mtgauge.core.documents import members
 from mtgauge.core.errors import InputError, option, recorded
-from mtgauge.core.files import Output, PathLike, suffix_of
+from mtgauge.core.files import PathLike
 from mtgauge.core.options import named_files
 from mtgauge.core.segments import Metric, Progress, Segment
 from mtgauge.core.tabular import Listing, flattened
@@ -36,7 +36,6 @@ from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.stats.options import SignificanceOptions
 
-SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".md": "markdown", ".tex": "latex"}
 RANKING = ("rank", "cluster", "p_pairs")
 """Traits describe a system, and do not rank it."""
 NOT_IN_FRAMES = ("p_pairs", "test", "signature")
@@ -71,7 +70,7 @@ def _explain(
     return list(map(of_pair, scored, (table for table in tables if table.by is None)))
 
 
-class Comparison(Listing[dict[str, Any]]):
+class Comparison(Writable, Listing[dict[str, Any]]):
     """One row a system, the baseline first: `{"system": ..., "bleu": {"score", "ci", "p", ...}}`.
 
     Rows of further language pairs and of breakdowns follow, marked by `pair`, `by` and `group`.
@@ -92,17 +91,12 @@ class Comparison(Listing[dict[str, Any]]):
         super().__init__(row for t in tables for row in _rows(t, explained.get(id(t))))
         self.tables, self.evaluator, self._scored = tables, evaluator, scored
         self.explanations, self._explain_quickly = explanations, explain_quickly
-        self.metrics, self._files = list(scored[0].tallies), files
+        self.metrics, self.files = list(scored[0].tallies), files
         self.warnings, self._is_slice = warnings, False
 
     def records(self) -> Iterator[dict[str, Any]]:
         for row in self:
-            cells = {metric.name: row[metric.name] for metric in self.metrics if metric.name in row}
-            brief = {
-                name: {key: value for key, value in cell.items() if key not in NOT_IN_FRAMES}
-                for name, cell in cells.items()
-            }
-            yield flattened(row | brief)
+            yield flattened(_brief(row))
 
     def headline(self) -> str:
         systems = counted(len({row["system"] for row in self}), "system")
@@ -139,8 +133,7 @@ class Comparison(Listing[dict[str, Any]]):
         traits = [one.traits for one in self.explanations if one.traits]
         return [*layout.signatures(self.tables), *layout.signatures(traits)]
 
-    def text(self, format: str = "markdown") -> str:
-        """Return the comparison as a plain table, or as markdown, latex, json or html."""
+    def _laid_out(self, format: str) -> str:
         if self._is_slice and (format == "html" or not self):
             raise InputError("Write the whole comparison, or choose its systems with systems=.")
         if format == "html":
@@ -152,12 +145,6 @@ class Comparison(Listing[dict[str, Any]]):
                 for one, why in zip(self._scored, explanations, strict=True)
             ]
             return comparison_page(self.tables, self.metrics, scored, self.warnings)
-        if format == "json":
-            return json.dumps(self, indent=2, ensure_ascii=False) + "\n"
-        if format not in ("table", *WRITERS):
-            raise InputError(
-                f"The format must be table, markdown, latex, json or html, not {format!r}."
-            )
         sheets, notes, single = [], [], self.tables
         if len(wholes := [table for table in self.tables if table.by is None]) > 1:
             sheets.append(layout.paper_sheet(wholes, self.metrics))
@@ -166,6 +153,7 @@ class Comparison(Listing[dict[str, Any]]):
         if single:
             sheets += (layout.score_sheet(table, self.metrics) for table in single)
             notes.append(layout.guide(single))
+        notes += layout.directions(self.metrics)
         for explanation in self.explanations:
             sheets += [*bleu_sheets(explanation.table), *explanation_sheets(explanation)]
             notes += finding_notes(explanation)
@@ -174,22 +162,6 @@ class Comparison(Listing[dict[str, Any]]):
 
             return as_text(sheets, notes, self.signatures)
         return WRITERS[format](sheets, notes, self.signatures)
-
-    def save(self, path: PathLike) -> None:
-        """Write the report (.html), or the tables as .json, .md or .tex."""
-        text = self.text(format_of(path))
-        with Output(path, self._files).text() as out:
-            out.write(text)
-
-
-def format_of(path: PathLike) -> str:
-    suffix = suffix_of(path)
-    if suffix not in SUFFIXES:
-        raise InputError(
-            f"{path} names no known format. End it in {', '.join(SUFFIXES)}, "
-            f"or pass {option('format')}."
-        )
-    return SUFFIXES[suffix]
 
 
 def compare_systems(
@@ -334,6 +306,17 @@ def _rows(table: Table, explanation: Explanation | None) -> Iterator[dict[str, A
                     row["traits"][name] = {k: v for k, v in values if k not in RANKING}
             row["findings"] = [finding.text for finding in explanation.findings[system]]
         yield row
+
+
+def _brief(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the row without the settings of its metrics and traits, or the tests of all pairs."""
+
+    def figures(cell: Any) -> Any:
+        if not isinstance(cell, dict):
+            return cell
+        return {k: figures(value) for k, value in cell.items() if k not in NOT_IN_FRAMES}
+
+    return {name: figures(cell) for name, cell in row.items()}
 
 
 def _as_json(cell: Cell, table: Table) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,11 +72,18 @@ def make_tables(
             "So few draws cannot tell any of %d pairs of systems apart. Raise %s, or leave it out.",
             *(pairs, option("resamples")),
         )
-    mean = _Mean([corpus for corpus, _ in tallied])
+    corpora = [corpus for corpus, _ in tallied]
+    mean = _Mean(corpora)
     for corpus, tallies in tallied:
         if len(set(corpus.documents)) == 1 and corpus.documents[0] and len(corpus) > 1:
             log.warning("There is only one document, so segments are resampled.")
-        whole, draws = _test(corpus, tallies, range(len(corpus)), options, size, bool(pairs))
+        test = partial(_test, corpus, tallies, range(len(corpus)), options, size, bool(pairs))
+        whole, draws = test()
+        # Pairs that translate one test set must draw the same units for their mean, or it would
+        # look surer than it is. Each pair's own table stays what it is when that pair stands alone.
+        first = next(other for other in corpora if _share_test_set(other, corpus))
+        if mean.systems and first is not corpus:
+            _, draws = test(drawn_as=first)
         mean.add(whole, draws)
         tables += _corrected([whole], options)
         for by, groups in groups_of(corpus).items():
@@ -88,6 +96,15 @@ def make_tables(
     if mean.systems:
         tables += _corrected([mean.tested()], options)
     return tables
+
+
+def _share_test_set(first: Corpus, second: Corpus) -> bool:
+    """Whether both have the same sources or the same references, in the same documents."""
+    sides = (first.sources, second.sources), (first.references, second.references)
+    has_same_text = any(any(one) and list(one) == list(other) for one, other in sides)
+    return first is second or (
+        has_same_text and documents.members(first.documents) == documents.members(second.documents)
+    )
 
 
 def baseline_table(corpus: Corpus, tallies: Tallies, options: SignificanceOptions) -> Table:
@@ -105,8 +122,12 @@ def _test(
     all_pairs: bool = False,
     by: str | None = None,
     group: str | None = None,
+    drawn_as: Corpus | None = None,
 ) -> tuple[_Tested, dict[Metric, Draws]]:
-    """`size` is the number of resamples, and that of randomization's trials."""
+    """`size` is the number of resamples, and that of randomization's trials.
+
+    Each language pair draws independently, unless it is `drawn_as` another.
+    """
     units = documents.members(corpus.documents[i] for i in indices) if corpus.documents else []
     chosen = slice(None) if by is None else np.asarray(indices)
     statistics = {metric: tally.statistics[:, chosen] for metric, tally in tallies.items()}
@@ -126,7 +147,7 @@ def _test(
         list(statistics.values()),
         [tally.formula for tally in tallies.values()],
         *(sizes, resamples, trials),
-        seed=[options.seed, zlib.crc32(str(pair).encode())],  # Pairs must draw independently.
+        seed=[options.seed, zlib.crc32(str((drawn_as or corpus).pair).encode())],
         all_pairs=all_pairs,
     )
     method = f"{TEST_NAMES[options.test]}, {trials or resamples:,} draws"

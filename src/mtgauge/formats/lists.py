@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from mtgauge.core.documents import members
-from mtgauge.core.errors import InputError
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, parse_pair, standard_tag
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats.frames import (
@@ -139,12 +139,18 @@ def frame_input(
     return read_frame(frame, options, columns=columns)
 
 
-def as_inputs(sources: Any, *rest: Any, **named: Any) -> list[Input]:
+def as_inputs(
+    sources: Texts | Input | Sequence[Input] | None,
+    translations: Texts | None = None,
+    references: References | None = None,
+    pair: str | Iterable[str] | None = None,
+    documents: Iterable[Any] | None = None,
+) -> list[Input]:
     """Do as `as_input`, where `sources` may also be a list of inputs or of data frames."""
     first = sources[0] if isinstance(sources, Sequence) and sources else None
-    if isinstance(first, Input) or is_frame(first):
-        return [as_input(one, *rest, **named) for one in sources]
-    return [as_input(sources, *rest, **named)]
+    several = isinstance(first, Input) or is_frame(first)
+    listed = cast(Sequence[Texts | Input | None], sources if several else [sources])
+    return [as_input(one, translations, references, pair, documents) for one in listed]
 
 
 def as_list(values: Any, name: str, count: int | None = None) -> list[Any]:
@@ -204,6 +210,17 @@ def _text(value: Any, name: str, index: int) -> str:
     except UnicodeEncodeError as error:
         raise InputError(f"{name}[{index}] is not valid Unicode: {error.reason}.") from error
     return str(value)
+
+
+def names_for(keyword: str, names: Any) -> list[str]:
+    """Do as `as_names` for an argument that takes only names. None stands for no name."""
+    if isinstance(names, str | os.PathLike):
+        return as_names(names)
+    listed = list(names) if isinstance(names, Iterable) else [] if names is None else [names]
+    for name in listed:
+        if not isinstance(name, str | os.PathLike):
+            raise InputError(f"{option(keyword)} takes a name or a list of them, not {name!r:.40}.")
+    return as_names(listed)
 
 
 def as_names(names: str | os.PathLike[str] | Iterable[Any]) -> list[str]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair, parse_pair
-from mtgauge.core.segments import Result, Segment
+from mtgauge.core.segments import Metric, Result, Segment
 from mtgauge.core.tabular import updated
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import plain_lines
@@ -131,25 +131,29 @@ def _of_pair(file: InputFile, by_pair: dict[Pair | None, Scores], pair: Pair | N
 
 
 def write_submission(
-    results: Iterable[Result], footprint: tuple[int, int] | None, out: TextIO
+    results: Iterable[Result], metric: Metric, footprint: tuple[int, int] | None, out: TextIO
 ) -> None:
     """Write a whole submission, or nothing. Segments are counted from 0 within each pair.
 
     `footprint` is the model's bytes on disk and its number of parameters, where they are known.
+    The task takes a higher score for better, so those of a metric that counts errors are negated.
     """
     seen: Counter[Pair | None] = Counter()
     lines, unscored = [], []
     for result in results:  # All are drawn, so that a rerun finds the finished ones in the cache.
-        pair, (name, score) = result.segment.pair, next(iter(result.scores.items()))
+        pair, score = result.segment.pair, result.scores[metric.name]
         if score.value is None:
             unscored.append(f"{result.segment.place}: {score.reason}")
-        lines.append(f"{pair}\t{'_'.join(name.split())}\t{seen[pair]}\t{score.value}\n")
+        value = -score.value if score.value and not metric.higher_is_better else score.value
+        lines.append(f"{pair}\t{'_'.join(metric.name.split())}\t{seen[pair]}\t{value}\n")
         seen[pair] += 1
     if unscored:
         raise InputError(
             f"A WMT submission needs every segment's score, and lacks {len(unscored):,}. "
             f"{unscored[0]} Mend that and run again, or choose another {option('format')}."
         )
+    if not metric.higher_is_better:
+        log.info("%s is negated, since the task takes a higher score for better.", metric.name)
     if footprint is None:
         log.warning("The model's size is not known. Put it in the first two lines, in place of -1.")
     size, parameters = footprint or (-1, -1)

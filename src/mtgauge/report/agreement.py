@@ -65,6 +65,11 @@ def notes(overall: ByMetric) -> list[str]:
             f"The best is in bold. p tests {tested} against the first row's, and * marks "
             "p < 0.05. Metrics share a rank unless one of them is significantly better."
         )
+    if opposed := [name for name, figures in overall.items() if figures["opposed"]]:
+        lines.append(
+            f"The scale of {', '.join(opposed)} runs against people's, so there a good correlation "
+            "is negative."
+        )
     return [" ".join(lines)]
 
 

@@ -69,10 +69,9 @@ def write_results(
                 "A WMT submission takes one metric, and the language pair, "
                 f"as in {option('pair', 'en-de')}."
             )
+        footprint = results.scorers[0].footprint() if results.scorers else None
         with output.text() as out:
-            write_submission(
-                results, results.scorers[0].footprint() if results.scorers else None, out
-            )
+            write_submission(results, results.metrics[0], footprint, out)
     else:
         write_annotated(results, segments, output, form)
 

@@ -133,6 +133,12 @@ def guide(tables: Sequence[Table]) -> str:
     return text
 
 
+def directions(metrics: Sequence[Metric]) -> list[str]:
+    """Return a note that names the metrics that count errors, if there are any."""
+    names = [metric.name for metric in metrics if not metric.higher_is_better]
+    return [f"Lower is better for {', '.join(names)}."] if names else []
+
+
 def _methods(tables: Sequence[Table]) -> str:
     """Name the test and, where the tables' tests differ, which tables each is for."""
     several_pairs = len({table.pair for table in tables}) > 1

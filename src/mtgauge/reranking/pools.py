@@ -21,6 +21,7 @@ from mtgauge.formats.frames import as_rows, is_frame
 from mtgauge.formats.inputs import Files, Input, ReadOptions
 from mtgauge.formats.lines import plain_lines
 from mtgauge.formats.lists import as_input, as_list, as_pairs, as_texts, frame_input
+from mtgauge.formats.named import is_named_set
 from mtgauge.formats.read import open_files, read_input, read_opened
 from mtgauge.formats.records import free_names
 from mtgauge.formats.registry import is_localisation
@@ -75,10 +76,10 @@ class Lines:
 def from_files(
     file: PathLike | None, files: Files, reading: ReadOptions, layout: Layout, needs_source: bool
 ) -> Pools:
-    """Read a table, or `files` of candidates with their sources."""
+    """Read a table, or `files` of candidates. Their sources may be those of a named test set."""
     if file is not None and not files.paths:
         return from_table(read_input(file, files, reading, *needed(layout, needs_source)), layout)
-    if file is not None or not files.translation:
+    if (file is not None and not is_named_set(file)) or not files.translation:
         raise InputError(
             f"Give either a table, or files of sources and candidates with {option('source')} and "
             f"{option('translation')}."
@@ -92,6 +93,8 @@ def from_files(
         sources = read_opened(
             None, Files(source=files.source), {files.source: opened[files.source]}, needs
         )
+    elif file is not None:
+        sources = read_input(file, Files(), reading, ["source"])
     lists = [
         Lines(opened[path].name, partial(plain_lines, opened[path])) for path in files.translation
     ]
@@ -107,8 +110,18 @@ def from_paths(
         return from_files(sources, Files(), reading, layout, needs_source)
     if not isinstance(sources, str | os.PathLike | None):
         raise InputError("Give the sources and the candidates both as lists, or both as paths.")
-    files = Files(source=sources, translation=[candidates])
-    return from_files(None, files, reading, layout, needs_source)
+    paths = [candidates] if isinstance(candidates, str | os.PathLike) else candidates
+    if is_named_set(sources):
+        return from_files(sources, Files(translation=paths), reading, layout, needs_source)
+    return from_files(None, Files(source=sources, translation=paths), reading, layout, needs_source)
+
+
+def are_paths(sources: Any, candidates: Any) -> bool:
+    """Whether Python's arguments name files. Beside a path of sources, a list holds paths."""
+    given = sources if candidates is None else candidates
+    if isinstance(given, list | tuple) and isinstance(sources, str | os.PathLike):
+        return all(isinstance(path, str | os.PathLike) for path in given)
+    return isinstance(given, str | os.PathLike)
 
 
 def needed(layout: Layout, needs_source: bool) -> tuple[list[Role], list[str]]:

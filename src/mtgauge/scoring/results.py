@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from mtgauge.core.segments import Metric, Result
-from mtgauge.core.tabular import Listing, Tabular
+from mtgauge.core.segments import Metric, Result, result_values
+from mtgauge.core.tabular import Listing, Tabular, with_added
 from mtgauge.core.text import counted, word_count
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.systems import system_column
@@ -180,7 +180,9 @@ class Results(Listing[Result]):
         self.signatures, self.statement, self.totals = run.signatures, run.statement, run.totals
 
     def records(self) -> Iterator[Mapping[str, Any]]:
-        return (result.record for result in self)
+        for result in self:  # Like a file, a frame has its notes even where all are empty.
+            values = result_values(result)
+            yield with_added(result.segment.fields, values | {"notes": values.get("notes", [])})
 
     def headline(self) -> str:
         return self.totals.headline()

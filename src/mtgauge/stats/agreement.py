@@ -19,12 +19,20 @@ MEASURES = ("pair_accuracy", "acc_eq", "spa", "average")
 """`average` is the mean of acc_eq and SPA, by which WMT24 ranks metrics."""
 MOST_FLIPS = 4_000_000
 """How many sign flips are held at a time."""
+ROUNDING = 1e-12
+"""Two scores that differ by less than this share are equal, as 25.2 and 25.200000000000003 are.
+Sums of the same MQM penalties come out so, in another order."""
 
 
 def _differences(human: Scores, metric: Scores) -> tuple[Scores, Scores, NDArray[np.bool_]]:
     """For each source and pair of systems: both differences, and whether both are known."""
     first, second = np.triu_indices(human.shape[1], 1)
-    by_people, by_metric = (scores[:, first] - scores[:, second] for scores in (human, metric))
+
+    def differences(scores: Scores) -> Scores:
+        gaps = scores[:, first] - scores[:, second]
+        return np.where(np.abs(gaps) < ROUNDING * np.abs(scores[:, first]), 0, gaps)
+
+    by_people, by_metric = differences(human), differences(metric)
     known = ~np.isnan(by_people + by_metric)
     return np.where(known, by_people, 0), np.where(known, by_metric, 0), known
 

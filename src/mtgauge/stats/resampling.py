@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, stats
 
 from mtgauge.stats.options import LEVEL
+from mtgauge.stats.significance import widening_for
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -84,15 +85,13 @@ class Resampling:
         self.owners: Indices = np.searchsorted(distinct, np.asarray(units))
         """Each row's unit, counted from 0."""
         self.size, self.resamples, self._seed = len(distinct), resamples, seed
-        # The bootstrap is too sure of itself on few units. Dividing each resample's error by a draw
-        # of the spread's own error gives it the tails of Student's t, for the effective number.
-        sizes = np.bincount(self.owners)
-        effective = sizes.sum() ** 2 / (sizes**2).sum()
         generator = np.random.default_rng(seed)
         for _ in self._draws(generator, self.size):  # The spreads follow the units in the stream.
             pass
-        spreads = stats.chi2.ppf(generator.random(resamples), max(effective - 1, 0.5))
-        self._widening = np.sqrt(effective / spreads)
+        self._widening = widening_for(
+            np.bincount(self.owners),
+            lambda degrees: stats.chi2.ppf(generator.random(resamples), degrees),
+        )
 
     def sums(self, values: Floats, owners: Indices | None = None) -> Floats:
         """Add up [rows, width] by unit, into [width, units]. `owners` is for other rows' units."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,7 +100,7 @@ class Draws:
         return Draws(self.scores[chosen], self.errors[:, chosen], swapped, self.bootstraps)
 
     def plus(self, other: "Draws") -> "Draws":
-        """The sum over two independent test sets, such as language pairs."""
+        """Add the draws of another language pair, resample by resample."""
         shared = min(self.swapped.shape[1], other.swapped.shape[1])
         swapped = self.swapped[:, :shared] + other.swapped[:, :shared]
         scores, errors = self.scores + other.scores, self.errors + other.errors
@@ -129,6 +130,17 @@ def _interval(centres: Floats, errors: Floats) -> Floats:
     return np.asarray(centres[:, None] + np.quantile(defined, [0.025, 0.975], axis=0).T)
 
 
+def widening_for(sizes: NDArray[Any], chi_squared: Callable[[float], Floats]) -> Floats:
+    """Return what to multiply each resample's error by, for units of these sizes.
+
+    The bootstrap is too sure of itself on few units. Dividing each error by a draw of the spread's
+    own error gives it the tails of Student's t, for the units' effective number. `chi_squared`
+    draws a value for each resample, given the degrees of freedom.
+    """
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    return np.asarray(np.sqrt(effective / chi_squared(max(effective - 1, 0.5))))
+
+
 def resample(
     statistics: Sequence[Floats],
     formulas: Sequence[Formula],
@@ -146,10 +158,7 @@ def resample(
     place of only the baseline's, O(trials * systems² * width) more.
     """
     generator, units = np.random.default_rng(seed), len(sizes)
-    # The bootstrap is too sure of itself on few units. Dividing each resample's error by a draw of
-    # the spread's own error gives it the tails of Student's t, for the units' effective number.
-    effective = sizes.sum() ** 2 / (sizes**2).sum()
-    widening = np.sqrt(effective / generator.chisquare(max(effective - 1, 0.5), (resamples, 1)))
+    widening = widening_for(sizes, lambda degrees: generator.chisquare(degrees, (resamples, 1)))
 
     def counts(rows: int) -> Floats:
         if units < 1000:  # One call for all rows, while they are too short to pay for their own.
