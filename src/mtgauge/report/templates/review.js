@@ -360,6 +360,7 @@ openStorage(
       current = null;
       draw();
     }
+    if (framed && !onlyReading) elements.get(current)?.focus({ preventScroll: true });
     // The reviewer goes on where they left off.
     if (work.size) goTo(choices.has("page") ? current : listed.find(isOpen));
   },

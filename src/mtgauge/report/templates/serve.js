@@ -219,7 +219,6 @@ addEventListener("message", ({ source, data }) => {
     if (data.recall) {
       prefix = data.recall;
       tellReview({ stored: Object.entries(localStorage).filter(([key]) => isReviews(key)) });
-      if (control("review").name === "file") control("review").focus({ preventScroll: true });
     }
     const [key, value] = data.store ?? [];
     if (isReviews(key) && value) localStorage.setItem(key, value);
