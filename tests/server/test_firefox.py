@@ -63,3 +63,13 @@ def test_the_comparison_outlasts_back_and_reload_and_fits_a_narrow_window(firefo
     for width in (500, 900, 1280):
         firefox.call("SetWindowRect", width=width, height=880)
         assert not firefox.evaluate("html", CUT_OFF)
+
+
+def test_verdicts_outlast_back_and_reload(firefox, example, tmp_path):
+    mtgauge.sample(example, pair="en-de", output=(path := tmp_path / "sample.html"))
+    firefox.call("Navigate", url=path.as_uri())
+    firefox.type(".current", "gbe")
+    firefox.type("textarea", "!" + ENTER)
+    for _ in come_back(firefox):
+        assert firefox.text("#progress") == "3 of 10 judged: 2 bad, 1 edited"
+        assert firefox.text(".edit").endswith("!")

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.report.firefox import until
 from tests.report.sight import IN_VIEW, LAPTOP, PHONE
 from tests.server.conftest import TOKEN
 from tests.server.running import Running
@@ -149,13 +150,13 @@ def test_edits_outlast_a_reload_and_come_back_in_the_file(server, visit, name, c
     choose(page, name, content.encode(encoding or "utf-8"))
     hand_back = page.get_by_role("button", name="Save the file with your edits")
     expect(review.locator(".current")).to_be_focused()
-    page.keyboard.press("g")
+    page.keyboard.press("b")
     expect(review.locator("#progress")).to_contain_text("1 of 1 judged")
     edit("Schiffe")
     saved(hand_back)
     expect(page.get_by_role("status")).to_contain_text("lacks %d")
     edit("%d große Schiffe")
-    page.wait_for_function("JSON.stringify(localStorage).includes('große')")
+    until(lambda: "große" in page.evaluate("JSON.stringify(localStorage)"))
     page.reload()
     expect(review.locator(".edit")).to_have_text("%d große Schiffe")
     returned, file = saved(hand_back)
