@@ -236,3 +236,18 @@ def test_rerank_chooses_the_fewest_errors(mbr, model):
     references = [pool] * len(pool) if mbr else None  # Several references give their mean.
     each = mtgauge.score(SOURCES[:1] * len(pool), pool, references, metrics=str(model)).scores
     assert choice.scores == pytest.approx(each, abs=1e-4) and choice.score == min(choice.scores)
+
+
+def test_the_signature_says_whether_references_were_read(model):
+    def signature(references):
+        results = mtgauge.score(SOURCES, TRANSLATIONS, references, metrics=str(model))
+        return results.signatures[model.name].rpartition("|")[2]
+
+    given = None, REFERENCES, ["", *REFERENCES[1:]]
+    assert list(map(signature, given)) == ["nrefs:0", "nrefs:1", "nrefs:var"]
+    asked = {"human": [9, 1, 9, 1, 1, 9, 1], "bad_below": 5, "metric": str(model)}
+    policy = mtgauge.calibrate(SOURCES, TRANSLATIONS, pair="de-en", **asked)
+    run = {"pair": "de-en", "policy": policy, "metric": str(model)}
+    assert len(mtgauge.triage(SOURCES, TRANSLATIONS, **run)) == len(ROWS)
+    with pytest.raises(mtgauge.InputError, match=r"calibrated with .*nrefs:0"):
+        mtgauge.triage(SOURCES, TRANSLATIONS, REFERENCES, **run)

@@ -81,13 +81,14 @@ class Reader:
                 "With lists, scores maps each system to its numbers. "
                 "With a table, it names columns."
             )
-        if listed or (translations is not None and not isinstance(sources, str | os.PathLike)):
+        is_test_set = isinstance(sources, str | os.PathLike) and references is None
+        if listed or (translations is not None and not (is_test_set and documents is None)):
             labels = by if isinstance(by, Mapping) else {}
             return inputs.from_lists(
                 sources, translations, references, pair, documents, labels, listed
             )
         if references is not None or documents is not None or isinstance(by, Mapping):
-            raise InputError("References, documents and labels go with lists of sources.")
+            raise InputError("References, documents and labels go with lists of translations.")
         if isinstance(sources, Input) and pair is None:
             if columns:
                 return self._scored.from_table(sources)

@@ -5,6 +5,7 @@ import logging
 import math
 import re
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -92,18 +93,33 @@ class MetricX(WholeSegments):
         )
         inner = Cached(_SingleReference(metric, model, version, options), store)
         super().__init__(inner, layout.needs, options.metricx_truncate)
+        self._references = "1" if version == "24" else None
+        """How many references the segments have, for the model that can do without."""
+
+    @property
+    def signature(self) -> str:
+        return super().signature + (f"|nrefs:{self._references}" if self._references else "")
 
     def for_input(self, segments: Iterable[Segment]) -> Scorer:
-        # MetricX-24 can do without either side, which `needs` cannot express.
-        if "reference" in self.metric.needs or any(segment.source for segment in segments):
+        if self._references is None:
             return self
+        self._check_sides(segments)
+        # Scores with a reference and without are not alike, so a policy must not mix them up.
+        filled = (sum(map(bool, map(str.strip, s.references))) for s in segments if not s.skipped)
+        counts, fitted = set(filled), copy(self)
+        fitted._references = "var" if len(counts) > 1 else str(max(counts, default=1))
+        return fitted
+
+    def _check_sides(self, segments: Iterable[Segment]) -> None:
+        """MetricX-24 can do without either side, which `needs` cannot express."""
+        if any(segment.source for segment in segments):
+            return
         if not any(segment.references or segment.skipped for segment in segments):
             raise InputError(
                 f"{self.metric.name} needs sources, references or both. Give them with "
                 f"{option('source')} or {option('reference')}."
             )
         log.info("There are no sources, so %s scores by the references alone.", self.metric.name)
-        return self
 
 
 def _version(model: str, options: MetricOptions) -> str:
