@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from inspect import signature
+from numbers import Real
 from typing import Any, TypeVar, get_args
 
 from mtgauge.core.errors import InputError, option
@@ -54,8 +55,9 @@ def make_lists(options: object, *names: str) -> None:
 def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
     """Refuse an option that is given and lies outside its range."""
     for name, (least, most) in ranges.items():
-        if (value := getattr(options, name)) is not None and not least <= value <= most:
-            raise InputError(f"{option(name)} must be from {least:,} to {most:,}, not {value}.")
+        value = getattr(options, name)
+        if value is not None and not (isinstance(value, Real) and least <= float(value) <= most):
+            raise InputError(f"{option(name)} must be from {least:,} to {most:,}, not {value!r}.")
 
 
 def check_choices(options: object, **literals: Any) -> None:
