@@ -165,7 +165,7 @@ def catalogues(folders, strings, show, most=250):
             flags_of = checks.for_input(catalogue)
             files += bool(segments)
             for segment in chance.sample(segments, min(most, len(segments), strings - total)):
-                flags = flags_of(segment)
+                flags = errors_among(flags_of(segment))
                 total, any_flag = total + 1, any_flag + bool(flags)
                 counts.update({flag.name for flag in flags})
                 languages.add(segment.pair.target)
@@ -175,7 +175,7 @@ def catalogues(folders, strings, show, most=250):
             if total == strings:
                 break
     print(f"{total:,} strings of {files} files in {len(languages)} languages; {refused} not read")
-    print(f"Any flag: {any_flag} ({any_flag / total:.2%})", dict(counts.most_common()))
+    print(f"Any error: {any_flag} ({any_flag / total:.2%})", dict(counts.most_common()))
 
 
 def main():

@@ -197,10 +197,21 @@ def test_rails_hands_its_error_messages_more_values(tmp_path):
     assert list(map(len, file_flags(tmp_path, "yml", source, german))) == [0, 1]
 
 
-def test_a_copy_fails_no_check_of_a_project(tmp_path):
-    for name in ("en", "de"):
-        (tmp_path / f"{name}.json").write_text('{"a": "The ferry leaves early in the morning."}')
-    assert [(one.check, one.severity) for one in mtgauge.check(tmp_path)] == [("copied", "warning")]
+@pytest.mark.parametrize(
+    ("name", "source", "translation", "severity"),
+    [
+        ("copied", "The ferry leaves early.", "The ferry leaves early.", "warning"),
+        ("tag", "Go <i>now</i>", "Geh jetzt", "warning"),
+        ("tag", "Go <i>now</i>", "Geh <i>jetzt", "error"),
+        ("tag", "Go <a>now</a>", "Geh jetzt", "error"),
+        ("url", "https://example.com/", "https://example.de/", "warning"),
+    ],
+)
+def test_what_a_translator_may_mean_fails_no_project(tmp_path, name, source, translation, severity):
+    assert findings(source, translation) == {name: "error"}
+    for language, text in (("en", source), ("de", translation)):
+        (tmp_path / f"{language}.json").write_text(json.dumps({"a": text}))
+    assert [(one.check, one.severity) for one in mtgauge.check(tmp_path)] == [(name, severity)]
 
 
 def test_a_files_marks_turn_a_check_off(tmp_path):

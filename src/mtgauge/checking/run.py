@@ -276,7 +276,12 @@ class _Checker:
                 flags += _low_scores(model, name, texts) if model and texts else ()
                 for message, flag in flags:
                     place = message.file, max(1, message.line), message.key
-                    finding = Finding(*place, flag.name, flag.severity, flag.detail)
+                    finding = Finding(
+                        *place,
+                        flag.name,
+                        "warning" if flag.may_be_meant else flag.severity,
+                        flag.detail,
+                    )
                     if flag.name == "missing":
                         missing.append((finding, language))
                     else:

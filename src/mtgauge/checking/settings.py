@@ -31,11 +31,6 @@ CHECK_NAMES = (
 )
 
 
-USUAL_SEVERITY: dict[str, Severity] = dict.fromkeys(("copied", "too-short", "too-long"), "warning")
-"""From an engine these are failures. In a project's files, a copy shows what a missing key would,
-and an odd length is mostly a translator's free wording."""
-
-
 @dataclass(frozen=True)
 class Ignore:
     """A finding is dropped if it fits one of the values of each list that has any."""
@@ -91,7 +86,7 @@ class Settings:
                 and (not rule.file or self._fits(path, rule.file))
             ):
                 return None
-        severity = self.severity.get(finding.check) or USUAL_SEVERITY.get(finding.check)
+        severity = self.severity.get(finding.check)
         return finding._replace(severity=severity) if severity else finding
 
 

@@ -77,7 +77,7 @@ def copied(segment: Segment) -> Flag | None:
         return None
     if pair and is_language(source, pair.target) and not is_language(source, pair.source):
         return None  # The source was in the target language already.
-    return Flag("copied", "The translation is a copy of the source.")
+    return Flag("copied", "The translation is a copy of the source.", may_be_meant=True)
 
 
 def _have_same_tokens(one: str, other: str) -> bool:
@@ -108,11 +108,15 @@ def length(segment: Segment) -> Flag | None:
         return None
     if translation + 8 < 0.6 * source and source > 40:
         return Flag(
-            "too-short", f"The translation is {translation / source:.0%} of the source's length."
+            "too-short",
+            f"The translation is {translation / source:.0%} of the source's length.",
+            may_be_meant=True,
         )
     if translation > 2 * source + 30:
         return Flag(
-            "too-long", f"The translation is {translation / source:.1f} times the source's length."
+            "too-long",
+            f"The translation is {translation / source:.1f} times the source's length.",
+            may_be_meant=True,
         )
     return None
 

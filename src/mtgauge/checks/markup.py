@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from mtgauge.checks.differences import difference, listed
@@ -48,7 +49,7 @@ CHOICE = re.compile(r"""\btype\s*=\s*["']?(?:radio|checkbox|hidden)""", re.IGNOR
 LINE_BREAKS = ("<br/>", "<nl/>")
 OPTIONAL_ENDS = ("</p>", "</li>", "</td>", "</tr>")
 """HTML lets a source leave these out, and a translator may put them in."""
-EMPHASIS = {"b", "code", "em", "emphasis", "html", "i", "qt", "strong", "tt", "u"}
+EMPHASIS = {"b", "code", "em", "emphasis", "filename", "html", "i", "qt", "strong", "tt", "u"}
 CURLY = tuple("„“”‚‘’«»‹›「＂")
 
 
@@ -79,7 +80,9 @@ def tags(segment: Segment) -> Flag | None:
     for key in closed:
         after[key] = before[key]
     if before - after or (before != after and not (source and _is_emphasis(after - before))):
-        return difference("tag", before - after, after - before)
+        flag = difference("tag", before - after, after - before)
+        is_style = _is_emphasis(before - after) and _is_emphasis(after - before)
+        return flag and replace(flag, may_be_meant=is_style and bool(source))
     if _is_nested(t.key for t in source if t.key not in closed) and not _is_nested(
         t.key for t in translation if t.key not in closed
     ):
@@ -97,8 +100,8 @@ def tags(segment: Segment) -> Flag | None:
 
 
 def _is_emphasis(tags: Counter[str]) -> bool:
-    """Say whether the tags come in pairs that only change how their text looks."""
-    names = {key.strip("</>") for key in tags}
+    """Say whether the tags only change how the text looks: line breaks, and pairs such as bold."""
+    names = {key.strip("</>") for key in tags if key not in LINE_BREAKS}
     return names <= EMPHASIS and all(tags[f"<{name}>"] == tags[f"</{name}>"] for name in names)
 
 
@@ -176,7 +179,9 @@ def urls(segment: Segment) -> Flag | None:
         return None  # It shows what an address looks like, in the reader's language.
     lost, added = without_localised(lost, added, segment)
     old, new = ({re.sub(r"^https?://", "", address) for address in side} for side in (lost, added))
-    return difference("url", lost, added, "warning" if old == new else "error")
+    flag = difference("url", lost, added, "warning" if old == new else "error")
+    # A message that is only an address is there so that each language can have its own.
+    return flag and replace(flag, may_be_meant=bool(added) and lost == [segment.source])
 
 
 def without_localised(

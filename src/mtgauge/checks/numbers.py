@@ -128,8 +128,9 @@ def numbers(segment: Segment) -> Flag | None:
     has_large = _may_be_large(texts[0]) and _may_be_large(texts[1])
     if not has_large and not (DIGIT.search(texts[0] + texts[1]) and _has_amounts(*texts)):
         return None
-    labels = without_access_keys(*texts), without_access_keys(*texts[::-1])
-    source, translation = map(_Side, labels, segment.pair or (None, None))
+    if not re.search(r"\d[&_~]\d", "".join(texts)):  # The score 2&1 has no access key.
+        texts = without_access_keys(*texts), without_access_keys(*texts[::-1])
+    source, translation = map(_Side, texts, segment.pair or (None, None))
     lost, added = _unmatched(source, translation), _unmatched(translation, source)
     if not (lost and added):
         lost = [

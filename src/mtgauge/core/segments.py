@@ -94,6 +94,9 @@ class Flag:
     detail: str
     severity: Severity = "error"
     """It is an `error` where the program breaks or a fact changes, and a `warning` for style."""
+    may_be_meant: bool = field(default=False, compare=False, repr=False)
+    """From an engine it is a failure, but a translator may do it on purpose, and nothing breaks.
+    `check` reads a project's own files, and so makes it a warning."""
 
     def __str__(self) -> str:
         return f"{self.name}{' (warning)' if self.severity == 'warning' else ''}: {self.detail}"
