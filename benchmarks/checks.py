@@ -2,18 +2,13 @@
 
 python -m benchmarks.checks references
 python -m benchmarks.checks planted
-python -m benchmarks.checks catalogues FOLDER... [--strings 50000] [--show]
 """
 
 import argparse
 import random
 import re
-import subprocess
-import tempfile
 from collections import Counter
-from pathlib import Path
 
-import mtgauge
 from mtgauge.checks.numbers import numbers
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.run import Checks
@@ -139,55 +134,12 @@ def planted(first=1000, show=False):
         print(f"| {language} |", " | ".join(cells), f"= {flags['all'] / tried['all']:.1%} |")
 
 
-def read_catalogue(path, scratch):
-    """Reads LANGUAGE/LC_MESSAGES/NAME.po, or NAME.mo through gettext's msgunfmt."""
-    pair = f"en:{path.parts[-3]}"
-    if path.suffix == ".mo":
-        subprocess.run(["msgunfmt", path, "-o", scratch], check=True, capture_output=True)
-        path = scratch
-    return mtgauge.read(path, pair=pair)
-
-
-def catalogues(folders, strings, show, most=250):
-    """Draws files at random, and up to `most` translated strings from each."""
-    chance, checks = random.Random(0), Checks(CheckOptions())
-    paths = sorted(path for folder in folders for path in folder.rglob("LC_MESSAGES/*.[mp]o"))
-    chance.shuffle(paths)
-    counts, languages, total, any_flag, files, refused = Counter(), set(), 0, 0, 0, 0
-    with tempfile.TemporaryDirectory() as folder:
-        for index, path in enumerate(paths):
-            try:
-                catalogue = read_catalogue(path, Path(folder, f"{index}.po"))
-                segments = [segment for segment in catalogue if not segment.skipped]
-            except mtgauge.InputError:
-                refused += 1
-                continue
-            flags_of = checks.for_input(catalogue)
-            files += bool(segments)
-            for segment in chance.sample(segments, min(most, len(segments), strings - total)):
-                flags = errors_among(flags_of(segment))
-                total, any_flag = total + 1, any_flag + bool(flags)
-                counts.update({flag.name for flag in flags})
-                languages.add(segment.pair.target)
-                for flag in flags if show else ():
-                    sides = repr(segment.source), repr(segment.translation)
-                    print(flag.name, segment.pair.target, path.stem, *sides, flag.detail, sep="\t")
-            if total == strings:
-                break
-    print(f"{total:,} strings of {files} files in {len(languages)} languages; {refused} not read")
-    print(f"Any error: {any_flag} ({any_flag / total:.2%})", dict(counts.most_common()))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("references", "planted", "catalogues"))
-    parser.add_argument("folders", nargs="*", type=Path)
-    parser.add_argument("--strings", type=int, default=50_000)
-    parser.add_argument("--show", action="store_true", help="print each flag, or each miss")
+    parser.add_argument("what", choices=("references", "planted"))
+    parser.add_argument("--show", action="store_true", help="print each miss")
     arguments = parser.parse_args()
-    if arguments.what == "catalogues":
-        catalogues(arguments.folders, arguments.strings, arguments.show)
-    elif arguments.what == "planted":
+    if arguments.what == "planted":
         planted(show=arguments.show)
     else:
         references()
