@@ -51,7 +51,8 @@ def markdown(segment: Segment) -> Flag | None:
     if lost := before.links - after.links:
         links = without_localised([*lost], [*(after.links - before.links)], segment)
         if links[0]:
-            return difference("markdown", *([f"a link to {to}" for to in side] for side in links))
+            old, new = ([f"a link to {to}" for to in side] for side in links)
+            return difference("markdown", old, new)
     unmarked = [code for code in before.code if code not in after.code]
     changed = [c for c in unmarked if c not in translation and not PLAIN_WORDS.fullmatch(c)]
     if changed:
