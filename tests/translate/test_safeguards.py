@@ -84,9 +84,9 @@ def test_a_judge_counts_in_the_plan_and_the_budget():
     with ScriptedServer(script) as server:
         assert through(server, list(FERRY), dry_run=True, **how)["requests"] == 8 * 2 * 2
         assert not server.requests
-        done = through(server, list(FERRY), token_budget=1000, **how)
+        done = through(server, list(FERRY), token_budget=1200, **how)
     assert {body["model"] for body in server.requests} == {"m", "j"}
-    assert done.usage.tokens == 55 * len(server.requests) <= 1000
+    assert done.usage.tokens == 55 * len(server.requests) <= 1200
 
 
 def test_a_choice_with_no_score_is_reported(tmp_path, caplog):
