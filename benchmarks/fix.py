@@ -151,7 +151,8 @@ def main():
             at = options | {"margin": margin}
             counts = sum((between_systems(systems, *both, **at)[0] for both in TRIED), Counter())
             cells = (taken(edits, engine, **at) for engine in ("post-edits", "damage"))
-            print("", margin, share(counts["better"], counts["changed"]), *cells, "", sep=" | ")
+            better = share(counts["better"], counts["changed"])
+            print(f"| {margin} | {better} | {' | '.join(cells)} |")
     else:
         print(f"| File | Engine | Changed, and better by chrF | {' | '.join(PAIRS)} |")
         print("|---" * (3 + len(PAIRS)) + "|")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mtgauge.translating.protocol import Translator
     from mtgauge.triaging.policy import Policy
 
-MARGIN = 5.0
+MARGIN = 8.0
 """What a repair must gain, in points out of 100, to stand clear of the score's noise.
 
 `python -m benchmarks.fix margin` chooses it for `gauge`.
