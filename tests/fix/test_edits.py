@@ -13,6 +13,8 @@ from mtgauge.core.files import Output
 from mtgauge.fixing.run import apply_edits
 from mtgauge.formats.verdicts import read_verdicts
 from tests.fix.helpers import Scores, difference, edited, review, saved
+from tests.localisation.apps import APPS
+from tests.localisation.test_apps import PAIRED
 
 pytestmark = pytest.mark.filterwarnings("ignore::mtgauge.MtgaugeWarning")
 TABLES = pytest.mark.parametrize("table", ["verdicts.tsv", "verdicts.xlsx"])
@@ -166,6 +168,21 @@ def test_json_changes_only_in_its_edited_values(tmp_path, table):
     answers = {"menu.save": '"{name}" speichern', "menu.quit": "good"}
     _, written = edited(saved(tmp_path, "de.json", text), answers, table, source=source)
     assert written == text.replace("Rette {name}", r"\"{name}\" speichern")
+
+
+@pytest.mark.parametrize("name", PAIRED)
+def test_each_app_format_takes_an_edit(tmp_path, name):
+    source, target = APPS[name].save(tmp_path)
+    segments, before = mtgauge.read(target, source=source), target.read_text("utf-8")
+    first, _, last = (segment.key for segment in segments)
+    table = review(segments, tmp_path / "v.tsv", {first: "Sichern", last: "good"})
+    assert mtgauge.fix(segments, edits=table, output=target).outcomes == [
+        "edited",
+        None,
+        "approved",
+    ]
+    old, new = (text.replace('"', "") for text in (before, target.read_text("utf-8")))
+    assert new.split() == old.replace("Speichern", "Sichern").split()
 
 
 TRADOS = xliff(

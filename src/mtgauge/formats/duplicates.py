@@ -55,7 +55,10 @@ class Conflicts:
         order = sources.argsort()
         ordered, texts = sources[order], translations[order]
         differs = (ordered[1:] == ordered[:-1]) & (texts[1:] != texts[:-1])
-        involved = np.isin(sources, ordered[1:][differs])
+        # Unlike `np.isin`, this sorts nothing again, which would double the memory.
+        disputed = np.unique(ordered[1:][differs])
+        del order, ordered, texts
+        involved = disputed.searchsorted(sources) != disputed.searchsorted(sources, "right")
         _, first, group = np.unique(sources[involved], return_index=True, return_inverse=True)
         return np.asarray(self._indices)[involved], first.argsort().argsort()[group] + 1
 
