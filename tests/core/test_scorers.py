@@ -134,7 +134,7 @@ def test_a_blank_reference_lowers_no_mean(caplog):
 
 
 def test_each_check_runs_once_a_segment():
-    rules = {check._find.__code__: check.flags[0] for check in checks_for(*RULES)}
+    rules = {check.find.__code__: check.flags[0] for check in checks_for(*RULES)}
     calls = Counter()
 
     def count(frame, event, _):
