@@ -11,7 +11,7 @@ import pytest
 import mtgauge
 from mtgauge.core.files import Output
 from mtgauge.fixing.run import apply_edits
-from mtgauge.formats.verdicts import read_verdicts
+from mtgauge.formats.verdicts import NEEDED, read_verdicts
 from tests.fix.helpers import Scores, difference, edited, review, saved
 from tests.localisation.apps import APPS
 from tests.localisation.test_apps import PAIRED
@@ -305,6 +305,36 @@ def test_a_copy_of_a_folder_takes_each_files_verdicts(cli, tmp_path):
     assert ran.status == 0, ran.err
     assert (tmp_path / "final/app/de.xlf").read_text("utf-8") == XLIFF
     assert ">Zahlen<" in (tmp_path / "final/site/de.xlf").read_text("utf-8")
+
+
+def test_a_verdict_goes_to_one_file_only(cli, tmp_path):
+    path = saved(tmp_path, "mt/de.xlf", XLIFF)
+    table = review(mtgauge.read(path), tmp_path / "v.tsv", {"3": "Zahlen"})
+    for name in ("triaged/de.xlf", "triaged/app/de.xlf", "moved/a/de.xlf", "moved/b/de.xlf"):
+        saved(tmp_path, name, XLIFF)
+    assert cli("fix", tmp_path / "triaged", "--edits", table, "-o", tmp_path / "final").status == 0
+    assert (tmp_path / "final/app/de.xlf").read_text("utf-8") == XLIFF
+    assert ">Zahlen<" in (tmp_path / "final/de.xlf").read_text("utf-8")
+    with pytest.raises(mtgauge.InputError, match="cannot be placed"):
+        mtgauge.fix(tmp_path / "moved", edits=table)
+
+
+def test_a_bare_name_finds_its_file_by_language(tmp_path):
+    for language in ("de", "fr"):
+        header = f'msgid ""\nmsgstr "Language: {language}\\n"\n\n'
+        saved(tmp_path, f"mt/{language}/app.po", header + 'msgid "Tea"\nmsgstr "T"\n')
+    rows = "app.po\tTea\ten-fr\tTea\tT\t\tThé\napp.po\tTea\ten-de\tTea\tT\t\tTee\n"
+    table = saved(tmp_path, "v.tsv", "\t".join(NEEDED) + "\n" + rows)
+    assert mtgauge.fix(tmp_path / "mt", edits=table).texts == ["Tee", "Thé"]
+
+
+def test_a_table_that_was_handled_badly_is_named(cli, tmp_path):
+    path = saved(tmp_path, "a.tsv", "src\tmt\nDoor\tTor\n")
+    table = review(mtgauge.read(path), tmp_path / "v.tsv", {})
+    retyped = table.read_text("utf-8-sig").replace("Tor", "Tür")
+    for encoding, said in ("utf-8", "only in the column 'edit'"), ("cp1252", "saved as a workbook"):
+        table.write_text(retyped, encoding)
+        assert said in " ".join(cli("fix", path, "--edits", table).err.split())
 
 
 def test_another_languages_verdicts_are_not_applied(tmp_path):

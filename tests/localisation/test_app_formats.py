@@ -284,3 +284,13 @@ def test_string_catalogs_gain_languages(name, shared, save):
         if not held:
             del string["localizations"]
     assert catalog == json.loads(original)
+
+
+@pytest.mark.parametrize(("tag", "state"), [("eX!", "manual"), ("fr", "extracted_with_value")])
+def test_a_wrong_source_language_does_not_make_the_keys_sources(tag, state, save):
+    texts = {"en": "Hello", "de": "Hallo"}
+    units = {language: {"stringUnit": {"value": text}} for language, text in texts.items()}
+    strings = {"greeting": {"extractionState": state, "localizations": units}}
+    path = save("a.xcstrings", json.dumps({"sourceLanguage": tag, "strings": strings}))
+    with pytest.raises(InputError, match=f"line 1 has the sourceLanguage '{tag}'"):
+        read(None, path, "en-de")

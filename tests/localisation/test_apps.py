@@ -91,6 +91,30 @@ def test_translate_refuses_the_source_and_other_formats(output, cli, tmp_path):
     assert ran.status == 2 and source.read_text() == APPS["json"].source
 
 
+@pytest.mark.parametrize("name", APPS)
+def test_translate_leaves_out_a_text_with_an_error(name, cli, save, tmp_path):
+    source, target = APPS[name].save(tmp_path)
+    before, lines = target.read_bytes(), save("engine.txt", "Öffnen 25\n")
+    command = ["translate", target, *(["-s", source] if source else []), "-o", target]
+    command += ["--engine", f"file:{lines}"]
+    ran = cli(*command)
+    assert ran.status == 1 and target.read_bytes() == before
+    assert "adds 25. --skip-check number lets it pass. It is not" in " ".join(ran.err.split())
+    assert cli(*command, "--skip-check", "number").status == 0
+    assert "Öffnen 25" in [s.translation for s in read(source, target)]
+
+
+def test_translate_leaves_out_a_fuzzy_match(cli, save):
+    source = save("en.json", '{"a": "Delete all of the old files", "b": "Open the door"}')
+    rows = "Delete all of the new files\tAlle neuen Dateien löschen\nOpen the door\tTür öffnen\n"
+    memory, target = save("memory.tsv", f"source\ttarget\n{rows}"), source.with_name("de.json")
+    ran = cli(
+        "translate", source, "-o", target, "--engine", f"memory:{memory}", "--min-match", "70"
+    )
+    assert ran.status == 1 and "fuzzy match" in " ".join(ran.err.split())
+    assert json.loads(target.read_text()) == {"b": "Tür öffnen"}
+
+
 def test_score_pairs_properties_by_key(cli, save):
     source = save("m_en.properties", "save=Save the drawing\ndiscard=Discard all changes\n")
     target = save(

@@ -157,7 +157,7 @@ def test_a_row_keeps_all_that_a_file_knows_of_a_segment():
     added = {field.name for field in fields(UnitSegment)} - {
         field.name for field in fields(Segment)
     }
-    assert added - FACTS.keys() == {"file", "line", "missing", "unseen", "approved"}
+    assert added - FACTS.keys() == {"file", "line", "missing", "unseen", "approved", "defect"}
 
 
 def test_calibrate_and_train_read_a_workbook_as_it_is(cli, job):
@@ -221,3 +221,35 @@ def test_a_damaged_table_is_refused(tmp_path, mark, verdict, facts, message):
     (path := tmp_path / "v.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
     with pytest.raises(mtgauge.InputError, match=message):
         list(read_verdicts(mtgauge.read(path)))
+
+
+def test_a_larger_sample_keeps_the_workbooks_verdicts(cli, tmp_path):
+    rows = "".join(f"Cabin {n}\tKabine {n}\n" for n in range(20))
+    job, path = tmp_path / "job.tsv", tmp_path / "sample.xlsx"
+    job.write_text(f"source\ttranslation\n{rows}")
+    command = ("sample", job, "-l", "en-de", "-o", path)
+    assert cli(*command, "-n", "3").status == 0
+    book = openpyxl.load_workbook(path)
+    book.active["F2"], book.active["G4"] = "good", "'-a' Koje"
+    book.save(path)
+    assert cli(*command, "-n", "5").status == 0
+    work = [(row.verdict, row.edit) for row in read_verdicts(mtgauge.read(path))]
+    assert work == [("good", ""), ("", ""), ("bad", "'-a' Koje"), ("", ""), ("", "")]
+    before = path.read_bytes()
+    assert cli(*command, "-n", "2").status == 2 and path.read_bytes() == before
+
+
+@pytest.mark.parametrize("columns", [7, 9])
+@pytest.mark.parametrize("suffix", [".xlsx", ".tsv"])
+def test_a_page_saved_again_by_a_spreadsheet_loses_its_apostrophes(suffix, columns, tmp_path):
+    row = ["de.po", "'- One", "en-de", "'- One", "'- Ein", "bad", "'- Eins", "", ""]
+    path, table = tmp_path / f"verdicts{suffix}", [COLUMNS[:columns], row[:columns]]
+    if suffix == ".tsv":
+        path.write_text("".join("\t".join(cells) + "\n" for cells in table))
+    else:
+        book = openpyxl.Workbook()
+        for cells in table:
+            book.active.append(cells)
+        book.save(path)
+    (read,) = read_verdicts(mtgauge.read(path))
+    assert (read.id, read.source, read.edit) == ("- One", "- One", "- Eins")

@@ -202,7 +202,7 @@ class Reader:
 def _identity(message: UnitSegment) -> object:
     """Return all that makes a message the same as before. Its line and its comments do not."""
     texts = message.source, message.translation, message.plural
-    codes = message.lost_codes, message.added_codes, message.wrong_forms
+    codes = message.lost_codes, message.added_codes, message.wrong_forms, message.defect
     return (
         message.pair,
         message.context,

@@ -309,8 +309,10 @@ def _by_state(
     texts, flags = [], []
     for message in messages:
         state = message.skipped
+        if message.defect:
+            flags.append((message, Flag("invalid", message.defect)))
         if state == UNTRANSLATED and (message.missing or catalogue.is_bilingual):
-            if not is_source:
+            if not (is_source or message.defect):
                 flags.append((message, missing))
         elif not state or state == UNTRANSLATED:
             texts.append(message)

@@ -223,7 +223,8 @@ def _by_syntax(segment: Segment, name: str) -> Flag | None:
     takes_all = name == "qt" or (name == "python" and "unnumbered" in source.styles)
     if _serves_few(segment) and not takes_all and not added:
         lost = _beyond_the_count(lost, changes(parse(segment.source), translation)[0], source)
-    if name == "java" and (quoted := [text for text in lost if text in segment.translation]):
+    quoted = [text for text in lost if text in segment.translation]
+    if name == "java" and quoted and not translation.fault:
         return _quoted_away(quoted)
     return verdict(lost, added, translation.fault)
 

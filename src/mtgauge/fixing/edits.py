@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import PurePath
 
@@ -10,7 +10,7 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.rules import SKIPPABLE
 from mtgauge.checks.run import Checks
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.languages import agree
+from mtgauge.core.languages import Pair, agree
 from mtgauge.core.segments import Flag, Segment, errors_among
 from mtgauge.fixing.changes import Change
 from mtgauge.formats.bilingual.content import LOCKED, BrokenCodes
@@ -22,6 +22,9 @@ from mtgauge.formats.verdicts import Ids, Verdict
 BREAKING = ("placeholder", "tag", "plural")
 """These flags stop a program or a build, so not even a reviewer's word passes them."""
 
+Likeness = tuple[int, bool, int]
+"""How well two paths go together. The greater is the better."""
+
 log = logging.getLogger(__name__)
 
 
@@ -31,57 +34,94 @@ def match_edits(
     """Return the changes by their segments' indices, and one for each verdict that fits none."""
     by_file: dict[str, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
-        by_file[verdict.file] += [verdict] if verdict.verdict else []
+        by_file[verdict.file].append(verdict)
     parts = parts_of(segments)
-    claimed = _claimed_files([part.name for part in parts], list(by_file))
+    claimed = _claimed_rows(parts, by_file)
     if by_file and not any(claimed):
         raise InputError(
             f"The verdicts are for {', '.join(list(by_file)[:5])}, and not for {segments.name}."
         )
     left_out = [*(name for name in SKIPPABLE if name not in BREAKING), *skipped]
     checks = Checks(CheckOptions(skip_check=left_out))
-    changes, matched, index = {}, set(), 0
-    for part, files in zip(parts, claimed, strict=True):
+    changes, matched, retyped, index = {}, set(), list[Verdict](), 0
+    for part, its_rows in zip(parts, claimed, strict=True):
         by_id = defaultdict(list)
-        for verdict in (verdict for file in files for verdict in by_file[file]):
-            by_id[verdict.id].append(verdict)
+        for row in its_rows:
+            by_id[row.id].append(row)
         ids, find_flags = Ids(part), checks.for_input(part)
         for at, segment in enumerate(part if by_id else (), index):
             id = ids.next(segment)
-            if rows := [row for row in by_id.get(id, ()) if _same_pair(row, segment)]:
-                changes[at] = _applied(Change.of(part.name, id, segment), segment, rows, find_flags)
-                matched.update(rows)
+            if rows := [row for row in by_id.get(id, ()) if _same_pair(row.pair, segment.pair)]:
+                change = Change.of(part.name, id, segment)
+                if judged := [row for row in rows if row.verdict]:
+                    changes[at] = _applied(change, segment, judged, find_flags)
+                    matched.update(judged)
+                elif _same(rows[0].source, change.source):
+                    retyped += [r for r in rows if not _same(r.translation, change.translation)]
         index += len(part)
-    ours = {file for files in claimed for file in files}
-    if others := [file for file, rows in by_file.items() if rows and file not in ours]:
+    if retyped:
+        log.warning(
+            "%s has no verdict, and another translation than its file (%s in all). "
+            "A correction counts only in the column 'edit'.",
+            *(retyped[0].place, f"{len(retyped):,}"),
+        )
+    ours = [row for rows in claimed for row in rows if row.verdict]
+    given = {row.file for row in ours}
+    others = [f for f, rows in by_file.items() if f not in given and any(r.verdict for r in rows)]
+    if others:
         message = "The verdicts for %s are left out, since no such file is given."
         log.warning(message, ", ".join(others[:5]) + (" and more" if others[5:] else ""))
-    unmatched = (row for file in by_file if file in ours for row in by_file[file])
-    return changes, [_unmatched(row) for row in unmatched if row not in matched]
+    return changes, [_unmatched(row) for row in ours if row not in matched]
 
 
-def _claimed_files(names: Sequence[str], files: Sequence[str]) -> list[list[str]]:
-    """Return, for each of the input's files, what the verdicts call it.
+def _claimed_rows(
+    parts: Sequence[Input], by_file: Mapping[str, list[Verdict]]
+) -> list[list[Verdict]]:
+    """Return the rows of each of the input's files. No row goes to two files.
 
-    The input may be a copy in another folder, so paths go together by their longest common end.
+    The input may be a copy in another folder, so paths go together by their longest common end,
+    then by their languages, and then by having the least else.
     """
-    if len(names) == len(files) == 1:
-        return [list(files)]
-    ends = {path: PurePath(path.replace("\\", "/")).parts[::-1] for path in (*names, *files)}
+    if len(parts) == len(by_file) == 1:
+        return list(by_file.values())
+    paths = (*(part.name for part in parts), *by_file)
+    ends = {path: PurePath(path.replace("\\", "/")).parts[::-1] for path in paths}
 
-    def shared(name: str, file: str) -> int:
-        return len(list(takewhile(bool, map(str.__eq__, ends[name], ends[file]))))
+    def likeness(part: Input, file: str, pair: Pair | None) -> Likeness | None:
+        one, other = ends[part.name], ends[file]
+        if not (shared := len(list(takewhile(bool, map(str.__eq__, one, other))))):
+            return None
+        return shared, any(_same_pair(pair, held) for held in part.pairs), -len(one + other)
 
-    depths = [[shared(name, file) for file in files] for name in names]
-    best = list(map(max, zip(*depths, strict=True)))
-    return [
-        [file for file, d, most in zip(files, row, best, strict=True) if 0 < d == most == deepest]
-        for row, deepest in ((row, max(row, default=0)) for row in depths)
-    ]
+    offers: dict[str, dict[str, tuple[Likeness, list[Verdict]]]] = defaultdict(dict)
+    for file, rows in by_file.items():
+        for pair in dict.fromkeys(row.pair for row in rows):
+            fits = {part.name: fit for part in parts if (fit := likeness(part, file, pair))}
+            if name := _likest(fits, file):
+                best, offered = offers[name].get(file, (fits[name], []))
+                offered += [row for row in rows if row.pair == pair]
+                offers[name][file] = max(best, fits[name]), offered
+    claimed = []
+    for part in parts:
+        offer = offers[part.name]
+        taken = _likest({file: fit for file, (fit, _) in offer.items()}, part.name)
+        claimed.append(offer[taken][1] if taken else [])
+    return claimed
 
 
-def _same_pair(verdict: Verdict, segment: Segment) -> bool:
-    return not (verdict.pair and segment.pair) or all(map(agree, verdict.pair, segment.pair))
+def _likest(fits: Mapping[str, Likeness], path: str) -> str | None:
+    best = max(fits.values(), default=None)
+    tied = [other for other, fit in fits.items() if fit == best]
+    if best and best[1] and len(tied) > 1:
+        raise InputError(
+            f"{path} may be {tied[0]} or {tied[1]}, so the verdicts cannot be placed. "
+            "Give the files in the folders that they were reviewed in."
+        )
+    return tied[0] if tied else None
+
+
+def _same_pair(one: Pair | None, other: Pair | None) -> bool:
+    return not (one and other) or all(map(agree, one, other))
 
 
 def _same(one: str, other: str) -> bool:

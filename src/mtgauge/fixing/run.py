@@ -177,7 +177,15 @@ def _read_edits(edits: PathLike | Input) -> Input:
             f"{edits} is the page, whose verdicts are in the reviewer's browser. "
             "Have them saved from the page, and name that file."
         )
-    return read_input(edits)
+    try:
+        return read_input(edits)
+    except InputError as error:
+        if not isinstance(error.__cause__, UnicodeDecodeError):
+            raise
+        raise InputError(
+            f"{edits} is not UTF-8, and a spreadsheet's other encodings lose characters. "
+            "Have it saved as a workbook, or as UTF-8."
+        ) from error
 
 
 def _resolved(output: Output) -> Path | None:

@@ -117,10 +117,10 @@ def read_file(file: InputFile, needs: Needs) -> Input:
         return _read_alone(file, needs)
     segments: Input = format.load().read(file, needs)
     segments = replace(segments, format=segments.format or format)
-    if any(column.startswith("mtgauge-verdicts") for column in segments.columns):
-        from mtgauge.formats.verdicts import with_facts
+    if any("verdict" in column for column in segments.columns):
+        from mtgauge.formats.verdicts import as_saved
 
-        return with_facts(segments)
+        return as_saved(segments)
     return segments
 
 

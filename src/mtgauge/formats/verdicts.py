@@ -164,7 +164,7 @@ class Entry(NamedTuple):
         cells = (
             *(*names, source, translation, "", ""),
             "\n".join(filter(None, about)),
-            json.dumps(facts, ensure_ascii=False, separators=(",", ":")) if facts else "",
+            _as_json(facts),
         )
         return dict(zip(COLUMNS, cells, strict=True))
 
@@ -184,8 +184,18 @@ def write_workbook(rows: Iterable[Mapping[str, str]], output: Output) -> None:
         book.Column(width, ("good", "bad") if name == "verdict" else ())
         for name, width in zip(COLUMNS, widths, strict=True)
     ]
+
+    def cells(row: Mapping[str, str]) -> list[str]:
+        # A workbook needs no apostrophes against formulas, so those that it has are text.
+        facts = json.loads(row[MARK] or "{}") | {"verbatim": True}
+        return list({**row, MARK: _as_json(facts)}.values())
+
     with output.binary() as binary:
-        book.write_workbook([COLUMNS, *(list(row.values()) for row in rows)], binary, layout)
+        book.write_workbook([COLUMNS, *map(cells, rows)], binary, layout)
+
+
+def _as_json(facts: Mapping[str, Any]) -> str:
+    return json.dumps(facts, ensure_ascii=False, separators=(",", ":")) if facts else ""
 
 
 def is_verdicts(segments: Input) -> bool:
@@ -193,29 +203,47 @@ def is_verdicts(segments: Input) -> bool:
     return all(find_column(segments.columns, name) for name in NEEDED)
 
 
-def with_facts(segments: Input) -> Input:
-    """Make the rows of a marked table the segments that they were."""
-    if MARK not in segments.columns:
+def as_saved(segments: Input) -> Input:
+    """Make the rows of a table of verdicts the segments that they were. Any other table stays."""
+    is_marked = any(column.startswith("mtgauge-verdicts") for column in segments.columns)
+    if not (is_marked or is_verdicts(segments)):
+        return segments
+    if is_marked and MARK not in segments.columns:
         raise InputError(f"{segments.name} holds verdicts of a newer mtgauge. Upgrade to read it.")
-    is_tsv = segments.format is not None and segments.format.name == "tsv"
+    # The page keeps a spreadsheet from running a cell as it is done in CSV, whose reader undoes it.
+    # A spreadsheet that saves the page's file again keeps those apostrophes as text.
+    is_escaped = segments.format is not None and segments.format.name in ("tsv", "xlsx")
 
     def restored(segment: Segment) -> Segment:
-        source, translation, fields = segment.source, segment.translation, segment.fields
-        if is_tsv:  # The page keeps a spreadsheet from running a cell as it is done in CSV.
-            fields = {name: without_apostrophe(cell) for name, cell in fields.items()}
-            source, translation = without_apostrophe(source), without_apostrophe(translation)
         try:
             stored = facts_of(segment)
-            source, translation = map(str, stored.get("scored", (source, translation)))
+            if is_escaped and not stored.get("verbatim"):
+                segment = _unescaped(segment)
+            texts = stored.get("scored", (segment.source, segment.translation))
+            source, translation = map(str, texts)
             facts = {name: read(stored[name]) for name, read in FACTS.items() if name in stored}
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             raise InputError(
                 f"{segment.place}: the column {MARK} is damaged. Empty that cell."
             ) from error
-        facts |= {"pair": segment.pair, "fields": fields, "place": segment.place}
+        if not is_marked:
+            return segment
+        facts |= {"pair": segment.pair, "fields": segment.fields, "place": segment.place}
         return UnitSegment(source, translation, segment.references, **facts)
 
     return replace(segments, read=lambda: map(restored, segments))
+
+
+def _unescaped(segment: Segment) -> Segment:
+    return replace(
+        segment,
+        source=without_apostrophe(segment.source),
+        translation=without_apostrophe(segment.translation),
+        fields={
+            name: without_apostrophe(cell) if isinstance(cell, str) else cell
+            for name, cell in segment.fields.items()
+        },
+    )
 
 
 def facts_of(segment: Segment) -> dict[str, Any]:

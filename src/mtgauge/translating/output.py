@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from mtgauge.checks.rules import SKIPPABLE
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike, suffix_of
-from mtgauge.core.segments import Segment
+from mtgauge.core.segments import Segment, errors_among
 from mtgauge.formats.inputs import Filling, Input
 from mtgauge.formats.lines import as_line
-from mtgauge.formats.registry import AMBIGUOUS, BY_SUFFIX, FORMATS, TABLES
+from mtgauge.formats.registry import AMBIGUOUS, BY_SUFFIX, FORMATS, LOCALISATION, TABLES
 from mtgauge.formats.write import (
     SUFFIXES,
     localisation_for,
@@ -65,6 +66,21 @@ class TranslationOutput:
     def holds_notes(self) -> bool:
         """Whether the format has a place to say that a translation needs review."""
         return self._format in FORMATS and FORMATS[self._format].holds_notes
+
+    def admitted(self, translation: Translation) -> Translation:
+        """Make a failure of a text that would ship from an app's file with nothing to mark it."""
+        if self.holds_notes or self._format not in LOCALISATION or translation.text is None:
+            return translation
+        if errors := errors_among(translation.flags):
+            fault = errors[0].detail
+            if errors[0].name in SKIPPABLE:
+                fault += f" {option('skip_check', errors[0].name)} lets it pass."
+        elif translation.is_fuzzy:
+            fault = translation.notes[0]
+        else:
+            return translation
+        reason = f"{fault} It is not written, since the file could not mark it."
+        return replace(translation, text=None, reason=reason)
 
     def write(self, results: Iterator[tuple[Segment, Translation]]) -> list[str]:
         """Write all the results. Return a message for each that a localisation file refused."""

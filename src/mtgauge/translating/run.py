@@ -225,6 +225,8 @@ class TranslationRun:
             progress(0, len(self.segments))
         for done, segment in enumerate(behind, 1):
             result = Translation(segment.source) if is_blank(segment.source) else next(translations)
+            if self.output:
+                result = self.output.admitted(result)
             self.totals.add(segment, result)
             if progress:
                 progress(done, len(self.segments))

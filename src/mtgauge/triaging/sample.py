@@ -6,6 +6,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import Any
 
 from mtgauge.core.errors import InputError
@@ -14,7 +15,8 @@ from mtgauge.core.languages import Pair
 from mtgauge.core.tabular import Listing
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.job import parts_of
-from mtgauge.formats.verdicts import MARK, Entry, Ids, write_workbook
+from mtgauge.formats.read import read_input
+from mtgauge.formats.verdicts import MARK, Entry, Ids, is_verdicts, read_verdicts, write_workbook
 from mtgauge.report.review import sample_page
 from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.stats.risk import least_sample, usual_sample
@@ -60,14 +62,36 @@ class Drawn(Listing[Entry]):
         return f"{len(self):,} segments of {self.available.total():,}, drawn at random"
 
     def save(self, path: PathLike) -> None:
-        """Write a page or a workbook, as the path's suffix says."""
+        """Write a page or a workbook, as the path's suffix says. A workbook keeps its verdicts."""
         check_suffix(path)
         output = Output(path, self._files)
         if suffix_of(path) == ".xlsx":
-            write_workbook((entry.row(drawn=True) for entry in self), output)
+            rows = [entry.row(drawn=True) for entry in self]
+            _take_verdicts(path, rows)
+            write_workbook(rows, output)
         else:
             with output.text() as out:
                 out.write(sample_page(self, self._name))
+
+
+def _take_verdicts(path: PathLike, rows: list[dict[str, str]]) -> None:
+    """Fill in the work in the workbook that is to be replaced, or refuse if some would be lost."""
+    if not (Path(path).is_file() and Path(path).stat().st_size):
+        return
+    try:
+        table = read_input(path)
+    except InputError as error:
+        raise InputError(f"{path} may hold verdicts, and is not replaced. {error}") from error
+    earlier = read_verdicts(table) if is_verdicts(table) else ()
+    by_key = {(row["file"], row["id"], row["source"], row["translation"]): row for row in rows}
+    for one in earlier:
+        if row := by_key.get((one.file, one.id, one.source, one.translation)):
+            row.update(verdict=one.verdict, edit=one.edit)
+        elif one.verdict:
+            raise InputError(
+                f"{one.place} has a verdict on a segment that the new sample lacks, "
+                "which would be lost. Name another file."
+            )
 
 
 def check_suffix(path: PathLike) -> None:

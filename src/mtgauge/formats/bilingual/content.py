@@ -108,6 +108,8 @@ class UnitSegment(Segment):
     unseen: Unseen | None = None
     approved: bool = False
     """Whether its state says that a reviewer has signed it off."""
+    defect: str = ""
+    """Why its platform would refuse the message or fail on it, given how the file holds it."""
     source_parts: Sequence[str | Code] = field(default=(), compare=False)
     translation_parts: Sequence[str | Code] = field(default=(), compare=False)
     """Each side's text with its inline codes in place, for people to read."""

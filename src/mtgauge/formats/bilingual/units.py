@@ -95,6 +95,7 @@ class Slot:
     """The file that `line` is in, if not the one that is read: the source of a missing key."""
     missing: bool = False
     approved: bool = False
+    defect: str = ""
 
     def __post_init__(self) -> None:
         if self.translation.empty and self.skipped not in (LOCKED, LEFT_OVER):
@@ -351,6 +352,7 @@ def _segment(name: str, slot: Slot, skipped: str | None, to_translate: bool = Fa
         counts=slot.counts,
         unseen=slot.unseen,
         approved=slot.approved,
+        defect=slot.defect,
         source_parts=() if to_translate else slot.source.parts,
         translation_parts=() if to_translate else slot.translation.parts,
     )

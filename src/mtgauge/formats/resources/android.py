@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import PurePath
 
 from mtgauge.core.languages import standard_tag
@@ -16,6 +17,7 @@ PROTECTED = "urn:oasis:names:tc:xliff:document:1.2}g"
 REFERENCE = re.compile(r"\s*(?:@(?:\*?[\w.]+:)?\w+/[\w.]+|@null|\?(?:[\w.]+:)?[\w/.]+)\s*")
 TOKEN = re.compile(r'\\u([0-9a-fA-F]{4})|\\(.?)|(")|([ \t\r\n]+)|[^\\" \t\r\n]+', re.DOTALL)
 SPECIAL = re.compile(r'[\\"\t\r\n]|  |^ | $')
+SHIELDED = re.compile(r'\\.|"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 ESCAPES = {"n": "\n", "t": "\t"}
 ESCAPED = str.maketrans({"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"})
 PREFIX = re.compile(rb"</?([\w.-]+):")
@@ -93,6 +95,25 @@ class Messages(XmlResource):
         _, name, *index = match.source.key
         return str(name) + "".join(f"[{step}]" for step in (*index, *match.variant))
 
+    def defect(self, match: Match) -> str:
+        key = match.source.key
+        if match.target:
+            if self.repeated and self.label(match) in self._repeated_labels:
+                return "The name is defined twice, which stops Android's build."
+            # Compose Multiplatform has the same files, with no escapes.
+            if _has_bare_apostrophe(match.target) and "composeResources" not in self.name:
+                return "An apostrophe with no backslash stops Android's build. Write it as \\'."
+        elif key[:2] in self._holders:
+            if key[0] == "string-array":
+                return f"The array in {self.name} lacks this item, so the app fails on its index."
+            if match.plural is not None and ("other",) not in self.messages.get(key, {}):
+                return f"{self.name} has neither this form nor `other`, so the app fails on it."
+        return ""
+
+    @cached_property
+    def _repeated_labels(self) -> set[str]:
+        return {label for label, _ in self.repeated}
+
     def spell(self, match: Match, parts: Sequence[str | Code]) -> str:
         spelled = "".join(self._part(part) for part in parts if part)
         # Android drops the spaces at the ends, makes one of several, and follows @ and ?.
@@ -145,6 +166,10 @@ class Messages(XmlResource):
         root = " ".join(["resources", *map(str.strip, names)])
         lines = [DECLARATION, f"<{root}>", "</resources>", ""]
         return self.newline.join(lines)
+
+
+def _has_bare_apostrophe(entry: Entry[Elements]) -> bool:
+    return "'" in entry.text and "'" in SHIELDED.sub("", "".join(entry.place[1].itertext()))
 
 
 def _unescaped(parts: list[str | Code], strip: bool = True) -> list[str | Code]:

@@ -189,6 +189,18 @@ class Messages(JsonTree):
         members = (self.root.children or {}).values()
         return bool(self.field) and not any(node.text is not None for node in members)
 
+    def defect(self, match: Match) -> str:
+        if self.syntax == "webext" and self.source and match.target and "$" in match.target.text:
+            key, used = match.source.key[0], match.target.text.lower()
+            lacking = self.source._placeholders(key) - self._placeholders(key)
+            if names := sorted(name for name in lacking if f"${name}$" in used):
+                return f"Its placeholders lack {names[0]}, so a browser refuses the extension."
+        return super().defect(match)
+
+    def _placeholders(self, key: str | int) -> set[str]:
+        node = self.root.at(key, "placeholders")
+        return {str(name).lower() for name in (node and node.children) or ()}
+
     def label(self, match: Match) -> str:
         return str(match.source.key[0]) if self.field else super().label(match)
 

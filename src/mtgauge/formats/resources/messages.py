@@ -29,6 +29,7 @@ CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 DEVICE = ("device", "other")
 """In Apple's catalogues, this `other` stands for the remaining devices."""
 LINE_END = re.compile(r"\r\n?|\n")
+NUMBERED_FIELD = re.compile(r"\{\d++(?:[,:][^{}]*+)?\}")
 LIMIT = re.compile(
     r"(?:char(?:acter)?[ _-]?limit|max(?:imum)?[ _-]?(?:length|chars))\s*[=:]\s*([1-9]\d{0,8})"
     r"|\bmax(?:imum|\.)?(?: of)? ([1-9]\d{0,8}) char",
@@ -156,6 +157,14 @@ class Resource(ABC, Generic[Place]):
         """Return an entry as it is spelled, for a list that must keep a place for it."""
         return self.spell(Match(entry, None), entry.content.parts)
 
+    def defect(self, match: Match) -> str:
+        """Say why this target's platform would refuse a message or fail on it, if it would."""
+        return ""
+
+    def formats(self, source: str) -> tuple[str, ...]:
+        """Name, as gettext's flags do, the syntax that this target's program formats a text by."""
+        return ()
+
     def blank(self, language: str | None) -> str:
         """Return the text of a target file that has no message yet."""
         return ""
@@ -264,6 +273,12 @@ class Resource(ABC, Generic[Place]):
 
 def plain(parts: Sequence[str | Code]) -> str:
     return "".join(part if isinstance(part, str) else part.text for part in parts)
+
+
+def has_numbered_fields(text: str) -> bool:
+    """Say whether a text has fields such as `{0}`, and no other braces."""
+    rest, count = NUMBERED_FIELD.subn("", text)
+    return count > 0 and "{" not in rest and "}" not in rest
 
 
 def form_of(variant: Variant) -> str:

@@ -181,6 +181,8 @@ class Pairing:
             syntax=self._source.syntax,
             file=None if target else self._source.name,
             missing=target is None,
+            formats=self._target.formats(match.plural or source.text),
+            defect=self._target.defect(match),
         )
 
     def annotated(self, results: list[Result | None]) -> bytes:

@@ -8,10 +8,19 @@ import javaproperties
 
 from mtgauge.core.errors import InputError
 from mtgauge.formats.bilingual.content import Code
-from mtgauge.formats.resources.messages import Change, Edit, Entry, Match, Resource, plain
+from mtgauge.formats.resources.messages import (
+    Change,
+    Edit,
+    Entry,
+    Match,
+    Resource,
+    has_numbered_fields,
+    plain,
+)
 from mtgauge.formats.text import DeclaredText, InputFile
 
 KEY = re.compile(r"[ \t\f]*+(?:\\.|[^\\\s=:])*+([ \t\f]*+[=:]?[ \t\f]*+)", re.DOTALL)
+DOUBLED = re.compile(r"\w''\w")
 Span = tuple[int, int]
 
 
@@ -47,6 +56,16 @@ class Messages(Resource[Span]):
             raise self.fault(
                 start, f"has {error.escape!r}, where \\u needs four digits."
             ) from error
+
+    @cached_property
+    def _doubles_apostrophes(self) -> bool:
+        """Whether the program uses MessageFormat. Many only replace `{0}`, and double nothing."""
+        texts = (entry.text for variants in self.messages.values() for entry in variants.values())
+        shows_it = any(DOUBLED.search(text) and has_numbered_fields(text) for text in texts)
+        return shows_it or bool(self.source and self.source._doubles_apostrophes)
+
+    def formats(self, source: str) -> tuple[str, ...]:
+        return ("java",) if has_numbered_fields(source) and self._doubles_apostrophes else ()
 
     @cached_property
     def _is_ascii(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mtgauge.formats.bilingual.content import Code, weblate_flags
 from mtgauge.formats.resources.elements import DECLARATION, Elements, XmlResource
-from mtgauge.formats.resources.messages import Change, Entry, Match, plain
+from mtgauge.formats.resources.messages import Change, Entry, Match, has_numbered_fields, plain
 from mtgauge.formats.xml import Editor, as_xml
 
 
@@ -26,6 +26,9 @@ class Messages(XmlResource):
             note = (data.findtext("comment") or "").strip()
             text = "" if len(value) else value.text or ""
             yield Entry((name,), text, value.line, (data, value), (), note, weblate_flags(data))
+
+    def formats(self, source: str) -> tuple[str, ...]:
+        return ("csharp",) if has_numbered_fields(source) else ()
 
     def spell(self, match: Match, parts: Sequence[str | Code]) -> str:
         return as_xml(plain(parts)).decode().replace("\n", self.newline)

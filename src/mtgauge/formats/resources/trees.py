@@ -105,6 +105,15 @@ class Tree(Resource[Leaf]):
             line, note = self.line_at(node.head), self.note_of(path, node)
             yield Entry(key, text, line, (path, node), variant, note, (), is_copy or not is_text)
 
+    def defect(self, match: Match) -> str:
+        """A file that began as a copy of its source may still name the source's language."""
+        if self.source and self.language and self.language == self.source.language and match.target:
+            is_first = match.target.key == next(iter(self.messages))
+            named = language_in(self.name, self.source.name) if is_first else None
+            if named and not same_language(named, self.language):
+                return f"The file is named for {named}, but says that it is in {self.language}."
+        return ""
+
     def _below_language(self) -> Node:
         if len(self.root.children or ()) != 1 or (self.source and not self.source.prefix):
             return self.root

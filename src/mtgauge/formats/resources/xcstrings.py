@@ -5,7 +5,7 @@ from copy import copy
 from typing import Self
 
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.languages import Pair, best_tags
+from mtgauge.core.languages import Pair, best_tags, standard_tag
 from mtgauge.formats.bilingual.units import Unit, file_pair
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.registry import FORMATS
@@ -73,8 +73,21 @@ class Catalog(JsonTree):
         held = (string.at("localizations") for string in self._strings.values())
         tags = {str(tag): None for node in held if node for tag in node.children or ()}
         self.tag = next((tag for tag in tags if tag.lower() == self.tag.lower()), self.tag)
+        if self.tag not in tags:
+            self._check_source_language()
         self.targets = [tag for tag in tags if tag != self.tag]
         return self._entries()
+
+    def _check_source_language(self) -> None:
+        """Refuse a wrong tag, under which each key would pass for its string's source."""
+        # Xcode gives this state to a string whose source is not its key.
+        states = (string.text_at("extractionState") for string in self._strings.values())
+        if not standard_tag(self.tag) or "extracted_with_value" in states:
+            raise self.fault(
+                (self.root.at("sourceLanguage") or self.root).head,
+                f"has the sourceLanguage {self.tag[:40]!r}, in which no string has a text. "
+                "Correct it.",
+            )
 
     def in_language(self, tag: str) -> Self:
         other = copy(self)
