@@ -77,3 +77,13 @@ def test_the_hook_is_a_command(example):
     (hook,) = yaml.safe_load((example.parent.parent / ".pre-commit-hooks.yaml").read_text())
     command, bound, _ = application().parse_args([*hook["entry"].split()[1:], *hook["args"]])
     assert (command.__name__, bound.kwargs["since"]) == ("check", "HEAD")
+
+
+@pytest.mark.parametrize("format", ["text", "json", "sarif", "github"])
+def test_no_path_or_key_acts_as_a_command_in_a_builds_log(cli, project, format):
+    key = "##[error]a ##vso[task.complete]"
+    project.write({"::notice::/en.json": {key: "Hi {x}"}, "::notice::/de.json": {key: "Hallo"}})
+    ran = cli("check", "--format", format)
+    assert ran.status == 3 and "##" not in ran.out and not ran.out.startswith("::notice")
+    if format == "json":
+        assert json.loads(ran.out)[0]["key"] == key

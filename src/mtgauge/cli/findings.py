@@ -20,13 +20,17 @@ LONGEST_KEY = 60
 SARIF_SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
+LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)", re.IGNORECASE)
+"""GitHub Actions and Azure Pipelines act on `##[` and `##vso[` anywhere in a line."""
 GITHUB_TEXT = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 GITHUB_PROPERTY = GITHUB_TEXT | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def as_text(reports: Reports, top: Path) -> Iterator[str]:
     for one in _condensed(reports):
-        yield printable(f"{one.file}:{one.line}: {one.severity}: {one.check}: {_said(one)}") + "\n"
+        line = printable(f"{one.file}:{one.line}: {one.severity}: {one.check}: {_said(one)}")
+        # GitHub Actions runs a line that begins with two colons.
+        yield ("./" if line.lstrip().startswith("::") else "") + _inert(line) + "\n"
 
 
 def as_json(reports: Reports, top: Path) -> Iterator[str]:
@@ -39,7 +43,8 @@ def as_github(reports: Reports, top: Path) -> Iterator[str]:
     for one in _condensed(reports):
         file = _from_top(one.file, top).translate(GITHUB_PROPERTY)
         properties = f"file={file},line={one.line},title=mtgauge%3A {one.check}"
-        yield f"::{one.severity} {properties}::{printable(_said(one)).translate(GITHUB_TEXT)}\n"
+        message = printable(_said(one)).translate(GITHUB_TEXT)
+        yield _inert(f"::{one.severity} {properties}::{message}\n")
 
 
 def as_sarif(reports: Reports, top: Path) -> Iterator[str]:
@@ -82,11 +87,16 @@ WRITERS: dict[str, Callable[[Reports, Path], Iterator[str]]] = {
 """Each takes the top folder of the repository too, from which code hosts want their paths."""
 
 
+def _inert(text: str) -> str:
+    """Spell a sign of each logging command as JSON would, so that a build's log shows it."""
+    return LOG_COMMAND.sub(r"\\u0023", text)
+
+
 def _array(values: Iterable[object]) -> Iterator[str]:
     """Yield a JSON array with one value a line."""
     opening = "[\n"
     for value in values:
-        yield opening + json.dumps(value, ensure_ascii=False)
+        yield opening + _inert(json.dumps(value, ensure_ascii=False))
         opening = ",\n"
     yield "[]" if opening == "[\n" else "\n]"
 
