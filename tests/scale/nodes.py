@@ -53,8 +53,10 @@ def workers_writing(folder, raylet):
     """The workers of that node that have a file in `folder` open."""
     found = []
     for child in raylet.children():
-        with suppress(psutil.Error):
-            if any(Path(file.path).parent == folder for file in child.open_files()):
+        with suppress(OSError):  # psutil does not list a draft, which has no name yet.
+            if any(
+                fd.readlink().parent == folder for fd in Path(f"/proc/{child.pid}/fd").iterdir()
+            ):
                 found.append(child)
     return found
 
