@@ -24,6 +24,7 @@ from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
 from recipes.datasets import DATA
 from recipes.gauge import refine, sharpen
+from recipes.gauge.blend import halfway
 from recipes.gauge.distil import distilled
 from recipes.gauge.examples import Material, Mix, passes
 from recipes.gauge.finish import finished
@@ -147,7 +148,10 @@ def rebuild(data: Path, work: Path, device: str) -> None:
             )
             fitted([examples], load_model(last), stage.settings, work / stage.name, device)
         last = work / stage.name
-    finished(load_model(last), data).save(work / "gauge")
+    # The fluency stage mends interface strings, but ranks a source's outputs less well.
+    stages = (load_model(work / stage.name) for stage in refine.STAGES)
+    blended = halfway(*stages, refine.LAYERS, refine.typical(data, work))
+    finished(blended, data).save(work / "gauge")
 
 
 if __name__ == "__main__":

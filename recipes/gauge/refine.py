@@ -20,6 +20,7 @@ from recipes.gauge.examples import Material
 from recipes.gauge.sharpen import LONGEST
 
 REVISED_WEIGHT = 3.0
+LAYERS = 8
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Stage:
 
 def _settings(learning_rate: float, batch_size: int, seed: int) -> Settings:
     how = {"learning_rate": learning_rate, "batch_size": batch_size, "seed": seed}
-    return Settings(rank=16, refined_layers=8, word_weight=0.5, **how)
+    return Settings(rank=16, refined_layers=LAYERS, word_weight=0.5, **how)
 
 
 ALL = slice(None)
@@ -103,3 +104,9 @@ def _fluency(data: Path, work: Path) -> list[Example]:
     # The pairs that have faults come twice, each time with a fresh draw of them.
     first, second = faults.examples(generator), faults.examples(generator)
     return first + [example for example in second if example.alternatives]
+
+
+def typical(data: Path, work: Path) -> list[Example]:
+    """A few hundred examples of every kind, on which an adapter can be compressed."""
+    compared = [example for examples in comparisons(data).values() for example in examples[:15]]
+    return random.Random(0).sample(_fluency(data, work), 300) + compared

@@ -13,6 +13,7 @@ from mtgauge.models.gauge.runtime import TorchRuntime
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
 from mtgauge.training.refinement import Int8Linear
+from recipes.gauge.blend import halfway
 
 
 def test_int8_products_and_gradients_are_close_to_float32():
@@ -49,3 +50,10 @@ def test_comparisons_alone_teach_an_order_and_the_model_keeps_its_size(encoders,
     assert {n: w.shape for n, w in model.weights.items()} == {
         n: w.shape for n, w in start.weights.items()
     }
+
+    def logits(of):
+        found = estimate(TorchRuntime(of, "cpu"), of.shape, sources[200:], translations[200:])
+        return np.array([one.logit(0) for one in found])
+
+    spreads = [logits(one).std() for one in (start, halfway(start, model, 2, examples), model)]
+    assert spreads == sorted(spreads)
