@@ -15,13 +15,14 @@ from mtgauge.stats.resampling import mean_of
 from recipes import datasets
 from recipes.datasets import DATA, INDIC, MLQE, MLQE_UNSEEN, WMT23_MQM
 
+UNSEEN = [pair for pair in MLQE_UNSEEN if pair != "ps-en"]  # LaBSE lacks Pashto.
 SETS = {
     "WMT23 dev": (partial(datasets.indic, split="dev"), INDIC, "spearman"),
     "WMT23 test": (datasets.wmt23_test, INDIC, "spearman"),
     "WMT23 test, MQM": (datasets.wmt23_test, WMT23_MQM, "spearman"),
     "MLQE-PE 2020 test": (partial(datasets.mlqe, split="test"), MLQE, "pearson"),
     "WMT23 test, no rated training data": (datasets.wmt23_test, ("en-mr",), "spearman"),
-    "MLQE-PE test21, no rated training data": (datasets.mlqe_test21, MLQE_UNSEEN, "spearman"),
+    "MLQE-PE test21, no rated training data": (datasets.mlqe_test21, UNSEEN, "spearman"),
 }
 
 

@@ -14,7 +14,7 @@ import mtgauge
 from mtgauge.core.text import word_count
 from mtgauge.triaging.fit import Sample, fit
 from mtgauge.triaging.policy import Scale, Terms
-from mtgauge.triaging.run import open_score
+from mtgauge.triaging.stages import acceptable_score
 from recipes.datasets import DATA, INDIC, indic
 
 
@@ -24,7 +24,7 @@ def pool(pair: str, metric: str) -> Sample:
     results = mtgauge.score(*texts, pair=pair, metrics=metric)
     human = np.array([row.z for row in rows])
     return Sample(
-        np.array([open_score(result) for result in results], float),
+        np.array([acceptable_score(result) for result in results], float),
         human < np.quantile(human, 0.25),
         np.array([word_count(result.segment) for result in results], float),
         np.full(len(rows), np.nan),
