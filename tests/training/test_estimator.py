@@ -115,7 +115,7 @@ def test_the_command_adapts_the_shipped_model(cli, tmp_path):
         rows += [f"Go to gate {n}.,Bitte gehen Sie zu Tor {n}.,0"]
         rows += [f"Go to gate {n}.,Gehen Sie zu Tor {n}.,1"]
     (tmp_path / "rated.csv").write_text("\n".join(rows))
-    options = "--human", "penalty", "--lower-is-better", "--learning-rate", 5e-4, "--epochs", 2
+    options = "--human", "penalty", "--lower-is-better", "--learning-rate", 5e-4, "--epochs", 4
     ran = cli("train", tmp_path / "rated.csv", *options, "-o", tmp_path / "polite")
     before, after = (float(line.split()[2]) for line in ran.out.splitlines()[1:])
     assert before < 0 < 0.5 < after
