@@ -60,6 +60,7 @@ def check(
 
 def _show_summary(summary: "Summary", since: str | None) -> None:
     from mtgauge.cli import terminal
+    from mtgauge.core.text import counted
     from mtgauge.report.screen import show_sheet
     from mtgauge.report.sheets import Sheet, SheetCell
 
@@ -74,13 +75,11 @@ def _show_summary(summary: "Summary", since: str | None) -> None:
     if rows:
         show_sheet(terminal.errors, Sheet(["Language", *map(str.title, COLUMNS)], rows))
 
-    def counted(name: str, count: int | None = None) -> str:
-        count = summary.total(name) if count is None else count
-        return f"{count:,} {name.removesuffix('s') if count == 1 else name}"
-
+    strings, errors, warnings = (
+        counted(summary.total(f"{noun}s"), noun) for noun in ("string", "error", "warning")
+    )
     changed = f" that changed since {since}" if since else ""
     terminal.note(
-        f"Checked {counted('strings')} in {counted('files', summary.files)}{changed}: "
-        f"{counted('errors')} and {counted('warnings')}.",
+        f"Checked {strings} in {counted(summary.files, 'file')}{changed}: {errors} and {warnings}.",
         "bold red" if summary.total("errors") else "bold",
     )
