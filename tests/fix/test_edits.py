@@ -6,6 +6,7 @@ import subprocess
 import zipfile
 
 import openpyxl
+import pyarrow.parquet as pq
 import pytest
 
 import mtgauge
@@ -367,3 +368,12 @@ def test_bad_calls_are_refused(cli, tmp_path, monkeypatch, arguments, said):
     review(mtgauge.read(saved(tmp_path, "a.xlf", XLIFF)), tmp_path / "v.tsv", {"3": "good"})
     ran = cli("fix", *arguments.split())
     assert ran.status == 2 and said in " ".join(ran.err.split())
+
+
+def test_the_result_shows_its_counts_and_no_change_is_an_empty_table(tmp_path):
+    path = saved(tmp_path, "a.tsv", "src\tmt\nHello\tHallo\n")
+    assert repr(edited(path, {"1": "good"})[0]) == "<Fixed: 1 segment, 1 approved>"
+    segments, changes = mtgauge.read(path), tmp_path / "changes.parquet"
+    mtgauge.fix(segments, edits=review(segments, tmp_path / "none.tsv", {}), changes=changes)
+    table = pq.read_table(changes)
+    assert table.num_rows == 0 and "outcome" in table.column_names

@@ -88,3 +88,9 @@ def test_a_folder_that_holds_no_chat_model_is_named(tmp_path):
     (tiny_chat_model(tmp_path) / "chat_template.jinja").unlink()
     with pytest.raises(ModelError, match="no chat template"):
         load(tmp_path).complete([ask("x")])
+
+
+def test_an_adapter_that_names_no_base_is_refused(tmp_path):
+    (tmp_path / "adapter_config.json").write_text('{"base_model_name_or_path": null}')
+    with pytest.raises(ModelError, match="does not name the adapter's base"):
+        _ = load(tmp_path).weights.digest

@@ -294,3 +294,17 @@ def test_a_wrong_source_language_does_not_make_the_keys_sources(tag, state, save
     path = save("a.xcstrings", json.dumps({"sourceLanguage": tag, "strings": strings}))
     with pytest.raises(InputError, match=f"line 1 has the sourceLanguage '{tag}'"):
         read(None, path, "en-de")
+
+
+def test_an_escaped_emoji_is_whole_beside_markup_and_in_protected_text(save, cli, tmp_path):
+    body = r'<string name="a"><b>Hi</b> \ud83d\ude00 <xliff:g>\ud83d\ude01</xliff:g></string>'
+    source, target = save("en.xml", android(body)), save("de.xml", android(body))
+    assert messages(source, target)["a"].source == "Hi 😀 😁"
+    page = tmp_path / "page.html"
+    ran = cli("score", "-s", source, "-t", target, "-r", target, "-m", "chrf", "-o", page)
+    assert ran.status == 0 and "😀 😁" in page.read_text("utf-8")
+
+
+def test_half_a_character_in_a_key_of_properties_is_refused(save):
+    with pytest.raises(InputError, match="line 1 has an escape for half a character"):
+        read(save("a.properties", r"a\ud800=Open"), save("a_de.properties", "a=Auf"))

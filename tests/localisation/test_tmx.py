@@ -85,3 +85,10 @@ def test_a_packed_file_comes_back_packed(tmp_path):
     path = tmp_path / "a.tmx.gz"
     path.write_bytes(gzip.compress(tmx([("en", "A"), ("de", "B")]).encode()))
     assert b"x-mtgauge-length" in gzip.decompress(annotate(path))
+
+
+def test_a_property_called_system_does_not_make_two_files_one_system(save):
+    text = tmx([("en", "A"), ("de", "B")]).replace("<tu>", '<tu><prop type="system">CMS</prop>')
+    paths = [save("a.tmx", text), save("b.tmx", text)]
+    fields = [segment.fields for segment in mtgauge.read(translation=paths)]
+    assert [(one["system"], one["system_2"]) for one in fields] == [(str(p), "CMS") for p in paths]

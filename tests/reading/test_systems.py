@@ -22,3 +22,11 @@ def test_a_row_of_totals_is_no_segment(tmp_path):
 def test_a_short_row_is_no_empty_translation(tmp_path):
     with pytest.raises(mtgauge.InputError, match="line 3 has no 'b'"):
         systems(tmp_path, "ref,a,b\nr,1,2\nr,1\n", systems=["a", "b"])
+
+
+def test_a_region_joins_its_language_but_another_script_is_another_pair(tmp_path):
+    pairs = "en-zh", "en-GB:zh-CN", "en:zh-TW"
+    rows = "".join(f"{pair},a,{n},r{n}\n" for n, pair in enumerate(pairs))
+    (tmp_path / "in.csv").write_text(f"lp,system,mt,ref\n{rows}")
+    corpora = from_files([tmp_path / "in.csv"])
+    assert [(str(one.pair), len(one)) for one in corpora] == [("en-zh", 2), ("en:zh-TW", 1)]

@@ -83,3 +83,8 @@ def test_a_full_disk_is_told_once(spawn, saved, tmp_path, monkeypatch, size, lxm
     assert run.communicate()[1].splitlines()[1:] == [
         f"mtgauge: Cannot write {path}: File too large. Make room, and run again."
     ]
+
+
+def test_a_column_with_a_blank_heading_can_be_named(saved):
+    path = saved([[None, None, "mt"], ["a", "b", "c"]])
+    assert [segment.source for segment in mtgauge.read(path, source_column="_2")] == ["b"]

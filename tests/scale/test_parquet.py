@@ -11,6 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import mtgauge
+from mtgauge.core.segments import Metric
+from mtgauge.report.output import write_results
+from mtgauge.scoring.options import Keep
 from tests.scale.corpus import corpus, save_tsv
 
 TYPED = {
@@ -158,3 +161,20 @@ def test_a_file_with_no_extension_stays_what_it_is_when_written_over(cli, tmp_pa
     (tmp_path / "ref").write_text("Auto\n")
     assert cli("score", po, "-r", tmp_path / "ref", "-m", "chrf", "-o", po).status == 0
     assert 'msgstr "Auto"' in po.read_text()
+
+
+def test_added_columns_have_their_types_whatever_the_first_rows_hold(cli, tmp_path):
+    """Shards are one table only if their types agree, and a filter may leave one with no row."""
+
+    class Cut:
+        metric, signature = Metric("cut", frozenset({"translation"}), details=("truncated",)), "cut"
+
+        def score(self, segments):
+            return [mtgauge.Score(1, details={"truncated": False}) for _ in segments]
+
+    path = tmp_path / "out.parquet"
+    write_results(mtgauge.score(["a"], ["b"], metrics=[Cut()]), path, "parquet", Keep(keep_above=2))
+    assert pq.read_schema(path).field("cut_truncated").type == pa.bool_()
+    (tmp_path / "in.tsv").write_text("src\tmt\nHello\tHallo\nHello\tMoin\n")
+    assert cli("rerank", tmp_path / "in.tsv", "--mbr", "-o", path).status == 0
+    assert pq.read_schema(path).field("candidate").type == pa.int64()

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from mtgauge.core.segments import Segment
 from mtgauge.core.tabular import Listing
+from mtgauge.core.text import counted
 from mtgauge.formats.inputs import Input, Revision
 from mtgauge.formats.job import parts_of
 from mtgauge.formats.verdicts import Ids, spelled
@@ -112,9 +113,9 @@ class Fixed(Listing[Change]):
     def records(self) -> Iterator[dict[str, Any]]:
         return (change.record for change in self)
 
-    def summary(self) -> str:
-        counts = Counter(filter(None, self.outcomes))
-        return ", ".join([f"{len(self):,} segments", *(f"{n:,} {k}" for k, n in counts.items())])
+    def headline(self) -> str:
+        counts = Counter(filter(None, self.outcomes)).items()
+        return ", ".join([counted(len(self), "segment"), *(f"{n:,} {k}" for k, n in counts)])
 
 
 def named(segments: Input, stream: Iterable[Segment]) -> Iterator[tuple[str, str]]:

@@ -10,13 +10,14 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.rules import SKIPPABLE
 from mtgauge.checks.run import Checks
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.languages import Pair, agree
+from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Flag, Segment, errors_among
 from mtgauge.fixing.changes import Change
 from mtgauge.formats.bilingual.content import LOCKED, BrokenCodes
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.job import parts_of
 from mtgauge.formats.revise import with_text
+from mtgauge.formats.systems import pairs_agree
 from mtgauge.formats.verdicts import Ids, Verdict
 
 BREAKING = ("placeholder", "tag", "plural")
@@ -51,7 +52,7 @@ def match_edits(
         ids, find_flags = Ids(part), checks.for_input(part)
         for at, segment in enumerate(part if by_id else (), index):
             id = ids.next(segment)
-            if rows := [row for row in by_id.get(id, ()) if _same_pair(row.pair, segment.pair)]:
+            if rows := [row for row in by_id.get(id, ()) if pairs_agree(row.pair, segment.pair)]:
                 change = Change.of(part.name, id, segment)
                 if judged := [row for row in rows if row.verdict]:
                     changes[at] = _applied(change, segment, judged, find_flags)
@@ -91,7 +92,7 @@ def _claimed_rows(
         one, other = ends[part.name], ends[file]
         if not (shared := len(list(takewhile(bool, map(str.__eq__, one, other))))):
             return None
-        return shared, any(_same_pair(pair, held) for held in part.pairs), -len(one + other)
+        return shared, any(pairs_agree(pair, held) for held in part.pairs), -len(one + other)
 
     offers: dict[str, dict[str, tuple[Likeness, list[Verdict]]]] = defaultdict(dict)
     for file, rows in by_file.items():
@@ -118,10 +119,6 @@ def _likest(fits: Mapping[str, Likeness], path: str) -> str | None:
             "Give the files in the folders that they were reviewed in."
         )
     return tied[0] if tied else None
-
-
-def _same_pair(one: Pair | None, other: Pair | None) -> bool:
-    return not (one and other) or all(map(agree, one, other))
 
 
 def _same(one: str, other: str) -> bool:

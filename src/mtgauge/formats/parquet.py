@@ -249,7 +249,8 @@ def _plain(value: Any) -> Any:
 def _joined(batches: Iterable[Any], records: Records) -> Iterator[Any]:
     """Yield each batch with the added columns. The first rows give the types that are unknown."""
     rows, names = iter(records.rows), free_names(records.added, records.segments.columns)
-    types = dict.fromkeys(records.numbers, pa.float64()) | {"flags": TEXTS, "notes": TEXTS}
+    types = {key: _type({kind.__name__}) for key, kind in records.types.items()}
+    types |= {"flags": TEXTS, "notes": TEXTS}
     for batch in batches:
         added = [row and row[1] for row in islice(rows, len(batch))]
         kept = [values for values in added if values is not None]
@@ -285,7 +286,8 @@ def inferred_schema(segments: Input) -> Any:
 
 def _as_batches(segments: Input, schema: Any) -> Iterator[Any]:
     fields: Iterable[Mapping[str, Any]] = (segment.fields for segment in segments)
-    for chunk in chunked(fields, BATCH_ROWS):
+    # A table with no rows still needs a batch, which gives the file its columns.
+    for chunk in chunked(fields, BATCH_ROWS) if segments else [[]]:
         columns = [_array([row.get(field.name) for row in chunk], field.type) for field in schema]
         yield pa.record_batch(columns, schema=schema)
 

@@ -15,6 +15,7 @@ Row = tuple[Mapping[str, Any], Mapping[str, Any]]
 
 ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 SCALARS = {str, int, float, bool, type(None)}
+DETAIL_TYPES = {"truncated": bool, "spread": float, "share": float, "mqm": float}
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +29,8 @@ class Records:
     segments: Input
     added: Sequence[str]
     """The keys of the added values that get a column."""
-    numbers: Sequence[str] = ()
-    """Those of `added` that hold scores."""
+    types: Mapping[str, type]
+    """The types of those that hold no text, so that Parquet need not guess from the first rows."""
     filtered: bool = False
 
     def added_values(self) -> Iterator[Mapping[str, Any]]:
@@ -65,6 +66,12 @@ def result_columns(metrics: Sequence[Metric], decided: bool = False) -> list[str
     """Return the keys of `result_values` that a table has room for."""
     scores = [name for m in metrics for name in (m.name, *(f"{m.name}_{key}" for key in m.details))]
     return [*scores, "flags", "decision", "notes"] if decided else [*scores, "flags", "notes"]
+
+
+def result_types(metrics: Sequence[Metric]) -> dict[str, type]:
+    """Return the types of the scores, and of the built-in metrics' details."""
+    details = {f"{m.name}_{key}": kind for m in metrics for key, kind in DETAIL_TYPES.items()}
+    return details | {metric.name: float for metric in metrics}
 
 
 class Unescaped(str):

@@ -8,11 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from mtgauge.core.errors import InputError, option
-from mtgauge.core.languages import Pair, parse_pair, standard_tag
+from mtgauge.core.languages import Pair, agree, parse_pair, standard_tag
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import aligned_count, output_lines, plain_lines
@@ -81,14 +82,14 @@ class Corpus:
         )
 
 
+def pairs_agree(one: Pair | None, other: Pair | None, *, any_script: bool = False) -> bool:
+    """Say whether both languages `agree`. A pair that is not known agrees with any."""
+    return not (one and other) or all(map(partial(agree, any_script=any_script), one, other))
+
+
 def is_asked(pair: Pair | None, asked: Pair | None) -> bool:
-    """Whether a test set's pair is the one named. `en-de` takes in `en:de-CH`."""
-    if not pair or not asked:
-        return True
-    return all(
-        f"{named}-".startswith(f"{tag}-") or f"{tag}-".startswith(f"{named}-")
-        for named, tag in zip(pair, asked, strict=True)
-    )
+    """Say whether a test set's pair is the one named. `en-zh` takes in `en:zh-TW`."""
+    return pairs_agree(pair, asked, any_script=True)
 
 
 def from_lines(
@@ -158,7 +159,7 @@ def from_table(
     for segment in table:
         pair = segment.pair
         if pair and pair not in by_pair:  # In one file, en-GB and plain en are the same language.
-            pair = next((known for known in by_pair if known and is_asked(pair, known)), pair)
+            pair = next((known for known in by_pair if known and pairs_agree(pair, known)), pair)
         by_system = by_pair.setdefault(pair, {})
         for name, heading in wide.items():
             if heading not in segment.fields:

@@ -68,7 +68,7 @@ def read(file: InputFile, needs: Needs) -> Input:
     by_role = needs.match(names)
     sides = {names.index(column) for role in needs.roles for column in by_role[role]}
     if has_header and sides:  # Headings that are merged over two rows stand in both.
-        body = list(dropwhile(lambda row: all(row[1].get(i) == headings[i] for i in sides), body))
+        body = [*dropwhile(lambda row: all(row[1].get(i) == headings.get(i) for i in sides), body)]
     used = sides | {names.index(c) for name in needs.columns if (c := find_column(names, name))}
     empty = {(number, index) for number, cells in body for index in used if index not in cells}
     with warnings.catch_warnings(action="ignore"):

@@ -4,7 +4,7 @@ A `form` is the name of a format, or of something else that a caller can write, 
 """
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 
@@ -65,13 +65,13 @@ def write_rows(
     added: Sequence[str],
     output: Output,
     form: str,
-    numbers: Sequence[str] = (),
+    types: Mapping[str, type] | None = None,
     filtered: bool = False,
 ) -> None:
     """Write the input's records as a table, with the `added` columns. `Records` tells the rest."""
     if form not in TABLES:
         raise InputError(f"Cannot write {segments.name} as {form}. Use {', '.join(TABLES)}.")
-    records = Records(rows, segments, added, numbers, filtered)
+    records = Records(rows, segments, added, types or {}, filtered)
     if output.in_place and isinstance(segments.original, TableFile) and not filtered:
         segments.original.extend(records.added_values(), added, output)
     else:

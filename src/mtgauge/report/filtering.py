@@ -103,7 +103,7 @@ class Sieve:
             (segment.fields, {column: value}) if value else None
             for segment, value in zip(self._segments, values, strict=False)
         )
-        write_rows(rows, self._segments, [column], output, form, filtered=True)
+        write_rows(rows, self._segments, [column], output, form, {"conflict": int}, filtered=True)
 
     def _report_conflicts(self) -> None:
         if not self._conflicts:

@@ -15,7 +15,7 @@ from mtgauge.core.segments import Result, result_values
 from mtgauge.formats.duplicates import repeats
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.job import copy, copy_sources, is_folder, job_of, places_in
-from mtgauge.formats.records import result_columns
+from mtgauge.formats.records import result_columns, result_types
 from mtgauge.formats.registry import TABLES
 from mtgauge.formats.write import (
     output_for,
@@ -110,8 +110,7 @@ def _write_table(
 ) -> None:
     rows = ((r.segment.fields, result_values(r)) if kept else None for r, kept in results)
     added = result_columns(run.metrics, bool(run.statement))
-    numbers = [metric.name for metric in run.metrics]
-    write_rows(rows, segments, added, output, form, numbers, filtered)
+    write_rows(rows, segments, added, output, form, result_types(run.metrics), filtered)
 
 
 def form_for(segments: Input, path: PathLike | None, asked: str | None) -> str:

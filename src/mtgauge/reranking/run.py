@@ -165,7 +165,8 @@ class Reranking:
         )
         name = self.metric.name
         rows = ((choice.segment.fields, choice.values(name)) for choice in choices)
-        write_rows(rows, winners, ["candidate", name], self._output, self._format, [name])
+        types = {"candidate": int, name: float}
+        write_rows(rows, winners, list(types), self._output, self._format, types)
 
     def _first_candidates(self) -> Iterator[Segment]:
         """Yield a candidate of each source as the metric will see it, which fixes its signature."""

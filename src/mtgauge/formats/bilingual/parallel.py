@@ -6,6 +6,7 @@ from itertools import islice, zip_longest
 
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Role, Segment
+from mtgauge.core.tabular import unique
 from mtgauge.formats.bilingual.content import KEYED
 from mtgauge.formats.inputs import Input, Survey, Surveyed
 from mtgauge.formats.lines import aligned_count, plain_lines, reference_columns
@@ -98,13 +99,18 @@ def as_systems(systems: Sequence[Input]) -> Input:
     for system in systems[1:]:
         if not system.with_target:  # Those that have it were paired with one source file.
             _check_sources(systems[0], system)
+    columns = dict.fromkeys(column for system in systems for column in system.columns)
+    # A memory may have a property called `system`, which must not pass for the file's name.
+    names = dict(zip(columns, unique(columns, ["system"]), strict=True))
 
     def read() -> Iterator[Segment]:
         for system in systems:
-            yield from (replace(s, fields={"system": system.name, **s.fields}) for s in system)
+            for segment in system:
+                fields = {names[column]: cell for column, cell in segment.fields.items()}
+                yield replace(segment, fields={"system": system.name, **fields})
 
-    columns = tuple(dict.fromkeys(["system", *(c for system in systems for c in system.columns)]))
-    return Input(systems[0].name, sum(map(len, systems)), columns, systems[0].roles, read)
+    count, first = sum(map(len, systems)), systems[0]
+    return Input(first.name, count, ("system", *names.values()), first.roles, read)
 
 
 def _check_sources(one: Input, other: Input) -> None:

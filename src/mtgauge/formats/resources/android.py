@@ -58,8 +58,8 @@ class Messages(XmlResource):
         text, parts = item.text or "", list[str | Code]()
         is_reference = not len(item) and text[:1] in "@? \n" and bool(REFERENCE.fullmatch(text))
         if len(item) or SPECIAL.search(text):
-            parts = _unescaped(list(self._parts(item)))
-            text = self.checked(plain(parts), line=item.line)
+            parts = self._read(list(self._parts(item)), item)
+            text = plain(parts)
         size = holder.get("maxLength", "")
         marks = weblate_flags(holder) if len(holder.attrib) > 1 else ()
         return Entry(
@@ -75,13 +75,21 @@ class Messages(XmlResource):
             limits=(Limit(int(size)),) if size and re.fullmatch(r"[1-9]\d{0,8}", size) else (),
         )
 
+    def _read(
+        self, parts: list[str | Code], element: Element, strip: bool = True
+    ) -> list[str | Code]:
+        return [
+            self.join_surrogates(part, line=element.line) if isinstance(part, str) else part
+            for part in _unescaped(parts, strip)
+        ]
+
     def _parts(self, parent: Element) -> Iterator[str | Code]:
         yield parent.text or ""
         for element in parent.children():
             start, content, end = self.reader.parts(element)
             name = element.tag.rpartition("}")[2]
             if element.tag == PROTECTED:
-                text = plain(_unescaped(["".join(element.itertext())], strip=False))
+                text = plain(self._read(["".join(element.itertext())], element, strip=False))
                 yield Code("alone", "", "", "", start + content + end, text=text)
             elif end:
                 yield Code("start", name, "", f"<{name}>", start, encloses=True)
@@ -172,7 +180,7 @@ def _has_bare_apostrophe(entry: Entry[Elements]) -> bool:
     return "'" in entry.text and "'" in SHIELDED.sub("", "".join(entry.place[1].itertext()))
 
 
-def _unescaped(parts: list[str | Code], strip: bool = True) -> list[str | Code]:
+def _unescaped(parts: list[str | Code], strip: bool) -> list[str | Code]:
     """Apply Android's rules: backslashes escape, and only quotation marks keep white space."""
     result: list[str | Code] = []
     is_quoted, after_space = False, strip

@@ -40,7 +40,7 @@ class Messages(Resource[re.Match[str]]):
 
         text = spelled[1:-1] if spelled[0] == '"' else spelled
         text = text.replace(self.newline, "\n")
-        return self.checked(ESCAPE.sub(unescaped, text), offset) if "\\" in text else text
+        return self.join_surrogates(ESCAPE.sub(unescaped, text), offset) if "\\" in text else text
 
     def spell(self, match: Match, parts: Sequence[str | Code]) -> str:
         return _quoted(plain(parts))

@@ -79,7 +79,7 @@ class JsonTree(Tree):
     def _string(self, spelled: str, offset: int) -> str:
         if "\\" not in spelled:
             return spelled[1:-1]
-        return self.checked(json.loads(spelled), offset)
+        return self.join_surrogates(json.loads(spelled), offset)
 
     @cached_property
     def _is_ascii(self) -> bool:

@@ -246,7 +246,7 @@ class Resource(ABC, Generic[Place]):
     def fault(self, offset: int, what: str) -> InputError:
         return InputError(f"{self.name} line {self.line_at(offset)} {what}")
 
-    def checked(self, text: str, offset: int = 0, line: int = 0) -> str:
+    def join_surrogates(self, text: str, offset: int = 0, line: int = 0) -> str:
         """Return a text whose escapes may have given UTF-16's halves, with each pair joined."""
         try:
             return text.encode("utf-16", "surrogatepass").decode("utf-16")

@@ -45,8 +45,11 @@ class Messages(Resource[Span]):
             for element in javaproperties.parse(self.text):
                 if isinstance(element, javaproperties.KeyValue):
                     place = start, start + len(element.source.rstrip("\r\n"))
-                    text, note = self.checked(element.value, start), "\n".join(comments).strip()
-                    yield Entry((element.key,), text, self.line_at(start), place, note=note)
+                    key, text = (
+                        self.join_surrogates(s, start) for s in (element.key, element.value)
+                    )
+                    note = "\n".join(comments).strip()
+                    yield Entry((key,), text, self.line_at(start), place, note=note)
                 if isinstance(element, javaproperties.Comment):
                     comments.append(element.source.strip()[1:].strip())
                 else:

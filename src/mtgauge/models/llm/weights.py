@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,7 +46,7 @@ class Weights:
         if not (config := self.folder / ADAPTER_CONFIG).exists():
             return None
         try:
-            base = Weights(json.loads(config.read_bytes())["base_model_name_or_path"])
+            base = Weights(os.fspath(json.loads(config.read_bytes())["base_model_name_or_path"]))
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{config} does not name the adapter's base model.") from error
         if (base.folder / ADAPTER_CONFIG).exists():
