@@ -159,3 +159,8 @@ def test_an_overlong_line_of_wide_characters_does_not_end_the_file_unnoticed(sav
     path = save("de.po", po(f"{ENTRY}\n\n# {'船' * 3_500_000}\n{ENTRY}"))
     with pytest.raises(InputError, match="larger than 10 MB"):
         rows(path)
+
+
+def test_utf_16_with_no_mark_is_named_as_the_cause(save):
+    with pytest.raises(mtgauge.InputError, match="UTF-16 with no byte-order mark"):
+        mtgauge.read(save("a.po", 'msgid "a"\nmsgstr "b"\n', "utf-16-le"))

@@ -2,17 +2,15 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import Any, Literal
 
 from mtgauge.core.segments import Segment
 from mtgauge.core.tabular import Listing
 from mtgauge.core.text import counted
-from mtgauge.formats.inputs import Input, Revision
-from mtgauge.formats.job import parts_of
-from mtgauge.formats.verdicts import Ids, spelled
+from mtgauge.formats.inputs import Revision
+from mtgauge.formats.verdicts import spelled
 from mtgauge.models.llm.protocol import Usage
 
 Outcome = Literal["edited", "approved", "rejected", "repaired", "kept", "refused", "failed"]
@@ -116,10 +114,3 @@ class Fixed(Listing[Change]):
     def headline(self) -> str:
         counts = Counter(filter(None, self.outcomes)).items()
         return ", ".join([counted(len(self), "segment"), *(f"{n:,} {k}" for k, n in counts)])
-
-
-def named(segments: Input, stream: Iterable[Segment]) -> Iterator[tuple[str, str]]:
-    """Yield the file and the id of each segment of `stream`, which holds all of the input's."""
-    files = ((part.name, Ids(part), len(part)) for part in parts_of(segments))
-    each = (both for name, ids, count in files for both in repeat((name, ids), count))
-    return ((name, ids.next(segment)) for (name, ids), segment in zip(each, stream, strict=True))

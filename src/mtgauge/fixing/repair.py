@@ -3,16 +3,16 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import tee
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.segments import Progress, Result, Score, Segment, chunked
 from mtgauge.core.text import is_blank
-from mtgauge.fixing.changes import Change, named
+from mtgauge.fixing.changes import Change
 from mtgauge.fixing.options import MARGIN, FixOptions
 from mtgauge.formats.bilingual.content import BrokenCodes, UnitSegment
 from mtgauge.formats.inputs import Input
+from mtgauge.formats.job import identifier
 from mtgauge.formats.revise import with_text
 from mtgauge.models.llm.protocol import Meter, Usage
 from mtgauge.scoring.custom import Column
@@ -150,10 +150,9 @@ class Repairer:
         return changes
 
     def _requests(self) -> Iterator[tuple[Source, Result, Change]]:
-        results, behind = tee(self._results)
-        names = named(self.segments, (result.segment for result in behind))
-        for index, (result, (file, id)) in enumerate(zip(results, names, strict=True)):
-            segment = result.segment
+        identify = identifier(self.segments)
+        for index, result in enumerate(self._results):
+            file, id = identify(segment := result.segment)
             if result.status != "review":
                 continue
             score = result.scores[self.metric.name].whole_value

@@ -5,18 +5,17 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import Output, PathLike, suffix_of
 from mtgauge.core.segments import Progress, Segment
-from mtgauge.fixing.changes import COLUMNS, Change, Changes, Fixed, named
+from mtgauge.fixing.changes import COLUMNS, Change, Changes, Fixed
 from mtgauge.fixing.edits import match_edits
 from mtgauge.fixing.options import FixOptions
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.job import copy_sources, is_folder, job_of, parts_of, places_in
+from mtgauge.formats.job import copy_sources, identifier, is_folder, job_of, parts_of, places_in
 from mtgauge.formats.read import read_input
 from mtgauge.formats.registry import TABLES
 from mtgauge.formats.revise import RevisedFile
@@ -154,9 +153,8 @@ class FixRun:
 
     def collect(self) -> Fixed:
         """Execute the run, and keep a change for each segment. Each problem is a warning."""
-        segments, behind = tee(self._segments)
-        names = zip(named(self._segments, behind), segments, strict=True)
-        fixed = Fixed(Change.of(file, id, segment) for (file, id), segment in names)
+        identify = identifier(self._segments)
+        fixed = Fixed(Change.of(*identify(segment), segment) for segment in self._segments)
         report = self.execute()
         for index, change in report.by_index.items():
             fixed[index] = change

@@ -3,9 +3,10 @@
 import logging
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ from mtgauge.formats.layouts import Catalogue, Finder
 from mtgauge.formats.read import parquet_folder, read_input
 from mtgauge.formats.registry import BY_SUFFIX, is_localisation, is_monolingual
 from mtgauge.formats.text import InputFile
+from mtgauge.formats.verdicts import Ids
 
 HIDDEN = (".", "~$", "node_modules")
 """How the names begin that are no part of a job. The second is that of Excel's lock files."""
@@ -167,6 +169,17 @@ def job_of(segments: Input) -> Job | None:
 def parts_of(segments: Input) -> Sequence[Input]:
     """Return one input for each of a job's files. Any other input is its own only part."""
     return job.parts if (job := job_of(segments)) else [segments]
+
+
+def identifier(segments: Input) -> Callable[[Segment], tuple[str, str]]:
+    """Return a function that gives a segment's file and id. It must get them all, in order."""
+    files = chain.from_iterable(repeat((p.name, Ids(p)), len(p)) for p in parts_of(segments))
+
+    def identify(segment: Segment) -> tuple[str, str]:
+        file, ids = next(files)
+        return file, ids.next(segment)
+
+    return identify
 
 
 def is_folder(path: PathLike | None) -> bool:

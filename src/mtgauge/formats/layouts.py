@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mtgauge.core.languages import best_tags, language_of, same_language, standard_tag
+from mtgauge.formats.registry import FORMATS, LOCALISATION
 from mtgauge.formats.resources.paths import known_language
 
 LANGUAGE = "{language}"
@@ -70,13 +71,17 @@ def _regex(pattern: str) -> re.Pattern[str]:
     return re.compile("".join(map(translated, WILDCARD.split(pattern))))
 
 
-BILINGUAL = (".po", ".xlf", ".xliff", ".sdlxliff", ".mxliff", ".mqxliff", ".tmx", ".xcstrings")
+_ROWS = [FORMATS[name] for name in LOCALISATION]
+SUFFIXES = tuple(suffix for row in _ROWS for suffix in row.suffixes if suffix != ".pot")
+"""A template is left out, since it holds no translations."""
+DATA = (".json", ".yaml", ".yml")
+_SURE = [suffix for suffix in SUFFIXES if suffix not in (*DATA, ".ts", ".xml")]
+MONOLINGUAL = tuple(s for row in _ROWS for s in row.suffixes if row.monolingual and s in _SURE)
+BILINGUAL = tuple(suffix for suffix in _SURE if suffix not in MONOLINGUAL)
 """These files hold their sources, so they are checked wherever they are."""
-MONOLINGUAL = (".arb", ".ftl", ".properties", ".resx", ".resw", ".srt", ".strings", ".vtt")
-SUFFIXES = (*BILINGUAL, *MONOLINGUAL, ".ts", ".xml", ".json", ".yaml", ".yml")
 
 _TEXTS = "{" + ",".join((*BILINGUAL, *MONOLINGUAL, ".ts")) + "}"
-_DATA = "{.json,.yaml,.yml}"
+_DATA = "{" + ",".join(DATA) + "}"
 # Most JSON and YAML is no text to translate, so it counts only in a folder with such a name.
 _FOLDER = (
     "**/{locale,locales,_locales,i18n,l10n,intl,nls,lang,langs,language,languages,messages,strings,"
@@ -233,7 +238,7 @@ class Finder:
         if is_named or path.endswith(BILINGUAL):
             return [Catalogue(path)]
         # One file of data or settings may only seem to be named for a language.
-        is_sure = not path.endswith((".json", ".yaml", ".yml", ".properties"))
+        is_sure = not path.endswith((*DATA, ".properties"))
         if strays := [family for family in families if is_sure or len(family.languages) > 1]:
             self.sourceless.setdefault(strays[0], path)
         return []

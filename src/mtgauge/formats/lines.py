@@ -9,6 +9,7 @@ from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import MAX_CHARACTERS, Role, Segment
 from mtgauge.core.tabular import unique
+from mtgauge.core.text import counted
 from mtgauge.formats.inputs import Input, Survey, Surveyed
 from mtgauge.formats.resegment import line_up
 from mtgauge.formats.text import InputFile
@@ -127,7 +128,7 @@ def aligned_count(files: Sequence[Lines]) -> int:
             raise InputError(f"{file.name} has no segments.")
         if lines < count:
             raise InputError(
-                f"{file.name} has {_counted(lines)} but {files[longest].name} "
+                f"{file.name} has {counted(lines, 'line')} but {files[longest].name} "
                 f"has {count:,}. They must be line-aligned."
             )
     return count
@@ -138,7 +139,7 @@ def check_aligned(file: Lines, count: int, name: str) -> None:
     lines, filled = _measure(file)
     if not filled <= count <= lines:
         raise InputError(
-            f"{file.name} has {_counted(lines)} but {name} has {count:,} "
+            f"{file.name} has {counted(lines, 'line')} but {name} has {count:,} "
             "segments. They must be line-aligned."
         )
 
@@ -158,8 +159,9 @@ def output_lines(file: Lines, count: int, ids: Sequence[str]) -> list[str]:
         if filled <= expected <= lines:
             return list(islice(plain_lines(file), expected))
     raise InputError(
-        f"{file.name} has {_counted(lines)} but the test set has {count:,} segments. They must be "
-        f"line-aligned, or it must have one line a document: {_counted(documents)}."
+        f"{file.name} has {counted(lines, 'line')} but the test set has {count:,} segments. "
+        "They must be line-aligned, or it must have one line a document: "
+        f"{counted(documents, 'line')}."
     )
 
 
@@ -176,7 +178,3 @@ def _measure(file: Lines) -> tuple[int, int]:
         if not line.isspace():
             filled = number
     return number, filled
-
-
-def _counted(lines: int) -> str:
-    return "1 line" if lines == 1 else f"{lines:,} lines"

@@ -104,9 +104,7 @@ def _read(file: InputFile) -> dict[Pair | None, Scores]:
             if (index := int(cells[2][:12])) in scores:
                 raise InputError(f"{place} scores segment {index} of {cells[0]} a second time.")
             scores[index] = cell_number(cells[3], place)
-        elif by_pair and not is_blank_row(
-            cells
-        ):  # Above the rows stand a header, or a model's size.
+        elif by_pair and not is_blank_row(cells):  # A header or a model's size may come first.
             raise InputError(f"{place} is not a row of {GOLD}.")
     if not by_pair:
         try:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
-from typing import IO, TypeVar, cast
+from typing import IO, AnyStr, TypeVar, cast
 
 import webencodings
 
@@ -158,8 +158,7 @@ class InputFile:
     @cached_property
     def codec(self) -> codecs.CodecInfo:
         """The codec that `lines` decodes with."""
-        codec: codecs.CodecInfo = webencodings.decode(self.head[:3], self._encoding)[1].codec_info
-        return codec
+        return self.codec_for(self._encoding)
 
     def write_again(self, lines: Iterable[str], output: Output) -> None:
         """Write text in this file's own encoding, with its byte-order mark if it had one."""
@@ -210,28 +209,40 @@ class InputFile:
     def _split(self, newline: str) -> Iterator[str]:
         """Yield the lines. `newline` is as for `open`: an LF, or nothing for a CR too."""
         count, rest = 0, ""
-        try:
-            for text in webencodings.iter_decode(self.blocks(), self._encoding, "strict")[0]:
-                if "\n" in text or "\r" in text or rest.endswith(("\n", "\r")):
-                    *lines, rest = io.StringIO(rest + text, newline=newline).readlines()
-                else:
-                    lines, rest = [], rest + text
-                count += len(lines)
-                yield from lines
-                if len(rest) > MAX_LINE:
-                    raise InputError(
-                        f"{self.name} line {count + 1} is longer than {MAX_LINE:,} characters."
-                    )
-        except UnicodeDecodeError as error:
-            if self.codec.name == "utf-8" and b"\0\0" in error.object:
-                raise InputError(f"{self.name} is not text. {INSTEAD}") from error
-            count += rest.endswith("\n") + error.object[: error.start].count(b"\n")
-            raise InputError(
-                f"{self.name} line {count + 1} is not {self.codec.name.upper()} text. "
-                f"Save it as UTF-8, or name its encoding, as in {option('encoding', 'cp1252')}."
-            ) from error
+        for text in self.decoded(self._encoding):
+            if "\n" in text or "\r" in text or rest.endswith(("\n", "\r")):
+                *lines, rest = io.StringIO(rest + text, newline=newline).readlines()
+            else:
+                lines, rest = [], rest + text
+            count += len(lines)
+            yield from lines
+            if len(rest) > MAX_LINE:
+                raise InputError(
+                    f"{self.name} line {count + 1} is longer than {MAX_LINE:,} characters."
+                )
         if rest:
             yield rest
+
+    def decoded(self, encoding: webencodings.Encoding) -> Iterator[str]:
+        """Yield the text in pieces. A byte-order mark overrules `encoding`."""
+        line, codec = 1, self.codec_for(encoding).name
+        try:
+            for text in webencodings.iter_decode(self.blocks(), encoding, "strict")[0]:
+                yield text
+                line += text.count("\n")
+        except UnicodeDecodeError as error:
+            if codec == "utf-8" and b"\0\0" in error.object:
+                raise InputError(f"{self.name} is not text. {INSTEAD}") from error
+            line += error.object[: error.start].count(b"\n")
+            raise InputError(
+                f"{self.name} line {line} is not {codec.upper()} text. "
+                f"Save it as UTF-8, or name its encoding, as in {option('encoding', 'cp1252')}."
+            ) from error
+
+    def codec_for(self, encoding: webencodings.Encoding) -> codecs.CodecInfo:
+        """Return the codec that the byte-order mark names, or else that of `encoding`."""
+        codec: codecs.CodecInfo = webencodings.decode(self.head[:3], encoding)[1].codec_info
+        return codec
 
 
 class DeclaredText:
@@ -257,21 +268,17 @@ class DeclaredText:
             ) from error
         # A declaration that could be read without a mark is not in UTF-16, whatever it says.
         usable = codec if readable or name != declared else codecs.lookup("utf-8")
-        self._fallback = webencodings.Encoding(usable.name, usable)
-        self.encoding: str = webencodings.decode(file.head[:3], self._fallback)[1].codec_info.name
+        self._unmarked = webencodings.Encoding(usable.name, usable)
+        self.encoding = file.codec_for(self._unmarked).name
 
     def blocks(self) -> Iterator[bytes]:
-        line = 1
-        try:
-            for text in webencodings.iter_decode(self.file.blocks(), self._fallback, "strict")[0]:
-                yield text.encode()
-                line += text.count("\n")
-        except UnicodeDecodeError as error:
-            line += error.object[: error.start].count(b"\n")
-            raise InputError(
-                f"{self.file.name} line {line} is not {self.encoding.upper()} text. "
-                f"Name its encoding, as in {option('encoding', 'cp1252')}."
-            ) from error
+        for index, text in enumerate(self.file.decoded(self._unmarked)):
+            if not index and "\0" in text[:200]:
+                raise InputError(
+                    f"{self.file.name} seems to be UTF-16 with no byte-order mark. "
+                    f"Name its encoding: {option('encoding', 'utf-16le')}, or utf-16be."
+                )
+            yield text.encode()
 
     def encoded(self, blocks: Iterable[bytes], errors: str) -> Iterator[bytes]:
         """Turn UTF-8 into the file's own encoding, with its mark if it had one."""
@@ -281,3 +288,15 @@ class DeclaredText:
             yield from blocks
         else:
             yield from codecs.iterencode(codecs.iterdecode(blocks, "utf-8"), self.encoding, errors)
+
+
+def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]], at: int = 0) -> AnyStr:
+    """Return the text from `at` on, with each edit's stretch replaced by its new text.
+
+    Edits must not overlap. Those at one place keep their order.
+    """
+    pieces: list[AnyStr] = []
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [text[at:start], new]
+        at = end
+    return text[:0].join([*pieces, text[at:]])

@@ -25,6 +25,7 @@ from mtgauge.core.errors import InputError
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.records import LongNumber, field_cell
 from mtgauge.formats.tables import MAX_COLUMNS
+from mtgauge.formats.xml import NOT_XML
 
 MAX_ROWS, MAX_CELL, MAX_NUMBER = 1_048_576, 32_767, 10**15
 """Excel's own limits. It rounds a number to 15 digits."""
@@ -36,8 +37,7 @@ TOO_WIDE = (
     "Write a .tsv file."
 )
 
-NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
-TO_ESCAPE = re.compile(rf"{NOT_XML}|_(?=x[0-9A-Fa-f]{{4}}(?:_|{NOT_XML}))")
+TO_ESCAPE = re.compile(rf"{NOT_XML.pattern}|_(?=x[0-9A-Fa-f]{{4}}(?:_|{NOT_XML.pattern}))")
 """Excel spells what XML cannot hold as `_xFFFF_`, and so must escape text that looks like that."""
 
 TIME_FORMATS = {datetime.datetime: 22, datetime.date: 14, datetime.time: 21, datetime.timedelta: 46}

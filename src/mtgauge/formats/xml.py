@@ -7,13 +7,12 @@ changed but what was edited.
 import html
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain
 from typing import NoReturn, cast
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from mtgauge.core.errors import InputError, option
-from mtgauge.formats.text import DeclaredText, InputFile
+from mtgauge.core.errors import InputError
+from mtgauge.formats.text import DeclaredText, InputFile, spliced
 
 MAX_DEPTH = 100
 MAX_ELEMENT = 20_000_000
@@ -24,7 +23,7 @@ XML = "http://www.w3.org/XML/1998/namespace}"
 START_TAG = re.compile(rb"""<([^\s/>]+)(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 DECLARATION = re.compile(r"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 ATTRIBUTE = re.compile(rb"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
-FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Element(ElementTree.Element):
@@ -63,14 +62,7 @@ def scan(text: DeclaredText, whole: Collection[str]) -> Iterator[bytes | Element
     """Yield the file in pieces: the elements named in `whole`, the start tags of those outside
     them, and the bytes between. Joined, the bytes and each element's `raw` are the file."""
     scanner = _Scanner(text.file.name, whole)
-    blocks = text.blocks()
-    # expat would take such a file for UTF-16, and our edits would then be in another encoding.
-    if b"\0" in (first := next(blocks, b""))[:2]:
-        raise InputError(
-            f"{text.file.name} seems to be UTF-16 with no byte-order mark. "
-            f"Name its encoding: {option('encoding', 'utf-16le')}, or utf-16be."
-        )
-    for block in chain([first], blocks):
+    for block in text.blocks():
         yield from scanner.feed(block)
     yield from scanner.feed(b"", last=True)
 
@@ -193,7 +185,7 @@ class _Scanner:
 
 def as_xml(text: str) -> bytes:
     """Return text as character data. What XML cannot hold becomes a space."""
-    return html.escape(FORBIDDEN.sub(" ", text), quote=False).replace("\r", "&#13;").encode()
+    return html.escape(NOT_XML.sub(" ", text), quote=False).replace("\r", "&#13;").encode()
 
 
 def _quoted(value: str) -> bytes:
@@ -283,9 +275,5 @@ class Editor:
 
     def result(self, within: Element | None = None) -> bytes:
         """Return the edited root, or the content of the one element that holds every edit."""
-        at, last = (0, len(self._raw)) if within is None else self.bounds(within)[1:3]
-        pieces = []
-        for start, end, new in sorted(self._edits, key=lambda edit: edit[:2]):
-            pieces += [self._raw[at:start], new]
-            at = end
-        return b"".join([*pieces, self._raw[at:last]])
+        start, end = (0, len(self._raw)) if within is None else self.bounds(within)[1:3]
+        return spliced(self._raw[:end], self._edits, start)

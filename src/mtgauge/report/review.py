@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, chain, repeat
+from itertools import accumulate
 from pathlib import PurePath
 from typing import Any
 
@@ -17,10 +17,10 @@ import numpy as np
 
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Result, Segment
-from mtgauge.formats.bilingual.content import SPACES, WHITE, Code, UnitSegment
-from mtgauge.formats.job import parts_of
-from mtgauge.formats.tables import plain
-from mtgauge.formats.verdicts import COLUMNS, ID_COLUMN, MARK, Entry, Ids, note_of, spelled
+from mtgauge.formats.bilingual.content import SPACES, WHITE, Code, UnitSegment, side_of
+from mtgauge.formats.job import identifier
+from mtgauge.formats.tables import cell_text, plain
+from mtgauge.formats.verdicts import COLUMNS, ID_COLUMN, MARK, Entry, note_of, spelled
 from mtgauge.report.page import render, right_to_left
 from mtgauge.scoring.results import Results, Stream
 from mtgauge.scoring.words import WordCounts
@@ -38,12 +38,11 @@ def review_page(results: Stream | Results, warnings: Sequence[str] = ()) -> str:
     segments, metric = results.segments, results.metrics[0]
     sign = 1 if metric.higher_is_better else -1
     counts, page = WordCounts(segments, metric), _Page(blind=False)
-    files = chain.from_iterable(repeat((p.name, Ids(p)), len(p)) for p in parts_of(segments))
+    identify = identifier(segments)
 
     def ranked() -> Iterator[tuple[tuple[bool, bool, float, int], Entry, Result]]:
         for number, result in enumerate(counts.watch(results), 1):
-            file, ids = next(files)
-            page.identify(entry := Entry(file, ids.next(result.segment), result.segment))
+            page.add_to_name(entry := Entry(*identify(result.segment), result.segment))
             value = -math.inf if result.score is None else sign * result.score
             yield (result.left_alone, result.decision == "accept", value, number), entry, result
 
@@ -72,7 +71,7 @@ def sample_page(entries: Sequence[Entry], name: str) -> str:
     """The page holds no score and no flag, not even in its data, so that none can sway a judge."""
     page = _Page(blind=True)
     for entry in entries:
-        page.identify(entry)
+        page.add_to_name(entry)
     rows = [page.row(number, entry) for number, entry in enumerate(entries, 1)]
     data = page.data(rows) | {"higherIsBetter": True}
     return render("sample.html", data=data, warnings=(), name=_title(name))
@@ -109,7 +108,7 @@ class _Page:
         self._files: dict[str, int] = {}
         self._pairs: set[Pair | None] = set()
 
-    def identify(self, entry: Entry) -> None:
+    def add_to_name(self, entry: Entry) -> None:
         """Add a segment, in the input's order, to the name under which a browser keeps verdicts.
 
         Scores are no part of that name, so the same job keeps its verdicts if it is scored again.
@@ -176,8 +175,7 @@ def _findings(result: Result, translation: "Shown") -> dict[str, Any]:
 
 
 def _label(segment: Segment, column: str) -> str:
-    value = segment.fields.get(column)
-    text = "" if value is None else str(value)
+    text = cell_text(segment.fields.get(column))
     return f"form {text}" if text and column == "form" else text
 
 
@@ -197,9 +195,7 @@ class Shown:
         self._codes: list[tuple[int, int, str]] = []
         if not any(map(_is_drawn, parts)):
             return
-        # A file's indentation is no part of the text, unless the scored text kept it too.
-        indented = SPACES.sub(" ", scored) == scored
-        self.text = ""
+        self.text, preserve = "", side_of(scored, parts).preserve
         for part in parts:
             if isinstance(part, Code) and _is_drawn(part):
                 start, self.text = len(self.text), self.text + part.label
@@ -208,7 +204,7 @@ class Shown:
                 )
                 continue
             text = part if isinstance(part, str) else part.text
-            text = SPACES.sub(" ", text) if indented else text
+            text = text if preserve else SPACES.sub(" ", text)
             self.text += text if self.text else text.lstrip(WHITE)
         self.text = self.text.rstrip(WHITE)
 

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.errors import as_flag, as_keyword
+from mtgauge.core.files import suffix_of
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.read import read_file
@@ -151,7 +152,7 @@ def read_upload(
 
 
 def _named(file: InputFile, name: str) -> InputFile:
-    file.name, file.suffix = name, PurePosixPath(name.lower().removesuffix(".gz")).suffix
+    file.name, file.suffix = name, suffix_of(name)
     return file
 
 

@@ -17,6 +17,8 @@ WHITE = " \t\r\n"
 PLURAL = re.compile(r"\{\s*+[\w.-]++\s*+,\s*+(?:plural|selectordinal)\s*+,")
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]")
 TAG = re.compile(r"<\s*+(/?)\s*+([gx])(\d++)\s*+/?\s*+>")
+SIZE = re.compile(r"[1-9][0-9]{0,8}")
+MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
 
 CodeRole = Literal["start", "end", "alone"]
 ENCLOSING = {"g", "pc", "hi"}
@@ -75,6 +77,16 @@ class Limit(NamedTuple):
     unit: Literal["characters", "bytes"] = "characters"
     shared_with: str = ""
     """The translations of the unit's other segments, which count too."""
+
+
+def limit_of(size: str, unit: Literal["characters", "bytes"] = "characters") -> tuple[Limit, ...]:
+    """Return the limit that a file's text gives, or none if that is no positive number."""
+    return (Limit(int(size), unit),) if SIZE.fullmatch(size) else ()
+
+
+def limits_in_flags(flags: Iterable[str]) -> tuple[Limit, ...]:
+    """Return the limits of Weblate's `max-length:20`."""
+    return tuple([Limit(int(match[1])) for match in map(MAX_LENGTH.fullmatch, flags) if match])
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,15 @@ from typing import NamedTuple
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair, posix_locale
 from mtgauge.core.segments import Result
-from mtgauge.formats.bilingual.content import FUZZY, LOCKED, Code, Content, Limit, Unseen
+from mtgauge.formats.bilingual.content import (
+    FUZZY,
+    LOCKED,
+    Code,
+    Content,
+    Limit,
+    Unseen,
+    limits_in_flags,
+)
 from mtgauge.formats.bilingual.plurals import first_counts, needs_count
 from mtgauge.formats.bilingual.units import (
     ACCEPTED,
@@ -26,6 +34,7 @@ from mtgauge.formats.bilingual.units import (
     GOOD,
     OURS,
     Filled,
+    Header,
     Slot,
     Unit,
     file_pair,
@@ -65,7 +74,6 @@ UNREVISED = "PO-Revision-Date: YEAR-MO-DA"
 
 COMMENT = f"# {OURS}: "
 MARKED, CLEARED = "marked fuzzy", "cleared by a reviewer"
-MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
 CREDITS = re.compile(
     r"translator[-_]credits|(?:NAME|EMAIL|ROLES|CREDIT)[ _](?:OF|FOR)[ _]TRANSLATORS"
 )
@@ -76,21 +84,22 @@ TRAILING = Code("alone", "trailing", "", "a line break at its end")
 
 
 def read(file: InputFile, needs: Needs) -> Input:
-    return read_units("po", po_text(file), lambda: pieces(file, needs), needs)
+    return read_units("po", _po_text(file), lambda: pieces(file, needs), needs)
 
 
 def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
-    text, asked = po_text(file), needs.options.languages
+    text, asked = _po_text(file), needs.options.languages
     catalogue, first = _Catalogue(file.name, text.encoding, needs.options.fuzzy, asked), True
     for entry in entries(text):
         if entry.get("msgid") or "msgctxt" in entry.strings:
             yield _Message(entry, catalogue)
         elif entry.strings and first:
             header = entry.get("msgstr") or entry.get("")
-            pair = header_pair(file.name, header, asked)
-            plurals = header_plurals(filled_header(header, pair))
+            pair = _header_pair(file.name, header, asked)
+            completed = _filled_header(header, pair)
+            plurals = _plurals(_header_field(completed, "Plural-Forms"))
             catalogue = replace(catalogue, pair=pair, plurals=plurals)
-            yield _Header(entry, pair)
+            yield _header(entry, completed)
         elif "" in entry.strings:
             raise InputError(f"{file.name} line {entry.line}: a string without its keyword.")
         else:
@@ -269,24 +278,20 @@ class Plurals(NamedTuple):
 UNSTATED = Plurals(None, {0: (1,)})
 
 
-def po_text(file: InputFile) -> DeclaredText:
+def _po_text(file: InputFile) -> DeclaredText:
     match = CHARSET.search(file.opening)
     return DeclaredText(file, match[1] if match and match[1] != "CHARSET" else None)
 
 
-def header_field(header: str, name: str) -> str:
+def _header_field(header: str, name: str) -> str:
     match = re.search(rf"^{name}:(.*)", header, re.MULTILINE | re.IGNORECASE)
     return match[1].strip() if match else ""
 
 
-def header_pair(name: str, header: str, asked: Pair | None) -> Pair | None:
+def _header_pair(name: str, header: str, asked: Pair | None) -> Pair | None:
     """Messages are in English by gettext's convention, unless the header or the user says more."""
-    source = header_field(header, "X-Source-Language") or (asked.source if asked else "en")
-    return file_pair(name, source, header_field(header, "Language"), asked)
-
-
-def header_plurals(header: str) -> Plurals:
-    return _plurals(header_field(header, "Plural-Forms"))
+    source = _header_field(header, "X-Source-Language") or (asked.source if asked else "en")
+    return file_pair(name, source, _header_field(header, "Language"), asked)
 
 
 @lru_cache(maxsize=256)
@@ -301,14 +306,14 @@ def _plurals(rule: str) -> Plurals:
         return UNSTATED
 
 
-def filled_header(header: str, pair: Pair | None) -> str:
+def _filled_header(header: str, pair: Pair | None) -> str:
     """Fill in what a template leaves open and a translation needs."""
     header = header.replace("charset=CHARSET", "charset=UTF-8")
     lines = {"Content-Type": "text/plain; charset=UTF-8"}
     if pair:
         lines["Language"] = posix_locale(pair.target)
     # The templates of Babel and WordPress have no line for the rule.
-    template = UNREVISED in header and not header_field(header, "Language")
+    template = UNREVISED in header and not _header_field(header, "Language")
     if pair and (template or TEMPLATE_RULE.search(header)):
         from babel import Locale, UnknownLocaleError
         from babel.messages.plurals import get_plural
@@ -317,14 +322,14 @@ def filled_header(header: str, pair: Pair | None) -> str:
             lines["Plural-Forms"] = get_plural(Locale.parse(pair.target, sep="-")).plural_forms
             header = TEMPLATE_RULE.sub(lines["Plural-Forms"], header)
     for name, value in lines.items():
-        if not header_field(header, name):
+        if not _header_field(header, name):
             header, replaced = re.subn(rf"(?im)^{name}:.*", f"{name}: {value}", header)
             if not replaced:
                 header += f"{name}: {value}\n" if header[-1:] in "\n" else f"\n{name}: {value}\n"
     return header
 
 
-def with_comments(
+def _with_comments(
     above: list[str], comments: list[str], fuzzy: bool, newline: str, lasting: Iterable[str] = ()
 ) -> list[str]:
     """Put these comments in place of our earlier ones, and set or clear the fuzzy flag.
@@ -391,22 +396,11 @@ def _with_strings(entry: RawEntry, strings: Mapping[str, str | None]) -> list[st
     return lines
 
 
-class _Header:
-    def __init__(self, entry: RawEntry, pair: Pair | None) -> None:
-        self.slots: list[Slot] = []
-        self._entry, self._pair = entry, pair
-
-    def annotated(self, results: list[Result | None]) -> bytes:
-        return self._entry.text.encode()
-
-    def revised(self, revisions: list[Filled | None]) -> bytes:
-        return self._entry.text.encode()
-
-    def filled(self, translations: list[Filled | None]) -> bytes:
-        old = self._entry.get("msgstr")
-        new = filled_header(old, self._pair)
-        changed = new != old and "msgstr" in self._entry.strings
-        return "".join(_with_strings(self._entry, {"msgstr": new} if changed else {})).encode()
+def _header(entry: RawEntry, completed: str) -> Header:
+    raw = entry.text.encode()
+    if entry.strings.get("msgstr", completed) == completed:
+        return Header(raw, raw)
+    return Header(raw, "".join(_with_strings(entry, {"msgstr": completed})).encode())
 
 
 def _content(text: str) -> Content:
@@ -442,7 +436,7 @@ def _comments(above: str) -> _Comments:
     return _Comments(
         tuple(flags),
         tuple([flag.removesuffix("-format") for flag in flags if flag.endswith("-format")]),
-        tuple([Limit(int(match[1])) for match in map(MAX_LENGTH.fullmatch, flags) if match]),
+        limits_in_flags(flags),
         ours,
         "\n".join(notes).strip(),
         " ".join(locations),
@@ -594,5 +588,5 @@ class _Message:
         self, lines: list[str], comments: list[str], fuzzy: bool, lasting: Iterable[str] = ()
     ) -> bytes:
         old = LINE.findall(self._entry.above)
-        above = with_comments(old, comments, fuzzy, _newline(self._entry.lines), lasting)
+        above = _with_comments(old, comments, fuzzy, _newline(self._entry.lines), lasting)
         return "".join([*above, *lines[len(old) :]]).encode()

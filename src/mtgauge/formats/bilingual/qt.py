@@ -3,18 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair, posix_locale
-from mtgauge.core.segments import Result
-from mtgauge.formats.bilingual.content import FUZZY, LOCKED, Content, Limit
+from mtgauge.formats.bilingual.content import FUZZY, LOCKED, Content, limits_in_flags
 from mtgauge.formats.bilingual.plurals import numbered_forms
-from mtgauge.formats.bilingual.units import Filled, Slot, Unit, file_pair, read_units, shared_state
+from mtgauge.formats.bilingual.units import (
+    Filled,
+    Slot,
+    Unit,
+    file_pair,
+    read_units,
+    shared_state,
+    xml_header,
+)
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.xml import Editor, Element, as_xml, scan, xml_text
 
-MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
 BYTE = re.compile(r"x([0-9a-fA-F]{1,2})|(\d{1,3})")
 
 
@@ -32,35 +37,14 @@ def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
         elif piece.tag == "TS":
             source = piece.get("sourcelanguage") or (asked.source if asked else "en")
             pair = file_pair(file.name, source, piece.get("language"), asked)
-            yield _Root(piece, pair)
+            lacking = posix_locale(pair.target) if pair and not piece.get("language") else None
+            yield xml_header(piece, "language", lacking)
         else:
             context = piece.text or "" if piece.tag == "name" else context
             yield piece.raw
 
 
-class _Unannotated:
-    def annotated(self, results: list[Result | None]) -> bytes:
-        raise InputError("A .ts file has no place for scores.")
-
-
-class _Root(_Unannotated):
-    """The start tag, which in a file that gains translations must name their language."""
-
-    def __init__(self, element: Element, pair: Pair | None) -> None:
-        self.slots: list[Slot] = []
-        self._element, self._pair = element, pair
-
-    def revised(self, revisions: list[Filled | None]) -> bytes:
-        return self._element.raw
-
-    def filled(self, translations: list[Filled | None]) -> bytes:
-        editor = Editor(self._element)
-        if self._pair and not self._element.get("language"):
-            editor.set(self._element, "language", posix_locale(self._pair.target))
-        return editor.result()
-
-
-class _Message(_Unannotated):
+class _Message:
     """A <message>, of which each plural form is a segment."""
 
     def __init__(self, message: Element, context: str, pair: Pair | None, fuzzy: bool) -> None:
@@ -96,7 +80,7 @@ class _Message(_Unannotated):
                     # Qt gives a few languages, such as Turkish, fewer forms than gettext does.
                     counts=served.get(number, ()) if len(served) == len(self._forms) else (),
                     unseen="waiting" if state == "unfinished" else None,
-                    limits=tuple(Limit(int(m[1])) for m in map(MAX_LENGTH.fullmatch, marks) if m),
+                    limits=limits_in_flags(marks),
                     stateless=False,
                     key=(fields["id"] or source) + (f"[{number}]" if is_plural else ""),
                     context=fields["context"],

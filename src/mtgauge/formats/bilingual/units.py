@@ -33,6 +33,7 @@ from mtgauge.formats.inputs import Filling, Input, LocalisationFile, Revision, S
 from mtgauge.formats.registry import FORMATS
 from mtgauge.formats.tables import Needs, find_column
 from mtgauge.formats.text import DeclaredText
+from mtgauge.formats.xml import Editor, Element
 
 T = TypeVar("T")
 Parts = Sequence[str | Code]
@@ -139,9 +140,6 @@ class Unit(Protocol):
 
     slots: list[Slot]
 
-    def annotated(self, results: list[Result | None]) -> bytes:
-        """Return the unit without our earlier remarks, and with each scored slot's."""
-
     def filled(self, translations: list[Filled | None]) -> bytes:
         """Return the unit with a translation in each slot that is given one."""
 
@@ -152,6 +150,13 @@ class Unit(Protocol):
         """
 
 
+class AnnotatedUnit(Unit, Protocol):
+    """A unit of a format that has a place for scores and remarks."""
+
+    def annotated(self, results: list[Result | None]) -> bytes:
+        """Return the unit without our earlier remarks, and with each scored slot's."""
+
+
 class MemoryUnit(Unit, Protocol):
     """A unit that a file can do without, as a translation memory can."""
 
@@ -160,6 +165,32 @@ class MemoryUnit(Unit, Protocol):
 
     def dropped(self, reasons: list[str]) -> bytes:
         """Return the whole unit with the reasons, or nothing if `kept` has all of it."""
+
+
+class Header:
+    """A unit with no segments. A file that gains translations gets its `completed` form, which
+    names their language."""
+
+    def __init__(self, raw: bytes, completed: bytes) -> None:
+        self.slots: list[Slot] = []
+        self._raw, self._completed = raw, completed
+
+    def filled(self, translations: list[Filled | None]) -> bytes:
+        return self._completed
+
+    def revised(self, revisions: list[Filled | None]) -> bytes:
+        return self._raw
+
+    def annotated(self, results: list[Result | None]) -> bytes:
+        return self._raw
+
+
+def xml_header(element: Element, attribute: str, language: str | None) -> Header:
+    """Return the header that is an XML start tag, which lacks `language` if one is given."""
+    editor = Editor(element)
+    if language:
+        editor.set(element, attribute, language)
+    return Header(element.raw, editor.result())
 
 
 Pieces = Callable[[], Iterator[bytes | Unit]]
@@ -375,22 +406,19 @@ class _File(LocalisationFile):
         self._only_copies = all(traits.copy for traits in tally if not traits.skipped)
         self.states = Counter()
         for traits, count in tally.items():
-            self.states[self._skipped(traits)] += count
+            self.states[traits.state(self.mostly_keys)] += count
         waiting = sum(count for traits, count in tally.items() if self._is_to_translate(traits))
         self.untranslated = Input(self._name, waiting, columns, sides, self._to_translate)
 
-    def _skipped(self, traits: _Traits) -> str | None:
-        return traits.state(self.mostly_keys)
-
     def _is_to_translate(self, traits: _Traits) -> bool:
         # A copy is scored as well, since an engine that copies its input must be caught.
-        if skipped := self._skipped(traits):
+        if skipped := traits.state(self.mostly_keys):
             return skipped == UNTRANSLATED
         return traits.outdated or traits.prefilled or (traits.copy and self._only_copies)
 
     def segments(self) -> Iterator[Segment]:
         for slot in _slots(self._parser.for_reading()):
-            yield _segment(self._name, slot, self._skipped(_traits(slot)))
+            yield _segment(self._name, slot, _traits(slot).state(self.mostly_keys))
 
     def _to_translate(self) -> Iterator[Segment]:
         for slot in _slots(self._parser.for_reading()):
@@ -410,9 +438,10 @@ class _File(LocalisationFile):
                 )
             return None if result.segment.skipped else result
 
-        return self._rewrite(
-            results, lambda unit, given: unit.annotated([result_of(s, given) for s in unit.slots])
-        )
+        def annotated(unit: Unit, given: Iterator[Result]) -> bytes:
+            return cast(AnnotatedUnit, unit).annotated([result_of(s, given) for s in unit.slots])
+
+        return self._rewrite(results, annotated)
 
     def fill(self, texts: Iterable[Filling | str | None], refused: list[str]) -> Iterator[bytes]:
         def filling_of(slot: Slot, given: Iterator[Filling | str | None]) -> Filled | None:

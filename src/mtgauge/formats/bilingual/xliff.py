@@ -4,19 +4,21 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Result
 from mtgauge.formats.bilingual.content import (
     LOCKED,
+    SIZE,
     UNTRANSLATED,
     Code,
     Content,
     Limit,
     Unseen,
     inherited,
+    limit_of,
     preserves,
     read_inline,
     unmatched,
@@ -37,14 +39,18 @@ from mtgauge.formats.bilingual.units import (
     read_units,
     sentence,
     shared_state,
+    xml_header,
 )
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 from mtgauge.formats.xml import XML, Editor, Element, as_xml, scan, xml_text
 
+T = TypeVar("T")
+Note = tuple[str, str]
+"""A note's author and its text."""
+
 LANGUAGES = {"file": ("source-language", "target-language"), "xliff": ("srcLang", "trgLang")}
-NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 PLURAL_ID = re.compile(
     r"(?:\bplural\.|/(?=\w+:dict/:string$)|\[(?=\w+\]$))(zero|one|two|few|many|other)\b"
 )
@@ -151,58 +157,125 @@ def pieces(file: InputFile, needs: Needs) -> Iterator[bytes | Unit]:
             pair = file_pair(
                 file.name, source or first.get(f"{XML}lang"), target or language, asked
             )
-            yield (TransUnit if piece.tag == "trans-unit" else Unit2)(piece, pair)
+            yield (_Unit1 if piece.tag == "trans-unit" else _Unit2)(piece, pair)
         elif (names := LANGUAGES.get(piece.tag)) and names[0] in piece.attrib:
             source, target = map(piece.get, names)
-            yield _Languages(piece, names[1], file_pair(file.name, source, target, asked))
+            pair, stated = (file_pair(file.name, source, target, given) for given in (asked, None))
+            yield xml_header(piece, names[1], pair.target if pair and not stated else None)
         else:
             yield piece.raw
 
 
-class TransUnit:
+class _Unit:
+    """What the units of both versions share: their segments' facts, and the text of our notes."""
+
+    def __init__(self, unit: Element, pair: Pair | None, notes: list[Element], author: str) -> None:
+        """A note's attribute `author` tells whose it is."""
+        self._unit, self._pair = unit, pair
+        self._ours = [note for note in notes if note.get(author) == OURS]
+        self._theirs = [note for note in notes if note.get(author) != OURS]
+        file = next((element for element in unit.ancestors if element.tag == "file"), unit)
+        self._fields = {
+            "file": file.get("original") or file.get("id") or "",
+            "id": unit.get("id", ""),
+            "segment": "",
+            "context": unit.get("resname") or unit.get("name") or "",
+            "note": "\n".join("".join(note.itertext()).strip() for note in self._theirs),
+        }
+        self.slots: list[Slot] = []
+
+    def _add_slot(
+        self, name: str, line: int, source: Content, target: Content, skipped: str | None
+    ) -> Slot:
+        unit, pair, fields = self._unit, self._pair, self._fields | {"segment": name}
+        slot = Slot(line, source, target, pair, fields, skipped, fields["file"], stateless=False)
+        slot.key, slot.marks = fields["context"], weblate_flags(unit)
+        if form := PLURAL_ID.search(fields["id"]) or PLURAL_ID.search(unit.get("resname", "")):
+            served = categories(pair.target) if pair else {}
+            slot.plural, slot.counts = source.text, counts_of(form[1], served)
+        self.slots.append(slot)
+        return slot
+
+    def _set_limits(self, limits: list[Limit]) -> None:
+        """Give each segment the unit's limits. The last one answers for the whole unit."""
+        if limits and self.slots:
+            *earlier, last = self.slots
+            others = "".join(f"{s.translation.text} " for s in earlier if s.translation.text)
+            for slot in earlier:
+                slot.limits = tuple(limits)
+            last.limits = tuple(limit._replace(shared_with=others) for limit in limits)
+
+    def _allow_moves(self) -> None:
+        """Forgive a code that has only moved to another segment of the unit."""
+        slots = self.slots
+        lost, added = [c for s in slots for c in s.lost], [c for s in slots for c in s.added]
+        if len(slots) > 1 and lost and added:
+            gone, new = map(set, unmatched(lost, added))
+            for slot in slots:
+                slot.lost = [code for code in slot.lost if code in gone]
+                slot.added = [code for code in slot.added if code in new]
+
+    def _target_attributes(self, source: Element) -> dict[str, str]:
+        """Return the attributes that a new target takes after its source."""
+        pair, space = self._pair, source.get(f"{XML}space")
+        attributes = {"xml:lang": pair.target} if pair and f"{XML}lang" in source.attrib else {}
+        return attributes | ({"xml:space": space} if space else {})
+
+    def _note_start(self, slot: Slot) -> str:
+        """Return a note's start, which in a unit of several segments says which it is about."""
+        return f"segment: {slot.fields['segment']} | " if len(self.slots) > 1 else ""
+
+    def _with_starts(self, values: list[T | None]) -> list[tuple[str, T]]:
+        """Return each value that a segment has, after the start of that segment's notes."""
+        both = zip(self.slots, values, strict=True)
+        return [(self._note_start(slot), value) for slot, value in both if value]
+
+    def _result_notes(self, results: list[Result | None]) -> list[Note]:
+        return [(OURS, start + sentence(result)) for start, result in self._with_starts(results)]
+
+    def _filling_notes(self, translations: list[Filled | None]) -> list[Note]:
+        given = self._with_starts(translations)
+        return [(OURS, f"{start}note: {note}") for start, filled in given for note in filled.notes]
+
+    def _revision_notes(self, revisions: list[Filled | None]) -> list[Note]:
+        notes = []
+        for start, revision in self._with_starts(revisions):
+            notes += [(FIX, start + note) for note in revision.notes]
+            notes.append((OURS, start + revision.remark))
+        return notes
+
+    def _outdated(self, revisions: list[Filled | None]) -> list[Element]:
+        """Return those of our notes that are about a revised segment."""
+        starts = tuple(start for start, _ in self._with_starts(revisions))
+        return [note for note in self._ours if (note.text or "").startswith(starts)]
+
+
+class _Unit1(_Unit):
     """A <trans-unit> of XLIFF 1.0 to 1.2."""
 
     def __init__(self, unit: Element, pair: Pair | None) -> None:
-        self._unit, self._pair, self._editor = unit, pair, Editor(unit)
+        super().__init__(unit, pair, unit.children("note"), "from")
+        self._editor, self._trados = Editor(unit), _trados_segments(unit)
         self._source = cast(Element, unit.find(".//source"))
         self._target, self._segmented = unit.child("target"), unit.child("seg-source")
-        self._trados = trados_segments(unit)
-        self._notes = [note for note in unit.children("note") if note.get("from") == OURS]
         self._sides = self._segments() or {"": (self._source, self._target)}
-        locked = inherited("translate", *unit.ancestors, unit) == "no" or is_locked(unit)
-        notes = [note for note in unit.children("note") if note.get("from") != OURS]
-        fields, document = unit_fields(unit, "", notes), document_of(unit)
-        self.slots = []
+        self._signed = any((note.text or "").endswith(SIGNED) for note in self._ours)
+        all_locked = inherited("translate", *unit.ancestors, unit) == "no" or _is_locked(unit)
         for mid, (source, target) in self._sides.items():
-            before, after = self._read(source), self._read(target)
-            skipped = None
-            if locked or (mid in self._trados and self._trados[mid].get("locked") == "true"):
-                skipped = LOCKED
-            slot_fields = fields | {"segment": mid}
-            self.slots.append(
-                Slot(
-                    source.line,
-                    before,
-                    after,
-                    pair,
-                    slot_fields,
-                    skipped,
-                    document,
-                    stateless=False,
-                )
-            )
-        if unit.get("approved") != "yes":
+            locked = mid in self._trados and self._trados[mid].get("locked") == "true"
+            skipped = LOCKED if locked or all_locked else None
+            self._add_slot(mid, source.line, self._read(source), self._read(target), skipped)
+        if not (is_approved := unit.get("approved") == "yes"):
             self._mark_untranslated()
-        add_program_facts(self.slots, unit, _limits_1(unit))
         if "" not in self._sides and not any(slot.skipped for slot in self.slots):
             self._check_between_segments()
-        allow_moves(self.slots)
-        self._signed = any((note.text or "").endswith(SIGNED) for note in self._notes)
-        if unit.get("approved") != "yes":
-            self._mark_unseen()
-        else:
+        self._allow_moves()
+        self._set_limits(_limits_1(unit))
+        if is_approved:
             for slot in self.slots:
                 slot.approved = True
+        else:
+            self._mark_unseen()
 
     def _mark_untranslated(self) -> None:
         standard = None if self._target is None else self._target.get("state")
@@ -220,11 +293,11 @@ class TransUnit:
 
     def _mark_unseen(self) -> None:
         """Mark what nobody has read. Vendors have no state for our acceptance, so a note tells."""
-        accepted = {n.text.partition(ACCEPTED)[0] for n in self._notes if n.text}
+        accepted = {n.text.partition(ACCEPTED)[0] for n in self._ours if n.text}
         for holder, states, indices in self._holders():
             state = holder.get(states.key)
             for slot in (self.slots[index] for index in indices):
-                noted = note_start(self.slots, slot) in accepted
+                noted = self._note_start(slot) in accepted
                 if state in states.waiting:
                     slot.unseen = "waiting"
                 elif state == states.values["accept"] and (
@@ -244,7 +317,7 @@ class TransUnit:
     def _read(self, side: Element | None) -> Content:
         unit = self._unit
         preserve = side is not None and preserves(*unit.ancestors, unit, self._source, side)
-        return read_inline(side, self._editor, preserve, is_phrase(unit))
+        return read_inline(side, self._editor, preserve, _is_phrase(unit))
 
     def _segments(self) -> dict[str, tuple[Element, Element | None]]:
         """Pair the sides' segments. There are none where the two are segmented differently."""
@@ -269,13 +342,13 @@ class TransUnit:
             for mid, segment in self._trados.items():
                 if (index := slots.get(mid, slots.get(""))) is not None:
                     yield segment, TRADOS_STATES, [index]
-        elif states := unit_states(self._unit):
+        elif states := _unit_states(self._unit):
             yield self._unit, states, list(slots.values())
         elif self._target is not None:
             yield self._target, STANDARD, list(slots.values())
 
     def annotated(self, results: list[Result | None]) -> bytes:
-        editor, texts = Editor(self._unit), note_texts(self.slots, results)
+        editor, notes = Editor(self._unit), self._result_notes(results)
         for holder, states, indices in self._holders():
             state, decision = holder.get(states.key), overall([results[i] for i in indices])
             ours = self._signed and state == STANDARD.values["accept"]
@@ -285,20 +358,20 @@ class TransUnit:
                 continue
             if decision:
                 editor.set(holder, states.written, states.values[decision])
-            if texts and states is STANDARD and (decision == "accept" if decision else ours):
-                texts[-1] += SIGNED
-        for note in self._notes:
-            editor.remove(note)
-        self._add_notes(editor, texts)
+            if notes and states is STANDARD and (decision == "accept" if decision else ours):
+                notes[-1] = OURS, notes[-1][1] + SIGNED
+        self._write_notes(editor, notes, self._ours)
         return editor.result()
 
-    def _add_notes(self, editor: Editor, texts: list[str]) -> None:
-        notes = [editor.new("note", {"from": OURS}, as_xml(text)) for text in texts]
-        editor.after(self._last_element(), notes)
+    def _write_notes(self, editor: Editor, notes: list[Note], replaced: list[Element]) -> None:
+        for note in replaced:
+            editor.remove(note)
+        new = [editor.new("note", {"from": author}, as_xml(text)) for author, text in notes]
+        editor.after(self._last_element(), new)
 
     def _last_element(self) -> Element:
         """Return the element that our additions follow, before those of other namespaces."""
-        earlier = set(self._notes)
+        earlier = set(self._ours)
         return [e for e in self._unit.children() if "}" not in e.tag and e not in earlier][-1]
 
     def filled(self, translations: list[Filled | None]) -> bytes:
@@ -314,7 +387,7 @@ class TransUnit:
         kind = "fuzzy-match" if fuzzy else "mt-suggestion"
         new_state = {"state": STANDARD.values["filled"], "state-qualifier": kind}
         self._write_texts(editor, translations, new_state)
-        self._add_notes(editor, filling_notes(self.slots, translations))
+        self._write_notes(editor, self._filling_notes(translations), [])
         if self._target is not None and any(s.outdated and not s.skipped for s in self.slots):
             self._keep_old_target(editor, self._target)
         return editor.result()
@@ -337,8 +410,8 @@ class TransUnit:
         if whole is not None and self._target is not None:
             editor.fill(self._target, whole)
         elif whole is not None:
-            attributes = target_attributes(self._source, self._pair)
-            if not self._trados and not unit_states(self._unit):
+            attributes = self._target_attributes(self._source)
+            if not self._trados and not _unit_states(self._unit):
                 attributes |= new_state
             last = self._source if self._segmented is None else self._segmented
             editor.after(last, [editor.new("target", attributes, whole)])
@@ -347,11 +420,7 @@ class TransUnit:
         targets = (target for _, target in self._sides.values())
         if not any(revisions := list(map(_writable, targets, revisions))):
             return self._unit.raw
-        editor, earlier = Editor(self._unit), [note.text or "" for note in self._notes]
-        passed = [
-            slot.approved or _has_passed(earlier, note_start(self.slots, slot))
-            for slot in self.slots
-        ]
+        editor, passed = Editor(self._unit), list(map(self._has_passed, self.slots))
 
         def step_of(indices: Sequence[int]) -> str | None:
             return shared_state([revisions[i] for i in indices], [passed[i] for i in indices])
@@ -367,12 +436,13 @@ class TransUnit:
         if any(revision and revision.parts for revision in revisions):
             step = step_of([i for i, slot in enumerate(self.slots) if slot.is_segment])
             self._write_texts(editor, revisions, {"state": STANDARD.values[step or "review"]})
-        for note in _outdated(self._notes, self.slots, revisions):
-            editor.remove(note)
-        notes = _revision_notes(self.slots, revisions)
-        new = [editor.new("note", {"from": author}, as_xml(text)) for author, text in notes]
-        editor.after(self._last_element(), new)
+        self._write_notes(editor, self._revision_notes(revisions), self._outdated(revisions))
         return editor.result()
+
+    def _has_passed(self, slot: Slot) -> bool:
+        """Say whether a reviewer has approved the segment, or an earlier run has accepted it."""
+        starts = tuple(self._note_start(slot) + remark for remark in (ACCEPTED, GOOD))
+        return slot.approved or any((note.text or "").startswith(starts) for note in self._ours)
 
     def _keep_old_target(self, editor: Editor, target: Element) -> None:
         """Copy the target to an <alt-trans>, which is XLIFF's place for an earlier version."""
@@ -401,14 +471,14 @@ def _phrase_states(job_level: str, confirmed: str) -> States:
     )
 
 
-def trados_segments(unit: Element) -> dict[str, Element]:
+def _trados_segments(unit: Element) -> dict[str, Element]:
     """Return Trados's segments by the `mid` of their marks, in which a space is _x0020_."""
     lists = unit.children(f"{TRADOS}seg-defs")
     segments = (segment for listed in lists for segment in listed.children(f"{TRADOS}seg"))
     return {segment.get("id", "").replace(" ", "_x0020_"): segment for segment in segments}
 
 
-def unit_states(unit: Element) -> States | None:
+def _unit_states(unit: Element) -> States | None:
     if MEMOQ_STATES.key in unit.attrib:
         return MEMOQ_STATES
     if (confirmed := unit.get(CONFIRMED)) is not None:
@@ -416,11 +486,11 @@ def unit_states(unit: Element) -> States | None:
     return None
 
 
-def is_locked(unit: Element) -> bool:
+def _is_locked(unit: Element) -> bool:
     return unit.get(f"{MEMOQ}locked") in ("locked", "true") or unit.get(f"{PHRASE}locked") == "true"
 
 
-def is_phrase(unit: Element) -> bool:
+def _is_phrase(unit: Element) -> bool:
     return any(key.startswith(PHRASE) for key in unit.attrib)
 
 
@@ -434,9 +504,9 @@ def _limits_1(unit: Element) -> list[Limit]:
         inherited(name, *unit.ancestors, unit) or ""
         for name in ("maxwidth", "maxheight", "maxbytes", "size-unit")
     )
-    limits = [Limit(int(size), "bytes")] if NUMBER.fullmatch(size) else []
-    if NUMBER.fullmatch(width) and unit_name in ("char", "col", "glyph", "byte", ""):
-        lines = int(height) if NUMBER.fullmatch(height) else 1
+    limits = list(limit_of(size, "bytes"))
+    if SIZE.fullmatch(width) and unit_name in ("char", "col", "glyph", "byte", ""):
+        lines = int(height) if SIZE.fullmatch(height) else 1
         limits.append(Limit(int(width) * lines, "bytes" if unit_name == "byte" else "characters"))
     return limits
 
@@ -451,22 +521,18 @@ def _marks(side: Element | None) -> dict[str, Element]:
     return by_id if apart and len(by_id) == len(marks) else {}
 
 
-class Unit2:
+class _Unit2(_Unit):
     """A <unit> of XLIFF 2.0 to 2.2."""
 
     def __init__(self, unit: Element, pair: Pair | None) -> None:
-        self._unit, self._pair = unit, pair
+        notes = [note for listed in unit.children("notes") for note in listed.children("note")]
+        super().__init__(unit, pair, notes, "category")
         self._segments = [
             (segment, source, segment.child("target"))
             for segment in unit.children("segment")
             for source in segment.children("source")[:1]
         ]
-        notes = [note for listed in unit.children("notes") for note in listed.children("note")]
-        self._ours = [note for note in notes if note.get("category") == OURS]
-        self._theirs = [note for note in notes if note.get("category") != OURS]
-        fields, document = unit_fields(unit, "", self._theirs), document_of(unit)
         editor, locked = Editor(unit), inherited("translate", *unit.ancestors, unit) == "no"
-        self.slots = []
         for number, (segment, source, target) in enumerate(self._segments, 1):
             preserve = preserves(*unit.ancestors, unit, source)
             before, after = (read_inline(side, editor, preserve) for side in (source, target))
@@ -474,37 +540,21 @@ class Unit2:
             skipped = UNTRANSLATED if waiting else None
             if locked and not any(mark.get("translate") == "yes" for mark in source.iter()):
                 skipped = LOCKED
-            slot_fields = fields | {"segment": segment.get("id") or str(number)}
-            self.slots.append(
-                Slot(
-                    source.line,
-                    before,
-                    after,
-                    pair,
-                    slot_fields,
-                    skipped,
-                    document,
-                    stateless=False,
-                )
-            )
-            self.slots[-1].unseen = _unseen(segment)
-            self.slots[-1].approved = _is_approved(segment)
-        allow_moves(self.slots)
-        add_program_facts(self.slots, unit, _limits_2(unit))
+            name = segment.get("id") or str(number)
+            slot = self._add_slot(name, source.line, before, after, skipped)
+            slot.unseen, slot.approved = _unseen(segment), _is_approved(segment)
+        self._allow_moves()
+        self._set_limits(_limits_2(unit))
 
     def annotated(self, results: list[Result | None]) -> bytes:
         editor = Editor(self._unit)
         for (segment, _, _), result in zip(self._segments, results, strict=True):
             if result and result.decision and not _is_approved(segment):
                 _set_state(editor, segment, result.decision)
-        texts = note_texts(self.slots, results)
-        self._write_notes(editor, [(OURS, text) for text in texts], self._ours)
+        self._write_notes(editor, self._result_notes(results), self._ours)
         return editor.result()
 
-    def _write_notes(
-        self, editor: Editor, texts: list[tuple[str, str]], replaced: list[Element]
-    ) -> None:
-        """Each of `texts` is a note's category and its text."""
+    def _write_notes(self, editor: Editor, texts: list[Note], replaced: list[Element]) -> None:
         holder = self._unit.child("notes")
         notes = [
             editor.new("note", {"category": category, "appliesTo": "target"}, as_xml(text))
@@ -527,8 +577,7 @@ class Unit2:
             if filled:
                 _set_state(editor, segment, "filled")
                 self._write_text(editor, source, target, filled)
-        texts = filling_notes(self.slots, translations)
-        self._write_notes(editor, [(OURS, text) for text in texts], [])
+        self._write_notes(editor, self._filling_notes(translations), [])
         return editor.result()
 
     def _write_text(
@@ -536,7 +585,7 @@ class Unit2:
     ) -> None:
         content = write_inline(filled.parts, _copied)
         if target is None:
-            attributes = target_attributes(source, self._pair)
+            attributes = self._target_attributes(source)
             editor.after(source, [editor.new("target", attributes, content)])
         else:
             editor.fill(target, content)
@@ -551,8 +600,7 @@ class Unit2:
                 _set_state(editor, segment, "approved" if revision.approved else "review")
             if revision and revision.parts:
                 self._write_text(editor, source, target, revision)
-        outdated = _outdated(self._ours, self.slots, revisions)
-        self._write_notes(editor, _revision_notes(self.slots, revisions), outdated)
+        self._write_notes(editor, self._revision_notes(revisions), self._outdated(revisions))
         return editor.result()
 
 
@@ -568,39 +616,13 @@ def _writable(target: Element | None, revision: Filled | None) -> Filled | None:
     return revision
 
 
-def _has_passed(notes: list[str], start: str) -> bool:
-    return any(note.startswith((start + ACCEPTED, start + GOOD)) for note in notes)
-
-
-def _outdated(
-    notes: list[Element], slots: list[Slot], revisions: list[Filled | None]
-) -> list[Element]:
-    """Return those of our notes that are about a revised segment."""
-    revised = (slot for slot, revision in zip(slots, revisions, strict=True) if revision)
-    starts = tuple(note_start(slots, slot) for slot in revised)
-    return [note for note in notes if (note.text or "").startswith(starts)]
-
-
-def _revision_notes(slots: list[Slot], revisions: list[Filled | None]) -> list[tuple[str, str]]:
-    """Return each new note's author and text."""
-    return [
-        (author, note_start(slots, slot) + text)
-        for slot, revision in zip(slots, revisions, strict=True)
-        if revision
-        for author, text in [*((FIX, note) for note in revision.notes), (OURS, revision.remark)]
-    ]
-
-
 def _limits_2(unit: Element) -> list[Limit]:
     """Read the size restriction module's `most` or `least,most`, by its standard profiles."""
     size, storage = (
         unit.get(f"{RESTRICTIONS}{name}Restriction", "").rpartition(",")[2].strip()
         for name in ("size", "storage")
     )
-    limits = [Limit(int(size))] if NUMBER.fullmatch(size) else []
-    if NUMBER.fullmatch(storage):
-        limits.append(Limit(int(storage), "bytes"))
-    return limits
+    return [*limit_of(size), *limit_of(storage, "bytes")]
 
 
 def _copied(code: Code) -> bytes:
@@ -634,93 +656,3 @@ def _set_state(editor: Editor, segment: Element, step: str) -> None:
     editor.set(segment, "state", STATES[step])
     if state != STATES[step] or not detail or detail.startswith(f"{OURS}:"):
         editor.set(segment, "subState", f"{OURS}:{step}")
-
-
-class _Languages:
-    """The start tag that names the languages. A file that gains targets must name theirs."""
-
-    def __init__(self, element: Element, attribute: str, pair: Pair | None) -> None:
-        self.slots: list[Slot] = []
-        self._element, self._attribute, self._pair = element, attribute, pair
-
-    def annotated(self, results: list[Result | None]) -> bytes:
-        return self._element.raw
-
-    def revised(self, revisions: list[Filled | None]) -> bytes:
-        return self._element.raw
-
-    def filled(self, translations: list[Filled | None]) -> bytes:
-        editor, names = Editor(self._element), LANGUAGES[self._element.tag]
-        if self._pair and file_pair("", *map(self._element.get, names), None) is None:
-            editor.set(self._element, self._attribute, self._pair.target)
-        return editor.result()
-
-
-def document_of(unit: Element) -> str:
-    file = next((element for element in unit.ancestors if element.tag == "file"), unit)
-    return file.get("original") or file.get("id") or ""
-
-
-def unit_fields(unit: Element, segment: str, notes: list[Element]) -> dict[str, str]:
-    return {
-        "file": document_of(unit),
-        "id": unit.get("id", ""),
-        "segment": segment,
-        "context": unit.get("resname") or unit.get("name") or "",
-        "note": "\n".join("".join(note.itertext()).strip() for note in notes),
-    }
-
-
-def add_program_facts(slots: list[Slot], unit: Element, limits: list[Limit]) -> None:
-    """Tell each slot its key, its marks, which plural form it is, and how much room it has."""
-    form = PLURAL_ID.search(unit.get("id", "")) or PLURAL_ID.search(unit.get("resname", ""))
-    for slot in slots:
-        slot.key, slot.marks = slot.fields["context"], weblate_flags(unit)
-        if form:
-            served = categories(slot.pair.target) if slot.pair else {}
-            slot.plural, slot.counts = slot.source.text, counts_of(form[1], served)
-    if limits and slots:
-        # The last segment answers for the whole unit.
-        *earlier, last = slots
-        others = "".join(f"{slot.translation.text} " for slot in earlier if slot.translation.text)
-        for slot in earlier:
-            slot.limits = tuple(limits)
-        last.limits = tuple(limit._replace(shared_with=others) for limit in limits)
-
-
-def allow_moves(slots: list[Slot]) -> None:
-    """Forgive a code that has only moved to another segment of its unit."""
-    lost, added = [c for s in slots for c in s.lost], [c for s in slots for c in s.added]
-    if len(slots) > 1 and lost and added:
-        gone, new = map(set, unmatched(lost, added))
-        for slot in slots:
-            slot.lost = [code for code in slot.lost if code in gone]
-            slot.added = [code for code in slot.added if code in new]
-
-
-def note_start(slots: list[Slot], slot: Slot) -> str:
-    """Return a note's start, which in a unit of several segments says which it is about."""
-    return f"segment: {slot.fields['segment']} | " if len(slots) > 1 else ""
-
-
-def note_texts(slots: list[Slot], results: list[Result | None]) -> list[str]:
-    return [
-        note_start(slots, slot) + sentence(result)
-        for slot, result in zip(slots, results, strict=True)
-        if result
-    ]
-
-
-def filling_notes(slots: list[Slot], translations: list[Filled | None]) -> list[str]:
-    return [
-        f"{note_start(slots, slot)}note: {note}"
-        for slot, filled in zip(slots, translations, strict=True)
-        for note in (filled.notes if filled else ())
-    ]
-
-
-def target_attributes(source: Element, pair: Pair | None) -> dict[str, str]:
-    """Return the attributes that a new target takes after its source."""
-    attributes = {"xml:lang": pair.target} if pair and f"{XML}lang" in source.attrib else {}
-    space = source.get(f"{XML}space")
-    return attributes | ({"xml:space": space} if space else {})

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePath
 
 from mtgauge.core.languages import standard_tag
-from mtgauge.formats.bilingual.content import Code, Limit, weblate_flags
+from mtgauge.formats.bilingual.content import Code, limit_of, weblate_flags
 from mtgauge.formats.resources.elements import DECLARATION, Elements, XmlResource
 from mtgauge.formats.resources.messages import Change, Entry, Key, Match, Unwritable, plain
 from mtgauge.formats.xml import Editor, Element, as_xml
@@ -60,7 +60,7 @@ class Messages(XmlResource):
         if len(item) or SPECIAL.search(text):
             parts = self._read(list(self._parts(item)), item)
             text = plain(parts)
-        size = holder.get("maxLength", "")
+        size = holder.get("maxLength")
         marks = weblate_flags(holder) if len(holder.attrib) > 1 else ()
         return Entry(
             key,
@@ -72,7 +72,7 @@ class Messages(XmlResource):
             marks,
             self._is_locked or is_reference or holder.get("translatable") == "false",
             parts if len(item) else (),
-            limits=(Limit(int(size)),) if size and re.fullmatch(r"[1-9]\d{0,8}", size) else (),
+            limits=limit_of(size) if size else (),
         )
 
     def _read(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mtgauge.formats.bilingual.content import Code
 from mtgauge.formats.resources.messages import Change, Edit, Entry, Match, Resource, plain
+from mtgauge.formats.text import spliced
 
 COMMENT = r"/\*(?>.*?\*/)|//[^\r\n]*+"
 GAP = rf"(?:\s++|{COMMENT})*+"
@@ -46,7 +47,7 @@ class Messages(Resource[re.Match[str]]):
         return _quoted(plain(parts))
 
     def rewritten(self, changes: Sequence[Change]) -> str:
-        return self.edited(map(self._edit, changes))
+        return spliced(self.text, map(self._edit, changes))
 
     def _edit(self, change: Change) -> Edit:
         (source, target, *_), value, after, _ = change

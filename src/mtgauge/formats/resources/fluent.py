@@ -25,6 +25,7 @@ from mtgauge.formats.resources.messages import (
     comment_above,
     plain,
 )
+from mtgauge.formats.text import spliced
 
 MAX_VARIANTS = 256
 INDENT = "    "
@@ -208,7 +209,7 @@ class Messages(Resource[Place]):
                 at = self.text.index("=", spans[name][0]) + 1
                 edits.append((at, at, pattern.replace("\n", self.newline)))
         edits += [self.lines_after(after, "".join(lines)) for after, lines in new.values()]
-        return self.edited(edits)
+        return spliced(self.text, edits)
 
     def _new_ways(self, group: list[Change]) -> list[tuple[tuple[Choice, ...], str]]:
         ways = []

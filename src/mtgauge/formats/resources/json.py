@@ -8,7 +8,7 @@ from functools import cached_property
 
 from mtgauge.core.errors import InputError
 from mtgauge.core.languages import standard_tag
-from mtgauge.formats.bilingual.content import Limit
+from mtgauge.formats.bilingual.content import Limit, limit_of
 from mtgauge.formats.resources.messages import Change, Edit, Entry, Key, Match
 from mtgauge.formats.resources.trees import MAX_DEPTH, Branches, Graft, Leaf, Node, Tree, leaves
 
@@ -172,7 +172,7 @@ class Messages(JsonTree):
         if about:
             note = "\n".join(filter(None, map(about.text_at, NOTES)))
             sizes = (self.text[n.start : n.end].strip('"') for n in map(about.at, LIMITS) if n)
-            limits = [Limit(int(size)) for size in sizes if re.fullmatch(r"[1-9]\d{0,8}", size)]
+            limits = [limit for size in sizes for limit in limit_of(size)]
         return Entry(
             path[:1],
             node.text or "",

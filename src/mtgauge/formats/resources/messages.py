@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
-from mtgauge.core.errors import InputError, option
+from mtgauge.core.errors import InputError
 from mtgauge.formats.bilingual.content import Code, Content, Limit
 from mtgauge.formats.bilingual.plurals import categories, counts_of, needs_count
 from mtgauge.formats.text import DeclaredText, InputFile
@@ -262,14 +262,6 @@ class Resource(ABC, Generic[Place]):
             return at, at, self.newline + lines
         return at, at, lines + self.newline
 
-    def edited(self, edits: Iterable[Edit]) -> str:
-        """Return the text with the edits, of which those at one place keep their order."""
-        pieces, at = [], 0
-        for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
-            pieces += [self.text[at:start], new]
-            at = end
-        return "".join([*pieces, self.text[at:]])
-
 
 def plain(parts: Sequence[str | Code]) -> str:
     return "".join(part if isinstance(part, str) else part.text for part in parts)
@@ -314,9 +306,4 @@ def _whole_text(declared: DeclaredText) -> str:
         whole += block
         if len(whole) > MAX_FILE:
             raise InputError(f"{name} is larger than {MAX_FILE // 10**6} MB. Split it.")
-    if b"\0" in whole[:200]:
-        raise InputError(
-            f"{name} seems to be UTF-16 with no byte-order mark. "
-            f"Name its encoding: {option('encoding', 'utf-16le')}, or utf-16be."
-        )
     return whole.decode()

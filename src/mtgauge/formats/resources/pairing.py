@@ -10,7 +10,6 @@ from typing import Any, Self
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import PathLike, Snapshot
 from mtgauge.core.languages import Pair, same_language
-from mtgauge.core.segments import Result
 from mtgauge.formats.bilingual.content import FUZZY, LEFT_OVER, LOCKED, NOTHING
 from mtgauge.formats.bilingual.units import Filled, NoSegments, Slot, file_pair, read_units
 from mtgauge.formats.inputs import Input, ReadOptions
@@ -184,9 +183,6 @@ class Pairing:
             formats=self._target.formats(match.plural or source.text),
             defect=self._target.defect(match),
         )
-
-    def annotated(self, results: list[Result | None]) -> bytes:
-        raise InputError(f"{self._target.name} has no place for scores.")
 
     def revised(self, revisions: list[Filled | None]) -> bytes:
         def to_write(slot: Slot, revision: Filled | None) -> Filled | None:

@@ -17,7 +17,7 @@ from mtgauge.formats.resources.messages import (
     has_numbered_fields,
     plain,
 )
-from mtgauge.formats.text import DeclaredText, InputFile
+from mtgauge.formats.text import DeclaredText, InputFile, spliced
 
 KEY = re.compile(r"[ \t\f]*+(?:\\.|[^\\\s=:])*+([ \t\f]*+[=:]?[ \t\f]*+)", re.DOTALL)
 DOUBLED = re.compile(r"\w''\w")
@@ -89,7 +89,7 @@ class Messages(Resource[Span]):
         return match
 
     def rewritten(self, changes: Sequence[Change]) -> str:
-        return self.edited(map(self._edit, changes))
+        return spliced(self.text, map(self._edit, changes))
 
     def _edit(self, change: Change) -> Edit:
         (source, target, *_), value, after, _ = change

@@ -19,6 +19,7 @@ from mtgauge.formats.resources.messages import (
     Unwritable,
     plain,
 )
+from mtgauge.formats.text import spliced
 
 TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?"
 TIMING = re.compile(rf"[ \t]*{TIME}[ \t]*-->[ \t]*{TIME}([ \t].*)?")
@@ -132,7 +133,7 @@ class Messages(Resource[Cue]):
         edits = [self._edit(change, cues) for change in changes]
         if not self.text:
             edits[0] = (0, 0, edits[0][2].lstrip())
-        return self.edited(edits)
+        return spliced(self.text, edits)
 
     def _edit(self, change: Change, cues: Sequence[Entry[Cue]]) -> Edit:
         source, target, value = change.match.source, change.match.target, change.value

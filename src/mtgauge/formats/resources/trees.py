@@ -24,6 +24,7 @@ from mtgauge.formats.resources.messages import (
     plain,
 )
 from mtgauge.formats.resources.paths import known_language, language_in
+from mtgauge.formats.text import spliced
 
 MAX_DEPTH = 100
 SUFFIXES = {*CATEGORIES, "plural", *"012345"}
@@ -211,7 +212,7 @@ class Tree(Resource[Leaf]):
                 branches[path[-1]] = value
         # Where a node and its parent end together, the node's new members come first.
         deepest_first = sorted(grafts.values(), key=lambda graft: -len(graft.path))
-        return self.edited([*edits, *map(self.grafted, deepest_first)])
+        return spliced(self.text, [*edits, *map(self.grafted, deepest_first)])
 
     def _deepest(self, path: Key) -> Leaf:
         """Return as much of a path as the file has, with the node that it leads to."""
