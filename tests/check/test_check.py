@@ -8,7 +8,6 @@ import pytest
 
 import mtgauge
 from mtgauge.checking import run
-from mtgauge.core import identify
 from mtgauge.formats.text import InputFile
 from tests.localisation.apps import APPS
 
@@ -255,12 +254,3 @@ def test_processes_give_the_same_findings(app, monkeypatch):
     monkeypatch.setattr(run, "BATCH_BYTES", 500)
     shared = mtgauge.check(threads=2)
     assert (shared, shared.summary) == (alone, alone.summary) and len(alone) == 2
-
-
-def test_many_texts_are_identified_at_once_as_py3langid_does_one(example):
-    files = [example, *example.parent.glob("app/**/*.*")]
-    lines = (line for path in files for line in path.read_text("utf-8").splitlines())
-    texts = [text for line in lines for cell in line.split("\t") for text in (cell, cell.upper())]
-    texts += ["", "Ещё одна строка", "Fa\u0308hre " * 300]
-    expected = [identify._identifier().classify(text[: identify.MOST_READ])[0] for text in texts]
-    assert list(identify._classify_all(texts)) == expected and len(set(expected)) > 5

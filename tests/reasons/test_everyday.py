@@ -4,8 +4,10 @@ import json
 import time
 
 import pytest
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 import mtgauge
+from mtgauge.checks import lexicon
 from mtgauge.checks.custom import CustomRules
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.run import Checks
@@ -243,9 +245,30 @@ def test_long_nonsense_is_checked_quickly(piece):
     assert time.process_time() - started < 3
 
 
-def test_the_mapped_identifier_agrees_with_the_packed_one():
-    packed = identify._packed_identifier()
-    for text in ("Die Fähre legt am Morgen ab", "Паром отходит утром", "渡轮早上出发"):
-        assert identify._identifier().rank(text)[:3] == [
-            (language, pytest.approx(odds)) for language, odds in packed.rank(text)[:3]
-        ]
+def test_the_identifier_gives_py3langids_odds(example):
+    packed = LanguageIdentifier.from_model_file(MODEL_FILE)
+    files = [example, *example.parent.glob("app/**/*.*")]
+    lines = (line for path in files for line in path.read_text("utf-8").splitlines())
+    texts = [text for line in lines for cell in line.split("\t") for text in (cell, cell.upper())]
+    texts += ["", "Ещё одна строка", "Fa\u0308hre " * 300]
+    expected = [packed.classify(text[: identify.MOST_READ]) for text in texts]
+    assert len({language for language, _ in expected}) > 5
+    for odds, (language, best) in zip(identify._odds_of_all(texts), expected, strict=True):
+        assert identify._languages()[odds.argmax()] == language
+        assert not odds.any() or odds.max() == pytest.approx(best, rel=1e-4)
+
+
+@pytest.mark.parametrize("tag", ["de-CH", "ru", "zh-CN", "tlh", None])
+def test_names_from_the_cache_are_those_that_were_gathered(tag, tmp_path, monkeypatch):
+    monkeypatch.setenv("MTGAUGE_CACHE", str(tmp_path))
+    for names in (lexicon.units.__wrapped__, lexicon.magnitudes.__wrapped__):
+        gathered, stored = names(tag), names(tag)
+        for one, other in zip(stored, gathered, strict=True):
+            assert vars(one) | {"__orig_class__": None} == vars(other) | {"__orig_class__": None}
+    assert len([*tmp_path.glob("runtimes/*/names.json")]) == 2
+
+
+def test_names_are_gathered_where_there_can_be_no_cache(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MTGAUGE_CACHE", str(tmp_path / "file" / "cache"))
+    assert lexicon.magnitudes.__wrapped__("de")[0].at_start("Millionen") == ({10**6}, 9)

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise, zip_longest
 from operator import eq
 
 import regex
@@ -29,13 +29,12 @@ DENSE_SCRIPTS = {
 }
 """One character of each of these scripts says as much as this many Latin letters."""
 DENSE_RUNS = {regex.compile(f"[{scripts}]+"): worth for scripts, worth in DENSE_SCRIPTS.items()}
-ANY_DENSE = regex.compile(f"[{''.join(DENSE_SCRIPTS)}]")
+MAY_BE_DENSE = re.compile("[\u0590-\u08ff\u1100-\u139f\u2d80-\U0010ffff]")
 LONGEST_LOOP = 60
 """A phrase of more tokens than this is not looked for."""
 STUTTER_TIMES = 12
 """A part of a word is a loop when it stands this often in a row."""
 STUTTER = regex.compile(rf"([^\s\d]{{1,8}}?)\1{{{STUTTER_TIMES - 1}}}")
-LONG_WORD = re.compile(rf"[^\s\d]{{{STUTTER_TIMES},}}")
 
 
 def is_separator(segment: Segment) -> bool:
@@ -82,10 +81,10 @@ def copied(segment: Segment) -> Flag | None:
 
 def _have_same_tokens(one: str, other: str) -> bool:
     """Compare without case, and stop at the first difference, which is mostly the first token."""
-    one, other = one.casefold().lstrip(NO_TOKEN), other.casefold().lstrip(NO_TOKEN)
-    if one[:1] != other[:1] and (one[:1] + other[:1]).isalnum():
+    start, other_start = one.lstrip(NO_TOKEN)[:1].casefold(), other.lstrip(NO_TOKEN)[:1].casefold()
+    if start[:1] != other_start[:1] and (start[:1] + other_start[:1]).isalnum():
         return False
-    pairs = zip_longest(TOKEN.finditer(one), TOKEN.finditer(other))
+    pairs = zip_longest(TOKEN.finditer(one.casefold()), TOKEN.finditer(other.casefold()))
     return all(a and b and a[0] == b[0] for a, b in pairs)
 
 
@@ -133,7 +132,7 @@ def _shown_part(text: str, source: str) -> str:
 def _size(text: str) -> float:
     """Return the text's length in Latin letters, so that it compares across scripts."""
     size = len(" ".join(text.split()))
-    if text.isascii() or not ANY_DENSE.search(text):
+    if text.isascii() or not MAY_BE_DENSE.search(text):
         return size
     return size + sum(
         (worth - 1) * sum(map(len, run.findall(text))) for run, worth in DENSE_RUNS.items()
@@ -144,7 +143,7 @@ def repetition(segment: Segment) -> Flag | None:
     """Flag a word or phrase that stands many times in a row, where the source has no such loop."""
     source, translation = segment.source, segment.translation
     stutters = _stutters(translation)
-    if not stutters and _reused(split_tokens(translation.casefold())) < 3:
+    if not stutters and not _may_loop(translation):
         return None
     times, phrase = max((run for run in _runs(translation, 3) if _is_loop(*run)), default=(0, []))
     if not (times := max(times, stutters)):
@@ -154,6 +153,14 @@ def repetition(segment: Segment) -> Flag | None:
     if not stutters and _has_refrain(source, times, len(phrase)):
         return None
     return Flag("repetition", f"A word or phrase stands {times} times in a row.")
+
+
+def _may_loop(text: str) -> bool:
+    """Say whether the text repeats its tokens, and pairs of them, as the shortest loop does."""
+    if text.count(" ") < 3 and text.isascii() and text.replace(" ", "").isalpha():
+        return False
+    tokens = split_tokens(text.casefold())
+    return _reused(tokens) >= 3 and _reused([*pairwise(tokens)]) >= 2
 
 
 def _runs(text: str, least: int) -> Iterator[tuple[int, list[str]]]:
@@ -177,9 +184,15 @@ def _is_loop(times: int, phrase: list[str]) -> bool:
 
 def _stutters(text: str) -> int:
     """Return `STUTTER_TIMES` if a part of a word stands that often in a row, and else 0."""
-    words = [word for word in LONG_WORD.findall(text) if _reused(word) >= STUTTER_TIMES - 1]
-    parts = [part for word in words for part in STUTTER.findall(word)]
-    return STUTTER_TIMES if any(map(LETTER_OR_DIGIT.search, parts)) else 0
+    for word in text.split():
+        # A stutter is too long to lie between two of these characters.
+        if (
+            len(word) >= STUTTER_TIMES
+            and max(map(word.count, set(word[::STUTTER_TIMES]))) >= STUTTER_TIMES
+            and any(map(LETTER_OR_DIGIT.search, STUTTER.findall(word)))
+        ):
+            return STUTTER_TIMES
+    return 0
 
 
 def _has_refrain(source: str, times: int, period: int) -> bool:
@@ -193,7 +206,7 @@ def _has_refrain(source: str, times: int, period: int) -> bool:
     return any(_reused(tokens[at : at + size]) >= least for at in range(len(tokens) - size + 1))
 
 
-def _reused(tokens: Sequence[str]) -> int:
+def _reused(tokens: Sequence[Hashable]) -> int:
     """Count the tokens that are not the first of their kind."""
     return len(tokens) - len(set(tokens))
 

@@ -9,7 +9,7 @@ import regex
 
 from mtgauge.core.identify import MOST_READ, foresee, is_language, likeliest_of_prose, reads_as
 from mtgauge.core.languages import AssumedPair, language_of, script_of
-from mtgauge.core.segments import Flag, Segment
+from mtgauge.core.segments import Flag, Segment, chunked
 from mtgauge.core.text import UNSPACED, prose_words, without_access_keys
 
 SCRIPT_PARTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
@@ -22,6 +22,8 @@ SOLE_SCRIPTS = set("Armn Geor Grek Gujr Hebr Khmr Knda Kore Laoo Mlym Sinh Taml 
 """A text in one of these is taken to be in the one language that mostly uses it."""
 FEWEST_WORDS = 3
 """Fewer words than this say nothing reliable of their language."""
+BATCH = 512
+"""The identifier reads this many segments at a time."""
 
 
 def wrong_language(segment: Segment) -> Flag | None:
@@ -43,11 +45,14 @@ def wrong_language(segment: Segment) -> Flag | None:
 
 
 def foresee_languages(segments: Iterable[Segment]) -> None:
-    """Prepare `wrong_language` for up to a thousand segments, which is quicker than one by one."""
-    foresee(_doubtful_prose(s.source, s.translation, s.pair.target) for s in segments if s.pair)
+    """Run `wrong_language` on many segments at once, which is quicker than one by one."""
+    for batch in chunked((s for s in segments if s.pair and s.awaits(wrong_language)), BATCH):
+        foresee(_doubtful_prose(s.source, s.translation, s.pair.target) for s in batch if s.pair)
+        for segment in batch:
+            segment.checked(wrong_language)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=BATCH)
 def _doubtful_prose(source: str, translation: str, tag: str) -> str:
     """Return the translation's words that the source lacks, unless its language is plain."""
     if _is_plainly_right(translation, tag):

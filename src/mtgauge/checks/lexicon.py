@@ -1,18 +1,25 @@
 """Knows the words that stand next to numbers in a language: magnitudes, units and currencies.
 
-They come from the Unicode CLDR, through Babel. The few lists here hold what CLDR lacks.
+They come from the Unicode CLDR, through Babel. The few lists here hold what CLDR lacks. Gathering
+a language's names takes as long as checking a thousand segments, so they are kept in the cache.
 """
 
+import hashlib
+import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Generic, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import regex
 
+from mtgauge.checks import measures
 from mtgauge.checks.measures import DEGREES, SYMBOL_UNITS, UNITS, MeasureUnit
+from mtgauge.core.cache import cached_folder
+from mtgauge.core.files import cache_folder
 from mtgauge.core.languages import UNSPACED_SCRIPTS, language_of, script_of
 
 if TYPE_CHECKING:
@@ -93,10 +100,10 @@ class Names(Generic[T]):
     """
 
     def __init__(self) -> None:
-        self._symbols: dict[str, set[T]] = defaultdict(set)
-        self._caseless: dict[str, set[T]] = defaultdict(set)
-        self._words: dict[str, set[T]] = defaultdict(set)
-        self._stems: dict[str, set[T]] = defaultdict(set)
+        self._symbols: dict[str, frozenset[T]] = {}
+        self._caseless: dict[str, frozenset[T]] = {}
+        self._words: dict[str, frozenset[T]] = {}
+        self._stems: dict[str, frozenset[T]] = {}
         self._longest: dict[str, int] = {}
         """No name with these first letters is longer, which spares most look-ups."""
         self._endings: set[str] = set()
@@ -106,20 +113,44 @@ class Names(Generic[T]):
         """Add a name. One that `is_word` is matched in any case, and with an ending."""
         if not (name := _normalized_name(name)):
             return
-        self._symbols[name].update(meanings)
+        lower, given = name.lower(), frozenset(meanings)
+        entries = [(self._symbols, name)]
         self._endings.add(name[-2:])
         head = _head(name)
-        self._longest[head] = max(len(name.lower()), self._longest.get(head, 0))
-        if is_word and (unaccented := name.translate(ACUTE)) != name:
+        self._longest[head] = max(len(lower), self._longest.get(head, 0))
+        if is_word and not name.isascii() and (unaccented := name.translate(ACUTE)) != name:
             self.add(unaccented, *meanings, is_word=True)
         if is_word:
-            self._words[name.lower()].update(meanings)
+            entries.append((self._words, lower))
         elif len(name) > 1 and not (len(name) == 3 and name.isupper()):  # ALL is a currency.
-            self._caseless[name.lower()].update(meanings)
+            entries.append((self._caseless, lower))
         if is_word and len(name) > 3:
-            self._stems[name.lower()].update(meanings)
+            entries.append((self._stems, lower))
             if len(name) > 5:
-                self._stems[name.lower()[:-1]].update(meanings)
+                entries.append((self._stems, lower[:-1]))
+        for table, key in entries:
+            table[key] = table[key] | given if key in table else given
+
+    def record(self) -> list[Any]:
+        """Return the names as JSON values, which give each set of meanings once."""
+        groups: dict[frozenset[T], int] = {}
+        tables = [
+            {name: groups.setdefault(meanings, len(groups)) for name, meanings in table.items()}
+            for table in (self._symbols, self._caseless, self._words, self._stems)
+        ]
+        return [[*map(list, groups)], tables, self._longest, [*self._endings]]
+
+    @staticmethod
+    def of_record(record: list[Any], meaning: Callable[[Any], T]) -> "Names[T]":
+        """Undo `record`. `meaning` makes a meaning of its JSON value."""
+        names = Names[T]()
+        listed, tables, names._longest, endings = record
+        groups = [frozenset(map(meaning, group)) for group in listed]
+        names._symbols, names._caseless, names._words, names._stems = (
+            {name: groups[group] for name, group in table.items()} for table in tables
+        )
+        names._endings = set(endings)
+        return names
 
     def at_start(self, text: str) -> tuple[frozenset[T], int]:
         """Return the meanings of the name that a normalized text starts with, and its length."""
@@ -136,9 +167,9 @@ class Names(Generic[T]):
             if GLUED.match(name[-1]):
                 ending = 0
             if whole and not ending and not (size == 1 and text[1:2] in ("'", "’")):
-                return frozenset(whole), size
+                return whole, size
             if lower in self._stems and ending <= LONGEST_ENDING:
-                return frozenset(self._stems[lower]), size + ending
+                return self._stems[lower], size + ending
         return frozenset(), 0
 
     def at_end(self, text: str) -> frozenset[T]:
@@ -149,7 +180,7 @@ class Names(Generic[T]):
             if meanings := self._symbols.get(text[start:]):
                 inside_word = start and _letters(text, start - 1) > 1
                 if not inside_word:
-                    return frozenset(meanings)
+                    return meanings
         return frozenset()
 
     def anywhere(self, text: str) -> Iterator[tuple[int, int, frozenset[T]]]:
@@ -176,12 +207,19 @@ def _letters(text: str, start: int) -> int:
 @lru_cache(maxsize=512)
 def locale_of(tag: str | None) -> "Locale | None":
     """Return the closest locale that CLDR has for a tag's language, if it has any."""
+    import langcodes
     from babel import Locale, localedata
 
     if tag is None:
         return None
     language, script = language_of(tag), script_of(tag)
     regions = [part for part in tag.split("-")[1:] if part.isupper() or part.isdigit()]
+    if (
+        regions
+        and script
+        and regions[0] == langcodes.get(f"{language}-{script}").maximize().territory
+    ):
+        regions = []  # CLDR's de is that of Germany, so de-DE need not load it all again.
     names = [f"{base}_{r}" for r in regions for base in (f"{language}_{script}", language)]
     names += [f"{language}_{script}", language]
     return next((Locale.parse(name) for name in names if localedata.exists(name)), None)
@@ -203,9 +241,52 @@ def marks(tag: str | None) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(map(get_decimal_symbol, locales)), frozenset(map(get_group_symbol, locales))
 
 
+def _stored(
+    gather: Callable[[str | None], tuple[Names[T], Names[T]]],
+    tag: str | None,
+    meaning: Callable[[Any], T],
+) -> tuple[Names[T], Names[T]]:
+    """Return what `gather` does, from the cache if an earlier run has left it there."""
+    gathered: list[Names[T]] = []
+
+    def fill(folder: Path) -> None:
+        gathered.extend(gather(tag))
+        (folder / "names.json").write_text(json.dumps([names.record() for names in gathered]))
+
+    # Nothing else about a tag changes its names, so no input can fill the cache with copies.
+    parts = [gather.__name__.strip("_"), *map(str, _locales(tag))]
+    if _is_hans(tag):
+        parts.append("Hans")
+    try:
+        name = "-".join(["lexicon", _edition(), *parts])
+        folder = cached_folder(cache_folder() / "runtimes" / name, fill)
+        records = [] if gathered else json.loads((folder / "names.json").read_bytes())
+    except OSError:  # The cache is read-only or full.
+        records, gathered = [], gathered or [*gather(tag)]
+    after, before = gathered or [Names.of_record(record, meaning) for record in records]
+    return after, before
+
+
+@cache
+def _edition() -> str:
+    """Return a digest of all that the names are made from."""
+    import babel
+
+    code = [Path(file).read_bytes() for file in (__file__, measures.__file__)]
+    return hashlib.sha256(b"".join([babel.__version__.encode(), *code])).hexdigest()[:12]
+
+
+def _is_hans(tag: str | None) -> bool:
+    return tag is not None and script_of(tag) == "Hans"
+
+
 @lru_cache(maxsize=512)
 def magnitudes(tag: str | None) -> tuple[Names[int], Names[int]]:
     """Return the words such as million that follow a number, and those that go before one."""
+    return _stored(_magnitudes, tag, int)
+
+
+def _magnitudes(tag: str | None) -> tuple[Names[int], Names[int]]:
     after, before = Names[int](), Names[int]()
     taken = set()
     for locale in _locales(tag):
@@ -235,6 +316,10 @@ def _compact_names(locale: "Locale") -> Iterator[tuple[str, int, bool, bool]]:
 @lru_cache(maxsize=512)
 def units(tag: str | None) -> tuple[Names[MeasureUnit], Names[MeasureUnit]]:
     """Return the units and currencies that follow a number, and those that go before one."""
+    return _stored(_units, tag, MeasureUnit._make)
+
+
+def _units(tag: str | None) -> tuple[Names[MeasureUnit], Names[MeasureUnit]]:
     after, before = Names[MeasureUnit](), Names[MeasureUnit]()
     for locale in _locales(tag):
         is_foreign = locale.language != language_of(tag or "en")
@@ -253,7 +338,7 @@ def units(tag: str | None) -> tuple[Names[MeasureUnit], Names[MeasureUnit]]:
         after.add(symbol, meaning)
     for code, name in OTHER_CURRENCIES.items():
         after.add(name, MeasureUnit(code))
-    if tag and script_of(tag) == "Hans":
+    if _is_hans(tag):
         after.add("元", MeasureUnit("CNY"))
     before.add("%", *UNITS["concentr-percent"])
     return after, before

@@ -205,7 +205,9 @@ def without_localised(
 
 def _addresses(text: str) -> dict[str, str]:
     """Return the addresses, each keyed by its spelling without the host's case or a last slash."""
-    written = (text[start:end] for start, end in find_addresses(text))
+    if not (places := find_addresses(text)):
+        return {}
+    written = (text[start:end] for start, end in places)
     return {
         HOST.sub(lambda host: host[0].lower(), a.replace("&amp;", "&"), count=1).rstrip("/"): a
         for a in written

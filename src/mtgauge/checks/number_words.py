@@ -102,8 +102,14 @@ def _cardinals(number: int, language: str) -> frozenset[str]:
 def _engine(language: str) -> Any:
     from unicode_rbnf import RbnfEngine
 
-    known = language in RbnfEngine.get_supported_languages()
-    return RbnfEngine.for_language(language) if known else None
+    return RbnfEngine.for_language(language) if language in _spelled_languages() else None
+
+
+@cache
+def _spelled_languages() -> list[str]:
+    from unicode_rbnf import RbnfEngine
+
+    return list(RbnfEngine.get_supported_languages())
 
 
 @lru_cache(maxsize=256)

@@ -41,8 +41,11 @@ CLOCK = re.compile(
 )
 DECADE = re.compile(r"(?:1\d|20)?\d0(?=['’]?s\b|er|-?[ех]\b| ?年代)")
 LABEL = re.compile(r"(?:\b(?:v|versi\w+|release|build|section|rule|no|nr)\.?|[§#]) ?$", re.I)
-LARGE = re.compile(r"il+[ijyh]?[oóõöaá]|ил+[иь]|іль", re.IGNORECASE)
+LARGE = re.compile(r"[mbrмбр](?:il+[ijyh]?[oóõöaá]|ил+[иь]|іль)", re.IGNORECASE)
 """It is a part of million, billion or milliard in most languages that have those words."""
+MYRIAD = re.compile("[万萬億亿]")
+SCORE = re.compile(r"[&_~](?<=\d.)\d")
+"""The score 2&1 has no access key."""
 WEEKDAY = re.compile(r"\b(?:[Tt]hứ|Th?) ?$")
 """Vietnamese numbers the days of the week."""
 IN_COMPOUND = re.compile(r"D\b|[nr]d\b|º|['’]s\b|-(?:\w| or )")
@@ -126,9 +129,9 @@ def numbers(segment: Segment) -> Flag | None:
     """Flag a number that is lost, added or changed, in any of the forms that it may take."""
     texts = segment.source, segment.translation
     has_large = _may_be_large(texts[0]) and _may_be_large(texts[1])
-    if not has_large and not (DIGIT.search(texts[0] + texts[1]) and _has_amounts(*texts)):
+    if not has_large and not _has_amounts(*texts):
         return None
-    if not re.search(r"\d[&_~]\d", "".join(texts)):  # The score 2&1 has no access key.
+    if not SCORE.search("".join(texts)):
         texts = without_access_keys(*texts), without_access_keys(*texts[::-1])
     source, translation = map(_Side, texts, segment.pair or (None, None))
     lost, added = _unmatched(source, translation), _unmatched(translation, source)
@@ -158,16 +161,22 @@ def numbers(segment: Segment) -> Flag | None:
 
 def _may_be_large(text: str) -> bool:
     """Say whether the text may have a large number in words."""
-    if text.isascii():
-        return "il" in text.lower() and LARGE.search(text) is not None
-    return bool(LARGE.search(text) or HAN_NUMBER.search(text))
+    lower = text.lower()
+    if ("il" in lower or "ил" in lower or "іл" in lower) and LARGE.search(text):
+        return True
+    return not text.isascii() and bool(MYRIAD.search(text) and HAN_NUMBER.search(text))
 
 
 def _has_amounts(source: str, translation: str) -> bool:
     """Say whether any digit stands outside the fields and names that both sides share."""
+    both = f" {source} {translation}"
+    if not (first := DIGIT.search(both)):
+        return False
+    if both[first.start() - 1] == " ":
+        return True
     if set(NO_AMOUNT.findall(source)) != set(NO_AMOUNT.findall(translation)):
         return True
-    return DIGIT.search(NO_AMOUNT.sub("", f"{source} {translation}")) is not None
+    return DIGIT.search(NO_AMOUNT.sub("", both)) is not None
 
 
 def _misread(lost: list[Numeral], added: list[Numeral]) -> Flag | None:
@@ -441,7 +450,7 @@ def _signs_differ(old: Numeral, new: Numeral) -> bool:
 
 def _divisors_differ(old: Numeral, new: Numeral) -> bool:
     """Find mg/kg turned into mg/g. Where both units change, as to g/l, the amount may not."""
-    if "/" not in lexicon.normalized(old.after) or _same_surroundings(old, new):
+    if ("/" not in old.after and "／" not in old.after) or _same_surroundings(old, new):
         return False
     if not old.units & new.units:
         return False
@@ -483,6 +492,7 @@ def _changed_worded_units(side: _Side, other: _Side) -> list[tuple[str, str]]:
         for number in side.numbers[:MOST_UNMATCHED]
         if not number.values & other.values
         and number.parts[0] > 1
+        and not number.values.isdisjoint(number_words.COUNTS)
         and number.units
         and number.units.isdisjoint(other.units)
         and not _is_converted(number, other)

@@ -53,7 +53,7 @@ LINK = re.compile(r" ?(?:(?:de|di|of) |d['’]|[多余])?")
 """It may stand between a number and its magnitude or unit: 20 de milioane, 5 millions d'euros."""
 VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 EXPONENT = re.compile(r"(?<=\b10)⁻?[⁰¹²³⁴-⁹]+")
-BARE_POINT = re.compile(r"(?<![^\s($])(?<!\d )\.(?=\d+\b)")
+BARE_POINT = re.compile(r"\.(?<![^\s($]\.)(?<!\d \.)(?=\d+\b)")
 HAN_DIGITS = dict(zip("零一二三四五六七八九两兩点點", "012345678922..", strict=True))
 HAN_TO_DIGITS = str.maketrans(HAN_DIGITS)
 HAN_NUMBER = re.compile(
@@ -278,7 +278,8 @@ def in_plain_digits(text: str) -> str:
     """Return the text with ½ as 1/2, 10⁶ as 10^6 and .5 as 0.5."""
     if not text.isascii():
         text = VULGAR_FRACTION.sub(lambda match: " " + normalized(match[0]).replace("⁄", "/"), text)
-        text = EXPONENT.sub(lambda match: f"^{normalized(match[0])}", text)
+        if "10" in text:
+            text = EXPONENT.sub(lambda match: f"^{normalized(match[0])}", text)
     return BARE_POINT.sub("0.", text)
 
 

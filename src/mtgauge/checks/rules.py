@@ -3,7 +3,7 @@
 A row names its function as text, so that `--help` can list the flags without loading any check.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
@@ -31,6 +31,8 @@ class Check:
     failures in order. At 0, no model is asked."""
     on_blank: bool = False
     """It says whether a blank translation is checked too. That one lacks a number is no news."""
+    for_many: str | None = None
+    """It names a function that runs the check on many segments, quicker than one by one."""
 
     def __call__(self, segment: Segment) -> Flag | None:
         """The segment remembers the result, so the function runs once, whoever asks."""
@@ -47,7 +49,13 @@ CHECKS = (
     Check("failures:empty", ("empty",), needs=(), skippable=False, score_share=0, on_blank=True),
     Check("failures:no_source", ("no-source",), skippable=False, score_share=0),
     Check("failures:copied", ("copied",), score_share=0.1),
-    Check("language:wrong_language", ("wrong-language",), needs=(), score_share=0.1),
+    Check(
+        "language:wrong_language",
+        ("wrong-language",),
+        needs=(),
+        score_share=0.1,
+        for_many="language:foresee_languages",
+    ),
     Check("failures:repetition", ("repetition",), score_share=0.3),
     Check("failures:length", ("too-short", "too-long"), on_blank=True),
     Check("numbers:numbers", ("number",)),
@@ -86,6 +94,13 @@ def checks_for(*flags: str) -> list[Check]:
 def checks_without(skipped: Collection[str]) -> list[Check]:
     """Return the checks that can still raise a flag when those in `skipped` are left out."""
     return [check for check in CHECKS if not set(check.flags) <= set(skipped)]
+
+
+def foresee(checks: Iterable[Check], segments: Sequence[Segment]) -> None:
+    """Run those of the checks that are quicker on many segments, which remember the results."""
+    for check in checks:
+        if check.for_many:
+            resolve_name(f"mtgauge.checks.{check.for_many}")(segments)
 
 
 def run_checks(

@@ -1,11 +1,11 @@
 """Runs the checks that the options ask for and that an input allows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from mtgauge.checks.consistency import Consistency
 from mtgauge.checks.custom import CustomRules
 from mtgauge.checks.options import CheckOptions
-from mtgauge.checks.rules import CHECKS_VERSION, SKIPPABLE, checks_without
+from mtgauge.checks.rules import CHECKS_VERSION, SKIPPABLE, checks_without, foresee
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Flag, Segment
 from mtgauge.core.text import is_blank
@@ -49,12 +49,9 @@ class Checks:
         if custom:
             self.signature += f"|custom:{custom.digest}"
 
-    def foresee(self, segments: Iterable[Segment]) -> None:
+    def foresee(self, segments: Sequence[Segment]) -> None:
         """Do at once what is quicker for many of the next segments. It changes no flag."""
-        if "wrong-language" not in self._skipped:
-            from mtgauge.checks.language import foresee_languages
-
-            foresee_languages(segments)
+        foresee(checks_without(self._skipped), segments)
 
     def for_input(
         self, segments: Input, earlier: Iterable[Segment] = ()

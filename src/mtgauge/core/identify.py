@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mtgauge.core.cache import cached_folder
 from mtgauge.core.files import cache_folder
@@ -37,15 +37,21 @@ FAMILIES = (
     {"tl", "fil"},
 )
 """The languages of each set are too alike to tell apart in one sentence."""
-MODEL_PARTS = {
-    "nb_ptc": "float32",  # It ships in float16, which NumPy would convert again for each text.
-    "nb_pc": "float32",
-    "nb_classes": "str",
-    "tk_nextmove": "uint32",
-    "tk_output": "int32",
-    "tk_row": "uint32",
-}
-"""The arrays that make up an identifier, with their types."""
+
+
+class _Model(NamedTuple):
+    """py3langid's naive Bayes classifier, and the automaton that finds its features in bytes."""
+
+    weights: Any
+    """It has a row for each feature, and a column for each of the `languages`."""
+    priors: Any
+    languages: Any
+    """A language that is known in two scripts stands here twice."""
+    moves: Any
+    rows: Any
+    """Each state's row of 256 `moves` starts here."""
+    features: Any
+    """Each state has found this feature, or -1."""
 
 
 def likeliest(text: str) -> str | None:
@@ -58,48 +64,58 @@ def is_language(text: str, tag: str) -> bool | None:
     return reads_as(" ".join(prose_words(text)), tag)
 
 
-@lru_cache(maxsize=2048)
 def likeliest_of_prose(prose: str) -> str | None:
     """Do as `likeliest`, for text that holds only words."""
     if len(prose.encode()) < LEAST_BYTES:
         return None
-    return _foreseen.get(prose) or str(_identifier().classify(prose[:MOST_READ])[0])
+    return _languages()[_odds(prose).argmax()]
 
 
-_foreseen: dict[str, str] = {}
+_foreseen: dict[str, Any] = {}
 
 
 def foresee(proses: Iterable[str]) -> None:
-    """Identify many texts at once, several times as fast, for `likeliest_of_prose` to look up."""
+    """Identify many texts at once, several times as fast, for the other functions to look up."""
     global _foreseen
     texts = [prose for prose in dict.fromkeys(proses) if len(prose.encode()) >= LEAST_BYTES]
-    _foreseen = dict(zip(texts, _classify_all(texts), strict=True)) if texts[1:] else {}
+    if texts:
+        _foreseen = dict(zip(texts, _odds_of_all(texts), strict=True))
 
 
-def _classify_all(texts: list[str]) -> Iterator[str]:
-    """Yield what py3langid's `classify` would, which walks an automaton a byte at a time.
+def _odds(prose: str) -> Any:
+    """Return the log odds of each of the model's languages."""
+    odds = _foreseen.get(prose)
+    return _odds_of_one(prose[:MOST_READ]) if odds is None else odds
 
-    Its state depends only on the last `LONGEST_FEATURE` bytes, so here all bytes step together.
+
+@lru_cache(maxsize=2048)
+def _odds_of_one(prose: str) -> Any:
+    return next(_odds_of_all([prose]))
+
+
+def _odds_of_all(texts: list[str]) -> Iterator[Any]:
+    """Yield the odds that py3langid would, which walks its automaton a byte at a time.
+
+    The state depends only on the last `LONGEST_FEATURE` bytes, so here all bytes step together.
     """
     import numpy as np
 
-    model = _identifier()
-    moves, rows, outputs = map(np.asarray, (model.tk_nextmove, model.tk_row, model.tk_output))
+    model = _model()
     cut = (text[:MOST_READ] for text in texts)
     encoded = [unicodedata.normalize("NFC", t.lower() if t.isupper() else t).encode() for t in cut]
     # UTF-8 never has this byte, so it ends a text and leads back to the first state.
     data = np.frombuffer(b"\xff".join(encoded), np.uint8)
-    states = np.zeros(len(data) + 1, np.uint32)
+    states = np.zeros(len(data) + 1, np.intp)
     for _ in range(LONGEST_FEATURE):
-        states[1:] = moves[(rows[states[:-1]].astype(np.uint32) << 8) + data]
-    features, width = outputs[states[1:]], len(model.nb_ptc)
+        states[1:] = model.moves.take(model.rows.take(states[:-1]) + data)
+    features, width = model.features.take(states[1:]), len(model.weights)
     owners = np.cumsum(data == 0xFF)
     pairs, counts = np.unique((owners * width + features)[features >= 0], return_counts=True)
     features, weights = pairs % width, np.log1p(counts.astype(np.float32))
     bounds = np.searchsorted(pairs, np.arange(len(texts) + 1) * width).tolist()
     for start, end in pairwise(bounds):
-        odds = weights[start:end] @ model.nb_ptc.take(features[start:end], 0) + model.nb_pc
-        yield model.nb_classes[odds.argmax() if end > start else 0]
+        odds = weights[start:end].dot(model.weights.take(features[start:end], 0))
+        yield odds + model.priors if end > start else odds
 
 
 def reads_as(prose: str, tag: str, suspect: str | None = None) -> bool | None:
@@ -109,21 +125,26 @@ def reads_as(prose: str, tag: str, suspect: str | None = None) -> bool | None:
     """
     if (best := likeliest_of_prose(prose)) in (None, "zxx"):  # That tag means "no language".
         return None
-    language = language_of(tag)
-    family = next((family for family in FAMILIES if language in family), {language})
+    family, columns = _family(language_of(tag))
     if best in family:
         return True
-    prose = prose[:MOST_READ]
-    odds = dict(_identifier().rank(prose))
-    if not (family_odds := [odds[member] for member in family if member in odds]):
+    if not columns:
         return None  # The identifier does not know the language.
+    odds, prose = _odds(prose), prose[:MOST_READ]
     needed = LEAD * math.sqrt(len(prose.encode()))
     if best != suspect:
         if best != "en" and not _knows_script(tag):
             return None
         words = max(2, len(prose.split()), len(UNSPACED.findall(prose)) // 2)
         needed += FEW_WORDS_LEAD * (3 / words) ** 2
-    return bool(odds[best] - max(family_odds) < needed)
+    return float(odds[odds.argmax()]) - max(float(odds[column]) for column in columns) < needed
+
+
+@lru_cache(maxsize=512)
+def _family(language: str) -> tuple[set[str], list[int]]:
+    """Return the languages that pass for this one, and their places among the odds."""
+    family = next((family for family in FAMILIES if language in family), {language})
+    return family, [at for at, name in enumerate(_languages()) if name in family]
 
 
 def _knows_script(tag: str) -> bool:
@@ -133,35 +154,40 @@ def _knows_script(tag: str) -> bool:
 
 
 @cache
-def _identifier() -> Any:
+def _languages() -> list[str]:
+    return list(map(str, _model().languages))
+
+
+@cache
+def _model() -> _Model:
     """Map an unpacked copy of the model, since unpacking takes half a second on each run."""
     import numpy as np
     import py3langid
-    from py3langid.langid import LanguageIdentifier
+
+    def unpack(folder: Path) -> None:
+        for name, array in _packed_model()._asdict().items():
+            np.save(folder / f"{name}.npy", array)
 
     try:
-        name = f"py3langid-{py3langid.__version__}"
-        folder = cached_folder(cache_folder() / "runtimes" / name, _unpack)
+        name = f"identifier-{py3langid.__version__.replace('.', '-')}"
+        folder = cached_folder(cache_folder() / "runtimes" / name, unpack)
     except OSError:  # The cache is read-only or full.
-        return _packed_identifier()
-    weights, priors, languages, moves, outputs, rows = (
-        np.asarray(np.load(folder / f"{part}.npy", mmap_mode="r")) for part in MODEL_PARTS
-    )
-    # The text is walked a byte at a time, and a memory view is the quicker to index.
-    return LanguageIdentifier(
-        weights, priors, languages.tolist(), moves.data, outputs.data, tk_row=rows.data
+        return _packed_model()
+    return _Model(
+        *(np.asarray(np.load(folder / f"{n}.npy", mmap_mode="r")) for n in _Model._fields)
     )
 
 
-def _packed_identifier() -> Any:
+def _packed_model() -> _Model:
+    import numpy as np
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
-
-
-def _unpack(folder: Path) -> None:
-    import numpy as np
-
-    identifier = _packed_identifier()
-    for part, dtype in MODEL_PARTS.items():
-        np.save(folder / f"{part}.npy", np.asarray(getattr(identifier, part), dtype))
+    packed = LanguageIdentifier.from_model_file(MODEL_FILE)
+    return _Model(
+        np.asarray(packed.nb_ptc, np.float32),  # NumPy would convert float16 for each text.
+        np.asarray(packed.nb_pc, np.float32),
+        np.asarray(packed.nb_classes, str),
+        np.asarray(packed.tk_nextmove, np.uint32),
+        np.asarray(packed.tk_row, np.int64) << 8,
+        np.asarray(packed.tk_output, np.int32),
+    )

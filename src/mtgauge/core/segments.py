@@ -65,6 +65,10 @@ class Segment:
             self._findings[check] = check(self)
         return self._findings[check]
 
+    def awaits(self, check: "Callable[[Segment], Flag | None]") -> bool:
+        """Say whether `check` has yet to run on this segment."""
+        return check not in self._findings
+
     def flagged_by(self, checks: "Iterable[Callable[[Segment], Flag | None]]") -> "list[Flag]":
         """Return what `checked` finds with each check, without a call of it for each."""
         findings, flags = self._findings, []

@@ -19,8 +19,9 @@ WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 NOT_PROSE = re.compile(
     r"<[^<>]{0,200}>|\{[^{}]{0,200}\}|(?<![!-~])(?=[!-~]{0,200}?(?:[\d@_\\%=]|://|\w\.\w))[!-~]+"
 )
-HINT_OF_NOT_PROSE = re.compile(r"[<{\d@_\\%=]|://|\.\w")
-"""Most text has none of these, and is spared the much slower `NOT_PROSE`."""
+HINT_OF_NOT_PROSE = re.compile(r"[<{\d@_\\%=:.](?:(?<![:.])|(?<=:)//|(?<=\.)\w)")
+"""Most text has none of these, and is spared the much slower `NOT_PROSE`. A pattern that starts
+with one set of characters is searched several times as fast as one with alternatives."""
 
 # Sentence ends. The patterns differ in what a wrong guess costs, and stored scores and
 # translations depend on them, so a change needs a new version in the signature of each user.
@@ -72,6 +73,8 @@ def prose_words(text: str) -> list[str]:
     for piece in prose.split():
         if piece.isalpha():  # Most are, and this test is far quicker than the pattern.
             words.append(piece)
+        elif (bare := piece.rstrip(".,:")).isalpha():
+            words.append(bare)
         else:
             words += WORD.findall(piece)
     return words

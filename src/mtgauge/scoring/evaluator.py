@@ -166,14 +166,14 @@ class Evaluator:
         flags: bool = True,
     ) -> Iterator[Result]:
         """Return the results for what `prepare` gave. A glossary that does not fit fails now."""
-        flags_of = self._checks.for_input(segments) if flags else lambda _: ()
+        flags_of = self._checks.for_input(segments) if flags else None
         return _explained(self._scored(segments, scorers, flags_of, progress), assumed)
 
     def _scored(
         self,
         segments: Input,
         scorers: Sequence[Scorer],
-        flags_of: Callable[[Segment], tuple[Flag, ...]],
+        flags_of: Callable[[Segment], tuple[Flag, ...]] | None,
         progress: Progress | None,
     ) -> Iterator[Result]:
         metrics, done = [scorer.metric for scorer in scorers], 0
@@ -185,13 +185,15 @@ class Evaluator:
             if any(metric.lexical for metric in metrics):
                 pitfalls.check_segments(asked)
             answers = {s.metric.name: iter(s.score(asked) if asked else ()) for s in scorers}
+            if flags_of:
+                self._checks.foresee(asked)
             for segment, state in zip(chunk, states, strict=True):
                 if state:
                     unscored = Score(None, f"The segment is {state}.", skipped=True)
                     yield Result(segment, dict.fromkeys(answers, unscored))
                 else:
                     scores = {name: next(values) for name, values in answers.items()}
-                    yield Result(segment, scores, flags_of(segment))
+                    yield Result(segment, scores, flags_of(segment) if flags_of else ())
             if progress:
                 progress(done := done + len(chunk), len(segments))
 

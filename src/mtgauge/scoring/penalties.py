@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from mtgauge.checks.failures import is_separator
-from mtgauge.checks.rules import CHECKS, checks_without
+from mtgauge.checks.rules import CHECKS, checks_without, foresee
 from mtgauge.core.segments import Score, Segment
 from mtgauge.core.text import is_blank
 from mtgauge.models.llm.protocol import Usage
@@ -35,15 +35,17 @@ class Penalised(Wrapper):
         asked = [segment for segment, score in zip(segments, settled, strict=True) if not score]
         # The language identifier takes half a second to load, which the model's own loading hides.
         with ThreadPoolExecutor(1) as aside:
-            shares = aside.submit(lambda: [self._kept(segment) for segment in asked])
+            shares = aside.submit(self._shares, asked)
             answers = map(_lowered, self.inner.score(asked) if asked else (), shares.result())
         return [score or next(answers) for score in settled]
 
     def estimate(self, segments: Iterable[Segment]) -> Usage:
         return self.inner.estimate(segment for segment in segments if not _settled(segment))
 
-    def _kept(self, segment: Segment) -> float:
-        return min((check.score_share for check in self._checks if check(segment)), default=1)
+    def _shares(self, segments: Sequence[Segment]) -> list[float]:
+        """Return the share of its score that each segment keeps."""
+        foresee(self._checks, segments)
+        return [min((c.score_share for c in self._checks if c(s)), default=1) for s in segments]
 
 
 def _settled(segment: Segment) -> Score | None:

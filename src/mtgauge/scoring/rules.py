@@ -18,8 +18,9 @@ class Rules(Scorer):
         self.metric = Metric(spec.label, frozenset({"source", "translation"}))
         self.signature: str = f"rules|{Checks(CheckOptions(skip_check=[*spec.skipped])).signature}"
         # That check only warns, and would remember the segments of every run.
-        checks = Checks(CheckOptions(skip_check=[*spec.skipped, "inconsistent"]))
+        self._checks = checks = Checks(CheckOptions(skip_check=[*spec.skipped, "inconsistent"]))
         self._find_flags = checks.for_input(Input("", 0, (), self.metric.needs, ().__iter__))
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
+        self._checks.foresee(segments)
         return [FAILED if errors_among(self._find_flags(one)) else PASSED for one in segments]
