@@ -21,6 +21,7 @@ from mtgauge.core.files import PathLike
 from mtgauge.core.segments import chunked
 from mtgauge.core.text import TOKEN
 from mtgauge.models.embeddings import LABSE, MAX_TOKENS, WIDTH, load_labse, unpadded_batches
+from mtgauge.models.gauge.conversion import INT8
 from mtgauge.models.gauge.inputs import PairTokenizer, Tokens
 
 LAYER = 6
@@ -61,7 +62,7 @@ class Aligner:
     `copies` are folders that may hold LaBSE, so that it need not be downloaded.
     """
 
-    signature = f"labse:{LABSE.fingerprint}|layer:{LAYER}|argmax:{LEAST_SIMILARITY}|int8|1"
+    signature = f"labse:{LABSE.fingerprint}|layer:{LAYER}|argmax:{LEAST_SIMILARITY}|{INT8}|1"
 
     def __init__(self, threads: int | None = None, copies: Sequence[PathLike] = ()) -> None:
         self._threads, self._copies = threads or usable_cores(), copies

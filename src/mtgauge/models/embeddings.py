@@ -15,7 +15,7 @@ from mtgauge.core.cache import Store, cached_folder, cached_values
 from mtgauge.core.cores import usable_cores
 from mtgauge.core.files import PathLike, cache_folder
 from mtgauge.core.segments import chunked
-from mtgauge.models.gauge.conversion import runtime_folder
+from mtgauge.models.gauge.conversion import INT8, runtime_folder
 from mtgauge.models.gauge.inputs import PairTokenizer
 from mtgauge.models.gauge.model import ADAPTED, Base, Model, Shape
 
@@ -23,7 +23,7 @@ LABSE = Base(
     "sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b", "d78f4347431737ba"
 )
 LAYERS, WIDTH, MAX_TOKENS = 12, 768, 256
-SIGNATURE = f"labse:{LABSE.fingerprint}|int8|1"
+SIGNATURE = f"labse:{LABSE.fingerprint}|{INT8}|1"
 
 
 class Embedder:

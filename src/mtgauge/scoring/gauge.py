@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mtgauge.core.languages import Pair, language_of
 from mtgauge.core.segments import Metric, Score, Segment
-from mtgauge.models.gauge.conversion import runtime_folder
+from mtgauge.models.gauge.conversion import INT8, runtime_folder
 from mtgauge.models.gauge.estimate import estimate
 from mtgauge.models.gauge.model import Model, find_model, load_model
 from mtgauge.models.gauge.runtime import Int8Runtime, Runtime, TorchRuntime
@@ -34,7 +34,7 @@ class Gauge(Scorer):
     def __init__(self, name: str, model: Model, options: ModelOptions) -> None:
         self.metric = Metric(name, frozenset({"source", "translation"}))
         self._model, self._options = model, options
-        precision = "int8" if options.is_int8 else "float32"
+        precision = INT8 if options.is_int8 else "float32"
         self.signature: str = f"gauge|model:{model.digest}|input:{INPUT_VERSION}|{precision}"
         # A second batch feeds the cores while the first one ends.
         self.concurrency = 2 if options.is_int8 else 1

@@ -15,7 +15,10 @@ from mtgauge.core.errors import ModelError
 from mtgauge.core.files import PathLike, cache_folder
 from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model
 
-BUILD_VERSION = 1
+BUILD_VERSION = 2
+"""Raise this with any change to what a conversion writes."""
+INT8 = f"int8:{BUILD_VERSION}"
+"""Signatures name a converted model so, since each way of rounding gives its own results."""
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +60,10 @@ def _specification(model: Model, base: BaseFolder) -> Any:
     words, sides = encoder.embeddings
     # The vocabulary is most of the model: in blocks, it never stands whole in float32.
     blocks = (slice(start, start + 8192) for start in range(0, config["vocab_size"], 8192))
-    _set_int8(words, (base.tensor("embeddings.word_embeddings.weight", rows) for rows in blocks))
+    vectors = (base.tensor("embeddings.word_embeddings.weight", rows) for rows in blocks)
+    _set_int8(words, vectors, multiplied=False)
     first_type = base.tensor("embeddings.token_type_embeddings.weight")[0]
-    _set_int8(sides, [model.weights["sides"].astype(np.float32)])
+    _set_int8(sides, [model.weights["sides"].astype(np.float32)], multiplied=False)
     positions = base.tensor("embeddings.position_embeddings.weight")[base.first_position :]
     encoder.position_encodings.encodings = positions + first_type
     _set_norm(encoder.layernorm_embedding, base, "embeddings")
@@ -81,8 +85,9 @@ def _specification(model: Model, base: BaseFolder) -> Any:
     specification = specs.TransformerEncoderModelSpec(encoder)
     specification.config.layer_norm_epsilon = config["layer_norm_eps"]
     specification.config.unk_token = "0"
-    # The runtime is given ids, so its vocabulary only has to be of the right size.
-    specification.register_vocabulary([str(index) for index in range(config["vocab_size"])])
+    # The runtime is given ids, so its vocabulary only has to be of the right size. One word
+    # throughout spares each start the building of a large table.
+    specification.register_vocabulary(["0"] * config["vocab_size"])
     specification.validate()
     return specification
 
@@ -92,11 +97,20 @@ def _merged(model: Model, base: BaseFolder, name: str) -> NDArray[np.float32]:
     return base.tensor(f"{name}.weight") + up @ down
 
 
-def _set_int8(layer: Any, blocks: Iterable[NDArray[np.float32]]) -> None:
-    """Give a layer the rows of `blocks`, each scaled to fill the int8 range."""
+def _set_int8(layer: Any, blocks: Iterable[NDArray[np.float32]], multiplied: bool = True) -> None:
+    """Give a layer the rows of `blocks`, each scaled to fill as much of int8's range as is safe.
+
+    An x86 processor without VNNI multiplies two neighbouring weights by inputs of up to 255, and
+    clips their sum to 16 bits. Where no two neighbours add up to more than 128, nothing is clipped,
+    and every processor gives the same integers. That costs half as many bits as 7-bit weights.
+    """
     weights, scales = [], []
     for block in blocks:
-        scale = 127 / np.maximum(np.abs(block).max(axis=1), 1e-8)
+        largest = np.abs(block).max(axis=1, initial=1e-8)
+        if multiplied:
+            sums = block[:, :-1:2] + block[:, 1::2]
+            largest = np.maximum(largest, np.abs(sums).max(axis=1))
+        scale = 127 / largest
         weights.append(np.rint(block * scale[:, None]).astype(np.int8))
         scales.append(scale.astype(np.float32))
     layer.weight, layer.weight_scale = np.concatenate(weights), np.concatenate(scales)
