@@ -10,8 +10,8 @@ import mtgauge
 from mtgauge import InputError
 from mtgauge.formats.bilingual.units import Filled
 from mtgauge.formats.inputs import ReadOptions
+from mtgauge.formats.layouts import language_in
 from mtgauge.formats.resources.pairing import pair_files
-from mtgauge.formats.resources.paths import language_in
 from mtgauge.formats.text import InputFile
 from tests.localisation.apps import APPS, fill, messages, read
 

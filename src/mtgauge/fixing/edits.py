@@ -98,19 +98,19 @@ def _claimed_rows(
     for file, rows in by_file.items():
         for pair in dict.fromkeys(row.pair for row in rows):
             fits = {part.name: fit for part in parts if (fit := likeness(part, file, pair))}
-            if name := _likest(fits, file):
+            if name := _best_fit(fits, file):
                 best, offered = offers[name].get(file, (fits[name], []))
                 offered += [row for row in rows if row.pair == pair]
                 offers[name][file] = max(best, fits[name]), offered
     claimed = []
     for part in parts:
         offer = offers[part.name]
-        taken = _likest({file: fit for file, (fit, _) in offer.items()}, part.name)
+        taken = _best_fit({file: fit for file, (fit, _) in offer.items()}, part.name)
         claimed.append(offer[taken][1] if taken else [])
     return claimed
 
 
-def _likest(fits: Mapping[str, Likeness], path: str) -> str | None:
+def _best_fit(fits: Mapping[str, Likeness], path: str) -> str | None:
     best = max(fits.values(), default=None)
     tied = [other for other, fit in fits.items() if fit == best]
     if best and best[1] and len(tied) > 1:

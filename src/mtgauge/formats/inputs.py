@@ -146,7 +146,7 @@ class LocalisationFile(Original, ABC):
         """Yield the file with the revisions, by their segments' indices, and no other change."""
 
     @abstractmethod
-    def sift(self, reasons: Iterable[str], dropped: bool) -> Iterator[bytes]:
+    def filter(self, reasons: Iterable[str], dropped: bool) -> Iterator[bytes]:
         """Yield a memory's kept units as they are, or else its `dropped` ones with their reasons.
 
         Each segment has its reason for being dropped, which is empty if it is kept.

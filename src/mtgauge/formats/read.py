@@ -202,8 +202,8 @@ def _read_localised(files: list[InputFile], references: list[InputFile], needs: 
 
 def _read_alone(file: InputFile, needs: Needs) -> Input:
     """Read a file of one language that came with no other, which only a source may do."""
+    from mtgauge.formats.layouts import language_in
     from mtgauge.formats.resources.pairing import read_pair
-    from mtgauge.formats.resources.paths import language_in
 
     if file.suffix == ".json" and len(list(islice(filter(str.strip, file.lines()), 2))) == 1:
         with suppress(ColumnError):  # One object on one line is JSON Lines too.

@@ -27,7 +27,7 @@ NAMED = 3
 log = logging.getLogger(__name__)
 
 
-class Sieve:
+class FilterReport:
     """It watches a filter's results go by, and then writes the files of `SetAside`.
 
     Making one checks their paths. The reasons wait in a temporary file, so that memory stays flat.
@@ -152,7 +152,7 @@ def write_memory(
     """Write a memory's kept units, or its `dropped` ones. A kept segment's reason is empty."""
     _check_memory(segments, form)
     with output.binary() as binary:
-        binary.writelines(localisation_for(segments, form).sift(reasons, dropped))
+        binary.writelines(localisation_for(segments, form).filter(reasons, dropped))
 
 
 def _check_memory(segments: Input, form: str) -> None:

@@ -24,7 +24,7 @@ from mtgauge.formats.write import (
     write_lines,
     write_rows,
 )
-from mtgauge.report.filtering import MEMORY, Sieve, write_memory
+from mtgauge.report.filtering import MEMORY, FilterReport, write_memory
 from mtgauge.scoring.options import EVERYTHING, NOTHING_ASIDE, Keep, SetAside
 from mtgauge.scoring.results import Results, Stream
 from mtgauge.scoring.words import FORMAT as REPORT
@@ -81,8 +81,8 @@ def _write_kept(
 ) -> None:
     """Write what a filter keeps, which replaces no input, and then what it sets aside."""
     segments = results.segments
-    with Sieve(segments, keep, aside, path, form) as sieve:
-        judged = sieve.watch(_judged(results, keep))
+    with FilterReport(segments, keep, aside, path, form) as report:
+        judged = report.watch(_judged(results, keep))
         if form == "lines":
             write_lines((result.segment for result, kept in judged if kept), segments, path)
         elif form in MEMORY:

@@ -13,8 +13,6 @@ from rich.text import Text
 from mtgauge.report.sheets import Sheet, SheetCell
 
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
-
-
 COLOURS = {"good": "green", "bad": "red"}
 
 

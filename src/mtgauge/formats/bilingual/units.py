@@ -486,13 +486,13 @@ class _File(LocalisationFile):
         )
         return self._text.encoded(revised, "xmlcharrefreplace")
 
-    def sift(self, reasons: Iterable[str], dropped: bool) -> Iterator[bytes]:
-        def sifted(unit: Unit, given: Iterator[str]) -> bytes:
+    def filter(self, reasons: Iterable[str], dropped: bool) -> Iterator[bytes]:
+        def filtered(unit: Unit, given: Iterator[str]) -> bytes:
             why = [self._next(given) if slot.is_segment else "" for slot in unit.slots]
             entry = cast(MemoryUnit, unit)
             return entry.dropped(why) if dropped else entry.kept(why)
 
-        return self._rewrite(reasons, sifted)
+        return self._rewrite(reasons, filtered)
 
     def _next(self, given: Iterator[T]) -> T:
         for value in given:

@@ -13,9 +13,9 @@ from mtgauge.core.languages import Pair, same_language
 from mtgauge.formats.bilingual.content import FUZZY, LEFT_OVER, LOCKED, NOTHING
 from mtgauge.formats.bilingual.units import Filled, NoSegments, Slot, file_pair, read_units
 from mtgauge.formats.inputs import Input, ReadOptions
+from mtgauge.formats.layouts import language_in
 from mtgauge.formats.registry import Format, format_of
 from mtgauge.formats.resources.messages import Change, Entry, Key, Match, Resource, Unwritable
-from mtgauge.formats.resources.paths import language_in
 from mtgauge.formats.tables import Needs
 from mtgauge.formats.text import InputFile
 

@@ -9,6 +9,7 @@ from typing import Any
 from mtgauge.core.languages import same_language
 from mtgauge.formats.bilingual.content import Code
 from mtgauge.formats.bilingual.plurals import needs_count, numbered_forms
+from mtgauge.formats.layouts import known_language, language_in
 from mtgauge.formats.resources.messages import (
     CATEGORIES,
     Change,
@@ -23,7 +24,6 @@ from mtgauge.formats.resources.messages import (
     Variants,
     plain,
 )
-from mtgauge.formats.resources.paths import known_language, language_in
 from mtgauge.formats.text import spliced
 
 MAX_DEPTH = 100

@@ -303,6 +303,7 @@ class ServedModel:
         self._endpoint, self._model, self._store, self._retries = endpoint, model, store, retries
         self._key = key_of("served", endpoint.address, model)
         self._first_key = key_of("heir", endpoint.address, model)
+        """It stores the digest of the first model seen, which `owns_unsigned_replies`."""
         self._is_fixed = endpoint.is_openai or endpoint.is_azure or endpoint.is_openrouter
         self._digest = "" if self._is_fixed else None
 

@@ -15,7 +15,6 @@ from mtgauge.models.llm.protocol import Message, Meter, Reply, Request, Usage
 from mtgauge.models.llm.spec import make_llm
 from mtgauge.scoring.judge.distribution import Distribution
 from mtgauge.scoring.judge.examples import ExampleChooser, read_examples
-from mtgauge.scoring.judge.methods import choose_reader, guess_reader
 from mtgauge.scoring.judge.parsing import find_errors, mqm_score
 from mtgauge.scoring.judge.prompts import (
     ERRORS,
@@ -24,7 +23,7 @@ from mtgauge.scoring.judge.prompts import (
     read_template,
     scoring_prompts,
 )
-from mtgauge.scoring.judge.readers import Reader
+from mtgauge.scoring.judge.readers import Reader, choose_reader, guess_reader
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.penalties import Penalised
 from mtgauge.scoring.protocol import Scorer, ScorerSpec, Wrapper
