@@ -299,4 +299,5 @@ def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]], at: int = 0)
     for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [text[at:start], new]
         at = end
-    return text[:0].join([*pieces, text[at:]])
+    pieces.append(text[at:])
+    return text[:0].join(pieces)
