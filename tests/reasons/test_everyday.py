@@ -9,10 +9,12 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 import mtgauge
 from mtgauge.checks import lexicon
 from mtgauge.checks.custom import CustomRules
+from mtgauge.checks.failures import invalid
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.run import Checks
 from mtgauge.core import identify
 from mtgauge.formats.lists import as_input
+from mtgauge.formats.revise import with_text
 from mtgauge.scoring.options import Keep
 from tests.llm.server import ScriptedServer
 from tests.translate.helpers import answering, through
@@ -57,6 +59,8 @@ ERRORS = [
 WARNINGS = [
     ("access-key", "_Print ticket", "Fahrkarte drucken", "de"),
     ("access-key", "&Print ticket", "&Fahrkarte &drucken", "de"),
+    ("access-key", "Prefere_nces", "Asetukset", "fi"),
+    ("doubled-word", "Burn the DVD", "Die DVD DVD brennen", "de"),
     ("access-key", "Print", "印刷(_P)", "ja"),
     ("space", "Seat number: ", "Sitznummer:", "de"),
     ("space", "Seat", " Sitz", "de"),
@@ -120,6 +124,12 @@ RIGHT = [
     ("<p>One<p>Two", "<p>Eins</p><p>Zwei</p>", "de"),
     ("you@example.com", "usted@ejemplo.com", "es"),
     ("Friday", "Thứ 6", "vi"),
+    ("Support is open 24/7", "Der Support ist rund um die Uhr da", "de"),
+    ("Support is open 24/7", "サポートは24時間365日対応", "ja"),
+    ("Support is always open", "Support ouvert 24/7", "fr"),
+    ("Before the 5 dashes", "Перед п’ятьма дефісами", "uk"),
+    ("2 MiB", "2 م.بايت", "ar"),
+    ("%d of %d", "%02$d 중 %01$d", "ko"),
 ]
 
 
@@ -177,6 +187,12 @@ def test_one_source_with_two_translations_gets_a_warning(tmp_path):
     assert flags == [[], [], [f"inconsistent (warning): {detail}"], [], []]
 
 
+def test_one_word_is_compared_within_its_group_of_keys(tmp_path):
+    source = {"ferry": {"a": "Book", "b": "Book"}, "shop": {"a": "Book"}}
+    german = {"ferry": {"a": "Buchen", "b": "Reservieren"}, "shop": {"a": "Roman"}}
+    assert list(map(len, file_flags(tmp_path, "json", source, german))) == [0, 1, 0]
+
+
 def test_rows_of_a_table_may_differ():
     results = mtgauge.score(
         ["Check for updates"] * 2, ["Updates suchen", "Updates prüfen"], metrics=eighty
@@ -206,7 +222,22 @@ def test_rails_hands_its_error_messages_more_values(tmp_path):
         ("tag", "Go <i>now</i>", "Geh jetzt", "warning"),
         ("tag", "Go <i>now</i>", "Geh <i>jetzt", "error"),
         ("tag", "Go <a>now</a>", "Geh jetzt", "error"),
+        ("tag", "Go <small>now</small>", "Geh jetzt", "warning"),
         ("url", "https://example.com/", "https://example.de/", "warning"),
+        ("url", "Mail, e.g. jo@home.com", "Mail, z. B. jo@heim.de", "warning"),
+        ("url", "See https://example.com/help", "Siehe https://example.com/hilfe", "error"),
+        ("markdown", "Cannot show `Recent`", "„Zuletzt“ fehlt", "warning"),
+        ("placeholder", "{count}", "{Anzahl}", "error"),
+        ("number", "Turn on HTML5 audio", "HTML-Audio einschalten", "warning"),
+        ("number", "Use IPv4 only", "Nur IPv6 nutzen", "error"),
+        ("number", "Turn it upside down", "Um 180 Grad drehen", "warning"),
+        ("number", "It takes three days", "Es dauert 4 Tage", "error"),
+        ("number", "Buy a ticket", "Ticket für 5 € kaufen", "error"),
+        ("number", "Take 2 tablets", "Nimm Tabletten", "error"),
+        ("number", "7", "8", "warning"),
+        ("number", "5mg", "50mg", "error"),
+        ("number", "A price, e.g. $100", "Ein Preis, z. B. 100 €", "warning"),
+        ("number", "Pay $100, e.g. by card", "Zahle 100 €, z. B. mit Karte", "error"),
     ],
 )
 def test_what_a_translator_may_mean_fails_no_project(tmp_path, name, source, translation, severity):
@@ -214,6 +245,33 @@ def test_what_a_translator_may_mean_fails_no_project(tmp_path, name, source, tra
     for language, text in (("en", source), ("de", translation)):
         (tmp_path / f"{language}.json").write_text(json.dumps({"a": text}))
     assert [(one.check, one.severity) for one in mtgauge.check(tmp_path)] == [(name, severity)]
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "translation", "severity"),
+    [
+        ("cs", "Press Shift 5 times", "Zmáčkněte Shift pětkrát", "warning"),
+        ("cs", "Press Shift 5 times", "Zmáčkněte Shift", "error"),
+        ("pl", "Use version 2", "Użyj wersji drugiej", "warning"),
+        ("de", "{unset}", "{nicht gesetzt}", "warning"),
+        ("de", "Hello, {name}", "Hallo, {Vorname}", "error"),
+    ],
+)
+def test_what_the_rules_are_unsure_of_in_a_catalogue(
+    tmp_path, language, source, translation, severity
+):
+    (tmp_path / f"{language}.po").write_text(f'msgid "{source}"\nmsgstr "{translation}"\n', "utf-8")
+    assert [one.severity for one in mtgauge.check(tmp_path)] == [severity]
+
+
+def test_what_a_platform_refuses_goes_to_review_until_it_is_replaced(tmp_path):
+    resources = '<resources><string name="a">{}</string></resources>'
+    for name, text in (("en", "The ticket"), ("fr", "L'entrée")):
+        (tmp_path / f"{name}.xml").write_text(resources.format(text), "utf-8")
+    segments = mtgauge.read(source=tmp_path / "en.xml", translation=tmp_path / "fr.xml")
+    results = mtgauge.triage(segments, metric=eighty, threshold=50)
+    assert (results.flags, results.decisions) == ([["invalid"]], ["review"])
+    assert not invalid(with_text(results[0].segment, "L'entrée"))
 
 
 def test_a_files_marks_turn_a_check_off(tmp_path):

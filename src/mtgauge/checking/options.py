@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.rules import SKIPPABLE
 
-FILE_CHECKS = ("missing", "unfinished", "left-over", "keyed", "invalid")
+FILE_CHECKS = ("missing", "unfinished", "left-over", "keyed")
 """These say what state a message is in, where the rules say what is wrong with its text."""
 
 if TYPE_CHECKING:

@@ -16,6 +16,7 @@ from mtgauge.checking.options import ProjectOptions
 from mtgauge.checking.repository import Changes, files_in, top_folder
 from mtgauge.checking.settings import Settings, load_settings
 from mtgauge.checks.custom import CustomRules
+from mtgauge.checks.failures import invalid
 from mtgauge.checks.run import Checks
 from mtgauge.core.cores import collect_garbage_rarely, in_processes, usable_workers
 from mtgauge.core.errors import InputError, Spelling, current_spelling, option, spelling_for_request
@@ -309,13 +310,14 @@ def _by_state(
     texts, flags = [], []
     for message in messages:
         state = message.skipped
-        if message.defect:
-            flags.append((message, Flag("invalid", message.defect)))
-        if state == UNTRANSLATED and (message.missing or catalogue.is_bilingual):
-            if not (is_source or message.defect):
-                flags.append((message, missing))
-        elif not state or state == UNTRANSLATED:
+        is_missing = state == UNTRANSLATED and (message.missing or catalogue.is_bilingual)
+        if not is_missing and (not state or state == UNTRANSLATED):
             texts.append(message)
+            continue
+        if defect := invalid(message):
+            flags.append((message, defect))
+        if is_missing and not (is_source or defect):
+            flags.append((message, missing))
         elif state in STATES and not (is_source and state == KEYED):
             flags.append((message, STATES[state]))
     return texts, flags

@@ -211,6 +211,12 @@ def _reused(tokens: Sequence[Hashable]) -> int:
     return len(tokens) - len(set(tokens))
 
 
+def invalid(segment: Segment) -> Flag | None:
+    """Flag a message that its platform would refuse or fail on, given how its file holds it."""
+    defect = isinstance(segment, UnitSegment) and segment.defect
+    return Flag("invalid", defect) if defect else None
+
+
 def max_length(segment: Segment) -> Flag | None:
     """Flag a translation that is longer than the limit that its file gives it."""
     if not isinstance(segment, UnitSegment):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -57,7 +58,10 @@ def markdown(segment: Segment) -> Flag | None:
     changed = [c for c in unmarked if c not in translation and not PLAIN_WORDS.fullmatch(c)]
     if changed:
         added = [f"`{code}`" for code in after.code if code not in before.code]
-        return difference("markdown", [f"`{code}`" for code in changed], added)
+        flag = difference("markdown", [f"`{code}`" for code in changed], added)
+        # People also put backticks around the name of a button, which is translated.
+        is_label = not added and all(code.isalpha() and code.istitle() for code in changed)
+        return flag and replace(flag, may_be_meant=is_label)
     if before.bold and after.has_stray_stars and not before.has_stray_stars:
         return Flag("markdown", "The translation has ** that makes nothing bold.")
     if len(after.code) < len(set(before.code)) and unmarked:

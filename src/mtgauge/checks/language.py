@@ -22,6 +22,8 @@ SOLE_SCRIPTS = set("Armn Geor Grek Gujr Hebr Khmr Knda Kore Laoo Mlym Sinh Taml 
 """A text in one of these is taken to be in the one language that mostly uses it."""
 FEWEST_WORDS = 3
 """Fewer words than this say nothing reliable of their language."""
+SHORTEST_SURE = 40
+"""In fewer characters than this, loanwords may read as some third language."""
 BATCH = 512
 """The identifier reads this many segments at a time."""
 
@@ -31,17 +33,20 @@ def wrong_language(segment: Segment) -> Flag | None:
     source, pair = segment.source, segment.pair
     if not pair or not (prose := _doubtful_prose(source, segment.translation, pair.target)):
         return None
+    is_unsure = False
     if script := _foreign_script(prose, pair.target):
         detail = f"The translation is in {script}, unlike '{pair.target}'."
     elif reads_as(prose, pair.target, suspect=language_of(pair.source)) is False:
-        detail = f"The translation reads as '{likeliest_of_prose(prose)}', not '{pair.target}'."
+        language = likeliest_of_prose(prose)
+        detail = f"The translation reads as '{language}', not '{pair.target}'."
+        is_unsure = language != language_of(pair.source) and len(prose) < SHORTEST_SURE
     else:
         return None
     # A pair that nobody named does not hold for a row whose source belies it, such as an answer
     # in a bilingual chat.
     if isinstance(pair, AssumedPair) and is_language(source, pair.source) is False:
         return None
-    return Flag("wrong-language", detail)
+    return Flag("wrong-language", detail, may_be_meant=is_unsure)
 
 
 def foresee_languages(segments: Iterable[Segment]) -> None:

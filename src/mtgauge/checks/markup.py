@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mtgauge.checks.differences import difference, listed
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
+from mtgauge.core.text import is_in_example
 from mtgauge.formats.bilingual.content import UnitSegment, has_plural
 
 # Only ASCII, and letters with a case: Chinese and Thai put no space after an address.
@@ -21,6 +22,8 @@ ADDRESS = re.compile(
 SKETCH = re.compile(r"\w+://(?!localhost)[^\W\d]*$")
 """In http://host, the word stands for an address, and is translated."""
 SAMPLE_MAIL = re.compile(r"(?:you|your\w*|user\w*|name|someone)@example\.")
+SAMPLE = re.compile(r"://(?!localhost)[a-z]+/")
+"""It matches a host that only stands for a real one."""
 TRANSLATORS = re.compile("translation|i18n|l10n")
 """GNU programs ask each translator to add where to report errors in the translation."""
 SITE = re.compile(r"://(?:www\.|[a-z]{2}\.)?([\w.-]+)")
@@ -49,7 +52,11 @@ CHOICE = re.compile(r"""\btype\s*=\s*["']?(?:radio|checkbox|hidden)""", re.IGNOR
 LINE_BREAKS = ("<br/>", "<nl/>")
 OPTIONAL_ENDS = ("</p>", "</li>", "</td>", "</tr>")
 """HTML lets a source leave these out, and a translator may put them in."""
-EMPHASIS = {"b", "code", "em", "emphasis", "filename", "html", "i", "qt", "strong", "tt", "u"}
+EMPHASIS = set(
+    """application b big code command em emphasis filename html i interface kbd nobr p para qt small
+    span strong sub sup tt u""".split()  # noqa: SIM905
+)
+"""These tags of HTML, Pango and KDE only change how a text looks."""
 CURLY = tuple("„“”‚‘’«»‹›「＂")
 
 
@@ -81,7 +88,11 @@ def tags(segment: Segment) -> Flag | None:
         after[key] = before[key]
     if before - after or (before != after and not (source and _is_emphasis(after - before))):
         flag = difference("tag", before - after, after - before)
-        is_style = _is_emphasis(before - after) and _is_emphasis(after - before)
+        lost_tags, added_tags = before - after, after - before
+        if before["<p>"] > before["</p>"]:  # It is HTML in which a paragraph needs no end.
+            for key in ("<p>", "</p>"):
+                del lost_tags[key], added_tags[key]
+        is_style = _is_emphasis(lost_tags) and _is_emphasis(added_tags)
         return flag and replace(flag, may_be_meant=is_style and bool(source))
     if _is_nested(t.key for t in source if t.key not in closed) and not _is_nested(
         t.key for t in translation if t.key not in closed
@@ -180,8 +191,16 @@ def urls(segment: Segment) -> Flag | None:
     lost, added = without_localised(lost, added, segment)
     old, new = ({re.sub(r"^https?://", "", address) for address in side} for side in (lost, added))
     flag = difference("url", lost, added, "warning" if old == new else "error")
+    return flag and replace(flag, may_be_meant=_may_be_local(lost, added, segment.source))
+
+
+def _may_be_local(lost: list[str], added: list[str], source: str) -> bool:
+    """Say whether a translator may have chosen the addresses, so that no reader is misled."""
     # A message that is only an address is there so that each language can have its own.
-    return flag and replace(flag, may_be_meant=bool(added) and lost == [segment.source])
+    if added and lost == [source]:
+        return True
+    samples = (SAMPLE.search(one) or is_in_example(source, source.find(one)) for one in lost)
+    return bool(lost) and all(samples)
 
 
 def without_localised(
@@ -190,7 +209,7 @@ def without_localised(
     """Leave out each address that gave way to its site's page in the target language."""
     if not lost or not added or not segment.pair:
         return lost, added
-    is_local = re.compile(rf"/{language_of(segment.pair.target)}(?:[-_]\w+)?(?:[./]|$)").search
+    is_local = re.compile(rf"/{language_of(segment.pair.target)}(?:[-_]\w+)?(?:[./'\"]|$)").search
     sites = [
         {site[1] for text in side if (site := SITE.search(text))}
         for side in (lost, filter(is_local, added))

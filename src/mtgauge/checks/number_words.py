@@ -13,7 +13,7 @@ import regex
 from mtgauge.core.languages import language_of
 
 MARKS = regex.compile(r"[\u00ad\u0300-\u036f\u064b-\u065f\u093c]+")
-BREAKS = regex.compile(r"[^\p{L}\p{M}]+")
+BREAKS = regex.compile(r"(?:[^\p{L}\p{M}]|\u02bc)+")  # Few people type CLDR's apostrophe.
 LATIN_OR_CYRILLIC = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]")
 ROMAN = regex.compile(r"\b([IVXLC]{1,8})(?:e|er|ème|th)?\b|\b([ivx]{2,6})e?\b")
 ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
@@ -39,6 +39,8 @@ ENGLISH = {
     1000: "millisecond",
 }
 """Other languages often turn these English words into digits."""
+VOWELS = "aeiouyаеиіоья"
+"""A word that ends in one of these may change it for an ending."""
 LARGEST = 10**12
 HALVES = (" half ", " halb", " demi", " medi", " mei", " mezz", " полов", "半", "نصف")
 COUNTS = (*range(1, 21), *range(30, 100, 10))
@@ -67,6 +69,19 @@ def counts(word: str, tag: str | None) -> list[int]:
     if not tag:
         return []
     return [count for count in COUNTS if _folded(word) in _cardinals(count, language_of(tag))]
+
+
+def has_cardinal(number: int, text: str, tag: str | None) -> bool:
+    """Say whether the text has one of the number's own spellings as a whole word."""
+    words = _cardinals(number, language_of(tag)) if tag else ()
+    return any(word in _folded(text) for word in words if word.strip())
+
+
+def may_be_inflected(number: int, text: str, tag: str | None) -> bool:
+    """Say whether a word starts as the number's name does, as pětkrát and двох do."""
+    names = (word.strip() for word in _cardinals(number, language_of(tag))) if tag else ()
+    stems = (name[:-1] if len(name) > 2 and name[-1] in VOWELS else name for name in names)
+    return any(f" {stem}" in _folded(text) for stem in stems if stem)
 
 
 def has_article(text: str, tag: str) -> bool:

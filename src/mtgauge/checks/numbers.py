@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -22,7 +23,7 @@ from mtgauge.checks.placeholders import without_placeholders
 from mtgauge.core.identify import likeliest
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
-from mtgauge.core.text import without_access_keys
+from mtgauge.core.text import is_in_example, prose_words, without_access_keys
 
 T = TypeVar("T", bound=Hashable)
 DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
@@ -50,7 +51,15 @@ WEEKDAY = re.compile(r"\b(?:[Tt]hứ|Th?) ?$")
 """Vietnamese numbers the days of the week."""
 IN_COMPOUND = re.compile(r"D\b|[nr]d\b|º|['’]s\b|-(?:\w| or )")
 """It follows a number that other languages make part of a word, as in 3D, 3rd-party and 2-way."""
+ORDINAL = re.compile(r"(?:st|[nr]d|th)\b")
 NAME_START = re.compile(r"(?<![A-Za-z\d])[A-Za-z]$")
+IN_NAME = re.compile(r"[A-Za-z]$|[A-Z]{2}-$")
+"""It stands before the digits of a name, such as Gallery3, IPv6 or UTF-8."""
+ALWAYS = re.compile(r"(?<![\d/.])24 ?[/x×] ?7(?![\d]|/(?!365))")
+"""Each language says 24/7 in its own way, with any of `ALWAYS_NUMBERS` or with none."""
+ALWAYS_NUMBERS = ("24", "7", "365")
+MOST_INFLECTED = 12
+"""Up to here, people write a number as a word, in any of its cases and compounds."""
 WITH_DUALS = {"ar", "he"}
 """These languages have a form of the noun that means two of it."""
 TEXT_END = re.compile(r"[.!?。]?\s*$")
@@ -135,6 +144,8 @@ def numbers(segment: Segment) -> Flag | None:
         texts = without_access_keys(*texts), without_access_keys(*texts[::-1])
     source, translation = map(_Side, texts, segment.pair or (None, None))
     lost, added = _unmatched(source, translation), _unmatched(translation, source)
+    if (lost or added) and any(map(ALWAYS.search, texts)):
+        lost, added = ([n for n in side if n.text not in ALWAYS_NUMBERS] for side in (lost, added))
     if not (lost and added):
         lost = [
             n
@@ -142,20 +153,64 @@ def numbers(segment: Segment) -> Flag | None:
             if _is_lost_one(n, translation) or not _may_be_worded(n, source, translation)
         ]
         added = [number for number in added if not _may_be_worded(number, translation, source)]
-    changes = [
-        (old.shown(with_unit=True), new.shown(with_unit=True))
-        for old, new in _changed_meanings(source, translation)
-    ]
+    pairs = list(_changed_meanings(source, translation))
+    changes = [(old.shown(with_unit=True), new.shown(with_unit=True)) for old, new in pairs]
     changes += _changed_worded_units(source, translation)
     changes += [pair[::-1] for pair in _changed_worded_units(translation, source)]
     if has_large:
         changes += _changed_worded_magnitudes(source, translation)
-    if (kept := _misread(lost, added)) and not changes:
-        return kept
-    return difference(
+    flag = (None if changes else _misread(lost, added)) or difference(
         "number",
         [number.shown() for number in lost] + [old for old, _ in changes],
         [number.shown() for number in added] + [new for _, new in changes],
+    )
+    if not flag or len(changes) > len(pairs):
+        return flag
+    may_be_meant = _are_examples([*lost, *(old for old, _ in pairs)], source) or (
+        not changes and _may_be_meant(lost, added, source, translation)
+    )
+    return replace(flag, may_be_meant=may_be_meant)
+
+
+def _are_examples(changed: list[Numeral], source: _Side) -> bool:
+    """Say whether all these numbers come from examples, which a translator may make local."""
+    first = source.numbers[:MOST_UNMATCHED]
+    examples = {number.text for number in first if is_in_example(source.prose, number.start)}
+    return bool(changed) and all(number.text in examples for number in changed)
+
+
+def _may_be_meant(
+    lost: list[Numeral], added: list[Numeral], source: _Side, translation: _Side
+) -> bool:
+    """Say whether a person may have had a reason for the difference, so that no fact changed."""
+    if not prose_words(source.text) and not any(number.units for number in lost):
+        return True  # A message that is only a value is there so that each language has its own.
+    if not lost:
+        # Translators spell out what the source implies, but not a price, and a count that it has
+        # in words must stay as it is.
+        if any(unit.is_currency for number in added for unit in number.units):
+            return False
+        counts = [n for n in range(2, MOST_INFLECTED + 1) if n not in translation.values]
+        return not any(
+            number_words.has_cardinal(count, source.text, source.language)
+            and not translation.has_in_words(count)
+            for count in counts
+        )
+    return not added and all(_may_go_unseen(number, translation) for number in lost)
+
+
+def _may_go_unseen(number: Numeral, translation: _Side) -> bool:
+    """Say whether a number may be no amount, or be there in a word that CLDR does not spell."""
+    if IN_NAME.search(number.before) and not number.units:
+        return True
+    if number.text == "100" and number.after.startswith("%"):
+        return True  # It is "full", or "actual size".
+    if not number.text.isdecimal() or int(number.text) > MOST_INFLECTED:
+        return False
+    # CLDR has no ordinals for many languages.
+    is_ordinal = _is_label(number) or ORDINAL.match(number.after)
+    return bool(is_ordinal) or number_words.may_be_inflected(
+        int(number.text), translation.text, translation.language
     )
 
 

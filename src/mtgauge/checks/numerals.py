@@ -77,6 +77,8 @@ class Numeral:
     after: str
     """This text stands after it, up to the next number."""
     language: str | None
+    start: int
+    """It stands at this place in its text."""
     previous: "Numeral | None" = None
     next: "Numeral | None" = None
 
@@ -213,6 +215,8 @@ class Numeral:
             return frozenset(), ""
         if self.text.endswith("0") and re.match(r"['’]?s\b", self.after):
             return frozenset(), ""  # The 1980s.
+        if re.match(r" ?[^\W\d]\.[^\W\d]{2}", self.after):
+            return frozenset(), ""  # In م.بايت the letter shortens "mega", and is not a metre.
         start = _link(rest)
         units, size = following.at_start(rest[start:])
         if not units and (adjective := re.match(r"\w{6,} ", rest[start:])):
@@ -314,6 +318,7 @@ def find_numbers(text: str, language: str | None = None) -> list[Numeral]:
             text[max(start, match.start() - LONGEST_NAME) : match.start()],
             text[match.end() : min(end, match.end() + 2 * LONGEST_NAME)],
             language,
+            match.start(),
         )
         if numbers and match.start() - start <= LONGEST_NAME:
             number.previous, numbers[-1].next = numbers[-1], number

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -51,6 +52,7 @@ COLON_NAME = re.compile(r"""(?<![^\s(\["'“‘«>|#$])(?<!\w\[):[A-Za-z][A-Za-z
 """Laravel's `:name`, but not the name of a role."""
 DOLLAR_NAME = re.compile(r"\$[A-Za-z_][\w@]*+\$|\$t?\([\w.:-]++(?:\)|(?=,))", re.ASCII)
 """A web extension's `$NAME$`, `$(NAME)`, or i18next's `$t(key)`."""
+BRACED_WORDS = re.compile(r"\{[^{}\d_]+\}")
 PLACEABLE = re.compile(r"\{[^{}]{1,500}\}")
 TERM = re.compile(r"\{\s*+(-[\w-]++)")
 RAILS_VALUES = ("%{attribute}", "%{count}", "%{model}", "%{value}")
@@ -142,7 +144,23 @@ def fields(segment: Segment) -> Flag | None:
         return next(filter(None, (_by_syntax(segment, name) for name in stated)), None)
     denied = {name.removeprefix("no-") for name in formats if not stated}
     percent = None if denied & {"c", "python", "php"} else _by_percent_signs(segment)
-    return percent or (None if "python-brace" in denied else _by_braces(segment))
+    flag = percent or (None if "python-brace" in denied else _by_braces(segment))
+    return flag and replace(flag, may_be_meant=not stated and _may_be_text(segment))
+
+
+def _may_be_text(segment: Segment) -> bool:
+    """Say whether the fields that were guessed may be none, or may rightly differ."""
+    source, translation = segment.source, segment.translation
+    if not isinstance(segment, UnitSegment):
+        return False
+    if _serves_few(segment) and "%" in source:
+        # printf ignores the values after the last field, and %.0s takes one without showing it.
+        fields = [match[0] for match in _percent_fields(source)]
+        if "%.0s" in translation or ("%" not in translation and all(map(COUNT.match, fields))):
+            return True
+    # gettext flags the messages that a program formats, and "{none}" alone is a label.
+    is_gettext = segment.key == source and not segment.syntax
+    return is_gettext and all(map(BRACED_WORDS.fullmatch, (source, translation)))
 
 
 def _by_fluent(segment: UnitSegment) -> Flag | None:
@@ -270,7 +288,10 @@ def _by_percent_signs(segment: Segment) -> Flag | None:
     source, translation = segment.source, segment.translation
     if "%" not in source and "%" not in translation:
         return None
-    if DATE_FORMAT.search(source) and "%s" not in source:
+    is_day = (
+        source == "%d" and re.match(r"%[-_O]?[de]", translation) and translation.count("%") == 1
+    )
+    if is_day or (DATE_FORMAT.search(source) and "%s" not in source):
         return None  # This is a pattern for strftime, and each language has its own.
     known = list(_percent_fields(f"{source} {_plural_of(segment) or ''}"))
     languages = [language_of(tag) for tag in segment.pair or ("", "")]

@@ -86,7 +86,7 @@ def read(
             kind = {"q": "ll", "L": "ll", "Z": "z", "MAX": "j"}.get(size, size) + kind
         stars = [(star[1:-1], "d") for part in ("width", "precision") if (star := parts.get(part))]
         name = parts.get("name") or parts.get("angled")
-        key = name or parts.get("index")
+        key = name or ((index := parts.get("index")) and (index.lstrip("0") or index))
         if parts.get("again") and arguments:
             key = arguments[-1].name
         for given, taken in [*stars, (key, parts.get("variable") or kind)]:

@@ -71,6 +71,7 @@ CHECKS = (
     Check("inline:options", ("option",)),
     Check("mojibake:mojibake", ("mojibake",), needs=()),
     Check("failures:max_length", ("max-length",)),
+    Check("failures:invalid", ("invalid",), on_blank=True),
     Check("style:access_key", ("access-key",)),
     Check("style:spaces", ("space",)),
     Check("style:end_punctuation", ("end-punctuation",)),

@@ -14,7 +14,7 @@ from mtgauge.core.text import ACCESS_KEY, UNSPACED, find_access_keys
 from mtgauge.formats.bilingual.content import UnitSegment, has_plural
 
 KEY_IN_NAME = re.compile(
-    r"[a-z\d]{3}_[a-z\d]{3}|[A-Z\d]{2}_[A-Z\d]|[%${/=.]\w*_|_\w*[(}=]|_\w+\.\w"
+    r"\b[a-z\d]{3,}+_[a-z\d]{3}|[A-Z\d]{2}_[A-Z\d]|[%${/=.]\w*_|_\w*[(}=]|_\w+\.\w"
 )
 """It matches an underscore that is part of a name in a program, such as `user_name`."""
 WORD_WITH_KEY = re.compile(r"(?:^|\s|[(（])[&_~][^\W\d_]")
@@ -280,7 +280,8 @@ def doubled_word(segment: Segment) -> Flag | None:
     doubled = [
         word
         for word in _doubled(RELATIVE.sub(",", segment.translation))
-        if word.lower() not in allowed
+        # A usage line has a field's name after its option, and again where its help begins.
+        if word.lower() not in allowed and not (word.isupper() and segment.source.count(word) > 1)
     ]
     if not doubled or _doubled(segment.source, gap=r"\W+"):
         return None
@@ -293,8 +294,4 @@ def _doubled(text: str, gap: str = " ") -> list[str]:
     """A capital in the second word alone makes it a name or a field, as in "file FILE"."""
     word = r"\p{L}[\p{L}\p{M}]{0,40}"
     pairs = regex.findall(rf"(?<!\S)({word}){gap}((?i:\1))(?![\w'’=/-])", without_code(text))
-    return [
-        first
-        for first, second in pairs
-        if second in (first, first.lower()) and not (len(first) > 1 and first.isupper())
-    ]
+    return [first for first, second in pairs if second in (first, first.lower())]

@@ -124,7 +124,7 @@ def _condensed(reports: Reports) -> Iterator[Finding]:
     for findings in reports:
         alike: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
-            if finding.check in FILE_CHECKS:
+            if finding.check in (*FILE_CHECKS, "invalid"):
                 alike[finding.message].append(finding)
         for finding in findings:
             if len(group := alike.get(finding.message, [])) > MOST_ALIKE:

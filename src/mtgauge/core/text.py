@@ -49,6 +49,10 @@ ACCESS_KEY = re.compile(
     re.VERBOSE,
 )
 LONGEST_LABEL = 200
+EXAMPLE = re.compile(
+    r"(?:\be\.g\b\.?|\b(?:example|for instance)\b(?![.@]))(?:[^.!?\n]|\.(?! ))*$", re.I
+)
+"""It matches the words that bring in an example, and what follows them in their sentence."""
 
 
 def is_blank(text: str) -> bool:
@@ -122,6 +126,11 @@ def without_access_keys(text: str, other: str = "") -> str:
     for start, end in find_access_keys(text, other):
         text = text[:start] + text[end:]
     return text
+
+
+def is_in_example(text: str, place: int) -> bool:
+    """Say whether a place in an English text belongs to an example."""
+    return EXAMPLE.search(text[max(0, place - 150) : place]) is not None
 
 
 def counted(count: int, noun: str) -> str:

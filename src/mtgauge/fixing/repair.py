@@ -227,6 +227,7 @@ def _untranslated(segment: Segment, source: str) -> Segment:
         translation_parts=(),
         lost_codes=(),
         added_codes=(),
+        defect="",
     )
 
 

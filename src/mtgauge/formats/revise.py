@@ -60,6 +60,7 @@ def with_text(segment: Segment, text: str) -> Segment:
         translation_parts=parts,
         lost_codes=(),
         added_codes=(),
+        defect="",
         skipped=None,
     )
 

@@ -383,7 +383,7 @@ def _segment(name: str, slot: Slot, skipped: str | None, to_translate: bool = Fa
         counts=slot.counts,
         unseen=slot.unseen,
         approved=slot.approved,
-        defect=slot.defect,
+        defect="" if to_translate else slot.defect,
         source_parts=() if to_translate else slot.source.parts,
         translation_parts=() if to_translate else slot.translation.parts,
     )
