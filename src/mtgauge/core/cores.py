@@ -1,13 +1,16 @@
-"""Tells how many cores this process may use, and shares work out over other processes."""
+"""Tells how many cores this process may use, and shares work out over threads and processes."""
 
 import gc
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 _FIRST_PROCESS = os.getpid()
 
 
@@ -31,6 +34,29 @@ def collect_garbage_rarely() -> None:
 def usable_workers(asked: int | None = None) -> int:
     """A forked process has a copy of joblib's pool, without the threads that run it."""
     return 1 if is_forked() else asked or usable_cores()
+
+
+def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Yield the function's result for each item, in order, while threads work on the next ones.
+
+    The caller's own thread does the first, so that an interrupt can stop a model's download.
+    """
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool, started = ThreadPoolExecutor(threads), deque[Future[R]]()
+    try:
+        for item in items:
+            if started:
+                started.append(pool.submit(copy_context().run, function, item))
+            else:
+                started.append(Future())
+                started[0].set_result(function(item))
+            if len(started) > threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def in_processes(

@@ -9,6 +9,7 @@ from uuid import UUID, uuid4
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.cache import Store
+from mtgauge.core.cores import map_ahead
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair
 from mtgauge.core.options import changed, check_keywords, named_files, take
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from mtgauge.checks.run import Checks
 
 Metrics = MetricLike | Iterable[MetricLike]
+_ScoredChunk = tuple[list[Segment], list[str | None], list[Segment], dict[str, Iterator[Score]]]
+"""The segments, why each was skipped, those that were not, and each metric's scores of those."""
 
 KEPT_EVALUATORS = 4
 """How many of those that it was sent a process keeps loaded."""
@@ -179,12 +182,20 @@ class Evaluator:
         metrics, done = [scorer.metric for scorer in scorers], 0
         pitfalls = Pitfalls(self.options.normalize, most=3)
         size = min(metric.chunk_size for metric in metrics)
-        for chunk in whole_chunks(segments, size, any("document" in m.needs for m in metrics)):
+
+        def score(chunk: list[Segment]) -> _ScoredChunk:
             states = [_why_skipped(segment, "translation" in segments.roles) for segment in chunk]
             asked = [segment for segment, state in zip(chunk, states, strict=True) if not state]
+            answers = {s.metric.name: iter(s.score(asked) if asked else ()) for s in scorers}
+            return chunk, states, asked, answers
+
+        chunks = whole_chunks(segments, size, any("document" in m.needs for m in metrics))
+        # A model that allows it works on the next chunks while this one is checked and written.
+        threads = min((s.concurrency for s in scorers if s.concurrency), default=1)
+        scored = map_ahead(score, chunks, threads) if threads > 1 else map(score, chunks)
+        for chunk, states, asked, answers in scored:
             if any(metric.lexical for metric in metrics):
                 pitfalls.check_segments(asked)
-            answers = {s.metric.name: iter(s.score(asked) if asked else ()) for s in scorers}
             if flags_of:
                 self._checks.foresee(asked)
             for segment, state in zip(chunk, states, strict=True):

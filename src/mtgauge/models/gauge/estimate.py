@@ -79,10 +79,13 @@ def estimate(
     ]
     # Longest first, so that the workers finish together.
     pieces.sort(key=lambda piece: piece.size, reverse=True)
-    outputs = runtime.run([piece.ids for piece in pieces])
+    # Paragraphs that differ in one sentence, and the branches of a plural, have windows in common.
+    distinct = {piece.key: piece.ids for piece in pieces}
+    outputs = dict(zip(distinct, runtime.run(list(distinct.values())), strict=True))
 
     estimates = [Estimate(text, [], np.zeros((len(text), 2), np.float32)) for text in translations]
-    for piece, (logit, token_logits) in zip(pieces, outputs, strict=True):
+    for piece in pieces:
+        logit, token_logits = outputs[piece.key]
         estimates[piece.pair].windows.append((logit, piece.size))
         piece.mark(estimates[piece.pair].errors, sigmoid(np, token_logits[1:]))
     return estimates
@@ -100,6 +103,10 @@ class _Window:
     ids: Ids
     offsets: list[tuple[int, int]]
     places: Sequence[int]
+
+    @property
+    def key(self) -> tuple[tuple[int, ...], ...]:
+        return tuple(map(tuple, self.ids))
 
     @property
     def size(self) -> int:

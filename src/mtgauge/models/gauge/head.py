@@ -25,14 +25,18 @@ def apply_heads(
     row 0 and on the source's in row 1. Results: [batch] and [batch, tokens, 2].
     """
     # XLM-R has dimensions whose mean is fifty times the usual spread; unscaled, they stop learning.
-    states = (states - weights["mean"]) / weights["spread"]
-    tokens = states @ weights["token"] + weights["token_bias"]
+    # The heads read (states - mean) / spread, which is cheaper to apply after their products.
+    mean, spread = weights["mean"], weights["spread"]
+    token = weights["token"] / spread[:, None]
+    tokens = states @ token + (weights["token_bias"] - mean @ token)
     # One wrong word barely moves a mean, so the suspect tokens are also pooled on their own.
     suspect = sigmoid(xp, tokens[..., 0]) * sides.sum(1)
     pools = xp.concatenate([sides, suspect[:, None]], axis=1)  # [batch, 3, tokens]
-    pooled = pools @ states / (pools.sum(2)[..., None] + 0.5)  # [batch, 3, width]
+    sizes = pools.sum(2)[..., None]
+    pooled = (pools @ states - sizes * mean) / ((sizes + 0.5) * spread)  # [batch, 3, width]
     translation, source, errors = pooled[:, 0], pooled[:, 1], pooled[:, 2]
     features = [translation, source, abs(translation - source), translation * source, errors]
-    hidden = xp.concatenate(features, axis=1) @ weights["hidden"] + weights["hidden_bias"]
+    # With a matrix for each pair, NumPy adds in the same order whatever the size of the batch.
+    hidden = xp.concatenate(features, axis=1)[:, None] @ weights["hidden"] + weights["hidden_bias"]
     quality = (hidden * sigmoid(xp, hidden)) @ weights["output"] + weights["output_bias"]
-    return quality[:, 0], tokens
+    return quality[:, 0, 0], tokens

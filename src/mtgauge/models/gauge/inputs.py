@@ -58,8 +58,11 @@ class PairTokenizer:
         self._tokenizer = tokenizer
 
     def split(self, texts: Sequence[str]) -> list[Tokens]:
-        encodings = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
-        return [Tokens(t, e.ids, e.offsets) for t, e in zip(texts, encodings, strict=True)]
+        """Return each text's tokens. Equal texts, such as several systems' source, share them."""
+        distinct = list(dict.fromkeys(texts))
+        encodings = self._tokenizer.encode_batch(distinct, add_special_tokens=False)
+        found = {t: Tokens(t, e.ids, e.offsets) for t, e in zip(distinct, encodings, strict=True)}
+        return [found[text] for text in texts]
 
     def alone(self, ids: Sequence[int]) -> list[int]:
         """Return one text's ids as the encoder reads a sentence on its own."""

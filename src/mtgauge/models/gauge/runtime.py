@@ -2,10 +2,13 @@
 
 import ctypes
 import os
+import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, groupby
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import groupby
 from typing import Protocol
 
 import numpy as np
@@ -29,7 +32,7 @@ BATCH_TOKENS = 480
 
 Ids = tuple[list[int], list[int]]
 Logits = tuple[float, NDArray[np.float32]]
-"""A pair's quality logit, and its tokens' logits: [tokens, 2]."""
+"""A pair's quality logit, and its tokens' logits, with any padding: [tokens, 2]."""
 
 
 class Runtime(Protocol):
@@ -55,15 +58,21 @@ class Int8Runtime:
 
         folder = runtime_folder(model, copies)
         threads = threads or usable_cores()
-        self._workers = ThreadPoolExecutor(threads)
+        # The encoder has its own threads. Twice as many feed them, so that a batch is ready for
+        # each while a feeder waits for Python's lock.
+        self._feeders, self._most_waiting = ThreadPoolExecutor(2 * threads), 4 * threads
+        self._turn = threading.Lock()
         self._batch_size = batch_size
-        self._libraries = ThreadpoolController()
-        loading = self._workers.submit(PairTokenizer, folder / "tokenizer.json")
+        loading = self._feeders.submit(
+            ctranslate2.Encoder,
+            str(folder),
+            compute_type="int8",
+            inter_threads=threads,
+            intra_threads=1,
+        )
         try:
-            self._encoder = ctranslate2.Encoder(
-                str(folder), compute_type="int8", inter_threads=threads, intra_threads=1
-            )
-            self.tokenizer = loading.result()
+            self.tokenizer = PairTokenizer(folder / "tokenizer.json")
+            self._encoder = loading.result()
         except Exception as error:  # Both libraries raise plain exceptions.
             raise ModelError(
                 f"Cannot load the converted model: {error}. Delete {folder} to have it rebuilt."
@@ -84,10 +93,15 @@ class Int8Runtime:
             for steps, same in widths
             for batch in chunked(same, self._batch_size or -(-BATCH_TOKENS // (steps * WIDTH_STEP)))
         )
-        # Woken by the heads, BLAS's threads would spin on the workers' cores and cost a tenth.
-        with self._libraries.limit(limits=1, user_api="blas"):
-            done = list(self._workers.map(self._run_batch, batches))
-        return chain.from_iterable(done)
+        started: list[Future[list[Logits]]] = []
+        with _ONE_BLAS_THREAD:
+            # Only a few batches wait at a time, since a program that is stopped finishes them.
+            with self._turn:
+                for batch in batches:
+                    if len(started) >= self._most_waiting:
+                        started[-self._most_waiting].result()
+                    started.append(self._feeders.submit(self._run_batch, batch))
+            return iter([logits for batch_run in started for logits in batch_run.result()])
 
     def _run_batch(self, pairs: Sequence[Ids]) -> list[Logits]:
         from ctranslate2 import StorageView
@@ -100,28 +114,54 @@ class Int8Runtime:
             token_type_ids=batch.sides[:, 1].astype(int).tolist(),
         )
         array = np.asarray(states.last_hidden_state)
-        rows = (
-            apply_heads(np, self._heads, array[row, None, :end], batch.sides[row, None, :, :end])
-            for row, end in enumerate(lengths)
-        )
-        return [(float(quality[0]), tokens[0]) for quality, tokens in rows]
+        quality, tokens = apply_heads(np, self._heads, array, batch.sides)
+        return list(zip(quality.tolist(), tokens, strict=True))
 
 
 def _length(pair: Ids) -> int:
     return len(pair[0]) + len(pair[1]) + SPECIAL_TOKENS
 
 
+class _OneBlasThread:
+    """Keeps NumPy's BLAS to one thread from the first of any overlapping runs to the last.
+
+    Woken by the heads, its other threads would spin on the encoder's cores and cost a tenth.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._runs, self._limit = threading.Lock(), 0, ExitStack()
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._runs:
+                self._limit.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+            self._runs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._runs -= 1
+            if not self._runs:
+                self._limit.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
 _LOADED: "weakref.WeakSet[Int8Runtime]" = weakref.WeakSet()
 
 
-def _never_free_inherited() -> None:
-    """Freeing an encoder waits for its threads, which a forked process does not have."""
+def _after_fork() -> None:
+    """A forked process has no other threads: none to free a lock, or to end with an encoder."""
+    global _ONE_BLAS_THREAD
+    _ONE_BLAS_THREAD = _OneBlasThread()
     for runtime in _LOADED:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(runtime))
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_never_free_inherited)
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class TorchRuntime:
