@@ -13,6 +13,7 @@ import sys
 import time
 from pathlib import Path
 
+BATCH_SIZE = 16
 LARGE = {"pretrained_model": "FacebookAI/xlm-roberta-large", "hidden_sizes": [3072, 1024]}
 COMET_22 = {
     "class": "RegressionMetric",
@@ -26,22 +27,25 @@ KIWI = {
 """The published models' networks, on XLM-R's pretrained weights and with untrained heads."""
 
 
-def predict(model, samples, python=None, save=None, batch_size=16):
+def predict(model, samples, python=None, save=None, batch_size=BATCH_SIZE, environment=None):
     """Score `samples`, dicts of src, mt and ref, with `predict()` in float32 on the CPU.
 
     `model` is a checkpoint's path, or a network to build such as `KIWI`; `save` names a folder
-    for what is built. Gives `scores`, `spans`, and the `seconds` that `predict()` alone took.
+    for what is built. Gives `scores`, `spans`, the `seconds` that `predict()` alone took, and the
+    `kernels` that torch chose.
     """
-    return predict_all([(model, samples, save)], python, batch_size)[0]
+    return predict_all([(model, samples, save)], python, batch_size, environment)[0]
 
 
-def predict_all(jobs, python=None, batch_size=16):
+def predict_all(jobs, python=None, batch_size=BATCH_SIZE, environment=None):
     """As `predict`, for several (model, samples, save) in one process."""
     python = python or os.environ.get("MTGAUGE_COMET_PYTHON")
     if not python:
         raise SystemExit("Set MTGAUGE_COMET_PYTHON to a Python that has unbabel-comet.")
     job = json.dumps([jobs, batch_size], default=str)
-    done = subprocess.run([python, "-I", __file__], input=job, capture_output=True, text=True)
+    done = subprocess.run(
+        [python, "-I", __file__], input=job, capture_output=True, text=True, env=environment
+    )
     if done.returncode:
         raise RuntimeError(done.stderr[-3000:])
     return json.loads(done.stdout.splitlines()[-1])
@@ -91,16 +95,20 @@ def _save(model, folder):
 
 def _run(model, samples, save, batch_size):
     import comet
+    import torch
 
     model = comet.load_from_checkpoint(model) if isinstance(model, str) else _build(model)
     if save:
         _save(model, Path(save))
     if not samples:
         return {"scores": [], "spans": [], "seconds": 0.0}
+    model.predict(samples[:1], gpus=0, progress_bar=False)  # Reads the weights from disk.
     started = time.perf_counter()
     found = model.predict(samples, batch_size=batch_size, gpus=0, progress_bar=False)
+    seconds = time.perf_counter() - started
     spans = found.get("metadata", {}).get("error_spans", [])
-    return {"scores": found.scores, "spans": spans, "seconds": time.perf_counter() - started}
+    kernels = f"torch: {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
+    return {"scores": found.scores, "spans": spans, "seconds": seconds, "kernels": kernels}
 
 
 if __name__ == "__main__":

@@ -31,14 +31,16 @@ def pool(pair: str, metric: str) -> Sample:
     )
 
 
-def measure(whole: Sample, labels: int, risk: float, trials: int) -> list[str]:
+def measure(whole: Sample, labels: int, risk: float, trials: int, applied=None) -> list[str]:
+    """`applied` are the scores that each threshold is applied to, if they are not the pool's."""
+    applied = whole.scores if applied is None else applied
     terms = Terms(risk, 0.95, "the worst quarter", False, Scale("", "", True), None, "")
     random, shares, words, risks = np.random.default_rng(0), [], [], []
     for _ in range(trials):
         rows = random.integers(len(whole.bad), size=labels)
         drawn = Sample(whole.scores[rows], whole.bad[rows], whole.words[rows], whole.second[rows])
         threshold = fit(drawn, terms, 0).chosen.rule.threshold
-        accepted = whole.scores >= (np.inf if threshold is None else threshold)
+        accepted = applied >= (np.inf if threshold is None else threshold)
         shares.append(accepted.mean())
         words.append(whole.words[accepted].sum() / whole.words.sum())
         risks.append(whole.bad[accepted].sum() / max(1, accepted.sum()))

@@ -1,12 +1,22 @@
 """The shipped model, on the int8 path."""
 
+import platform
 import subprocess
 import sys
+from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from scipy.stats import spearmanr
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import mtgauge
+from benchmarks import processors
+from mtgauge.models.gauge.conversion import _set_int8
+from mtgauge.models.gauge.estimate import estimate
+from mtgauge.models.gauge.model import find_model, load_model
+from mtgauge.models.gauge.runtime import Int8Runtime
 from recipes import datasets
 
 SOURCE = "The museum closes early on Fridays because the guides attend a course in the next town."
@@ -157,3 +167,48 @@ def test_syntax_changes_no_score_and_spans_point_into_the_original(gauge):
         for text, r in zip((plain, marked), found, strict=True)
     ]
     assert ends[0][-1] == ends[1][-1]
+
+
+def test_chunks_that_are_scored_ahead_come_back_in_order(gauge, monkeypatch):
+    sources = [f"Gleis {n} ist gesperrt." for n in range(10, 30)]
+    texts = [f"Track {n + n % 3} is closed." for n in range(10, 30)]
+    expected = mtgauge.score(sources, texts, pair="de-en", metrics=gauge)
+    (scorer,) = gauge.scorers
+    monkeypatch.setattr(scorer, "metric", replace(scorer.metric, chunk_size=3))
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        found = mtgauge.score(sources, texts, pair="de-en", metrics=gauge)
+        assert threadpool_info() == before
+    assert (found.scores, found.flags) == (expected.scores, expected.flags)
+
+
+def test_a_window_that_pairs_share_is_read_once():
+    model = load_model(find_model("gauge"))
+    runtime, read = Int8Runtime(model), []
+    spy = SimpleNamespace(
+        tokenizer=runtime.tokenizer, run=lambda pairs: read.extend(pairs) or runtime.run(pairs)
+    )
+    sources = [" ".join([SOURCE] * 8)] * 2
+    texts = [" ".join([RIGHT] * 7 + [last]) for last in (RIGHT, RIGHT.replace("früher", "später"))]
+    together = estimate(spy, model.shape, sources, texts)
+    assert len(read) < len(together[0].windows)
+    (alone,) = estimate(runtime, model.shape, sources[1:], texts[1:])
+    assert alone.windows == together[1].windows
+    assert (alone.errors == together[1].errors).all()
+
+
+def test_no_product_can_saturate():
+    weights, layer = np.random.default_rng(0).standard_t(5, (200, 64)), SimpleNamespace()
+    _set_int8(layer, [weights.astype(np.float32), np.zeros((1, 64), np.float32)])
+    neighbours = layer.weight.astype(int).reshape(-1, 2)
+    for inputs in ([255, 255], [255, 0], [0, 255]):
+        assert abs(neighbours @ inputs).max() < 2**15
+    restored = layer.weight / layer.weight_scale[:, None]
+    assert restored[:-1] == pytest.approx(weights, abs=abs(weights).max() / 127)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="VNNI is x86's.")
+def test_a_processor_without_vnni_gives_the_same_scores(gauge, example):
+    here = mtgauge.score(mtgauge.read(example), metrics=gauge)
+    there, _ = processors.scored(example, "gauge", "avx2")
+    assert np.nanmean(abs(np.array(here.scores, float) - there)) < 0.3
