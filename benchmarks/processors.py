@@ -1,6 +1,6 @@
 """How far do scores and spans move between processors, and does a policy keep its bound?
 
-    python -m benchmarks.processors [--metric gauge] [--rows 1000] [--against avx2 avx mkl float32]
+    python -m benchmarks.processors [--metric gauge] [--rows 1000] [--against avx2 mkl float32]
 
 Older processors are imitated by holding this one's libraries to their instructions, so run it
 on one with VNNI. The rows are a seeded sample of the MLQE-PE and WMT23 Indic development sets, and
@@ -33,6 +33,8 @@ SETTINGS = {
         "OPENBLAS_CORETYPE": "Haswell",
         "ATEN_CPU_CAPABILITY": "avx2",  # For a peer that runs torch.
     },
+    # CTranslate2 keeps to AVX2 between its matrix products unless it is told otherwise.
+    "avx512": {"CT2_FORCE_CPU_ISA": "AVX512"},
     # Without fused multiply-add, nearly every float differs in its last digit.
     "avx": {
         "ONEDNN_MAX_CPU_ISA": "AVX",
