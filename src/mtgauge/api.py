@@ -39,12 +39,13 @@ from mtgauge.triaging.options import BoundOptions, SampleOptions
 if TYPE_CHECKING:
     from mtgauge.checking.findings import Findings
     from mtgauge.comparing.correlate import Agreement
-    from mtgauge.comparing.inputs import By, Translations
     from mtgauge.comparing.outside import Given
     from mtgauge.comparing.run import Comparison
+    from mtgauge.comparing.selection import By
     from mtgauge.core.files import PathLike
     from mtgauge.core.segments import Progress, Role
     from mtgauge.fixing.changes import Fixed
+    from mtgauge.formats.corpora import Translations
     from mtgauge.formats.lists import References, Texts
     from mtgauge.formats.ratings import Numbers
     from mtgauge.models.llm.protocol import Usage

@@ -1,12 +1,12 @@
 import pytest
 
 import mtgauge
-from mtgauge.comparing.inputs import from_files
+from mtgauge.formats.corpora import read_corpora
 
 
 def systems(tmp_path, text, **options):
     (tmp_path / "in.csv").write_text(text)
-    found = from_files([tmp_path / "in.csv"], **options)
+    found = read_corpora([tmp_path / "in.csv"], **options)
     return found[0].systems
 
 
@@ -28,5 +28,5 @@ def test_a_region_joins_its_language_but_another_script_is_another_pair(tmp_path
     pairs = "en-zh", "en-GB:zh-CN", "en:zh-TW"
     rows = "".join(f"{pair},a,{n},r{n}\n" for n, pair in enumerate(pairs))
     (tmp_path / "in.csv").write_text(f"lp,system,mt,ref\n{rows}")
-    corpora = from_files([tmp_path / "in.csv"])
+    corpora = read_corpora([tmp_path / "in.csv"])
     assert [(str(one.pair), len(one)) for one in corpora] == [("en-zh", 2), ("en:zh-TW", 1)]

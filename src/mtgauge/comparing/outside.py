@@ -10,12 +10,15 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from mtgauge.comparing import inputs
-from mtgauge.comparing.inputs import id_column
 from mtgauge.comparing.options import Selection
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.segments import Metric, Score, Segment
+from mtgauge.formats.corpora import (
+    id_column,
+    one_for_each_pair,
+    read_corpora,
+)
 from mtgauge.formats.frames import as_columns
 from mtgauge.formats.inputs import Files, Input, ReadOptions
 from mtgauge.formats.lists import as_list
@@ -74,7 +77,7 @@ class ScoreReader:
             )
         read = (read_input(path, Files(), options, (), self.scores) for path in tables)
         corpora = [corpus for table in read for corpus in self.from_table(table)]
-        return inputs.one_for_each_pair(corpora, options.languages)
+        return one_for_each_pair(corpora, options.languages)
 
     def from_table(self, table: Input) -> list[Corpus]:
         systems, baseline = self.selection.systems, self.selection.baseline
@@ -84,6 +87,7 @@ class ScoreReader:
             return name in patterns or any(fnmatchcase(name, pattern) for pattern in patterns)
 
         must_have = None if self.computes else is_chosen
+        table = table.in_memory()
         return _from_table(
             table, self.scores, self.system_column, systems, self.selection.by, must_have
         )
@@ -99,11 +103,11 @@ class ScoreReader:
         opened = open_files(self.scores, options)
         columns = [read_scores(opened[path], options.languages) for path in self.scores]
         if files.translation:
-            corpus, *others = inputs.from_files(test_sets, files, options, names=names)
+            corpus, *others = read_corpora(test_sets, files, options, names=names)
         else:
             # The files of scores stand in for the translations, so that all must line up.
             stand_ins = replace(files, translation=self.scores)
-            corpus, *others = inputs.from_files(test_sets, stand_ins, options, names=names)
+            corpus, *others = read_corpora(test_sets, stand_ins, options, names=names)
             blanks = dict.fromkeys(corpus.systems, [""] * len(corpus))
             corpus = replace(corpus, systems=blanks, has_translations=False)
         if others or len(columns) != len(corpus.systems):

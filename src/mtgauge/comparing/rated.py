@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from mtgauge.comparing.inputs import id_column
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats import systems as tables
 from mtgauge.formats.campaign import SCORES, Campaign, Spans, campaigns, read_spans
+from mtgauge.formats.corpora import id_column
 from mtgauge.formats.inputs import Input, ReadOptions
 from mtgauge.formats.lists import as_label, as_list, as_names
 from mtgauge.formats.ratings import Numbers, numbers
@@ -50,8 +50,7 @@ def from_table(
     system_column: str | Iterable[Any] | None,
 ) -> Rated:
     """Read the scores, and the systems and spans that stand beside them."""
-    segments = list(table)
-    table = replace(table, read=segments.__iter__)
+    table = table.in_memory()
     systems = _systems(table, system_column)
     marked = {name: _spans(table, column) for name, column in scores.items()}
     return Rated(

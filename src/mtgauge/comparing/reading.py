@@ -5,11 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mtgauge.comparing import inputs
 from mtgauge.comparing.options import Selection
 from mtgauge.comparing.outside import ScoreReader, as_numbers
+from mtgauge.comparing.selection import By
 from mtgauge.core.errors import InputError
 from mtgauge.core.files import PathLike
+from mtgauge.formats.corpora import (
+    Translations,
+    from_lists,
+    read_corpora,
+    with_lists,
+)
 from mtgauge.formats.frames import as_columns, is_frame
 from mtgauge.formats.inputs import NO_FILES, Files, Input, ReadOptions
 from mtgauge.formats.lists import References, frame_input, names_for
@@ -45,10 +51,10 @@ class Reader:
         names: Sequence[str] = (),
         more_to_come: bool = False,
     ) -> list[Corpus]:
-        """The arguments are those of `inputs.from_files`."""
+        """The arguments are those of `read_corpora`."""
         if self._named_scores:
             return self._scored.from_files(paths, files, options, names)
-        return inputs.from_files(
+        return read_corpora(
             paths,
             files,
             options,
@@ -62,11 +68,11 @@ class Reader:
     def from_python(
         self,
         sources: Any,
-        translations: inputs.Translations | None,
+        translations: Translations | None,
         references: References | None,
         pair: str | Iterable[str] | None,
         documents: Iterable[Any] | None,
-        by: inputs.By,
+        by: By,
         options: ReadOptions,
     ) -> list[Corpus]:
         """The arguments are those of `mtgauge.compare`. `options` are for a path."""
@@ -84,9 +90,7 @@ class Reader:
         is_test_set = isinstance(sources, str | os.PathLike) and references is None
         if listed or (translations is not None and not (is_test_set and documents is None)):
             labels = by if isinstance(by, Mapping) else {}
-            return inputs.from_lists(
-                sources, translations, references, pair, documents, labels, listed
-            )
+            return from_lists(sources, translations, references, pair, documents, labels, listed)
         if references is not None or documents is not None or isinstance(by, Mapping):
             raise InputError("References, documents and labels go with lists of translations.")
         if isinstance(sources, Input) and pair is None:
@@ -99,4 +103,4 @@ class Reader:
         if translations is None:
             return self.from_files([sources], NO_FILES, options)
         corpora = self.from_files([sources], NO_FILES, options, more_to_come=True)
-        return [inputs.with_lists(corpora, translations)]
+        return [with_lists(corpora, translations)]

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from mtgauge.checks.options import CheckOptions
-from mtgauge.comparing import inputs
 from mtgauge.comparing.explain import explain, flags_of, warn_of_failures
 from mtgauge.comparing.options import NO_EXPLANATION, ExplainOptions, Selection
 from mtgauge.comparing.output import Writable
 from mtgauge.comparing.outside import outside_metrics, outside_tally
+from mtgauge.comparing.selection import choose, with_labels
 from mtgauge.comparing.tables import Tallies, groups_of, make_tables
 from mtgauge.comparing.traits import Profiler
 from mtgauge.core.documents import members
@@ -176,7 +176,7 @@ def compare_systems(
 ) -> Comparison:
     """`load` reads the corpora. It is called here, so that the report can repeat its warnings."""
     with recorded() as warnings:
-        corpora = inputs.choose(load(), selection.systems, selection.baseline)
+        corpora = choose(load(), selection.systems, selection.baseline)
         referenced = all(any(map(any, corpus.references)) for corpus in corpora)
         usual = ("bleu", "chrf") if referenced else "gauge"
         evaluator, computed = None, []
@@ -187,7 +187,7 @@ def compare_systems(
         given = outside_metrics(corpora, selection.lower_is_better, computed)
         for corpus in corpora:
             _check(corpus, computed, explaining)
-        corpora = [inputs.with_labels(corpus, selection.by) for corpus in corpora]
+        corpora = [with_labels(corpus, selection.by) for corpus in corpora]
         for corpus in corpora:
             groups_of(corpus)  # It refuses a column of too many values before any model loads.
         profiler = Profiler(scoring if explaining.is_asked else None, explaining.language_model)

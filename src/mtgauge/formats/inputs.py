@@ -269,6 +269,10 @@ class Input:
             self.name, self.columns, self.roles, segments, self.dialect, self.files, self.format
         )
 
+    def in_memory(self) -> "Input":
+        """Return the same input after one pass, for a job that goes over it many times."""
+        return replace(self, read=Surveyed(list(self).__iter__, self.survey))
+
     @property
     def localisation(self) -> LocalisationFile | None:
         return self.original if isinstance(self.original, LocalisationFile) else None

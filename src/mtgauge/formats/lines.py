@@ -1,8 +1,10 @@
 """Line-aligned text files: line n of each belongs to segment n."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from mtgauge.core.documents import members
 from mtgauge.core.errors import InputError
@@ -10,7 +12,7 @@ from mtgauge.core.languages import Pair
 from mtgauge.core.segments import MAX_CHARACTERS, Role, Segment
 from mtgauge.core.tabular import unique
 from mtgauge.core.text import counted
-from mtgauge.formats.inputs import Input, Survey, Surveyed
+from mtgauge.formats.inputs import ASIAN_SCRIPT, SAMPLE_SIZE, Input, Survey, Surveyed
 from mtgauge.formats.resegment import line_up
 from mtgauge.formats.text import InputFile
 
@@ -27,19 +29,67 @@ class HeldLines:
 
 
 Lines = InputFile | HeldLines
+_Row = tuple[int, tuple[str, ...]]
+"""A line's number, and its text in each file."""
 
 
-def read_lines(
-    source: Lines | None = None,
-    translations: Sequence[Lines] = (),
-    references: Sequence[Lines] = (),
-    documents: Lines | None = None,
-    pair: Pair | None = None,
-) -> Input:
-    """Check that the files are aligned. Each system's segments follow those of the last.
+@dataclass(frozen=True)
+class Aligned:
+    """Files that `align` has checked, and that each have a line for each of `count` segments."""
 
-    With `documents`, a translation may instead have one line a document.
+    source: Lines | None
+    translations: Sequence[Lines]
+    references: Sequence[Lines]
+    documents: Lines | None
+    count: int
+
+    def column(self, file: Lines | None) -> list[str]:
+        return list(islice(plain_lines(file), self.count)) if file else []
+
+
+def align(
+    source: Lines | None,
+    translations: Sequence[Lines],
+    references: Sequence[Lines],
+    documents: Lines | None,
+) -> Aligned:
+    """Check that the files are aligned.
+
+    With `documents`, a translation may instead have one line a document, and is then lined up.
     """
+    test_set = [file for file in (documents, source, *references) if file]
+    try:
+        count = aligned_count([*test_set, *translations])
+    except InputError:
+        if not (documents and translations):
+            raise
+        segments = Aligned(source, (), references, documents, aligned_count(test_set))
+        return _with_documents(segments, documents.name, translations)
+    return Aligned(source, translations, references, documents, count)
+
+
+def _with_documents(test_set: Aligned, ids_name: str, translations: Sequence[Lines]) -> Aligned:
+    """Add translations to a test set, where some have one line a document."""
+    ids = [line.strip() for line in test_set.column(test_set.documents)]
+    outputs = {file.name: output_lines(file, test_set.count, ids) for file in translations}
+    source, references = test_set.source, list(map(test_set.column, test_set.references))
+    lined_up = line_up(outputs, ids, list(zip(*references, strict=True)))
+    return Aligned(
+        HeldLines(source.name, lined_up.texts(test_set.column(source))) if source else None,
+        [HeldLines(file.name, lined_up.systems[file.name]) for file in translations],
+        [
+            HeldLines(file.name, lined_up.texts(texts))
+            for file, texts in zip(test_set.references, references, strict=True)
+        ],
+        HeldLines(ids_name, lined_up.labels(ids)),
+        len(lined_up.labels(ids)),
+    )
+
+
+def read_lines(aligned: Aligned, pair: Pair | None) -> Input:
+    """Return the files' segments. Each system's follow those of the last."""
+    source, translations, references = aligned.source, aligned.translations, aligned.references
+    documents, count = aligned.documents, aligned.count
     files = {
         "document": documents,
         "source": source,
@@ -47,20 +97,13 @@ def read_lines(
         **dict(zip(reference_columns(len(references)), references, strict=True)),
     }
     given = {name: file for name, file in files.items() if file}
-    try:
-        count = aligned_count([*given.values(), *translations[1:]])
-    except InputError:
-        if not (documents and translations) or isinstance(documents, HeldLines):
-            raise
-        return _read_documents(source, translations, references, documents, pair)
     several = len(translations) > 1
 
-    def read() -> Iterator[Segment]:
+    def segments(rows: Callable[[Iterable[Lines]], Iterable[_Row]]) -> Iterator[Segment]:
         for system in [{**given, "translation": file} for file in translations] or [given]:
             name = (system.get("translation") or source or next(iter(system.values()))).name
             unit = "segment" if isinstance(documents, HeldLines) else "line"
-            rows = zip(*map(plain_lines, system.values()), strict=False)
-            for number, row in enumerate(islice(rows, count), 1):
+            for number, row in rows(system.values()):
                 fields = dict(zip(system, row, strict=True))
                 yield Segment(
                     fields.get("source", ""),
@@ -72,46 +115,33 @@ def read_lines(
                     f"{name} {unit} {number}",
                 )
 
+    def every_row(files: Iterable[Lines]) -> Iterable[_Row]:
+        return enumerate(islice(zip(*map(plain_lines, files), strict=False), count), 1)
+
+    def sampled_rows(files: Iterable[Lines]) -> Iterable[_Row]:
+        samples = [_measure(file).sample for file in files]
+        shared = (n for n in samples[0] if n <= count and all(n in one for one in samples))
+        return ((number, tuple(_plain(one[number]) for one in samples)) for number in shared)
+
+    survey = Survey(segments(sampled_rows))
+    survey.has_asian_references = not pair and any(_measure(one).is_asian for one in references)
     roles: tuple[Role, ...] = ("source", "translation", "reference", "document")
     return Input(
         name=(translations[0] if translations else source or next(iter(given.values()))).name,
         count=count * max(1, len(translations)),
         columns=("system", *given) if several else tuple(given),
         roles=frozenset(role for role in roles if role in given),
-        # Where the pair is named, the first segment tells all that a survey asks.
-        read=Surveyed(read, Survey(islice(read(), 1))) if pair else read,
-    )
-
-
-def _read_documents(
-    source: Lines | None,
-    translations: Sequence[Lines],
-    references: Sequence[Lines],
-    documents: Lines,
-    pair: Pair | None,
-) -> Input:
-    """Do as `read_lines`, where some translations have one line a document."""
-    count = aligned_count([file for file in (documents, source, *references) if file])
-    ids = [line.strip() for line in aligned_lines(documents, count)]
-    outputs = {file.name: output_lines(file, count, ids) for file in translations}
-    by_segment = zip(*(aligned_lines(file, count) for file in references), strict=True)
-    lined_up = line_up(outputs, ids, list(by_segment))
-
-    def held(file: Lines) -> HeldLines:
-        return HeldLines(file.name, lined_up.texts(aligned_lines(file, count)))
-
-    return read_lines(
-        held(source) if source else None,
-        [HeldLines(file.name, lined_up.systems[file.name]) for file in translations],
-        list(map(held, references)),
-        HeldLines(documents.name, lined_up.labels(ids)),
-        pair,
+        read=Surveyed(partial(segments, every_row), survey),
     )
 
 
 def plain_lines(file: Lines) -> Iterator[str]:
     """Yield each line without its ending. A CR inside one becomes a space."""
-    return (line.rstrip("\r\n").replace("\r", " ") for line in file.lines())
+    return map(_plain, file.lines())
+
+
+def _plain(line: str) -> str:
+    return line.rstrip("\r\n").replace("\r", " ")
 
 
 def as_line(text: str) -> str:
@@ -121,7 +151,7 @@ def as_line(text: str) -> str:
 
 def aligned_count(files: Sequence[Lines]) -> int:
     """Count the files' segments. Lines at the end that are blank in all are none."""
-    sizes = [_measure(file) for file in files]
+    sizes = list(map(line_counts, files))
     count, longest = max((filled, index) for index, (_, filled) in enumerate(sizes))
     for file, (lines, _) in zip(files, sizes, strict=True):
         if not lines or not count:
@@ -136,7 +166,7 @@ def aligned_count(files: Sequence[Lines]) -> int:
 
 def check_aligned(file: Lines, count: int, name: str) -> None:
     """Refuse a file that has not one line for each of the `count` segments of `name`."""
-    lines, filled = _measure(file)
+    lines, filled = line_counts(file)
     if not filled <= count <= lines:
         raise InputError(
             f"{file.name} has {counted(lines, 'line')} but {name} has {count:,} "
@@ -154,7 +184,7 @@ def output_lines(file: Lines, count: int, ids: Sequence[str]) -> list[str]:
     documents = len(members(ids))
     if not 0 < documents < count:
         return aligned_lines(file, count)
-    lines, filled = _measure(file)
+    lines, filled = line_counts(file)
     for expected in (count, documents):
         if filled <= expected <= lines:
             return list(islice(plain_lines(file), expected))
@@ -169,12 +199,39 @@ def reference_columns(count: int) -> list[str]:
     return unique(["reference"] * count)
 
 
-def _measure(file: Lines) -> tuple[int, int]:
+def line_counts(file: Lines) -> tuple[int, int]:
     """Return the number of lines, and the number of the last one that holds text."""
-    number = filled = 0
+    return _measure(file)[:2]
+
+
+class _Measures(NamedTuple):
+    """All that the pass which checks a file learns of it."""
+
+    lines: int
+    filled: int
+    sample: dict[int, str]
+    """Evenly spread lines by their numbers, which files of one length have in common."""
+    is_asian: bool
+    """Whether any line has a character of `ASIAN_SCRIPT`."""
+
+
+def _measure(file: Lines) -> _Measures:
+    return file.parsed(_check_lines) if isinstance(file, InputFile) else _check_lines(file)
+
+
+def _check_lines(file: Lines) -> _Measures:
+    number, filled, is_asian = 0, 0, False
+    sample, step, due = dict[int, str](), 1, 1
     for number, line in enumerate(file.lines(), 1):
         if len(line) > MAX_CHARACTERS:
             Segment(line.rstrip("\r\n"), place=f"{file.name} line {number}")  # Refuses it.
         if not line.isspace():
             filled = number
-    return number, filled
+        if not (is_asian or line.isascii()):
+            is_asian = bool(ASIAN_SCRIPT.search(line))
+        if number == due:
+            sample[number] = line
+            if len(sample) > SAMPLE_SIZE:
+                sample, step = dict(islice(sample.items(), 0, None, 2)), 2 * step
+            due += step
+    return _Measures(number, filled, sample, is_asian)

@@ -10,7 +10,7 @@ from mtgauge.core.errors import InputError, option
 from mtgauge.core.files import PathLike
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import Files, ReadOptions
-from mtgauge.formats.lines import aligned_lines
+from mtgauge.formats.lines import align, aligned_lines
 from mtgauge.formats.lists import as_names
 from mtgauge.formats.systems import Corpus, from_lines
 from mtgauge.formats.text import InputFile
@@ -52,7 +52,9 @@ class NamedSet:
         )
 
     def corpus(self, options: ReadOptions, with_systems: bool) -> Corpus:
-        corpus = from_lines({}, self.source, self.references, self.documents, options.languages)
+        corpus = from_lines(
+            align(self.source, (), self.references, self.documents), options.languages
+        )
         systems, refused = {}, {}
         for file in self.systems if with_systems else ():
             try:

@@ -13,7 +13,7 @@ from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair, agree, standard_tag
 from mtgauge.core.segments import Role
 from mtgauge.formats.inputs import NO_FILES, USUAL_READING, Files, Input, ReadOptions
-from mtgauge.formats.lines import plain_lines, read_lines
+from mtgauge.formats.lines import Aligned, align, plain_lines, read_lines
 from mtgauge.formats.named import is_named_set, open_named_set
 from mtgauge.formats.registry import (
     FORMATS,
@@ -248,22 +248,31 @@ def _read_paired(
     return replace(segments, files=paths, encoding=needs.options.encoding)
 
 
-def _read_aligned(files: Files, opened: dict[PathLike, InputFile], needs: Needs) -> Input:
-    if whole := [file.name for file in opened.values() if is_localisation(file)]:
+def check_plain_lines(files: Collection[InputFile]) -> None:
+    """Refuse a file that is given as one of line-aligned files, and has a structure of its own."""
+    if whole := [file.name for file in files if is_localisation(file)]:
         raise InputError(f"{whole[0]} is a localisation file, so the translations must be one too.")
-    for file in opened.values():
+    for file in files:
         if file.suffix in STRUCTURED and file.opening.lstrip().startswith(("[", "{", "<?xml")):
             raise InputError(
                 f"{file.name} is not a text with one segment a line, nor an app's file of a known "
                 "format, and cannot be paired by line. Convert it to XLIFF or to a table."
             )
+
+
+def align_opened(files: Files, opened: dict[PathLike, InputFile]) -> Aligned:
+    """Check line-aligned `files`, with what `open_files` gave."""
+    check_plain_lines(opened.values())
     source, documents = (None if p is None else opened[p] for p in (files.source, files.documents))
     translations = [opened[path] for path in files.translation]
-    pair = needs.options.languages
-    if not pair and "source" in needs.roles and source and len(translations) == 1:
-        pair = _pair_in_names(source, translations[0])
-    references = [opened[path] for path in files.reference]
-    return read_lines(source, translations, references, documents, pair)
+    return align(source, translations, [opened[path] for path in files.reference], documents)
+
+
+def _read_aligned(files: Files, opened: dict[PathLike, InputFile], needs: Needs) -> Input:
+    aligned, pair = align_opened(files, opened), needs.options.languages
+    if not pair and "source" in needs.roles and files.source and len(files.translation) == 1:
+        pair = _pair_in_names(opened[files.source], opened[files.translation[0]])
+    return read_lines(aligned, pair)
 
 
 def _pair_in_names(source: InputFile, translation: InputFile) -> Pair | None:

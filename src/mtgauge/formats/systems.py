@@ -9,14 +9,13 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, agree, parse_pair, standard_tag
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.lines import aligned_count, output_lines, plain_lines
+from mtgauge.formats.lines import Aligned, align, output_lines
 from mtgauge.formats.resegment import line_up
 from mtgauge.formats.tables import cell_text, cut_short, find_column, is_blank_row
 from mtgauge.formats.text import InputFile
@@ -92,27 +91,15 @@ def is_asked(pair: Pair | None, asked: Pair | None) -> bool:
     return pairs_agree(pair, asked, any_script=True)
 
 
-def from_lines(
-    systems: Mapping[str, InputFile],
-    source: InputFile | None,
-    references: Sequence[InputFile],
-    documents: InputFile | None,
-    pair: Pair | None,
-) -> Corpus:
-    test_set = [file for file in (source, documents, *references) if file]
-    try:
-        count = aligned_count([*test_set, *systems.values()])
-    except InputError:
-        if not documents:
-            raise
-        count = aligned_count(test_set)  # A system may have one line a document.
-
-    def column(file: InputFile | None) -> list[str]:
-        return list(islice(plain_lines(file), count)) if file else []
-
-    ids = [line.strip() for line in column(documents)]
-    corpus = Corpus({}, column(source), list(zip(*map(column, references), strict=True)), ids, pair)
-    return with_outputs(corpus, {name: output_lines(f, count, ids) for name, f in systems.items()})
+def from_lines(aligned: Aligned, pair: Pair | None, names: Iterable[str] = ()) -> Corpus:
+    """Return the files' texts, with one of the `names` for each translation."""
+    return Corpus(
+        dict(zip(names, map(aligned.column, aligned.translations), strict=True)),
+        aligned.column(aligned.source),
+        list(zip(*map(aligned.column, aligned.references), strict=True)),
+        [line.strip() for line in aligned.column(aligned.documents)],
+        pair,
+    )
 
 
 def with_outputs(corpus: Corpus, outputs: Mapping[str, Sequence[str]]) -> Corpus:
@@ -286,7 +273,7 @@ def _corpus(root: Path, pair: Pair, members: Sequence[NamedFile], encoding: str 
         elif path != sources[0]:
             system = name["system"] or _system_name(path.relative_to(root), name)
             outputs[str(path.relative_to(root)) if system in outputs else system] = file
-    corpus = from_lines({}, InputFile(sources[0], encoding), references, documents, pair)
+    corpus = from_lines(align(InputFile(sources[0], encoding), (), references, documents), pair)
     systems, refused = {}, {}
     for system, file in outputs.items():
         try:

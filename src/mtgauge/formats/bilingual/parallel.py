@@ -9,7 +9,7 @@ from mtgauge.core.segments import Role, Segment
 from mtgauge.core.tabular import unique
 from mtgauge.formats.bilingual.content import KEYED
 from mtgauge.formats.inputs import Input, Survey, Surveyed
-from mtgauge.formats.lines import aligned_count, plain_lines, reference_columns
+from mtgauge.formats.lines import aligned_count, line_counts, plain_lines, reference_columns
 from mtgauge.formats.text import InputFile
 
 
@@ -28,7 +28,7 @@ def with_references(segments: Input, references: Sequence[InputFile | Input]) ->
             _check_sources(segments, reference)
             counts.append(len(reference))
         else:
-            filled, lines = aligned_count([reference]), sum(1 for _ in reference.lines())
+            filled, (lines, _) = aligned_count([reference]), line_counts(reference)
             # Blank last lines may stand for untranslated segments.
             counts.append(len(segments) if scored < filled <= len(segments) <= lines else filled)
         if counts[-1] not in (len(segments), scored):
