@@ -78,7 +78,7 @@ def main():
     for count, metrics in cases[4 * arguments.small :]:
         with tempfile.TemporaryDirectory() as folder:
             write_inputs(Path(folder), count)
-            own, peer = race(folder, metrics, 3 if count <= 2_000 and "ter" not in metrics else 1)
+            own, peer = race(folder, metrics, 5 if count <= 2_000 and "ter" not in metrics else 1)
         both = " | ".join(f"{run.seconds:.2f} s, {run.megabytes:,.0f} MB" for run in (own, peer))
         print(
             f"| {' and '.join(metrics)} | {count:,} | {both} | {peer.seconds / own.seconds:.1f}x "
