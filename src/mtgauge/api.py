@@ -348,6 +348,7 @@ def calibrate(
     post_edits: Cells | None = None,
     metric: MetricLike | Evaluator | None = None,
     scores: Numbers | None = None,
+    lower_is_better: bool = False,
     pair: str | Iterable[str] | None = None,
     documents: Iterable[Any] | None = None,
     progress: Progress | None = None,
@@ -357,7 +358,7 @@ def calibrate(
 
     `human` holds scores or labels, and `post_edits` corrected translations: a list, a column's
     name or a file. A table of verdicts needs neither. `metric` is gauge unless given; `scores` are
-    ready-made ones in its place.
+    ready-made ones in its place, and `lower_is_better` says that they count errors.
     `options` are those of `BoundOptions`, such as `bad_below=70, risk=0.05`, and of `Evaluator`.
     """
     from mtgauge.formats.ratings import scored_input
@@ -367,7 +368,7 @@ def calibrate(
     check_keywords(calibrate, options, BoundOptions, *SCORING)
     bound = take(BoundOptions, options)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
-    stages = Stages(metric, column, bound.cascade, *_scoring(options, metric))
+    stages = Stages(metric, column, bound.cascade, *_scoring(options, metric), lower_is_better)
     return Calibrator(segments, stages, bound, human, post_edits).run(progress)
 
 
@@ -380,6 +381,7 @@ def triage(
     threshold: float | None = None,
     metric: MetricLike | Evaluator | None = None,
     scores: Numbers | None = None,
+    lower_is_better: bool = False,
     cascade: MetricLike | None = None,
     cascade_budget: int | None = None,
     report: PathLike | None = None,
@@ -394,8 +396,9 @@ def triage(
     .json or .html file.
 
     A failed check or a missing score always means review. `metric` and `cascade` are the policy's
-    unless given; `scores` are ready-made ones in place of a metric. `cascade_budget` is the most
-    segments that the second metric is asked about. `options` are those of `Evaluator`.
+    unless given; `scores` are ready-made ones in place of a metric, and `lower_is_better` says
+    that they count errors. `cascade_budget` is the most segments that the second metric is asked
+    about. `options` are those of `Evaluator`.
     """
     from mtgauge.formats.ratings import scored_input
     from mtgauge.report.output import ReportFile
@@ -404,7 +407,17 @@ def triage(
     check_keywords(triage, options, *SCORING)
     segments, column = scored_input(scores, sources, translations, references, pair, documents)
     scoring, checks = _scoring(options, metric)
-    run = Triage(policy, threshold, metric, column, cascade, cascade_budget, scoring, checks)
+    run = Triage(
+        policy,
+        threshold,
+        metric,
+        column,
+        cascade,
+        cascade_budget,
+        scoring,
+        checks,
+        lower_is_better=lower_is_better,
+    )
     stream = run.stream(segments, progress)
     report_file = ReportFile(report, stream.segments) if report else None
     results = Results(stream)

@@ -17,6 +17,25 @@ def test_no_help_loads_anything_heavy():
 
 
 @pytest.mark.parametrize(
+    ("command", "unused"),
+    [
+        ("compare --format json", "rich scipy yaml rapidfuzz mtgauge.formats.xml"),
+        ("score -m chrf", "rich scipy yaml rapidfuzz"),
+        ("correlate --human n -m chrf", "scipy.stats"),
+    ],
+)
+def test_a_small_run_loads_only_what_it_uses(tmp_path, command, unused):
+    (tmp_path / "a.tsv").write_text("mt\tref\tn\nab\tab\t3\nac\tad\t2\nx\ty\t1\n")
+    name, *options = command.split()
+    script = (
+        "import sys; from mtgauge.cli.main import run\n"
+        f"assert run({[name, str(tmp_path / 'a.tsv'), *options]}) == 0\n"
+        f"print(set({unused.split()}) & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
+
+
+@pytest.mark.parametrize(
     ("arguments", "said"),
     [
         (["score"], "Give either one file"),

@@ -155,3 +155,12 @@ def test_a_frames_columns_do_not_depend_on_what_was_found(framed):
     results = mtgauge.score(framed(COLUMNS), **CHRF)[1:2]
     assert columns(results.to_frame())["notes"] == [[]]
     assert repr(results).startswith("<Results: 1 segment,")
+
+
+@pytest.mark.parametrize("name", ["ferry.tsv", "localisation/job.xlf"])
+def test_what_is_read_is_a_frame_that_reads_the_same(example, name):
+    segments = mtgauge.read(example.parent / name)
+    frame = segments.to_frame("pandas")
+    assert tuple(frame.columns) == segments.columns
+    assert [s.translation for s in mtgauge.read(frame)] == [s.translation for s in segments]
+    assert repr(segments).startswith(f"<Input: {len(segments)} segments of ")

@@ -8,6 +8,7 @@ import pytest
 import mtgauge
 from mtgauge.core.files import Output
 from mtgauge.core.segments import Result, Score
+from mtgauge.formats import text as input_files
 from mtgauge.formats.bilingual import units
 from mtgauge.formats.inputs import Survey
 from mtgauge.formats.text import InputFile
@@ -117,3 +118,55 @@ def test_a_command_makes_two_passes(cli, counted, tmp_path, command, name, metri
     references = ["-r", tmp_path / "ref.de"] if name == "a.xlf" else []
     ran = cli(*command, path, *references, "-m", metric, "-o", tmp_path / f"out-{name}")
     assert (ran.status, passes()) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "compare --systems mt other",
+        "compare --scores human qe",
+        "correlate --human human -m chrf",
+        "calibrate --human human --bad-below 50 --scores qe",
+        "calibrate --post-edit other -m chrf",
+        "triage --threshold 50 --scores qe",
+    ],
+)
+def test_columns_of_scores_and_systems_cost_no_pass(cli, counted, command):
+    rows = (f"{s}\t{t}\t{t}\t{t}\t{n}\t{n}\t{PADDING}\n" for n, (s, t) in enumerate(ROWS))
+    path, passes = counted("b.tsv", "src\tmt\tref\tother\thuman\tqe\tnote\n" + "".join(rows))
+    name, *options = command.split()
+    assert (cli(name, path, *options).status, passes()) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "command", ["score -t a", "compare -t a b", "compare -t a whole --docs ids"]
+)
+@pytest.mark.parametrize("watched", ["a", "ref"])
+def test_line_aligned_files_take_two_passes(cli, counted, tmp_path, monkeypatch, command, watched):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(input_files, "BLOCK", 100)
+    lines = [translation for _, translation in ROWS]
+    files = {"a": lines, "b": lines, "ref": lines, "ids": [n // 2 for n in range(len(ROWS))]}
+    files["whole"] = map(" ".join, zip(lines[::2], lines[1::2], strict=True))
+    for name, items in files.items():
+        (tmp_path / name).write_text("".join(f"{item}\n" for item in items))
+    _, passes = counted(watched, (tmp_path / watched).read_text())
+    assert (cli(*command.split(), "-r", "ref", "-m", "bleu").status, passes()) == (0, 2)
+
+
+@pytest.mark.parametrize("word", ["Fähre", "渡轮"])
+def test_the_check_of_lines_surveys_them_as_a_pass_would(tmp_path, word):
+    (tmp_path / "a").write_text("".join(f"{n}\r\n" for n in range(777)) + "\n")
+    (tmp_path / "ref").write_text("x\n" * 773 + f"{word}\n" + "x\n" * 3)
+    segments = mtgauge.read(translation=tmp_path / "a", reference=tmp_path / "ref")
+    survey, again = segments.survey, Survey(segments)
+    assert (survey.sample, survey.reference_counts) == (again.sample, again.reference_counts)
+    assert survey.has_asian_references == again.has_asian_references == (word == "渡轮")
+
+
+def test_compare_refuses_what_is_no_line_file_as_score_does(cli, tmp_path):
+    (tmp_path / "a.json").write_text('[\n"Fähre"\n]\n')
+    (tmp_path / "ref").write_text("a\nb\nc\n")
+    for command in ("score", "compare"):
+        ran = cli(command, "-t", tmp_path / "a.json", "-r", tmp_path / "ref", "-m", "chrf")
+        assert ran.status == 2 and "cannot be paired by line" in ran.err

@@ -28,6 +28,7 @@ def calibrate(
     post_edits: Annotated[str | None, option("--post-edit")] = None,
     metric: Annotated[str | None, option("--metric", "-m")] = None,
     scores: Annotated[str | None, option()] = None,
+    lower_is_better: options.Switch = False,
     output: options.Output = None,
     format: Annotated[Literal["table", "json"], option()] = "table",
     bound: BoundFlags = USUAL_BOUND,
@@ -44,19 +45,21 @@ def calibrate(
         human: The column of human scores or labels, or a file with one a line. Verdicts need none.
         post_edits: Or the column or file of corrected translations.
         metric: The metric or model folder to calibrate. gauge unless given.
-        scores: Or the column that holds another tool's scores, higher being better.
+        scores: Or the column that holds another tool's scores.
+        lower_is_better: Those scores count errors.
         output: The policy file to write.
         format: Print the curve of work saved against risk, or the policy itself.
     """
-    from mtgauge.cli.results import show_usage
-    from mtgauge.cli.terminal import note, reporting
+    from mtgauge.cli.terminal import note, reporting, show_usage
     from mtgauge.formats.job import read_job
     from mtgauge.triaging.calibrate import Calibrator
     from mtgauge.triaging.renewal import as_arguments
     from mtgauge.triaging.stages import Stages
 
     with reporting("Scoring") as progress:
-        stages = Stages(metric, scores, bound.cascade, scoring, checking(checks, reading))
+        stages = Stages(
+            metric, scores, bound.cascade, scoring, checking(checks, reading), lower_is_better
+        )
         columns = [name for name in (human, post_edits) if name and not Path(name).exists()]
         named = [*filter(None, [file]), *paths]
         segments = read_job(named, files, reading, stages.needs, columns)
@@ -80,9 +83,10 @@ def calibrate(
 
 
 def _show(policy: "Policy") -> None:
-    from mtgauge.cli.terminal import data, note
-    from mtgauge.report.screen import printable
+    from mtgauge.cli.terminal import console, note
+    from mtgauge.core.text import printable
 
+    data = console()
     terms, groups = policy.terms, defaultdict(list)
     for pair in policy.pairs:
         groups[terms.pooled or pair].append(pair)
@@ -124,10 +128,10 @@ def _show_curve(calibration: Calibration, terms: Terms) -> None:
             "-" if threshold is None else f"{point.bad:.1%}",
             *([f"{point.doubtful:.0%}"] if asked else []),
             f"{point.words:.0%}",
-            terminal.bar(terminal.data, round(point.words * BAR)),
+            terminal.bar(terminal.console(), round(point.words * BAR)),
             style="bold" if chosen else None,
         )
-    terminal.data.print(table)
+    terminal.console().print(table)
 
 
 def _in_words(calibration: Calibration, terms: Terms) -> str:

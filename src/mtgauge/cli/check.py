@@ -8,7 +8,6 @@ from cyclopts import Group, Parameter
 from mtgauge.checking.options import ProjectOptions
 from mtgauge.cli import options
 from mtgauge.cli.options import GATE_FAILED, option
-from mtgauge.core.cores import collect_garbage_rarely
 
 if TYPE_CHECKING:
     from mtgauge.checking.findings import Summary
@@ -43,14 +42,13 @@ def check(
     """
     from mtgauge.checking.run import CheckRun
     from mtgauge.cli.findings import WRITERS
-    from mtgauge.cli.terminal import data, reporting
+    from mtgauge.cli.terminal import is_terminal, reporting
     from mtgauge.core.files import Output
 
-    collect_garbage_rarely()
     write = WRITERS[format or SUFFIXES.get(Path(output or "").suffix.lower(), "text")]
     with reporting("Checking") as progress:
         # Findings that scroll by on the screen are progress enough, and a bar would garble them.
-        shown = None if output is None and data.is_terminal else progress
+        shown = None if output is None and is_terminal() else progress
         run = CheckRun(paths, since, policy, threshold, metric, scoring, project, shown)
         with Output(output, run.inputs).text() as out:
             out.writelines(write(run, run.top))
@@ -61,7 +59,6 @@ def check(
 def _show_summary(summary: "Summary", since: str | None) -> None:
     from mtgauge.cli import terminal
     from mtgauge.core.text import counted
-    from mtgauge.report.screen import show_sheet
     from mtgauge.report.sheets import Sheet, SheetCell
 
     rows: list[list[SheetCell | str]] = [
@@ -73,7 +70,7 @@ def _show_summary(summary: "Summary", since: str | None) -> None:
         if counts.total()
     ]
     if rows:
-        show_sheet(terminal.errors, Sheet(["Language", *map(str.title, COLUMNS)], rows))
+        terminal.show_sheet(Sheet(["Language", *map(str.title, COLUMNS)], rows))
 
     strings, errors, warnings = (
         counted(summary.total(f"{noun}s"), noun) for noun in ("string", "error", "warning")

@@ -1,7 +1,7 @@
 """`mtgauge compare`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 
 from cyclopts import Group, Parameter
 
@@ -14,8 +14,6 @@ from mtgauge.core.options import named_files
 from mtgauge.stats.options import SignificanceOptions
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from mtgauge.comparing.run import Comparison
     from mtgauge.formats.systems import Corpus
 
@@ -62,7 +60,7 @@ def compare(
         skip_check: A check that is not to lower the scores of gauge or the judge.
     """
     from mtgauge.cli import terminal
-    from mtgauge.cli.results import show_usage
+    from mtgauge.cli.terminal import show_usage
     from mtgauge.comparing.output import format_of
     from mtgauge.comparing.reading import Reader
     from mtgauge.comparing.run import compare_systems
@@ -97,30 +95,31 @@ def compare(
 
 def _write(comparison: "Comparison", form: str, output: Output) -> None:
     from mtgauge.cli import terminal
-    from mtgauge.report import screen
     from mtgauge.report.tables import directions, guide
 
     with output.text(styled=form == "table") as out:
         if form != "table":
             out.write(comparison.text(form))
             return
-        _show(screen.console(out), comparison)
+        _show(out, comparison)
     for line in (guide(comparison.tables), *directions(comparison.metrics), *comparison.signatures):
         terminal.note(line)
 
 
-def _show(console: "Console", comparison: "Comparison") -> None:
+def _show(out: TextIO, comparison: "Comparison") -> None:
+    from mtgauge.core.text import printable
+    from mtgauge.report import screen
     from mtgauge.report.explanation import bleu_sheets, explanation_sheets, finding_notes
-    from mtgauge.report.screen import printable, show_sheet
     from mtgauge.report.tables import score_sheet
 
+    console = screen.console(out)
     for table in comparison.tables:
-        show_sheet(console, score_sheet(table, comparison.metrics, ranks=True))
+        screen.show_sheet(console, score_sheet(table, comparison.metrics, ranks=True))
         for sheet in bleu_sheets(table) if table.by is None else ():
-            show_sheet(console, sheet)
+            screen.show_sheet(console, sheet)
         for explanation in comparison.explanations:
             if explanation.table is table:
                 for sheet in explanation_sheets(explanation):
-                    show_sheet(console, sheet)
+                    screen.show_sheet(console, sheet)
                 for note in finding_notes(explanation):
                     console.print(printable(note), end="\n\n")

@@ -43,7 +43,7 @@ def correlate(
         skip_check: A check that is not to lower the scores of gauge or the judge.
     """
     from mtgauge.cli import terminal
-    from mtgauge.cli.results import show_usage
+    from mtgauge.cli.terminal import show_usage
     from mtgauge.comparing.correlate import CorrelateOptions, Correlator
     from mtgauge.comparing.output import format_of
     from mtgauge.formats.campaign import is_campaign

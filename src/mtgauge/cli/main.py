@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns errors into messages and exit codes."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from mtgauge.core.cores import collect_garbage_rarely
 from mtgauge.core.errors import MtgaugeError, as_flag, spelling_for_process
 from mtgauge.core.files import WRITE_FAULTS, naming_faults
 
@@ -71,7 +73,7 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # The reader has had enough, as `head` does.
         return 141
     except (MtgaugeError, CycloptsError, OSError) as error:
-        from mtgauge.report.screen import printable
+        from mtgauge.core.text import printable
 
         print(f"mtgauge: {printable(_message(error))}", file=sys.stderr)
         return 2
@@ -132,7 +134,10 @@ def main() -> NoReturn:
     _fill_closed_streams()
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleared away.
+    if sys.argv[1:2] not in (["serve"], ["train"]):  # Their cycles may hold uploads or tensors.
+        collect_garbage_rarely()
     status = run(sys.argv[1:])
+    gc.freeze()  # Python would search all objects for cycles, several times, as it exits.
     try:
         sys.stdout.flush()
     except OSError:  # It has been reported, and Python would try again as it exits.

@@ -56,6 +56,7 @@ class LineFiles(Files):
 
 
 File = Annotated[str | None, option()]
+Switch = Annotated[bool, Parameter(negative=(), group=MAIN)]
 Output = Annotated[str | None, option("--output", "-o")]
 Metrics = Annotated[Sequence[str], option("--metric", "-m", many=True)]
 FileFlags = Annotated[LineFiles, Parameter(name="*")]

@@ -55,7 +55,7 @@ def rerank(
         skip_check: A check that is to lower no score, such as number.
     """
     from mtgauge.cli import terminal
-    from mtgauge.cli.results import show_usage
+    from mtgauge.cli.terminal import show_usage
     from mtgauge.core.text import counted
     from mtgauge.reranking.pools import from_files
     from mtgauge.reranking.run import Reranking, make_chooser
@@ -67,7 +67,7 @@ def rerank(
         pools = from_files(file, files, reading, layout, chooser.needs_source)
         run = Reranking(pools, chooser, scoring, output or "-", format)
         # Lines that scroll by on the screen are progress enough, and a bar would garble them.
-        scrolls = output in (None, "-") and terminal.data.is_terminal
+        scrolls = output in (None, "-") and terminal.is_terminal()
         run.write(run.stream(None if scrolls else progress))
     counts = run.counts
     terminal.note(

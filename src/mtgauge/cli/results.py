@@ -3,26 +3,24 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from rich.console import Console
-from rich.text import Text
+from typing import TYPE_CHECKING, Any
 
 from mtgauge.cli import terminal
-from mtgauge.cli.terminal import errors, note
+from mtgauge.cli.terminal import note
 from mtgauge.core.errors import recorded
 from mtgauge.core.files import Output
 from mtgauge.core.segments import Metric, Progress, Result, Score, chunked
-from mtgauge.core.text import counted
+from mtgauge.core.text import counted, printable
 from mtgauge.formats.job import is_folder
 from mtgauge.formats.write import output_format
-from mtgauge.report import screen, tables
+from mtgauge.report import tables
 from mtgauge.report.output import check_filter, form_for, write_results
-from mtgauge.report.screen import printable
 from mtgauge.report.sheets import Sheet
 from mtgauge.scoring.options import EVERYTHING, NOTHING_ASIDE, Keep, SetAside
-from mtgauge.scoring.protocol import Scorer
 from mtgauge.scoring.results import BINS, Stream, Totals
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 TABLE_ROWS = 50
 """With more segments than this, a terminal gets the summary alone unless a format is asked for."""
@@ -53,7 +51,7 @@ def deliver(
     aside: SetAside = NOTHING_ASIDE,
 ) -> Delivered:
     """Start a run, and send its results to `output` in the format that is `asked` for or fits."""
-    on_screen = output is None and terminal.data.is_terminal
+    on_screen = output is None and terminal.is_terminal()
     # Whether a folder will do is known only once the input is read.
     named = None if is_folder(output) and not asked else output
     form = output_format(named, asked or ("table" if on_screen else None))
@@ -68,6 +66,8 @@ def deliver(
             return Delivered(run, worst=worst.rows)
         destination = Output(output, run.segments.files)
         if asked or len(run.segments) <= TABLE_ROWS:
+            from mtgauge.report import screen
+
             with destination.text(styled=True) as out:
                 _list_results(screen.console(out), run, keep)
             return Delivered(run)
@@ -76,7 +76,7 @@ def deliver(
     return Delivered(run, unlisted=True, worst=worst.rows)
 
 
-def _list_results(console: Console, run: Stream, keep: Keep) -> None:
+def _list_results(console: "Console", run: Stream, keep: Keep) -> None:
     rows = (row for row in enumerate(run, 1) if keep(row[1]))
     if not run.statement:
         for page in chunked(rows, PAGE_ROWS):
@@ -112,13 +112,13 @@ def show_scores(totals: Totals, worst: Sequence[Row] = ()) -> None:
     """Sum up a run of `score`."""
     metrics, count = totals.metrics, totals.counts["segments"]
     has_systems = len(totals.systems) > 1
-    if errors.is_terminal and count > BINS and totals.bins:
+    if terminal.is_terminal(stderr=True) and count > BINS and totals.bins:
         if not has_systems:
             _show_histogram(totals)
         if worst:
-            show_table(errors, metrics, worst, "The worst segments")
+            show_table(terminal.console(stderr=True), metrics, worst, "The worst segments")
     if has_systems:
-        screen.show_sheet(errors, _systems_sheet(totals))
+        terminal.show_sheet(_systems_sheet(totals))
     for metric in metrics:
         if has_systems:  # A mean over several systems describes none of them.
             note(f"{metric.name}: {totals.signatures[metric.name]}")
@@ -191,7 +191,7 @@ def show_words(report: dict[str, Any]) -> None:
                 [row[key], *(f"{one['words']:,}" for one in (row, row["accept"], row["review"]))]
                 for row in report[name]
             ]
-            screen.show_sheet(errors, Sheet([heading, "Words", "Accepted", "For review"], rows))
+            terminal.show_sheet(Sheet([heading, "Words", "Accepted", "For review"], rows))
 
 
 def _show_reasons(totals: Totals) -> None:
@@ -200,6 +200,9 @@ def _show_reasons(totals: Totals) -> None:
 
 
 def _show_histogram(totals: Totals) -> None:
+    from rich.text import Text
+
+    errors = terminal.console(stderr=True)
     step, tallest = totals.metrics[0].top / BINS, max(totals.bins.values())
     for index in reversed(range(BINS)):
         count = totals.bins[str(index)]
@@ -208,17 +211,14 @@ def _show_histogram(totals: Totals) -> None:
         errors.print(Text.assemble(f"{label:>8} ", (bar, "cyan"), f" {count:,}"))
 
 
-def show_usage(scorers: Iterable[Scorer]) -> None:
-    """Say what each scorer that asks an LLM has spent."""
-    for scorer in scorers:
-        if usage := scorer.usage:
-            note(f"{scorer.metric.name} usage: {usage}", "none")
-
-
 def show_table(
-    console: Console, metrics: Sequence[Metric], rows: Sequence[Row], title: str | None = None
+    console: "Console", metrics: Sequence[Metric], rows: Sequence[Row], title: str | None = None
 ) -> None:
     """Print numbered results, with error spans underlined and flags in words."""
+    from rich.text import Text
+
+    from mtgauge.report import screen
+
     table = screen.table(title)
     for name in ("#", *(metric.name for metric in metrics)):
         table.add_column(Text(printable(name)), justify="right", no_wrap=True)

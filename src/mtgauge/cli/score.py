@@ -24,7 +24,7 @@ def score(
     metrics: options.Metrics = ("gauge",),
     output: options.Output = None,
     format: Annotated[options.ResultFormat | None, option()] = None,
-    dry_run: Annotated[bool, Parameter(negative=(), group=options.MAIN)] = False,
+    dry_run: options.Switch = False,
     files: options.FileFlags = options.NO_FILES,
     reading: options.ReadingFlags = options.USUAL_READING,
     scoring: options.MetricFlags = options.USUAL_METRICS,
@@ -46,8 +46,8 @@ def score(
         ray: The HOST:PORT of a Ray cluster to score on, or auto. -o is then a folder of shards.
         shard_rows: How many segments go into a shard. Chosen to suit the cluster unless given.
     """
-    from mtgauge.cli.results import deliver, show_scores, show_usage
-    from mtgauge.cli.terminal import note, reporting
+    from mtgauge.cli.results import deliver, show_scores
+    from mtgauge.cli.terminal import note, reporting, show_usage
     from mtgauge.formats.read import read_input
     from mtgauge.scoring.evaluator import Evaluator
 

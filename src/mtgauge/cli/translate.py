@@ -101,7 +101,7 @@ def translate(
                 terminal.note(f"Review {placed_notes(segment, translation)}", "yellow")
 
         # Lines that scroll by on the screen are progress enough, and a bar would garble them.
-        scrolls = output in (None, "-") and terminal.data.is_terminal
+        scrolls = output in (None, "-") and terminal.is_terminal()
         run.execute(tell_note, None if scrolls else progress)
     _summarise(run, holds_notes)
     totals = run.totals

@@ -19,6 +19,7 @@ def triage(
     threshold: Annotated[float | None, option()] = None,
     metric: Annotated[str | None, option("--metric", "-m")] = None,
     scores: Annotated[str | None, option()] = None,
+    lower_is_better: options.Switch = False,
     cascade: Annotated[str | None, option()] = None,
     cascade_budget: Annotated[int | None, option()] = None,
     max_review: Annotated[float | None, option()] = None,
@@ -38,7 +39,8 @@ def triage(
         policy: The file that calibrate wrote.
         threshold: Or the worst score to accept, with no bound on errors. 70 for gauge unless given.
         metric: The metric or model folder. The policy's, or else gauge, unless given.
-        scores: Or the column that holds another tool's scores, higher being better.
+        scores: Or the column that holds another tool's scores.
+        lower_is_better: Those scores count errors.
         cascade: The policy's second metric, if it has moved.
         cascade_budget: The most segments to send to the second metric. The rest go to review.
         max_review: A quality gate: exit with 3 if a larger share, from 0 to 1, needs review.
@@ -47,8 +49,8 @@ def triage(
         report: A .json or .html file for the words by score band, decision, file and language.
         format: A table on a terminal and TSV elsewhere, unless given.
     """
-    from mtgauge.cli.results import deliver, show_decisions, show_usage, show_words
-    from mtgauge.cli.terminal import note
+    from mtgauge.cli.results import deliver, show_decisions, show_words
+    from mtgauge.cli.terminal import note, show_usage
     from mtgauge.formats.job import job_of, read_job
     from mtgauge.report.output import ReportFile
     from mtgauge.scoring.words import WordCounts
@@ -63,9 +65,19 @@ def triage(
 
     def start(progress: Progress | None) -> "Stream":
         nonlocal counts, report_file
-        run = Triage(policy, threshold, metric, scores, cascade, cascade_budget, scoring, checks)
+        run = Triage(
+            policy,
+            threshold,
+            metric,
+            scores,
+            cascade,
+            cascade_budget,
+            scoring,
+            checks,
+            lower_is_better=lower_is_better,
+        )
         named = [*filter(None, [file]), *paths]
-        segments = read_job(named, files, reading, run.stages.needs)
+        segments = read_job(named, files, reading, run.stages.needs, run.stages.columns)
         stream = run.stream(segments, progress)
         report_file = ReportFile(report, stream.segments, output) if report else None
         if report or job_of(segments):

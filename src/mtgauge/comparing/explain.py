@@ -9,7 +9,6 @@ import numpy as np
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.rules import checks_for, run_checks
-from mtgauge.checks.run import Checks
 from mtgauge.comparing.tables import Tallies, baseline_table
 from mtgauge.comparing.traits import Traits
 from mtgauge.core.errors import option
@@ -60,6 +59,8 @@ def explain(
 
 def flags_of(corpus: Corpus, options: CheckOptions) -> dict[str, Flags]:
     """Return each system's flags, segment by segment."""
+    from mtgauge.checks.run import Checks
+
     rows = range(len(corpus))
     segments = Input(
         "the input",

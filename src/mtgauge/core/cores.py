@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import copy_context
+from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -28,7 +29,17 @@ def is_forked() -> bool:
 
 def collect_garbage_rarely() -> None:
     """Spare a process of our own the searches for cycles that many small objects set off."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(250_000)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Have arrays of up to 16 MB reuse memory, in place of faulting fresh pages in for each.
+
+    glibc returns to the system any freed block that is larger than all it has freed before, so
+    freeing one untouched block raises that bar. Elsewhere this does nothing.
+    """
+    bytes(16 << 20)
 
 
 def usable_workers(asked: int | None = None) -> int:

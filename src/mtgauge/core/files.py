@@ -7,7 +7,6 @@ import gzip
 import io
 import os
 import re
-import secrets
 import shutil
 import stat
 import sys
@@ -249,7 +248,7 @@ def whole_file(path: PathLike, check: Callable[[], None] = lambda: None) -> Iter
         return
     target = Path(os.path.realpath(target))
     ending = target.name[-60:]
-    draft = named = target.with_name(f".draft-{secrets.token_hex(4)}.{ending}")
+    draft = named = target.with_name(f".draft-{os.urandom(4).hex()}.{ending}")
     try:
         with naming_faults(path), ExitStack() as stack:
             with _folder_lock(target.parent):

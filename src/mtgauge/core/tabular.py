@@ -1,6 +1,7 @@
 """What every result shares in a notebook: flat records, a data frame, short reprs and slices."""
 
 import html
+from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from importlib.util import find_spec
 from itertools import islice
@@ -56,13 +57,13 @@ def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 class Tabular:
     """A result that can be shown as a table. A subclass gives `records` and `headline`."""
 
+    @abstractmethod
     def records(self) -> Iterator[Mapping[str, Any]]:
         """Yield one flat record for each row."""
-        raise NotImplementedError
 
+    @abstractmethod
     def headline(self) -> str:
         """Say in a line what the result holds."""
-        raise NotImplementedError
 
     def to_frame(self, backend: Backend | None = None) -> Any:
         """Return the records as a data frame of pandas, polars or pyarrow.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from mtgauge.core.cache import Store
-from mtgauge.core.errors import InputError, option
+from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Progress, Result, Score, Segment, chunked
 from mtgauge.core.text import is_blank
 from mtgauge.fixing.changes import Change
@@ -26,7 +26,7 @@ from mtgauge.translating.options import (
     TranslateOptions,
     refuse_unused,
 )
-from mtgauge.translating.protocol import Source, Translation, with_sources
+from mtgauge.translating.protocol import Source, Translation, pair_of, with_sources
 from mtgauge.translating.run import context_of
 from mtgauge.triaging.run import Triage
 
@@ -159,15 +159,10 @@ class Repairer:
             if segment.skipped or is_blank(segment.source) or score is None or _is_settled(segment):
                 self.untouched += 1
                 continue
-            if not segment.pair:
-                raise InputError(
-                    f"{segment.place} has no language pair. Give it, as in "
-                    f"{option('pair', 'en-de')}."
-                )
             change = Change.of(file, id, segment)
             change.score = score
             source = Source(
-                *(index, change.source, segment.pair, segment.document),
+                *(index, change.source, pair_of(segment), segment.document),
                 note=context_of(segment) if isinstance(segment, UnitSegment) else "",
                 segment=_untranslated(segment, change.source),
                 draft="" if is_blank(change.translation) else change.translation,

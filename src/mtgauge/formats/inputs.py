@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 from mtgauge.core.files import Output, PathLike, Snapshot
 from mtgauge.core.languages import Pair, parse_pair
 from mtgauge.core.segments import Result, Role, Segment
+from mtgauge.core.tabular import Tabular
 from mtgauge.formats.registry import Format
 
 SAMPLE_SIZE = 100
@@ -166,6 +167,8 @@ class Survey:
         """Some of those that name no pair, spread evenly: a table may hold pair after pair."""
         self.has_asian_references = False
         """Whether one that names no pair has a reference that may need a special tokenizer."""
+        self.numeric_columns: set[str] = set()
+        """Those of the columns that were asked for by name which hold no text but numbers."""
         self._unnamed, self._step = 0, 1
         for segment in segments:
             self.add(segment)
@@ -215,8 +218,8 @@ class Surveyed:
         return self.read()
 
 
-@dataclass(frozen=True)
-class Input:
+@dataclass(frozen=True, repr=False)
+class Input(Tabular):
     """Segments that have been checked whole, and that each iteration reads afresh."""
 
     name: str
@@ -248,8 +251,11 @@ class Input:
     def __len__(self) -> int:
         return self.count
 
-    def __repr__(self) -> str:
-        return f"<Input: {self.count:,} segments of {self.name}, with {', '.join(self.columns)}>"
+    def records(self) -> Iterator[Mapping[str, Any]]:
+        return (segment.fields for segment in self)
+
+    def headline(self) -> str:
+        return f"{self.count:,} segments of {self.name}, with {', '.join(self.columns)}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the segments, and no open file."""

@@ -13,7 +13,6 @@ from itertools import accumulate, chain, pairwise
 from typing import TypeVar
 
 import regex
-from rapidfuzz.distance import Indel, Levenshtein
 
 from mtgauge.core import documents
 from mtgauge.core.segments import Segment
@@ -105,6 +104,8 @@ def cut(text: str, references: Sequence[str]) -> list[str]:
     No word is split, and only the spaces at the cuts are lost. A piece is empty where the text has
     nothing for its reference.
     """
+    from rapidfuzz.distance import Indel
+
     text, references = text.strip(), [reference.strip() for reference in references]
     gaps = sorted({0, len(text), *(match.start() for match in WORD_GAP.finditer(text))})
     marks = (gaps[bisect_left(gaps, match.end())] for match in SENTENCE_END.finditer(text))
@@ -153,6 +154,8 @@ def _as_bigrams(texts: Sequence[str]) -> list[str]:
 
 def _estimates(text: str, references: Sequence[str]) -> list[int]:
     """Return where each reference but the last ends in the text, by one alignment of the whole."""
+    from rapidfuzz.distance import Levenshtein
+
     # Unlike Indel's, this alignment takes memory in proportion to the length, not its square.
     blocks = Levenshtein.opcodes(" ".join(references), text).as_list()
     block_ends = [block[2] for block in blocks]

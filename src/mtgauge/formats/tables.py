@@ -151,6 +151,14 @@ def cell_number(value: Any, place: str) -> float | None:
     return float(text.replace(",", "."))
 
 
+def _is_number(value: Any) -> bool:
+    try:
+        cell_number(value, "")
+    except InputError:
+        return False
+    return True
+
+
 def is_blank_row(cells: Iterable[Any]) -> bool:
     return not any(cell_text(cell).strip() for cell in cells)
 
@@ -226,9 +234,13 @@ def read_records(
             )
 
     count, survey = 0, Survey()
+    numeric = {name: find_column(header, name) or name for name in needs.columns}
     for segment in read():
         count += 1
         survey.add(segment)
+        if numeric:
+            numeric = {n: c for n, c in numeric.items() if _is_number(segment.fields.get(c))}
+    survey.numeric_columns = set(numeric)
     if not count:
         raise InputError(f"{name} has no segments below its header.")
     used = (f"{role} in {' and '.join(map(repr, by_role[role]))}" for role in sorted(needs.roles))

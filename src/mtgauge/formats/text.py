@@ -31,6 +31,7 @@ from mtgauge.core.files import (
 
 T = TypeVar("T")
 
+BLOCK = 1 << 16
 MAX_LINE = 10_000_000
 ARCHIVES = (".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".sdlppx", ".mqxlz")
 MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -136,7 +137,7 @@ class InputFile:
     def blocks(self) -> Iterator[bytes]:
         try:
             with self.open() as file:
-                for block in iter(partial(file.read, 1 << 16), b""):
+                for block in iter(partial(file.read, BLOCK), b""):
                     self.check_unchanged()
                     yield block
             self.check_unchanged()

@@ -1,6 +1,5 @@
 """Shows sheets and users' text on a terminal."""
 
-import re
 from collections.abc import Iterator, Sequence
 from io import StringIO
 from typing import TextIO
@@ -10,9 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mtgauge.core.text import printable
 from mtgauge.report.sheets import Sheet, SheetCell
 
-CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 COLOURS = {"good": "green", "bad": "red"}
 
 
@@ -24,11 +23,6 @@ def console(out: TextIO | None = None, stderr: bool = False) -> Console:
     if not made.is_terminal:
         made.width = max(made.width, 160)
     return made
-
-
-def printable(text: str) -> str:
-    """Return the text as one line that cannot steer the terminal."""
-    return CONTROLS.sub(" ", text)
 
 
 def table(title: str | None = None) -> Table:

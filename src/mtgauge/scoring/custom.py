@@ -22,12 +22,12 @@ PREFIX = "column:"
 
 
 class Column(Scorer):
-    """Scores that the input holds already, from any tool. Higher is better."""
+    """Scores that the input holds already, from any tool."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, lower_is_better: bool = False) -> None:
         self.name = name
-        self.metric = Metric("score", frozenset())
-        self.signature: str = PREFIX + plain(name)
+        self.metric = Metric("score", frozenset(), not lower_is_better)
+        self.signature: str = PREFIX + plain(name) + ("|lower-is-better" if lower_is_better else "")
 
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         return [self._read(segment) for segment in segments]

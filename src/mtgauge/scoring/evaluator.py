@@ -14,7 +14,6 @@ from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair
 from mtgauge.core.options import changed, check_keywords, named_files, take
 from mtgauge.core.segments import Flag, Metric, Progress, Result, Role, Score, Segment
-from mtgauge.formats.duplicates import skipping_duplicates
 from mtgauge.formats.frames import FRAME_NAME
 from mtgauge.formats.inputs import Input
 from mtgauge.models.llm.protocol import Usage
@@ -135,6 +134,8 @@ class Evaluator:
         """
         assumed = self.assumed_pair(segments, flags)
         if keep.drop_duplicates:
+            from mtgauge.formats.duplicates import skipping_duplicates
+
             segments = skipping_duplicates(segments)
         segments, scorers = self.prepare(segments, assumed)
         results = self.results(segments, scorers, assumed, progress, flags)

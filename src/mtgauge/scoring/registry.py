@@ -11,9 +11,7 @@ from pkgutil import resolve_name
 
 from mtgauge.core.cache import Store
 from mtgauge.core.errors import InputError, ModelError, option
-from mtgauge.models.comet import files as comet
 from mtgauge.models.llm.protocol import Meter
-from mtgauge.scoring import metricx
 from mtgauge.scoring.options import LEXICAL, MetricOptions
 from mtgauge.scoring.protocol import Scorer, ScorerSpec
 
@@ -22,8 +20,8 @@ METRICS = {
     "judge": "judge.scorer:make",
     "rules": "rules:Rules",
     **dict.fromkeys(LEXICAL, "lexical.scorer:make"),
-    **dict.fromkeys(comet.ALIASES, "comet:make"),
-    **dict.fromkeys(metricx.ALIASES, "metricx:make"),
+    **dict.fromkeys(("comet", "cometkiwi"), "comet:make"),
+    **dict.fromkeys(("metricx", "metricx-qe"), "metricx:make"),
 }
 DOCUMENT = "doc-"
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
@@ -62,6 +60,7 @@ def make_scorer(
 def _kind_of_model(name: str) -> tuple[str, str]:
     """Return the metric that runs this folder or Hub id, and the name by which it finds it."""
     from mtgauge.models.gauge.model import find_model
+    from mtgauge.scoring import metricx
 
     if metricx.is_metricx(name, _is_hub_id(name)):
         return "metricx", name

@@ -13,7 +13,6 @@ from mtgauge.formats.systems import system_column
 from mtgauge.formats.tables import cell_text
 from mtgauge.scoring.options import EVERYTHING, Keep
 from mtgauge.scoring.protocol import Scorer
-from mtgauge.scoring.words import WordCounts
 
 BINS = 10
 MOST_SYSTEMS = 200
@@ -207,6 +206,8 @@ class Results(Listing[Result]):
     @property
     def report(self) -> dict[str, Any]:
         """The segments and words by score band, decision, file and language pair."""
+        from mtgauge.scoring.words import WordCounts
+
         counts = WordCounts(self.segments, self.metrics[0])
         for result in self:
             counts.count(result)

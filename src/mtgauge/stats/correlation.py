@@ -6,7 +6,6 @@ Sorting each resample again would take most of a run, so the rows are sorted onc
 import warnings
 
 import numpy as np
-from scipy import stats
 
 from mtgauge.stats.resampling import BLOCK, Estimates, Floats, Indices, Measures, Resampling, tally
 
@@ -15,6 +14,8 @@ KINDS = ("spearman", "pearson", "kendall")
 
 def correlations(human: Floats, metrics: Floats) -> Floats:
     """Return Spearman's rho, Pearson's r and Kendall's tau-b of each metric: [metrics, KINDS]."""
+    from scipy import stats  # It takes longer to import than most runs of `correlate` take.
+
     rows = np.vstack([human, metrics])
     constant = (rows == rows[:, :1]).all(axis=-1)
     with warnings.catch_warnings(action="ignore"):

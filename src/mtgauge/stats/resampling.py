@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse, stats
+from scipy import sparse
+from scipy.special import gammaincinv
 
 from mtgauge.stats.options import LEVEL
 from mtgauge.stats.significance import widening_for
@@ -90,7 +91,7 @@ class Resampling:
             pass
         self._widening = widening_for(
             np.bincount(self.owners),
-            lambda degrees: stats.chi2.ppf(generator.random(resamples), degrees),
+            lambda degrees: 2 * gammaincinv(degrees / 2, generator.random(resamples)),
         )
 
     def sums(self, values: Floats, owners: Indices | None = None) -> Floats:

@@ -8,15 +8,22 @@ matrix product, and only each resample's scores are kept.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.float64]
 Formula = Callable[[Floats], Floats]
+Weights = NDArray[np.uint8]
+"""How often each unit counts: [resamples, units]. Chance never draws one unit 256 times."""
+CACHED = 16_000
+"""So many draws stay in the processor's cache while they are counted."""
+PRODUCT_ROWS = 64
+"""So many rows of weights are enough for a matrix product to run at full speed."""
 BLOCK = 2_000_000
 """How many weights are held at a time."""
 TIE = 1e-10
@@ -127,7 +134,10 @@ def _interval(centres: Floats, errors: Floats) -> Floats:
     defined = errors if finite.all() else errors[finite]
     if not len(defined):
         return np.full((len(centres), 2), np.nan)
-    return np.asarray(centres[:, None] + np.quantile(defined, [0.025, 0.975], axis=0).T)
+    # This is `np.quantile`, whose first call imports all of `numpy.ma`.
+    ranks, ends = np.arange(len(defined)), np.array([0.025, 0.975]) * (len(defined) - 1)
+    bounds = np.array([np.interp(ends, ranks, one) for one in np.sort(defined.T)])
+    return np.asarray(centres[:, None] + bounds)
 
 
 def widening_for(sizes: NDArray[Any], chi_squared: Callable[[float], Floats]) -> Floats:
@@ -160,18 +170,17 @@ def resample(
     generator, units = np.random.default_rng(seed), len(sizes)
     widening = widening_for(sizes, lambda degrees: generator.chisquare(degrees, (resamples, 1)))
 
-    def counts(rows: int) -> Floats:
-        if units < 1000:  # One call for all rows, while they are too short to pay for their own.
-            drawn = generator.integers(units, size=(rows, units)) + units * np.arange(rows)[:, None]
-            return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(rows, -1).astype(float)
-        weights = np.empty((rows, units))
-        for row in weights:
-            row[:] = np.bincount(generator.integers(units, size=units), minlength=units)
+    def counts(rows: int) -> Weights:
+        weights, step = np.empty((rows, units), np.uint8), max(1, CACHED // units)
+        for part in np.split(weights, range(step, rows, step)):
+            drawn = generator.integers(units, size=part.shape)
+            drawn[1:] += units * np.arange(1, len(part))[:, None]
+            part[:] = np.bincount(drawn.ravel(), minlength=part.size).reshape(part.shape)
         return weights
 
-    def swaps(rows: int) -> Floats:
+    def swaps(rows: int) -> Weights:
         bits = np.frombuffer(generator.bytes(rows * units // 8 + 1), np.uint8)
-        return np.unpackbits(bits, count=rows * units).reshape(rows, units).astype(float)
+        return np.unpackbits(bits, count=rows * units).reshape(rows, units)
 
     totals = [one.sum(axis=1) for one in statistics]
     scores = [formula(one) for formula, one in zip(formulas, totals, strict=True)]
@@ -198,7 +207,7 @@ def resample(
 
 
 def _sums(
-    statistics: Sequence[Floats], weights: Callable[[int], Floats], rows: int
+    statistics: Sequence[Floats], weights: Callable[[int], Weights], rows: int
 ) -> Iterator[tuple[int, slice, Floats]]:
     """Yield weighted sums over the units, a block of rows at a time: a metric's index, the block,
     and its sums as [rows, systems, width]. All rows at once could take gigabytes."""
@@ -207,13 +216,22 @@ def _sums(
     table = np.hstack([system for one in statistics for system in one])
     cuts = list(accumulate(len(one) * one.shape[2] for one in statistics))[:-1]
     step = max(1, min(BLOCK // len(table), BLOCK // 4 // table.shape[1]))
+    height = max(PRODUCT_ROWS, CACHED // len(table))
     # On a busy machine BLAS's threads wait for each other far longer than these products take.
-    with threadpool_limits(1, "blas") if table.size > 20_000 else nullcontext():
+    with _blas().limit(limits=1) if table.size > 20_000 else nullcontext():
         for done in range(0, rows, step):
             block = slice(done, min(done + step, rows))
-            sums = weights(block.stop - done) @ table
+            drawn = weights(block.stop - done)
+            parts = np.split(drawn, range(height, len(drawn), height))
+            sums = np.vstack([part.astype(float) @ table for part in parts])
             for index, part in enumerate(np.hsplit(sums, cuts)):
                 yield index, block, part.reshape(len(part), len(statistics[index]), -1)
+
+
+@cache
+def _blas() -> Any:
+    """Find NumPy's library once, since that takes longer than a small table's products."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def clusters(merit: Floats, differs: NDArray[np.bool_]) -> list[int]:

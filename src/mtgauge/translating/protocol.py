@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import tee
 from typing import Any, Protocol
 
+from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import Flag, Segment
 
@@ -43,6 +44,15 @@ class Source:
         """Return the translation with the white space that the source starts and ends with."""
         start, end = len(self.text) - len(self.text.lstrip()), len(self.text.rstrip())
         return self.text[:start] + translation.strip() + self.text[end:]
+
+
+def pair_of(segment: Segment) -> Pair:
+    """Return the pair of a segment that is to be translated, which must have one."""
+    if not segment.pair:
+        raise InputError(
+            f"{segment.place} has no language pair. Give it, as in {option('pair', 'en-de')}."
+        )
+    return segment.pair
 
 
 @dataclass(frozen=True, slots=True)

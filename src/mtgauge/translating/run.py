@@ -21,7 +21,7 @@ from mtgauge.scoring.options import MetricOptions
 from mtgauge.translating.engines import Engines
 from mtgauge.translating.options import TranslateOptions, refuse_unused
 from mtgauge.translating.output import TranslationOutput
-from mtgauge.translating.protocol import Source, Translation, Translator
+from mtgauge.translating.protocol import Source, Translation, Translator, pair_of
 from mtgauge.translating.routed import BestOf, Routed
 from mtgauge.translating.user_prompt import UserPrompt
 
@@ -247,13 +247,8 @@ class TranslationRun:
         for number, segment in enumerate(segments):
             if is_blank(segment.source):
                 continue
-            if not segment.pair:
-                raise InputError(
-                    f"{segment.place} has no language pair. Give it, as in "
-                    f"{option('pair', 'en-de')}."
-                )
             note = context_of(segment) if self._has_context else ""
-            yield Source(number, segment.source, segment.pair, segment.document, note, segment)
+            yield Source(number, segment.source, pair_of(segment), segment.document, note, segment)
 
 
 def placed_notes(segment: Segment, translation: Translation) -> str:

@@ -4,14 +4,14 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from mtgauge.core.errors import InputError
-from mtgauge.core.files import Output, PathLike
+from mtgauge.core.files import PathLike
 from mtgauge.core.languages import Pair
 from mtgauge.core.options import named_files
 from mtgauge.core.segments import Metric, Progress, Result, chunked
@@ -22,25 +22,12 @@ from mtgauge.scoring.protocol import Scorer
 from mtgauge.stats.risk import Floats
 from mtgauge.triaging.fit import Sample, fit
 from mtgauge.triaging.labels import Cells, judgements
-from mtgauge.triaging.options import BoundOptions
+from mtgauge.triaging.options import MOST_DRAWN, BoundOptions
 from mtgauge.triaging.policy import Policy, Terms
 from mtgauge.triaging.renewal import SAMPLE, as_arguments, judgement_arguments
 from mtgauge.triaging.stages import Stages, acceptable_score
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class NewPolicy(Policy):
-    """A policy, with what is known of the run that has just made it."""
-
-    inputs: Sequence[PathLike] = field(repr=False)
-    failed: int = field(repr=False)
-    """The number of scores that failed."""
-
-    def save(self, path: PathLike) -> None:
-        with Output(path, self.inputs).text() as out:
-            out.write(self.as_json())
 
 
 class _Row(NamedTuple):
@@ -69,8 +56,10 @@ class Calibrator:
         named = named_files(evaluator.options, evaluator.check_options)
         return list(self.segments.with_files(*labels, *named).files)
 
-    def run(self, progress: Progress | None = None) -> NewPolicy:
+    def run(self, progress: Progress | None = None) -> Policy:
         segments, evaluator, bound = self.segments, self.stages.evaluator, self.bound
+        if len(segments) <= MOST_DRAWN:  # A longer one has few judgements, and stays on disk.
+            segments = segments.in_memory()
         self.stages.check(segments)
         segments = segments.assuming(pair_of_text(segments.sample))
         verdicts, meaning = judgements(segments, self.human, self.post_edits, bound)
@@ -112,7 +101,7 @@ class Calibrator:
             pairs = dict.fromkeys(groups, fit(_sample(rows), terms, bound.band))
         else:
             pairs = {pair: fit(_sample(part), terms, bound.band) for pair, part in groups.items()}
-        return NewPolicy(terms, pairs, self.inputs, len(failures))
+        return Policy(terms, pairs, self.inputs, len(failures))
 
     def _arguments(self) -> tuple[str, ...]:
         """Return the arguments that would calibrate the policy again, but for its metrics."""

@@ -1,7 +1,7 @@
 """A policy, and the JSON file that holds it, with the same fields under the same names."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -119,6 +119,10 @@ class Policy(Tabular):
 
     terms: Terms
     pairs: Calibrations
+    inputs: Sequence[PathLike] = ()
+    """The files of the run that has just made it, which `save` will not replace."""
+    failed: int = 0
+    """How many scores failed in that run."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Policy) and (self.terms, self.pairs) == (other.terms, other.pairs)
@@ -136,7 +140,7 @@ class Policy(Tabular):
         return FORMAT.dumps({**asdict(self.terms), "pairs": pairs})
 
     def save(self, path: PathLike) -> None:
-        with Output(path).text() as out:
+        with Output(path, self.inputs).text() as out:
             out.write(self.as_json())
 
     @staticmethod

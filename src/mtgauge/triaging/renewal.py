@@ -102,6 +102,8 @@ def renewal(policy: Policy, options: MetricOptions, checks: CheckOptions, path: 
         words += ["-l", str(*pairs)]
     if terms.metric.signature.startswith(PREFIX):
         words += ["--scores", terms.metric.name]
+        if not terms.metric.higher_is_better:
+            words.append("--lower-is-better")
     else:
         words += ["-m", terms.metric.name if is_metric(terms.metric.name) else METRIC]
     if terms.cascade:

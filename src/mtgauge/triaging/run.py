@@ -47,6 +47,8 @@ class Triage:
         cascade_budget: int | None = None,
         scoring: MetricOptions | None = None,
         checks: CheckOptions | None = None,
+        *,
+        lower_is_better: bool = False,
         **options: Any,
     ) -> None:
         check_keywords(Triage, options, MetricOptions, CheckOptions)
@@ -71,9 +73,11 @@ class Triage:
         if terms and not metric and not column:
             is_column = terms.metric.signature.startswith(PREFIX)
             metric, column = (None, terms.metric.name) if is_column else (terms.metric.name, None)
+        if terms and column and terms.metric.signature.startswith(PREFIX):
+            lower_is_better = lower_is_better or not terms.metric.higher_is_better
         scoring = scoring or take(MetricOptions, options)
         self.stages = Stages(
-            metric, column, cascade, scoring, checks or take(CheckOptions, options)
+            metric, column, cascade, scoring, checks or take(CheckOptions, options), lower_is_better
         )
         self._is_default = policy is None and threshold is None
         if self._is_default:

@@ -20,6 +20,7 @@ class Stages:
     """The first stage is `metric`, or the input's `column` of scores. The second is `cascade`.
 
     `metric` may be an `Evaluator`, whose second metric is then the cascade's.
+    `lower_is_better` says that the column counts errors.
     """
 
     def __init__(
@@ -29,9 +30,17 @@ class Stages:
         cascade: MetricLike | None,
         scoring: MetricOptions,
         checks: CheckOptions,
+        lower_is_better: bool = False,
     ) -> None:
         if metric and column:
             raise InputError(f"Give either a metric, or the column of {option('scores')}.")
+        if not isinstance(lower_is_better, bool):
+            raise InputError(f"{option('lower_is_better')} is True or False here, for one column.")
+        if lower_is_better and not column:
+            raise InputError(
+                f"{option('lower_is_better', True)} goes with {option('scores')}. "
+                "A metric knows its own direction."
+            )
         first = column or metric or "gauge"
         if cascade and cascade == first:
             raise InputError(
@@ -43,7 +52,7 @@ class Stages:
             if len(first.scorers) != 1 + len(second):
                 raise InputError("The Evaluator must have one metric, or two for a cascade.")
         else:
-            metrics = [Column(column) if column else first, *second]
+            metrics = [Column(column, lower_is_better) if column else first, *second]
             self.evaluator = Evaluator(metrics, scoring, checks)
         if cascade and "document" in self.evaluator.metrics[1].needs:
             raise InputError(
@@ -61,6 +70,11 @@ class Stages:
         """The sides to read. The checks read a translation, whatever the metric does."""
         return self.evaluator.needs | {"translation"}
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns to read beside them."""
+        return [self._column] if self._column else []
+
     def scales(self, scorers: Sequence[Scorer]) -> list[Scale]:
         """Return each stage's scale. Check the input first, as a judge may send a trial request."""
         return [
@@ -76,7 +90,7 @@ class Stages:
                 f"{segments.name} has no column '{self._column}' of scores. "
                 f"It has: {', '.join(segments.columns)}."
             )
-        if self._column:
+        if self._column and self._column not in segments.survey.numeric_columns:
             numbers(segments, self._column)
 
 

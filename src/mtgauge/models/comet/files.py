@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import yaml
-
 from mtgauge.core.errors import ModelError
 from mtgauge.core.hub import download
 
@@ -38,6 +36,8 @@ class CometFiles:
     @cached_property
     def settings(self) -> dict[str, object]:
         """The settings are those of `hparams.yaml`, with every value as text."""
+        import yaml
+
         path = Path(self.name)
         if self.is_local:
             path = (path.absolute().parent.parent if path.is_file() else path) / SETTINGS

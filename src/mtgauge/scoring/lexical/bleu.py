@@ -24,6 +24,7 @@ class Bleu(LexicalMetric):
 
     def __init__(self, options: LexicalOptions, tokenizer: str, effective_order: bool) -> None:
         self._options, self._tokenizer = options, tokenizer
+        self._codes = ngrams.WordCodes(self._split_word)
         self.seconds_per_million = {"zh": 2.0, "intl": 0.5}.get(tokenizer, 0.0)
         try:
             self.sacrebleu = BLEU(
@@ -46,7 +47,7 @@ class Bleu(LexicalMetric):
         return Bleu, (self._options, self._tokenizer, self.sacrebleu.effective_order)
 
     def count(self, systems: Columns, references: Columns, present: Present) -> Floats:
-        codes = ngrams.WordCodes(self._split_word)
+        codes = self._word_codes()
         systems = [[self._encode(line, codes) for line in side] for side in systems]
         references = [[self._encode(line, codes) for line in side] for side in references]
         length, reference_length = ngrams.lengths(systems), ngrams.lengths(references)[:, None]
@@ -59,7 +60,7 @@ class Bleu(LexicalMetric):
 
     def pairwise(self, texts: Sequence[str]) -> Floats:
         """Score each text with each as its reference: [as translation, as reference]."""
-        codes = ngrams.WordCodes(self._split_word)
+        codes = self._word_codes()
         texts = [self._encode(line, codes) for line in texts]
         matches = np.moveaxis(ngrams.pairwise_matches(texts, ORDER), 0, -1)
         totals = ngrams.totals([texts], ORDER)[0].astype(float)
@@ -71,6 +72,12 @@ class Bleu(LexicalMetric):
         )
         return np.concatenate(list(blocks))
 
+    def _word_codes(self) -> ngrams.WordCodes:
+        """Return the last call's table, which has most of the next texts' words tokenized."""
+        if self._codes.is_full:
+            self._codes = ngrams.WordCodes(self._split_word)
+        return self._codes
+
     def _encode(self, line: str, codes: ngrams.WordCodes) -> str:
         """Tokenize the line, and return it with one character a token."""
         if self.sacrebleu.lowercase:
@@ -81,13 +88,11 @@ class Bleu(LexicalMetric):
         return codes.of_tokens(self.sacrebleu.tokenizer(line.rstrip()).split())
 
     def _split_word(self, word: str) -> list[str]:
-        """Tokenize one word as 13a does, and spare the tokenizer its plain letters and digits."""
-        if word.isalnum():
-            return [word]
-        # Nor does a rule look back further than one character from a word's closing mark.
-        stem = word[:-2] if word[:-1].isalnum() else ""
-        tokens: list[str] = self.sacrebleu.tokenizer(word[len(stem) :]).split()
-        return [stem + tokens[0], *tokens[1:]] if stem else tokens
+        """Tokenize one word as 13a does, and spare the tokenizer the commonest kind."""
+        if word[-1] in '.,?!:;")' and word[:-1].isalnum():  # Before a space, each is split off.
+            return [word[:-1], word[-1]]
+        tokens: list[str] = self.sacrebleu.tokenizer(word).split()
+        return tokens
 
     def scores(self, statistics: Floats) -> Floats:
         rows = statistics.reshape(-1, statistics.shape[-1])

@@ -59,7 +59,7 @@ class Chrf(LexicalMetric):
             sides = [[line.lower() for line in side] for side in sides]
         characters = sides
         if not settings.whitespace:
-            characters = [["".join(line.split()) for line in side] for side in sides]
+            characters = [list(map(_without_spaces, side)) for side in sides]
         units = [(characters, settings.char_order)]
         if settings.word_order:
             codes = ngrams.WordCodes(_split_punctuation)
@@ -104,6 +104,11 @@ def _statistics(sides: Columns, references: int, order: int) -> Floats:
     of_systems = np.where(of_references > 0, totals[references:], 0)
     statistics = np.stack(np.broadcast_arrays(of_systems, of_references, matches), axis=-1)
     return statistics.reshape(*matches.shape[:3], -1).astype(float)
+
+
+def _without_spaces(line: str) -> str:
+    # The plain space is the only white space that counts as printable.
+    return line.replace(" ", "") if line.isprintable() else "".join(line.split())
 
 
 def _split_punctuation(word: str) -> list[str]:

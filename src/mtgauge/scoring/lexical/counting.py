@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sacrebleu.metrics.base import Metric
 
-from mtgauge.core.cores import in_processes, usable_workers
+from mtgauge.core.cores import in_processes, keep_freed_memory, usable_workers
 from mtgauge.core.segments import Progress
 from mtgauge.scoring.lexical.ngrams import lengths
 from mtgauge.scoring.protocol import Floats
@@ -74,6 +74,7 @@ def count(
 
     The work is shared out over the cores, in parts small enough to keep memory flat.
     """
+    keep_freed_memory()
     columns = list(zip_longest(*references, fillvalue=""))
     present = np.arange(len(columns))[:, None] < np.array(list(map(len, references)))
     sizes = (lengths([*systems, *columns]) + 1).sum(axis=0).cumsum()

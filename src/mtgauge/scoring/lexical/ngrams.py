@@ -3,8 +3,9 @@
 A text is a string with one character a token: the character itself for chrF, or a word's code.
 """
 
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,24 +14,34 @@ Integers = NDArray[np.int64]
 END = 0x110000
 """It lies past the last code point, and ends each reference, and END + 1 each translation."""
 TOKEN_BITS = 21
+KEPT_WORDS = 200_000
 MATRIX_CELLS = 1 << 22
 """The table of which text has which n-gram is multiplied in parts of this size."""
 
 
 class WordCodes(dict[str, str]):
-    """A table that turns words into one character a token. `split` sees each distinct word once."""
+    """A table that turns words into one character a token.
+
+    `split` sees each distinct word once, unless it has only letters and digits.
+    """
 
     def __init__(self, split: Callable[[str], Iterable[str]] = lambda word: (word,)) -> None:
         self._split = split
-        self._tokens: dict[str, str] = {}
+        # No Python code runs while a token gets its code, so threads can share the table.
+        self._tokens = defaultdict[str, str](map(chr, itertools.count()).__next__)
 
     def __missing__(self, word: str) -> str:
-        self[word] = codes = self.of_tokens(self._split(word))
+        codes = self._tokens[word] if word.isalnum() else self.of_tokens(self._split(word))
+        self[word] = codes
         return codes
 
     def of_tokens(self, tokens: Iterable[str]) -> str:
-        known = self._tokens
-        return "".join([known.get(t) or known.setdefault(t, chr(len(known))) for t in tokens])
+        return "".join(map(self._tokens.__getitem__, tokens))
+
+    @property
+    def is_full(self) -> bool:
+        """Whether further texts should get a new table, so that codes and memory never run out."""
+        return len(self) + len(self._tokens) > KEPT_WORDS
 
     def of_words(self, line: str) -> str:
         return "".join(map(self.__getitem__, line.split()))
@@ -57,7 +68,7 @@ def matches(
     sides, first = [*references, *systems], len(references)
     sizes = lengths(sides).T.ravel() + 1
     count = len(sides[0])
-    text = "\0".join(chain.from_iterable(zip(*sides, strict=True))) + "\0"
+    text = "\0".join(itertools.chain.from_iterable(zip(*sides, strict=True))) + "\0"
     tokens = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).copy()
     ends, text_sides = sizes.cumsum() - 1, np.tile(np.arange(len(sides), dtype=np.int32), count)
     tokens[ends] = END + (text_sides >= first)
