@@ -1,10 +1,11 @@
-"""Draws three sets of shipped translations from Debian's packages, as PROJECT/LANGUAGE.po.
+"""Draws four sets of shipped translations from Debian's packages, as PROJECT/LANGUAGE.po.
 
     python -m benchmarks.catalogues FOLDER
 
-The rules were tuned on the first two, and FOLDER/held-out is only for measuring. It needs
-`apt-get download`, and gettext's `msgunfmt` and `msgconv`. Compiled catalogues have lost their
-format flags, so the checks must tell each placeholder's syntax from the source.
+The rules were tuned on the first three, and FOLDER/held-out is only for measuring. A set that is
+there already is kept. It needs `apt-get download`, and gettext's `msgunfmt` and `msgconv`. Compiled
+catalogues have lost their format flags, so the checks must tell each placeholder's syntax from the
+source.
 """
 
 import argparse
@@ -22,15 +23,20 @@ TUNING = """coreutils git libgtk-3-common postgresql-client-15 apt gnupg-l10n vl
     exfalso""".split()  # noqa: SIM905
 MORE_TUNING = """audacity-data caja-common cinnamon-l10n dolphin evolution-common filezilla-common
     geany-common gimp-data gnome-control-center-data gparted-common hexchat-common k3b-i18n mc-data
-    meld nano pidgin-data poedit-common rhythmbox-data shotwell-common transmission-gtk
-    virt-manager""".split()  # noqa: SIM905
-HELD_OUT = """ark atril-common brasero-common claws-mail-i18n eog epiphany-browser-data file-roller
-    gnome-disk-utility gnome-shell-common gnome-software-common gnome-terminal-data gthumb-data
-    konsole ktorrent-data liferea-data mate-control-center-common mousepad network-manager-gnome
-    remmina-common seahorse totem-common xfce4-settings""".split()  # noqa: SIM905
+    meld nano pidgin-data poedit-common rhythmbox-data shotwell-common thunar-data
+    transmission-gtk""".split()  # noqa: SIM905
+LAST_TUNING = """ark atril-common brasero-common claws-mail-i18n eog epiphany-browser-data
+    file-roller gnome-disk-utility gnome-shell-common gnome-software-common gnome-terminal-data
+    gthumb-data konsole ktorrent-data liferea-data mate-control-center-common mousepad
+    network-manager-gnome remmina-common seahorse totem-common
+    xfce4-settings""".split()  # noqa: SIM905
+HELD_OUT = """aptitude-common deja-dup dia-common geeqie-common gnome-calculator
+    gnome-maps gnome-system-monitor gnote gnumeric-common homebank-data kget kmail kmymoney-common
+    korganizer mutt orca simple-scan synaptic tar wget yelp""".split()  # noqa: SIM905
 SETS = {
     "tuning": (TUNING, [*LANGUAGES, "am", "bn", "fa", "hy", "ka", "km", "nl", "sv", "ta"], 50_000),
     "more-tuning": (MORE_TUNING, LANGUAGES, 100_000),
+    "last-tuning": (LAST_TUNING, LANGUAGES, 101_000),
     "held-out": (HELD_OUT, LANGUAGES, 101_000),
 }
 
@@ -71,7 +77,6 @@ def build(folder, downloads, packages, languages, strings, taken):
             chosen.setdefault(path, []).append(entry)
             strings -= entry.count("\nmsgstr")
     for path, kept in chosen.items():
-        taken.update(kept)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n\n".join([headers[path], *sorted(kept)]) + "\n", "utf-8")
     print(f"{folder}: {len(chosen)} files of {len({path.parent for path in chosen})} projects")
@@ -82,7 +87,10 @@ def main():
     parser.add_argument("folder", type=Path)
     folder, taken = parser.parse_args().folder, set()
     for name, recipe in SETS.items():
-        build(folder / name, folder / "packages", *recipe, taken)
+        if not (folder / name).exists():
+            build(folder / name, folder / "packages", *recipe, taken)
+        for path in (folder / name).glob("*/*.po"):
+            taken.update(path.read_text("utf-8").strip().split("\n\n")[1:])
 
 
 if __name__ == "__main__":
