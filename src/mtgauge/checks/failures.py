@@ -18,8 +18,8 @@ from mtgauge.formats.bilingual.content import TAG, UnitSegment
 
 LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 PUNCTUATION = regex.compile(r"[\p{P}\p{Z}]+")
-NO_TOKEN = " \n\t%&-<([{'\"“„«"
-"""Texts often start with these, which are part of no token."""
+NO_TOKEN = " \n\t%&-<([{'\"“„«.:…?!)”»"
+"""Texts often start or end with these, which are part of no token."""
 HYPHEN = regex.compile(r"(?<=\p{L})[-‐‑](?=\p{L})")
 DENSE_SCRIPTS = {
     r"\p{Han}": 3.2,
@@ -80,10 +80,11 @@ def copied(segment: Segment) -> Flag | None:
 
 
 def _have_same_tokens(one: str, other: str) -> bool:
-    """Compare without case, and stop at the first difference, which is mostly the first token."""
-    start, other_start = one.lstrip(NO_TOKEN)[:1].casefold(), other.lstrip(NO_TOKEN)[:1].casefold()
-    if start[:1] != other_start[:1] and (start[:1] + other_start[:1]).isalnum():
-        return False
+    """Compare without case, and stop at the first difference, which is mostly at an end."""
+    one, other = one.strip(NO_TOKEN), other.strip(NO_TOKEN)
+    for ends in ((one[:1] + other[:1]).casefold(), (one[-1:] + other[-1:]).casefold()):
+        if len(ends) == 2 and ends[0] != ends[1] and ends.isalnum():
+            return False
     pairs = zip_longest(TOKEN.finditer(one.casefold()), TOKEN.finditer(other.casefold()))
     return all(a and b and a[0] == b[0] for a, b in pairs)
 
@@ -131,7 +132,8 @@ def _shown_part(text: str, source: str) -> str:
 
 def _size(text: str) -> float:
     """Return the text's length in Latin letters, so that it compares across scripts."""
-    size = len(" ".join(text.split()))
+    is_tidy = text.isprintable() and "  " not in text
+    size = len(text.strip() if is_tidy else " ".join(text.split()))
     if text.isascii() or not MAY_BE_DENSE.search(text):
         return size
     return size + sum(
@@ -142,6 +144,8 @@ def _size(text: str) -> float:
 def repetition(segment: Segment) -> Flag | None:
     """Flag a word or phrase that stands many times in a row, where the source has no such loop."""
     source, translation = segment.source, segment.translation
+    if len(translation) < 20 and _reused(translation.casefold()) < 4:
+        return None  # Even the shortest loop repeats more characters.
     stutters = _stutters(translation)
     if not stutters and not _may_loop(translation):
         return None
@@ -157,8 +161,6 @@ def repetition(segment: Segment) -> Flag | None:
 
 def _may_loop(text: str) -> bool:
     """Say whether the text repeats its tokens, and pairs of them, as the shortest loop does."""
-    if text.count(" ") < 3 and text.isascii() and text.replace(" ", "").isalpha():
-        return False
     tokens = split_tokens(text.casefold())
     return _reused(tokens) >= 3 and _reused([*pairwise(tokens)]) >= 2
 

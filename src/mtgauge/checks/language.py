@@ -7,9 +7,16 @@ from functools import lru_cache
 
 import regex
 
-from mtgauge.core.identify import MOST_READ, foresee, is_language, likeliest_of_prose, reads_as
+from mtgauge.core.identify import (
+    LEAST_BYTES,
+    MOST_READ,
+    foresee,
+    is_language,
+    likeliest_of_prose,
+    reads_as,
+)
 from mtgauge.core.languages import AssumedPair, language_of, script_of
-from mtgauge.core.segments import Flag, Segment, chunked
+from mtgauge.core.segments import Flag, Segment, check_all, chunked
 from mtgauge.core.text import UNSPACED, prose_words, without_access_keys
 
 SCRIPT_PARTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
@@ -53,8 +60,7 @@ def foresee_languages(segments: Iterable[Segment]) -> None:
     """Run `wrong_language` on many segments at once, which is quicker than one by one."""
     for batch in chunked((s for s in segments if s.pair and s.awaits(wrong_language)), BATCH):
         foresee(_doubtful_prose(s.source, s.translation, s.pair.target) for s in batch if s.pair)
-        for segment in batch:
-            segment.checked(wrong_language)
+        check_all(wrong_language, batch)
 
 
 @lru_cache(maxsize=BATCH)
@@ -73,7 +79,10 @@ def _is_plainly_right(translation: str, tag: str) -> bool:
     if not foreign or ((script != "Latn" or not translation.isascii()) and foreign(translation)):
         return False
     if script == "Latn":
-        return len(translation.split()) < FEWEST_WORDS
+        return (
+            len(translation.split()) < FEWEST_WORDS
+            or len(translation.encode(errors="ignore")) < LEAST_BYTES
+        )
     if 2 * len(translation.encode("ascii", "ignore")) > len(translation):
         return False
     if script == "Jpan":

@@ -86,6 +86,7 @@ def _normalized_name(name: str) -> str:
     return normalized(name).strip()
 
 
+@lru_cache(maxsize=256)
 def normalized(text: str) -> str:
     """Return the text without the differences in spacing and marks that do not change a name."""
     if text.isascii():

@@ -175,6 +175,8 @@ def inline_codes(segment: Segment) -> Flag | None:
 
 def urls(segment: Segment) -> Flag | None:
     """Flag a web or mail address that is lost, added or changed."""
+    if not _may_have_address(segment.source + segment.translation):
+        return None
     source, translation = _addresses(segment.source), _addresses(segment.translation)
     if not source and not translation:
         return None
@@ -224,9 +226,7 @@ def without_localised(
 
 def _addresses(text: str) -> dict[str, str]:
     """Return the addresses, each keyed by its spelling without the host's case or a last slash."""
-    if not (places := find_addresses(text)):
-        return {}
-    written = (text[start:end] for start, end in places)
+    written = (text[start:end] for start, end in find_addresses(text))
     return {
         HOST.sub(lambda host: host[0].lower(), a.replace("&amp;", "&"), count=1).rstrip("/"): a
         for a in written
@@ -234,9 +234,13 @@ def _addresses(text: str) -> dict[str, str]:
     }
 
 
+def _may_have_address(text: str) -> bool:
+    return "@" in text or "://" in text or "www." in text
+
+
 def find_addresses(text: str) -> list[tuple[int, int]]:
     """Return the start and end of each address, without the punctuation around it."""
-    if "@" not in text and "://" not in text and "www." not in text:
+    if not _may_have_address(text):
         return []
     places = []
     for match in ADDRESS.finditer(text):

@@ -61,7 +61,7 @@ def is_spelled(number: float, text: str, tag: str | None) -> bool:
     if not 0 <= number <= LARGEST or number != int(number):
         return False
     stems = _stems(int(number), language_of(tag)) if tag else ()
-    return number in _romans(text) or any(stem in _folded(text) for stem in stems)
+    return any(map(_folded(text).__contains__, stems)) or number in _romans(text)
 
 
 def counts(word: str, tag: str | None) -> list[int]:

@@ -13,6 +13,7 @@ from mtgauge.checks.differences import difference
 from mtgauge.checks.measures import DEGREES, METRIC, MeasureUnit, conversions
 from mtgauge.checks.numerals import (
     AMBIGUOUS,
+    ANY_SIGN,
     HAN_NUMBER,
     Numeral,
     find_numbers,
@@ -496,6 +497,8 @@ def _same_surroundings(old: Numeral, new: Numeral) -> bool:
 
 
 def _signs_differ(old: Numeral, new: Numeral) -> bool:
+    if not ANY_SIGN.search(old.before + new.before):
+        return False
     if {old.comparison, new.comparison} == {"<", ">"}:
         return True
     if old.signs & new.signs:
@@ -549,6 +552,7 @@ def _changed_worded_units(side: _Side, other: _Side) -> list[tuple[str, str]]:
         and number.parts[0] > 1
         and not number.values.isdisjoint(number_words.COUNTS)
         and number.units
+        and any(map(other.has_in_words, number.values))
         and number.units.isdisjoint(other.units)
         and not _is_converted(number, other)
     ]
@@ -568,7 +572,9 @@ def _changed_worded_units(side: _Side, other: _Side) -> list[tuple[str, str]]:
 
 def _changed_worded_magnitudes(source: _Side, translation: _Side) -> list[tuple[str, str]]:
     """Find "five million" turned into "fünf Milliarden" or 五億."""
-    olds, news = source.worded_amounts, translation.worded_amounts
+    if not (olds := source.worded_amounts):
+        return []
+    news = translation.worded_amounts
     kept = translation.values.union(*(values for values, _ in news))
     return [
         (old, new)

@@ -47,6 +47,8 @@ FALL = re.compile(
 )
 DISCOUNT = re.compile(r" ?[%€]? (?:off|discount|less)\b", re.IGNORECASE)
 COMPARISON = re.compile(r"(?:(?P<below>[<≤≦＜]=?)|(?<![-=])[>≥≧＞]=?) ?[-−$€£]?$")
+ANY_SIGN = re.compile(f"[{DASHES}下하<≤≦＜]")
+"""No number is negative, or an upper bound, without one of these before it."""
 RANGE = regex.compile(rf"\s*(?:[{DASHES}~～/x×,]|[\p{{L}}\p{{M}}]{{1,4}})\s*(?:de |[-−])?\p{{Sc}}?")
 """It joins two numbers that share one magnitude or unit: 5 to 10 million."""
 LINK = re.compile(r" ?(?:(?:de|di|of) |d['’]|[多余])?")
@@ -303,8 +305,10 @@ def find_numbers(text: str, language: str | None = None) -> list[Numeral]:
         plain = match[0]
         if not plain.isascii():
             plain = "".join(str(unicodedata.decimal(c, c)) for c in plain).translate(SEPARATORS)
-        pieces = PIECE.findall(plain)
-        if len(pieces) == 1:
+        parts = (float(plain),) if plain.isdigit() else tuple(map(float, re.findall(r"\d+", plain)))
+        if plain.isdigit():
+            bare = {parts[0]}
+        elif len(pieces := PIECE.findall(plain)) == 1:
             # Arabic's own marks are never in doubt, and have become English ones.
             bare = _values(plain, "en" if re.search("[٫٬]", match[0]) else language)
         else:
@@ -314,7 +318,7 @@ def find_numbers(text: str, language: str | None = None) -> list[Numeral]:
         number = Numeral(
             match[0],
             frozenset(bare),
-            tuple(map(float, re.findall(r"\d+", plain))),
+            parts,
             text[max(start, match.start() - LONGEST_NAME) : match.start()],
             text[match.end() : min(end, match.end() + 2 * LONGEST_NAME)],
             language,

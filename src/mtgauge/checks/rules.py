@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
 
-from mtgauge.core.segments import Flag, Role, Segment
+from mtgauge.core.segments import Flag, Role, Segment, check_all
 
 CHECKS_VERSION = 3
 """It is part of the signature: raise it with any change to what a check finds."""
@@ -98,10 +98,16 @@ def checks_without(skipped: Collection[str]) -> list[Check]:
 
 
 def foresee(checks: Iterable[Check], segments: Sequence[Segment]) -> None:
-    """Run those of the checks that are quicker on many segments, which remember the results."""
+    """Run the checks ahead, for the segments to remember. One check on many segments is quicker
+    than many checks on each in turn."""
+    translated = [segment for segment in segments if segment.translation]
+    with_source = [segment for segment in translated if segment.source]
     for check in checks:
+        wanted = with_source if check.needs else translated
         if check.for_many:
-            resolve_name(f"mtgauge.checks.{check.for_many}")(segments)
+            resolve_name(f"mtgauge.checks.{check.for_many}")(wanted)
+        else:
+            check_all(check.find, wanted)
 
 
 def run_checks(

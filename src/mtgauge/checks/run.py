@@ -50,7 +50,7 @@ class Checks:
             self.signature += f"|custom:{custom.digest}"
 
     def foresee(self, segments: Sequence[Segment]) -> None:
-        """Do at once what is quicker for many of the next segments. It changes no flag."""
+        """Check the next segments all at once, which is quicker. It changes no flag."""
         foresee(checks_without(self._skipped), segments)
 
     def for_input(
@@ -87,7 +87,9 @@ class Checks:
                 flags = segment.flagged_by(on_blank)
             else:
                 flags = segment.flagged_by(checks)
-                flags += [flag for check in others if (flag := check(segment))]
+                for check in others:
+                    if flag := check(segment):
+                        flags.append(flag)
             if not flags:
                 return ()
             # A check with two flags still runs when only one of them is skipped.

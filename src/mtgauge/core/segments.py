@@ -1,6 +1,6 @@
 """The plain data that every layer passes around."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any, Literal, TypeVar
@@ -69,14 +69,24 @@ class Segment:
         """Say whether `check` has yet to run on this segment."""
         return check not in self._findings
 
-    def flagged_by(self, checks: "Iterable[Callable[[Segment], Flag | None]]") -> "list[Flag]":
+    def flagged_by(self, checks: "Sequence[Callable[[Segment], Flag | None]]") -> "list[Flag]":
         """Return what `checked` finds with each check, without a call of it for each."""
-        findings, flags = self._findings, []
+        findings = self._findings
+        try:
+            return [*filter(None, map(findings.__getitem__, checks))]
+        except KeyError:
+            pass  # They have not all run yet.
         for check in checks:
-            flag = findings[check] = findings[check] if check in findings else check(self)
-            if flag:
-                flags.append(flag)
-        return flags
+            if check not in findings:
+                findings[check] = check(self)
+        return self.flagged_by(checks)
+
+
+def check_all(check: "Callable[[Segment], Flag | None]", segments: Iterable[Segment]) -> None:
+    """Have each segment remember what `checked` finds, without a call of it for each."""
+    for segment in segments:
+        if check not in (findings := segment._findings):
+            findings[check] = check(segment)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """What counts as blank, a token, a word of prose, a sentence's end and an access key."""
 
 import re
+from itertools import filterfalse
 
 import regex
 
@@ -48,6 +49,7 @@ ACCESS_KEY = re.compile(
     | (?<!~)~(?=[^\W\d_])""",
     re.VERBOSE,
 )
+NOT_WORD = re.compile(r"\W")
 LONGEST_LABEL = 200
 EXAMPLE = re.compile(
     r"(?:\be\.g\b\.?|\b(?:example|for instance)\b(?![.@]))(?:[^.!?\n]|\.(?! ))*$", re.I
@@ -72,10 +74,15 @@ def word_count(segment: Segment) -> int:
 
 def prose_words(text: str) -> list[str]:
     """Return the words outside markup, placeholders, addresses and anything with a digit."""
-    prose = NOT_PROSE.sub(" ", text) if HINT_OF_NOT_PROSE.search(text) else text
+    pieces = text.split()
+    # Most pieces are words, and this test is far quicker than the patterns.
+    if not (others := [*filterfalse(str.isalpha, pieces)]):
+        return pieces
+    if HINT_OF_NOT_PROSE.search(" ".join(others)):
+        pieces = NOT_PROSE.sub(" ", text).split()
     words = []
-    for piece in prose.split():
-        if piece.isalpha():  # Most are, and this test is far quicker than the pattern.
+    for piece in pieces:
+        if piece.isalpha():
             words.append(piece)
         elif (bare := piece.rstrip(".,:")).isalpha():
             words.append(bare)
@@ -114,8 +121,8 @@ def find_access_keys(text: str, other: str = "") -> list[tuple[int, int]]:
         if text.count(sign) - 2 * text.count(sign * 2) - text.count(f" {sign} ") != 1:
             continue
         for mark in (mark for mark in marks if mark[0] == sign):
-            before = re.split(r"\W", text[: mark.start()])[-1]
-            after = re.split(r"\W", text[mark.end() :])[0]
+            before = NOT_WORD.split(text[: mark.start()])[-1]
+            after = NOT_WORD.split(text[mark.end() :], 1)[0]
             if not before or text == other or before + sign + after not in other:
                 return [mark.span()]
     return []
