@@ -42,9 +42,9 @@ THINGS = {"file": "файл", "report": "отчёт", "folder": "папку", "d
 SYSTEMS = ("translation", "b", "c", "d")
 RULES, RERANK = "-m rules", f"rerank --candidate-column {' '.join(SYSTEMS)}"
 FILE = "FILE"
+SOME_FAIL = 0, 1
+"""These statuses allow for the few references that fail a check, as a copy of its source does."""
 PER_REQUEST = 5000
-QUICK = 2
-"""A process that takes fewer seconds is timed twice, and the better time counts."""
 BUILT_IN = [name for name in METRICS if name.startswith("gauge")]
 serial, draw = count(), random.Random(0)
 references = {}
@@ -142,6 +142,8 @@ class Case:
     write: Callable = save
     statuses: tuple = (0,)
     has_cache: bool = True
+    quick: float = 2
+    """A process that takes fewer seconds is timed twice, and the better time counts."""
 
 
 def model_cases(url):
@@ -193,9 +195,11 @@ def model_cases(url):
         },
         "score, judge": Case(sentences, 100, f"score {judging}", scoring(judge), judging),
         "rerank, gauge, 4 candidates": Case(russian, 10, RERANK, rerank),
-        "translate, LLM": Case(russian, 100, f"translate --engine openai:t {service}", translate),
+        "translate, LLM": Case(
+            russian, 100, f"translate --engine openai:t {service}", translate, statuses=SOME_FAIL
+        ),
         "fix, LLM and gauge": Case(
-            russian, 20, f"fix --engine openai:t {triaging} {service}", repair
+            russian, 20, f"fix --engine openai:t {triaging} {service}", repair, statuses=SOME_FAIL
         ),
         "train, 1 epoch": Case(
             ui_strings, 25, "train --human human --epochs 1 -o model", train, least=25
@@ -263,7 +267,7 @@ def light_cases():
         "fix, a reviewer's edits": xliff(
             *(300, "fix --edits verdicts.tsv -o fixed.xlf", fix, RULES, post_edits),
             write=save_verdicts,
-            statuses=(0, 1),
+            statuses=SOME_FAIL,
             has_cache=False,
         ),
     }
@@ -282,7 +286,7 @@ def format_case(suffix):
     command = f"score {RULES} -l en-ru -o {output} {named} {FILE}"
     answer = Path(output).suffix[1:].replace("xlf", "xliff")
     http = None if is_paired or suffix == ".parquet" else partial(post_file, file, answer)
-    return Case(russian, 100, command, python, RULES, http, file=file)
+    return Case(russian, 100, command, python, RULES, http, file=file, quick=0)
 
 
 def sides(c):
@@ -307,7 +311,7 @@ def by_command_line(case):
     whole += ["--no-cache"] * case.has_cache
     first = timed(whole, case.statuses).seconds
     # On a virtual machine, memory that nothing has touched lately can add seconds to a start.
-    return first if first > QUICK else min(first, timed(whole, case.statuses).seconds)
+    return first if first > case.quick else min(first, timed(whole, case.statuses).seconds)
 
 
 def seconds(work, *arguments):
