@@ -88,7 +88,9 @@ def test_a_stopped_run_scores_only_the_rest(trained, rated, monkeypatch):
     seen, score = [], Gauge.score
     monkeypatch.setattr(Gauge, "score", lambda self, some: seen.extend(some) or score(self, some))
     assert mtgauge.score(sources, translations, metrics=trained.folder) == expected
-    assert len(seen) == 720 - 512
+    # The rest may have been scored too, since the next chunk starts before the first is reported.
+    rest = set(zip(sources[512:], translations[512:], strict=True))
+    assert {(segment.source, segment.translation) for segment in seen} <= rest
 
 
 def test_stopped_training_resumes_to_the_same_weights(encoders, rated, tmp_path):
