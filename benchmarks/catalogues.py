@@ -1,8 +1,8 @@
-"""Draws four sets of shipped translations from Debian's packages, as PROJECT/LANGUAGE.po.
+"""Draws five sets of shipped translations from Debian's packages, as PROJECT/LANGUAGE.po.
 
     python -m benchmarks.catalogues FOLDER
 
-The rules were tuned on the first three, and FOLDER/held-out is only for measuring. A set that is
+The rules were tuned on the first four, and FOLDER/held-out is only for measuring. A set that is
 there already is kept. It needs `apt-get download`, and gettext's `msgunfmt` and `msgconv`. Compiled
 catalogues have lost their format flags, so the checks must tell each placeholder's syntax from the
 source.
@@ -25,18 +25,23 @@ MORE_TUNING = """audacity-data caja-common cinnamon-l10n dolphin evolution-commo
     geany-common gimp-data gnome-control-center-data gparted-common hexchat-common k3b-i18n mc-data
     meld nano pidgin-data poedit-common rhythmbox-data shotwell-common thunar-data
     transmission-gtk""".split()  # noqa: SIM905
-LAST_TUNING = """ark atril-common brasero-common claws-mail-i18n eog epiphany-browser-data
+THIRD_TUNING = """ark atril-common brasero-common claws-mail-i18n eog epiphany-browser-data
     file-roller gnome-disk-utility gnome-shell-common gnome-software-common gnome-terminal-data
     gthumb-data konsole ktorrent-data liferea-data mate-control-center-common mousepad
     network-manager-gnome remmina-common seahorse totem-common
     xfce4-settings""".split()  # noqa: SIM905
-HELD_OUT = """aptitude-common deja-dup dia-common geeqie-common gnome-calculator
+FOURTH_TUNING = """aptitude-common deja-dup dia-common geeqie-common gnome-calculator
     gnome-maps gnome-system-monitor gnote gnumeric-common homebank-data kget kmail kmymoney-common
     korganizer mutt orca simple-scan synaptic tar wget yelp""".split()  # noqa: SIM905
+HELD_OUT = """baobab bash cheese-common dpkg findutils gajim gnome-boxes gnome-calendar
+    gnome-contacts gnome-music gnome-packagekit-common gpodder grisbi-common kaddressbook kalarm
+    kate5-data kdenlive-data kleopatra konversation-data ktouch-data lxpanel-data
+    xfce4-terminal""".split()  # noqa: SIM905
 SETS = {
     "tuning": (TUNING, [*LANGUAGES, "am", "bn", "fa", "hy", "ka", "km", "nl", "sv", "ta"], 50_000),
     "more-tuning": (MORE_TUNING, LANGUAGES, 100_000),
-    "last-tuning": (LAST_TUNING, LANGUAGES, 101_000),
+    "third-tuning": (THIRD_TUNING, LANGUAGES, 101_000),
+    "fourth-tuning": (FOURTH_TUNING, LANGUAGES, 101_000),
     "held-out": (HELD_OUT, LANGUAGES, 101_000),
 }
 

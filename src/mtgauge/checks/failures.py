@@ -53,7 +53,9 @@ def empty(segment: Segment) -> Flag | None:
     if translation == '{ "" }':
         return None  # Fluent has this for a text that is empty on purpose.
     if is_blank(translation) or len(prose_words(source)) > 2:
-        return Flag("empty", "The translation is empty.")
+        # A space is how a translator drops a word that a program puts between others.
+        is_joint = len(translation) == 1 and source.islower() and len(source.split()) == 1
+        return Flag("empty", "The translation is empty.", may_be_meant=is_joint)
     return None
 
 
@@ -156,7 +158,10 @@ def repetition(segment: Segment) -> Flag | None:
         return None
     if not stutters and _has_refrain(source, times, len(phrase)):
         return None
-    return Flag("repetition", f"A word or phrase stands {times} times in a row.")
+    # The source's spellings of one word, between commas, may all have one translation.
+    is_list = times - 1 <= source.count(",") == translation.count(",") and " " not in source
+    detail = f"A word or phrase stands {times} times in a row."
+    return Flag("repetition", detail, may_be_meant=is_list)
 
 
 def _may_loop(text: str) -> bool:

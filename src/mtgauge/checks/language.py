@@ -29,8 +29,8 @@ SOLE_SCRIPTS = set("Armn Geor Grek Gujr Hebr Khmr Knda Kore Laoo Mlym Sinh Taml 
 """A text in one of these is taken to be in the one language that mostly uses it."""
 FEWEST_WORDS = 3
 """Fewer words than this say nothing reliable of their language."""
-SHORTEST_SURE = 40
-"""In fewer characters than this, loanwords may read as some third language."""
+FEWEST_SURE = 7
+"""In fewer words than this, loanwords may read as some third language."""
 BATCH = 512
 """The identifier reads this many segments at a time."""
 
@@ -46,7 +46,7 @@ def wrong_language(segment: Segment) -> Flag | None:
     elif reads_as(prose, pair.target, suspect=language_of(pair.source)) is False:
         language = likeliest_of_prose(prose)
         detail = f"The translation reads as '{language}', not '{pair.target}'."
-        is_unsure = language != language_of(pair.source) and len(prose) < SHORTEST_SURE
+        is_unsure = language != language_of(pair.source) and len(prose.split()) < FEWEST_SURE
     else:
         return None
     # A pair that nobody named does not hold for a row whose source belies it, such as an answer

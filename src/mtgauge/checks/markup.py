@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mtgauge.checks.differences import difference, listed
 from mtgauge.core.languages import language_of
 from mtgauge.core.segments import Flag, Segment
-from mtgauge.core.text import is_in_example
+from mtgauge.core.text import MENTIONS_EXAMPLE, is_in_example
 from mtgauge.formats.bilingual.content import UnitSegment, has_plural
 
 # Only ASCII, and letters with a case: Chinese and Thai put no space after an address.
@@ -24,6 +24,7 @@ SKETCH = re.compile(r"\w+://(?!localhost)[^\W\d]*$")
 SAMPLE_MAIL = re.compile(r"(?:you|your\w*|user\w*|name|someone)@example\.")
 SAMPLE = re.compile(r"://(?!localhost)[a-z]+/")
 """It matches a host that only stands for a real one."""
+MADE_UP = re.compile(r"[/@.](?:example|domain)\.")
 TRANSLATORS = re.compile("translation|i18n|l10n")
 """GNU programs ask each translator to add where to report errors in the translation."""
 SITE = re.compile(r"://(?:www\.|[a-z]{2}\.)?([\w.-]+)")
@@ -53,10 +54,12 @@ LINE_BREAKS = ("<br/>", "<nl/>")
 OPTIONAL_ENDS = ("</p>", "</li>", "</td>", "</tr>")
 """HTML lets a source leave these out, and a translator may put them in."""
 EMPHASIS = set(
-    """application b big code command em emphasis filename html i interface kbd nobr p para qt small
-    span strong sub sup tt u""".split()  # noqa: SIM905
+    """application b big code command em emphasis filename html i interface kbd nobr p para qt
+    resource shortcut small span strong sub sup tt u""".split()  # noqa: SIM905
 )
 """These tags of HTML, Pango and KDE only change how a text looks."""
+LOOKS = re.compile(r"(?:align|color|font|foreground|height|size|style|weight|width)\s*=\s*[\"']")
+"""It matches an attribute that only changes how a text looks."""
 CURLY = tuple("„“”‚‘’«»‹›「＂")
 
 
@@ -76,6 +79,7 @@ def tags(segment: Segment) -> Flag | None:
     if not source and not translation:
         return None
     before, after = Counter(t.key for t in source), Counter(t.key for t in translation)
+    written = after.copy()
     if has_plural(segment.source):
         before, after = Counter(before.keys()), Counter(after.keys())
     for key in LINE_BREAKS:
@@ -92,8 +96,10 @@ def tags(segment: Segment) -> Flag | None:
         if before["<p>"] > before["</p>"]:  # It is HTML in which a paragraph needs no end.
             for key in ("<p>", "</p>"):
                 del lost_tags[key], added_tags[key]
-        is_style = _is_emphasis(lost_tags) and _is_emphasis(added_tags)
-        return flag and replace(flag, may_be_meant=is_style and bool(source))
+        # Whether a program shows added markup or its tags is more than a message can tell.
+        is_whole = all(written[f"<{name}>"] == written[f"</{name}>"] for name in _names(added_tags))
+        is_style = _is_emphasis(lost_tags) and is_whole
+        return flag and replace(flag, may_be_meant=is_style)
     if _is_nested(t.key for t in source if t.key not in closed) and not _is_nested(
         t.key for t in translation if t.key not in closed
     ):
@@ -105,15 +111,22 @@ def tags(segment: Segment) -> Flag | None:
     lost = [text for key, text in fixed.items() if key not in kept]
     added = [text for key, text in kept.items() if key not in fixed]
     lost, added = without_localised(lost, added, segment)
-    return (
-        difference("tag", lost, added) if lost else difference("tag", [], after - before, "warning")
-    )
+    if not lost:
+        return difference("tag", [], after - before, "warning")
+    old, new = ({text.replace("https:", "http:") for text in side} for side in (lost, added))
+    flag = difference("tag", lost, added, "warning" if old == new else "error")
+    is_style = bool(added) and all(map(LOOKS.match, [*lost, *added]))
+    return flag and replace(flag, may_be_meant=is_style)
 
 
 def _is_emphasis(tags: Counter[str]) -> bool:
     """Say whether the tags only change how the text looks: line breaks, and pairs such as bold."""
-    names = {key.strip("</>") for key in tags if key not in LINE_BREAKS}
+    names = _names(tags)
     return names <= EMPHASIS and all(tags[f"<{name}>"] == tags[f"</{name}>"] for name in names)
+
+
+def _names(tags: Counter[str]) -> set[str]:
+    return {key.strip("</>") for key in tags if key not in LINE_BREAKS}
 
 
 def find_tags(text: str) -> list[Tag]:
@@ -197,12 +210,16 @@ def urls(segment: Segment) -> Flag | None:
 
 
 def _may_be_local(lost: list[str], added: list[str], source: str) -> bool:
-    """Say whether a translator may have chosen the addresses, so that no reader is misled."""
+    """Say whether a translator may have chosen the addresses, or has only added some."""
     # A message that is only an address is there so that each language can have its own.
     if added and lost == [source]:
         return True
-    samples = (SAMPLE.search(one) or is_in_example(source, source.find(one)) for one in lost)
-    return bool(lost) and all(samples)
+    return all(
+        SAMPLE.search(address)
+        or is_in_example(source, source.find(address))
+        or (MADE_UP.search(address) and MENTIONS_EXAMPLE.search(source))
+        for address in lost
+    )
 
 
 def without_localised(

@@ -149,6 +149,8 @@ def _words(number: int, language: str) -> set[str]:
     words = _spellings(number, language)
     if language == "en":
         words.update(ENGLISH.get(number, "").split())
+    if (language, number) == ("hu", 2):  # CLDR lacks the form that stands before a noun.
+        words.add("két")
     if language == "ar":  # CLDR has the tens only in the nominative.
         words |= {word.replace("ون", "ين") for word in words}
     if number in (100, 1000):  # A hundred, as well as one hundred.

@@ -54,8 +54,9 @@ IN_COMPOUND = re.compile(r"D\b|[nr]d\b|º|['’]s\b|-(?:\w| or )")
 """It follows a number that other languages make part of a word, as in 3D, 3rd-party and 2-way."""
 ORDINAL = re.compile(r"(?:st|[nr]d|th)\b")
 NAME_START = re.compile(r"(?<![A-Za-z\d])[A-Za-z]$")
-IN_NAME = re.compile(r"[A-Za-z]$|[A-Z]{2}-$")
-"""It stands before the digits of a name, such as Gallery3, IPv6 or UTF-8."""
+IN_NAME = re.compile(r"[A-Za-z][(^]?$|[A-Z]{2}-$")
+"""It stands before the digits of a name, such as Gallery3, IPv6, UTF-8 or strftime(3)."""
+ENCODING = re.compile(r"\b(?:UTF|ISO.?8859|KOI8|CP|Windows-)[-_]?\d", re.IGNORECASE)
 ALWAYS = re.compile(r"(?<![\d/.])24 ?[/x×] ?7(?![\d]|/(?!365))")
 """Each language says 24/7 in its own way, with any of `ALWAYS_NUMBERS` or with none."""
 ALWAYS_NUMBERS = ("24", "7", "365")
@@ -186,6 +187,10 @@ def _may_be_meant(
     """Say whether a person may have had a reason for the difference, so that no fact changed."""
     if not prose_words(source.text) and not any(number.units for number in lost):
         return True  # A message that is only a value is there so that each language has its own.
+    if added and ENCODING.search(source.text) and ENCODING.search(translation.text):
+        return True  # Each language has its own usual encoding.
+    if len(lost) != len(added) and len({"".join(n.text for n in s) for s in (lost, added)}) == 1:
+        return True  # Lotus 123 is Lotus 1-2-3.
     if not lost:
         # Translators spell out what the source implies, but not a price, and a count that it has
         # in words must stay as it is.
@@ -210,9 +215,9 @@ def _may_go_unseen(number: Numeral, translation: _Side) -> bool:
         return False
     # CLDR has no ordinals for many languages.
     is_ordinal = _is_label(number) or ORDINAL.match(number.after)
-    return bool(is_ordinal) or number_words.may_be_inflected(
-        int(number.text), translation.text, translation.language
-    )
+    return bool(
+        is_ordinal or (number.text == "1" and not number.units)
+    ) or number_words.may_be_inflected(int(number.text), translation.text, translation.language)
 
 
 def _may_be_large(text: str) -> bool:

@@ -52,6 +52,8 @@ COLON_NAME = re.compile(r"""(?<![^\s(\["'“‘«>|#$])(?<!\w\[):[A-Za-z][A-Za-z
 """Laravel's `:name`, but not the name of a role."""
 DOLLAR_NAME = re.compile(r"\$[A-Za-z_][\w@]*+\$|\$t?\([\w.:-]++(?:\)|(?=,))", re.ASCII)
 """A web extension's `$NAME$`, `$(NAME)`, or i18next's `$t(key)`."""
+SPACE_FLAG = re.compile(r"% (?=[sd]\b|\.\d)")
+"""C and Python take this space for a flag, so the field still works."""
 BRACED_WORDS = re.compile(r"\{[^{}\d_]+\}")
 PLACEABLE = re.compile(r"\{[^{}]{1,500}\}")
 TERM = re.compile(r"\{\s*+(-[\w-]++)")
@@ -118,7 +120,9 @@ def _sure_printf(text: str, start: int) -> re.Match[str] | None:
         return None
     following = text[match.end() : match.end() + 1]
     in_word = following.isascii() and following.isalpha()
-    return None if in_word and (match["type"] or "s") not in "sdfu@" else match
+    return (
+        None if in_word and "." not in match[0] and (match["type"] or "s") not in "sdfu@" else match
+    )
 
 
 def placeholders(segment: Segment) -> Flag | None:
@@ -155,12 +159,15 @@ def _may_be_text(segment: Segment) -> bool:
         return False
     if _serves_few(segment) and "%" in source:
         # printf ignores the values after the last field, and %.0s takes one without showing it.
-        fields = [match[0] for match in _percent_fields(source)]
-        if "%.0s" in translation or ("%" not in translation and all(map(COUNT.match, fields))):
+        shown = [match[0] for match in _percent_fields(source)]
+        if "%.0s" in translation or ("%" not in translation and all(map(COUNT.match, shown))):
             return True
+    if segment.syntax or not segment.key.startswith(source):
+        return False  # The rest holds for gettext, whose keys are its sources.
+    if (tight := SPACE_FLAG.sub("%", translation)) != translation:
+        return not fields(replace(segment, translation=tight))
     # gettext flags the messages that a program formats, and "{none}" alone is a label.
-    is_gettext = segment.key == source and not segment.syntax
-    return is_gettext and all(map(BRACED_WORDS.fullmatch, (source, translation)))
+    return all(map(BRACED_WORDS.fullmatch, (source, translation)))
 
 
 def _by_fluent(segment: UnitSegment) -> Flag | None:

@@ -1,5 +1,6 @@
 """Runs the checks that the options ask for and that an input allows."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from mtgauge.checks.consistency import Consistency
@@ -12,7 +13,7 @@ from mtgauge.core.text import is_blank
 from mtgauge.formats.bilingual.content import UnitSegment
 from mtgauge.formats.inputs import Input
 
-CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
+CREDITS = re.compile(r"translators?[-_]credits\S*|Your (?:names|emails)").fullmatch
 """GNOME and KDE ask for the translators' own names with these, which nobody is to translate."""
 WEBLATE_NAMES = {
     "copied": "same",
@@ -81,7 +82,7 @@ class Checks:
                 consistency(segment)
 
         def find_flags(segment: Segment) -> tuple[Flag, ...]:
-            if segment.source in CREDITS:
+            if CREDITS(segment.source):
                 return ()
             if is_blank(segment.translation) and not is_blank(segment.source):
                 flags = segment.flagged_by(on_blank)

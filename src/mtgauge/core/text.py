@@ -51,6 +51,7 @@ ACCESS_KEY = re.compile(
 )
 NOT_WORD = re.compile(r"\W")
 LONGEST_LABEL = 200
+MENTIONS_EXAMPLE = re.compile(r"\b(?:e\.g|i\.e|format|example(?![.@]))\b", re.IGNORECASE)
 EXAMPLE = re.compile(
     r"(?:\be\.g\b\.?|\b(?:example|for instance)\b(?![.@]))(?:[^.!?\n]|\.(?! ))*$", re.I
 )
