@@ -1,4 +1,6 @@
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -55,3 +57,13 @@ def test_a_killed_runs_draft_is_cleared_but_not_a_live_ones(tmp_path):
         with whole_file(target) as second:
             second.write_text("second")
     assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(target, "first")]
+
+
+def test_a_process_leaves_its_store_whole_in_one_file(tmp_path):
+    script = (
+        "import gc, pathlib, sys; from mtgauge.core.cache import Store\n"
+        "store = Store(pathlib.Path(sys.argv[1])); store.put({b'key': 1})\n"
+        "store.cycle = store; gc.freeze()"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "store.sqlite"], check=True)
+    assert not (tmp_path / "store.sqlite-wal").exists()

@@ -1,6 +1,7 @@
 """Keeps finished work, so that running a command again resumes it: JSON values in one SQLite
 file, and folders that are built once, such as converted models."""
 
+import atexit
 import hashlib
 import json
 import os
@@ -126,6 +127,14 @@ class Store:
 
 _stores: WeakSet[Store] = WeakSet()
 _inherited: list[sqlite3.Connection | None] = []
+
+
+@atexit.register
+def _close_stores() -> None:
+    """Closing folds SQLite's log into the file, so that a copy of the file is whole."""
+    for store in _stores:
+        with suppress(MtgaugeError):
+            store.close()
 
 
 def _reopen_in_child() -> None:
