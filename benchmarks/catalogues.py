@@ -34,7 +34,7 @@ FOURTH_TUNING = """aptitude-common deja-dup dia-common geeqie-common gnome-calcu
     gnome-maps gnome-system-monitor gnote gnumeric-common homebank-data kget kmail kmymoney-common
     korganizer mutt orca simple-scan synaptic tar wget yelp""".split()  # noqa: SIM905
 HELD_OUT = """baobab bash cheese-common dpkg findutils gajim gnome-boxes gnome-calendar
-    gnome-contacts gnome-music gnome-packagekit-common gpodder grisbi-common kaddressbook kalarm
+    gnome-contacts gnome-music gnome-packagekit-common gpodder grisbi-common kalarm
     kate5-data kdenlive-data kleopatra konversation-data ktouch-data lxpanel-data
     xfce4-terminal""".split()  # noqa: SIM905
 SETS = {
