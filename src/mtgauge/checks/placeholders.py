@@ -48,7 +48,7 @@ COUNT = re.compile(r"%.*[diu]$|%L?n$|%1$|count|num|total|\bn\b", re.IGNORECASE)
 """It matches a field that looks as if it showed a plural's count."""
 ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 JAVA_MESSAGE = re.compile(r"\{\d+,\s*choice\s*,|''\{\d+\}''")
-COLON_NAME = re.compile(r"""(?<![^\s(\["'“‘«>|#$])(?<!\w\[):[A-Za-z][A-Za-z_]++(?!:?`|:\w|\d)""")
+COLON_NAME = re.compile(r"""(?<![^\s(\["'“‘«`<>|#$])(?<!\w\[):[A-Za-z][A-Za-z_]++(?!:?`|:\w|\d)""")
 """Laravel's `:name`, but not the name of a role."""
 DOLLAR_NAME = re.compile(r"\$[A-Za-z_][\w@]*+\$|\$t?\([\w.:-]++(?:\)|(?=,))", re.ASCII)
 """A web extension's `$NAME$`, `$(NAME)`, or i18next's `$t(key)`."""

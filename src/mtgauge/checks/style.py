@@ -19,7 +19,7 @@ KEY_IN_NAME = re.compile(
 """It matches an underscore that is part of a name in a program, such as `user_name`."""
 WORD_WITH_KEY = re.compile(r"(?:^|\s|[(（])[&_~][^\W\d_]")
 
-DOUBLE_SPACE = re.compile(r"[^\s.!?:]  +(?=[^\s-])|[.!?:]  (?=\w)")
+DOUBLE_SPACE = re.compile(r"[^\s.!?:]  +(?=[^\s-])|[.!?:]  (?=[\w%])")
 LAID_OUT = re.compile(r"\S  |\t")
 WIDE = regex.compile(rf"{UNSPACED.pattern}|[\u3000-\u30ff\uff00-\uffef]")
 """These characters need no space beside them."""
