@@ -134,24 +134,26 @@ def sharpen_student(material: Material, work: Path, device: str) -> None:
     sharpen.averaged([student, *runs]).save(work / "sharpened")
 
 
+def refined(stage: refine.Stage, material: Material, data: Path, work: Path, device: str) -> None:
+    start, folder = work / stage.start, work / stage.name
+    if stage.start == refine.HALFWAY and not find_model(str(start)):
+        both = (load_model(work / earlier.name) for earlier in refine.STAGES[:2])
+        halfway(*both, refine.LAYERS, refine.typical(data, work)).save(start)
+    folder.mkdir(exist_ok=True)
+    rows = refine.revision(material, stage)
+    revised = distilled(rows, logits_of(work / "sharpened", rows, device, folder), TAUGHT_SHARE)
+    examples = refine.lessons(stage, material, revised, data, work)
+    fitted([examples], load_model(start), stage.settings, folder, device)
+
+
 def rebuild(data: Path, work: Path, device: str) -> None:
-    material, last = Material(data), work / "sharpened"
-    if not find_model(str(last)):
+    material = Material(data)
+    if not find_model(str(work / "sharpened")):
         sharpen_student(material, work, device)
     for stage in refine.STAGES:
         if not find_model(str(work / stage.name)):
-            rows = refine.revision(material, stage)
-            (work / stage.name).mkdir(exist_ok=True)
-            logits = logits_of(work / "sharpened", rows, device, work / stage.name)
-            examples = refine.lessons(
-                stage, material, distilled(rows, logits, TAUGHT_SHARE), data, work
-            )
-            fitted([examples], load_model(last), stage.settings, work / stage.name, device)
-        last = work / stage.name
-    # The fluency stage mends interface strings, but ranks a source's outputs less well.
-    stages = (load_model(work / stage.name) for stage in refine.STAGES)
-    blended = halfway(*stages, refine.LAYERS, refine.typical(data, work))
-    finished(blended, data).save(work / "gauge")
+            refined(stage, material, data, work, device)
+    finished(load_model(work / refine.STAGES[-1].name), data).save(work / "gauge")
 
 
 if __name__ == "__main__":

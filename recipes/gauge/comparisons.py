@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 
@@ -25,6 +26,7 @@ LONGEST = 300
 """The bytes of a source. A longer one costs more, and its score says less about each word."""
 
 
+@cache
 def comparisons(data: Path) -> dict[str, list[Example]]:
     """Each campaign's comparisons, in a seeded random order."""
     rated = {

@@ -7,6 +7,7 @@ generated damage, so that the model keeps what it knew.
 import pickle
 import random
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -21,18 +22,27 @@ from recipes.gauge.sharpen import LONGEST
 
 REVISED_WEIGHT = 3.0
 LAYERS = 8
+HALFWAY = "halfway"
+"""The mean of the first two stages. The second mends interface strings, but ranks less well."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    """`compared` and `revised` are ranges of shuffled lists, so that no stage repeats another."""
+    """A run of training that goes on from the model in the folder `start`.
+
+    `compared` and `revised` are ranges of shuffled lists, so that a stage can take fresh rows.
+    `damaged`, `failed` and `fluent` count examples: of damage of all kinds, of translations that
+    fail as a whole, and of `fluency.py`, where None takes all.
+    """
 
     name: str
+    start: str
     compared: dict[str, slice]
     revised: dict[str, slice]
     damaged: int
     settings: Settings
-    fluency: bool = False
+    failed: int = 0
+    fluent: int | None = 0
 
 
 def _settings(learning_rate: float, batch_size: int, seed: int) -> Settings:
@@ -44,6 +54,7 @@ ALL = slice(None)
 STAGES = [
     Stage(
         "comparisons",
+        start="sharpened",
         compared={
             "wmt24 unrated": slice(4500),
             "chat unrated": ALL,
@@ -59,6 +70,7 @@ STAGES = [
     ),
     Stage(
         "fluency",
+        start="comparisons",
         compared={
             "wmt24": ALL,
             "chat": ALL,
@@ -68,7 +80,24 @@ STAGES = [
         revised={"indic": slice(3500, 8500), "mlqe": slice(1500, 3000)},
         damaged=1500,
         settings=_settings(6e-4, 20, seed=2),
-        fluency=True,
+        fluent=None,
+    ),
+    Stage(
+        "balance",
+        start=HALFWAY,
+        compared={
+            "wmt24 unrated": slice(1500, None),
+            "chat unrated": slice(3500),
+            "wmt24": ALL,
+            "chat": ALL,
+            "bio": ALL,
+            "wmt21": slice(2000, None),
+        },
+        revised={"indic": slice(8500, 14_500), "mlqe": slice(3000, 8000)},
+        damaged=2000,
+        settings=_settings(4.5e-4, 16, seed=3),
+        failed=2500,
+        fluent=6000,
     ),
 ]
 
@@ -86,14 +115,17 @@ def lessons(
 ) -> list[Example]:
     compared = comparisons(data)
     goods = [good for good in material.goods if sum(len(side.text) for side in good) < LONGEST]
+    seed, fluent = stage.settings.seed, [] if stage.fluent == 0 else _fluency(data, work)
     return [
         *(replace(example, weight=REVISED_WEIGHT) for example in revised),
         *(example for name, part in stage.compared.items() for example in compared[name][part]),
-        *islice(generate(goods, 100 + stage.settings.seed), stage.damaged),
-        *(_fluency(data, work) if stage.fluency else ()),
+        *islice(generate(goods, 100 + seed), stage.damaged),
+        *islice(generate(goods, 200 + seed, failed=1), stage.failed),
+        *(random.Random(seed).sample(fluent, stage.fluent) if stage.fluent else fluent),
     ]
 
 
+@cache
 def _fluency(data: Path, work: Path) -> list[Example]:
     """The faults take minutes to make, so they are kept for a resumed run."""
     path, seed = work / "faults.pickle", 2

@@ -44,20 +44,23 @@ FAILURES: dict[Callable[[Side], str], tuple[float, float]] = {
 ON_EITHER_SIDE = {*EDITS} - {edits.shuffled, edits.untranslated}
 
 
-def generate(goods: Sequence[Good], seed: int = 0) -> Iterator[Example]:
-    """Yield examples without end. A direction is drawn by the square root of its size."""
+def generate(goods: Sequence[Good], seed: int = 0, failed: float = 0.07) -> Iterator[Example]:
+    """Yield examples without end. A direction is drawn by the square root of its size.
+
+    `failed` is the share of the damaged pairs whose whole translation fails.
+    """
     goods = [good for good in goods if good.source.words() and good.translation.words()]
     if not goods:
         return
-    generator = _Generator(goods, random.Random(seed))
+    generator = _Generator(goods, random.Random(seed), failed)
     while True:
         if example := generator.example():
             yield example
 
 
 class _Generator:
-    def __init__(self, goods: Sequence[Good], rng: random.Random) -> None:
-        self.rng = rng
+    def __init__(self, goods: Sequence[Good], rng: random.Random, failed: float) -> None:
+        self.rng, self.failed = rng, failed
         directions, texts = defaultdict(list), defaultdict(list)
         for good in goods:
             directions[good.source.language, good.translation.language].append(good)
@@ -87,7 +90,7 @@ class _Generator:
         if draw > 0.985:
             slipped = self._slipped(good)
             return slipped and replace(slipped, better=_good(good), weight=0.3)
-        return self._failed(good) if rng.random() < 0.07 else self._edited(good)
+        return self._failed(good) if rng.random() < self.failed else self._edited(good)
 
     def _side(self, good: Good, on_source: bool = False) -> Side:
         edited, other = good if on_source else good[::-1]
