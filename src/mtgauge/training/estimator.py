@@ -82,12 +82,9 @@ def fit(
         compute_device = torch_device("cpu")
         network = Refinement(start, base, settings.rank, settings.refined_layers)
     else:
-        network = Network(shape, base, fastest_type(compute_device), settings.dropout).to(
-            compute_device
-        )
-        if isinstance(start, Model):
-            network.load(start)
-        else:
+        dtype, known = fastest_type(compute_device), start if isinstance(start, Model) else shape
+        network = Network(known, base, dtype, settings.dropout).to(compute_device)
+        if not isinstance(start, Model):
             _standardise(network, _batches(pools, compute_device))
 
     loss = Loss(_centres(epochs[0], pools), settings.word_weight).to(compute_device)

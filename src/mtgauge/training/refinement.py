@@ -9,7 +9,6 @@ pass no gradient.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,7 +48,6 @@ class Int8Linear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        self.out_features, self.in_features = weight.shape
         self.matrix, self.transposed, self.bias = Int8Matrix(weight), Int8Matrix(weight.T), bias
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -68,23 +66,8 @@ class _Int8Product(torch.autograd.Function):
         return context.linear.transposed(gradient), None
 
 
-class Refinement(Network):
-    """The network of `model` in int8, with a new adapter of `rank` on its last `layers` layers."""
-
-    def __init__(self, model: Model, base: BaseFolder, rank: int, layers: int) -> None:
-        super().__init__(model.shape, base, torch.float32)
-        self.load(model)
-        self._model = model
-        self.sides.requires_grad_(False)
-        self._adapters: dict[str, LowRank] = {}
-        for index in range(model.shape.layers):
-            for name in (f"encoder.layer.{index}.{name}" for name in ADAPTED):
-                old = self.base.get_submodule(name)
-                merged = (old.frozen.weight + old.up @ old.down).detach()
-                linear: nn.Module = Int8Linear(merged, old.frozen.bias.detach())
-                if index >= model.shape.layers - layers:
-                    linear = self._adapters[name] = LowRank(linear, rank)
-                self.base.set_submodule(name, linear)
+class Unpadded(Network):
+    """This network spends no arithmetic on padding, which pays on a CPU."""
 
     def states(self, ids: Tensor, sides: Tensor) -> Tensor:
         """Return what `Network.states` does, with the padding left out of all but the attention."""
@@ -101,7 +84,7 @@ class Refinement(Network):
             attention = layer.attention.self
             query, key, value = (
                 padded(linear(rows))
-                .unflatten(2, (attention.num_attention_heads, -1))
+                .unflatten(2, (-1, attention.attention_head_size))
                 .transpose(1, 2)
                 for linear in (attention.query, attention.key, attention.value)
             )
@@ -111,12 +94,29 @@ class Refinement(Network):
             rows = layer.output(layer.intermediate(rows), rows)
         return padded(rows)
 
+
+class Refinement(Unpadded):
+    """The network of `model` in int8, with a new adapter of `rank` on its last `layers` layers."""
+
+    def __init__(self, model: Model, base: BaseFolder, rank: int, layers: int) -> None:
+        super().__init__(model, base, torch.float32)
+        self.sides.requires_grad_(False)
+        self._adapters: dict[str, LowRank] = {}
+        for index in range(model.shape.layers):
+            for name in (f"encoder.layer.{index}.{name}" for name in ADAPTED):
+                old = self.base.get_submodule(name)
+                merged = (old.frozen.weight + old.up @ old.down).detach()
+                linear: nn.Module = Int8Linear(merged, old.frozen.bias.detach())
+                if index >= model.shape.layers - layers:
+                    linear = self._adapters[name] = LowRank(linear, rank, merged.shape)
+                self.base.set_submodule(name, linear)
+
     @torch.no_grad()
     def compressed(self, batches: Iterable[Mapping[str, Tensor]]) -> Model:
         """Return the model, each of whose adapters keeps what varies most on `batches`."""
         stacked = {
             name: [
-                torch.cat([torch.tensor(self._model.weights[f"{name}.{part}"]).float(), new], axis)
+                torch.cat([torch.tensor(self.loaded[f"{name}.{part}"]).float(), new], axis)
                 for part, new, axis in (("up", adapter.up, 1), ("down", adapter.down, 0))
             ]
             for name, adapter in self._adapters.items()
@@ -135,7 +135,7 @@ class Refinement(Network):
         for hook in hooks:
             hook.remove()
 
-        weights = {**self._model.weights, **self.export().weights}
+        weights = dict(self.export().weights)
         for name, (up, down) in stacked.items():
             basis, mixing = torch.linalg.qr(up)
             outputs = torch.cat(activations[name]) @ mixing.T
@@ -143,4 +143,4 @@ class Refinement(Network):
             kept = kept[:, -self.shape.rank :]
             weights[f"{name}.up"] = (basis @ kept).numpy().astype(np.float16, order="C")
             weights[f"{name}.down"] = (kept.T @ mixing @ down).numpy().astype(np.float16, order="C")
-        return replace(self._model, weights=weights)
+        return Model(self.shape, weights)

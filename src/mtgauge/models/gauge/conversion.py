@@ -58,7 +58,8 @@ def _specification(model: Model, base: BaseFolder) -> Any:
         raise ModelError(f"{base.path} uses {config['hidden_act']}; only gelu is supported.")
     encoder = specs.TransformerEncoderSpec(
         model.shape.layers,
-        config["num_attention_heads"],
+        len(model.weights[f"encoder.layer.0.{ADAPTED[0]}.up"]) // base.head_size,
+        head_dim=base.head_size,
         pre_norm=False,
         # This form is 3% faster, and moves scores by under a tenth as much as rounding does.
         activation=specs.Activation.GELUTanh,
@@ -76,7 +77,7 @@ def _specification(model: Model, base: BaseFolder) -> Any:
     _set_int8(sides, [model.weights["sides"].astype(np.float32)], multiplied=False)
     positions = base.tensor("embeddings.position_embeddings.weight")[base.first_position :]
     encoder.position_encodings.encodings = positions + first_type
-    _set_norm(encoder.layernorm_embedding, base, "embeddings")
+    _set_norm(encoder.layernorm_embedding, model, base, "embeddings")
 
     for index, layer in enumerate(encoder.layer):
         prefix = f"encoder.layer.{index}"
@@ -87,10 +88,10 @@ def _specification(model: Model, base: BaseFolder) -> Any:
             (layer.ffn.linear_0, [widened]),
             (layer.ffn.linear_1, [narrowed]),
         ):
-            _set_int8(linear, (_merged(model, base, name) for name in names))
-            linear.bias = np.concatenate([base.tensor(f"{name}.bias") for name in names])
-        _set_norm(layer.self_attention.layer_norm, base, f"{prefix}.attention.output")
-        _set_norm(layer.ffn.layer_norm, base, f"{prefix}.output")
+            _set_int8(linear, (model.merged(base, name) for name in names))
+            linear.bias = np.concatenate([model.tensor(base, f"{name}.bias") for name in names])
+        _set_norm(layer.self_attention.layer_norm, model, base, f"{prefix}.attention.output")
+        _set_norm(layer.ffn.layer_norm, model, base, f"{prefix}.output")
 
     specification = specs.TransformerEncoderModelSpec(encoder)
     specification.config.layer_norm_epsilon = config["layer_norm_eps"]
@@ -100,11 +101,6 @@ def _specification(model: Model, base: BaseFolder) -> Any:
     specification.register_vocabulary(["0"] * config["vocab_size"])
     specification.validate()
     return specification
-
-
-def _merged(model: Model, base: BaseFolder, name: str) -> NDArray[np.float32]:
-    up, down = (model.weights[f"{name}.{part}"].astype(np.float32) for part in ("up", "down"))
-    return base.tensor(f"{name}.weight") + up @ down
 
 
 def _set_int8(layer: Any, blocks: Iterable[NDArray[np.float32]], multiplied: bool = True) -> None:
@@ -126,6 +122,6 @@ def _set_int8(layer: Any, blocks: Iterable[NDArray[np.float32]], multiplied: boo
     layer.weight, layer.weight_scale = np.concatenate(weights), np.concatenate(scales)
 
 
-def _set_norm(norm: Any, base: BaseFolder, prefix: str) -> None:
-    norm.gamma = base.tensor(f"{prefix}.LayerNorm.weight")
-    norm.beta = base.tensor(f"{prefix}.LayerNorm.bias")
+def _set_norm(norm: Any, model: Model, base: BaseFolder, prefix: str) -> None:
+    norm.gamma = model.tensor(base, f"{prefix}.LayerNorm.weight")
+    norm.beta = model.tensor(base, f"{prefix}.LayerNorm.bias")

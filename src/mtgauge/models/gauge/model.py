@@ -1,6 +1,8 @@
 """A trained model on disk, and the pretrained encoder that it adapts. Neither needs torch.
 
-A model's folder holds `model.json`, and the adapter and heads in `weights.safetensors`.
+A model's folder holds `model.json`, and the adapter and heads in `weights.safetensors`. A pruned
+model, such as gauge-fast, also keeps its own narrower layers there, and takes only the embeddings
+from the encoder.
 """
 
 import hashlib
@@ -66,7 +68,7 @@ class Model:
     """A model is a shape, and the weights of its adapter and heads by name."""
 
     shape: Shape
-    weights: Mapping[str, NDArray[np.floating]]
+    weights: Mapping[str, NDArray[Any]]
 
     @cached_property
     def digest(self) -> str:
@@ -75,6 +77,24 @@ class Model:
         for name in sorted(self.weights):
             digest.update(np.ascontiguousarray(self.weights[name]).data)
         return digest.hexdigest()[:12]
+
+    @property
+    def is_pruned(self) -> bool:
+        return f"encoder.layer.0.{ADAPTED[0]}.weight" in self.weights
+
+    def tensor(self, base: "BaseFolder", name: str) -> NDArray[np.float32]:
+        """Return a weight of the encoder under the adapter: the model's own, or else the base's.
+
+        A model's own matrix is in int8, with the scale of each row in `NAME_scale`.
+        """
+        if name not in self.weights:
+            return base.tensor(name)
+        return self.weights[name].astype(np.float32) * self.weights.get(f"{name}_scale", 1)
+
+    def merged(self, base: "BaseFolder", name: str) -> NDArray[np.float32]:
+        """Return the weight of one of the `ADAPTED` maps, with the adapter added."""
+        up, down = (self.weights[f"{name}.{part}"].astype(np.float32) for part in ("up", "down"))
+        return self.tensor(base, f"{name}.weight") + up @ down
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -158,6 +178,10 @@ class BaseFolder:
         """Return a weight, or some rows of it, by its name in the bare encoder."""
         part = self._file.get_slice(self._names[name])
         return np.asarray(part[slice(*rows.indices(part.get_shape()[0]))], np.float32)
+
+    @property
+    def head_size(self) -> int:
+        return int(self.config["hidden_size"] // self.config["num_attention_heads"])
 
     @property
     def first_position(self) -> int:

@@ -1,5 +1,6 @@
 """The model in torch, for training and for GPUs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,12 @@ ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBack
 class LowRank(nn.Module):
     """This layer adds a trained change of low rank to a frozen map (LoRA, Hu et al. 2021)."""
 
-    def __init__(self, frozen: Any, rank: int) -> None:
+    def __init__(self, frozen: Any, rank: int, shape: Sequence[int] = ()) -> None:
         super().__init__()
         self.frozen = frozen
-        scale = (3 * frozen.in_features) ** -0.5
-        self.down = nn.Parameter(torch.randn(rank, frozen.in_features) * scale)
-        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
+        outputs, inputs = shape or frozen.weight.shape
+        self.down = nn.Parameter(torch.randn(rank, inputs) * (3 * inputs) ** -0.5)
+        self.up = nn.Parameter(torch.zeros(outputs, rank))
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.flatten(0, -2)
@@ -35,13 +36,17 @@ class LowRank(nn.Module):
 
 
 class Network(nn.Module):
-    """The network is a frozen encoder in `dtype`, with an adapter and heads in float32."""
+    """The network is a frozen encoder in `dtype`, with an adapter and heads in float32.
+
+    They are those of a trained model, or new ones of a shape.
+    """
 
     def __init__(
-        self, shape: Shape, base: BaseFolder, dtype: torch.dtype, dropout: float = 0.0
+        self, start: Model | Shape, base: BaseFolder, dtype: torch.dtype, dropout: float = 0.0
     ) -> None:
         super().__init__()
-        self.shape = shape
+        self.shape = shape = start.shape if isinstance(start, Model) else start
+        self.loaded = start.weights if isinstance(start, Model) else {}
         with quiet_transformers():
             self.base = transformers.AutoModel.from_pretrained(
                 base.path,
@@ -51,7 +56,11 @@ class Network(nn.Module):
                 use_kernels=False,  # On a GPU, the default downloads code from the Hub.
                 hidden_dropout_prob=dropout,
                 attention_probs_dropout_prob=0.0,
-            ).requires_grad_(False)
+            )
+        if isinstance(start, Model) and start.is_pruned:
+            for name, weight in self.base.encoder.named_parameters("encoder"):
+                weight.data = torch.tensor(start.tensor(base, name), dtype=dtype)
+        self.base.requires_grad_(False)
         for layer in self.base.encoder.layer:
             for name in ADAPTED:
                 layer.set_submodule(name, LowRank(layer.get_submodule(name), shape.rank))
@@ -69,6 +78,9 @@ class Network(nn.Module):
                 "output_bias": torch.ones(1),
             }
         )
+        if isinstance(start, Model):
+            for name, weight in self.saved_weights().items():
+                weight.data.copy_(torch.from_numpy(start.weights[name].astype(np.float32)))
 
     def states(self, ids: Tensor, sides: Tensor) -> Tensor:
         """Return the last layer, [batch, tokens, width], for a batch from `PairTokenizer.join`."""
@@ -84,16 +96,12 @@ class Network(nn.Module):
         return apply_heads(torch, dict(self.head), self.states(ids, sides), sides)
 
     def saved_weights(self) -> dict[str, nn.Parameter]:
-        """Return the weights that a model's folder holds, under their names there."""
+        """Return the weights that are trained, under their names in a model's folder."""
         return {
             name.removeprefix("base."): weight
             for name, weight in self.named_parameters()
             if not name.startswith("base.") or name.endswith((".up", ".down"))
         }
-
-    def load(self, model: Model) -> None:
-        for name, weight in self.saved_weights().items():
-            weight.data.copy_(torch.from_numpy(model.weights[name].astype(np.float32)))
 
     def export(self) -> Model:
         """Return the trained model, with its large matrices in float16."""
@@ -101,4 +109,4 @@ class Network(nn.Module):
             name: (weight.half() if weight.numel() > 4096 else weight).detach().cpu().numpy().copy()
             for name, weight in self.saved_weights().items()
         }
-        return Model(self.shape, weights)
+        return Model(self.shape, {**self.loaded, **weights})

@@ -185,8 +185,7 @@ class TorchRuntime:
         self._batch_size = batch_size or (16 if self._device.type == "cpu" else 128)
         base = model.shape.base.locate(copies)
         self.tokenizer = PairTokenizer(base.path / "tokenizer.json")
-        self._network = Network(model.shape, base, torch.float32).to(self._device).eval()
-        self._network.load(model)
+        self._network = Network(model, base, torch.float32).to(self._device).eval()
 
     def run(self, pairs: Sequence[Ids]) -> Iterator[Logits]:
         import torch
