@@ -1,11 +1,12 @@
 """Rebuilds `gauge`: five teachers learn from the human scores, and one student from their mean.
 
-The student is then sharpened on generated errors, and refined in the stages of `refine.py`.
+The student is then sharpened on generated errors, and refined in the stages of `refine.py`. Last,
+`gauge-fast` is distilled from it in those of `fast.py`.
 
     python -m recipes.gauge --data CLONES --work FOLDER --device cuda
 
-Each stage writes its model to a folder of its name, and the last one is `gauge`. A killed run goes
-on where it stopped, and a stage whose folder holds a model is not run again.
+Each stage writes its model to a folder of its name, and the results are `gauge` and `gauge-fast`.
+A killed run goes on where it stopped, and a stage whose folder holds a model is not run again.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from mtgauge.models.gauge.runtime import Int8Runtime, TorchRuntime
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
 from recipes.datasets import DATA
-from recipes.gauge import refine, sharpen
+from recipes.gauge import fast, refine, sharpen
 from recipes.gauge.blend import halfway
 from recipes.gauge.distil import distilled
 from recipes.gauge.examples import Material, Mix, passes
@@ -69,7 +70,12 @@ SHARPENING = Settings(batch_size=24, learning_rate=1.5e-4, dropout=0.0, word_wei
 
 
 def fitted(
-    examples: list[list[Example]], start: Model | Base, how: Settings, folder: Path, device: str
+    examples: list[list[Example]],
+    start: Model | Base,
+    how: Settings,
+    folder: Path,
+    device: str,
+    teacher: Model | None = None,
 ) -> Model:
     def progress(step: int, steps: int) -> None:
         if step % 100 == 0 or step == steps:
@@ -77,7 +83,8 @@ def fitted(
 
     if not find_model(str(folder)):
         state = folder / "state.pt"
-        fit(examples, start, how, checkpoint=state, device=device, progress=progress).save(folder)
+        options = {"device": device, "progress": progress, "teacher": teacher}
+        fit(examples, start, how, checkpoint=state, checkpoint_seconds=120, **options).save(folder)
         state.unlink(missing_ok=True)
     return load_model(folder)
 
@@ -140,10 +147,23 @@ def refined(stage: refine.Stage, material: Material, data: Path, work: Path, dev
         both = (load_model(work / earlier.name) for earlier in refine.STAGES[:2])
         halfway(*both, refine.LAYERS, refine.typical(data, work)).save(start)
     folder.mkdir(exist_ok=True)
-    rows = refine.revision(material, stage)
+    rows = refine.rated(material, stage.revised)
     revised = distilled(rows, logits_of(work / "sharpened", rows, device, folder), TAUGHT_SHARE)
     examples = refine.lessons(stage, material, revised, data, work)
     fitted([examples], load_model(start), stage.settings, folder, device)
+
+
+def distil(material: Material, data: Path, work: Path) -> Model:
+    last = work / "pruned"
+    if not find_model(str(last)):
+        fast.untrained(material, data, work).save(last)
+    for stage in fast.STAGES:
+        start, last = load_model(last), work / stage.name
+        if not find_model(str(last)):
+            teacher = load_model(work / stage.teacher) if stage.teacher else None
+            examples = fast.lessons(stage, material, data, work)
+            fitted([examples], start, stage.settings, last, "cpu", teacher)
+    return load_model(last)
 
 
 def rebuild(data: Path, work: Path, device: str) -> None:
@@ -154,6 +174,7 @@ def rebuild(data: Path, work: Path, device: str) -> None:
         if not find_model(str(work / stage.name)):
             refined(stage, material, data, work, device)
     finished(load_model(work / refine.STAGES[-1].name), data).save(work / "gauge")
+    finished(distil(material, data, work), data).save(work / "gauge-fast")
 
 
 if __name__ == "__main__":

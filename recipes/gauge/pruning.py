@@ -1,4 +1,4 @@
-"""Cuts a model down to fewer layers, attention heads and feed-forward units, without training.
+"""Cuts a model down to its first layers, with fewer attention heads and feed-forward units.
 
 Each layer is two blocks of one form: features of the state are mapped back onto it, and the sum is
 normalised. The student's blocks are built in order. Each keeps the features that matter most to
@@ -20,11 +20,7 @@ from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model
 from mtgauge.models.gauge.network import LowRank, Network
 from mtgauge.training.examples import BatchPools, Example
 
-HEAD = 64
-"""The features of one attention head."""
-RANK = 8
-"""That of the student's adapter, which stays zero until a user trains it."""
-RIDGE = 0.01
+RIDGE = 0.03
 FAST = fastest_type(torch.device("cpu"))
 
 
@@ -32,17 +28,23 @@ FAST = fastest_type(torch.device("cpu"))
 class Block:
     """`inward` and `outward` are affine maps, whose last column is the bias."""
 
-    attends: bool
+    head_size: int | None
+    """The features of one attention head. A feed-forward block has none."""
     inward: Tensor
     outward: Tensor
     norm: tuple[Tensor, Tensor]
+
+    @property
+    def attends(self) -> bool:
+        return self.head_size is not None
 
     def features(self, rows: Tensor, lengths: list[int]) -> Tensor:
         """`rows` holds the tokens of several pairs, one after the other."""
         inner = _apply(self.inward, rows)
         if not self.attends:
             return gelu(inner)
-        pairs = inner.float().unflatten(1, (3, 1, -1, HEAD)).permute(1, 2, 3, 0, 4).split(lengths, 3)
+        heads = inner.float().unflatten(1, (3, 1, -1, self.head_size)).movedim(0, 3)
+        pairs = heads.split(lengths, 3)  # Each is [query, key and value, 1, heads, tokens, size].
         mixed = torch.cat([scaled_dot_product_attention(*pair)[0] for pair in pairs], 1)
         return mixed.transpose(0, 1).flatten(1)
 
@@ -54,9 +56,12 @@ class Block:
 
 
 def pruned(
-    teacher: Model, layers: Sequence[int], heads: int, units: int, examples: Sequence[Example]
+    teacher: Model, layers: int, heads: int, units: int, rank: int, examples: Sequence[Example]
 ) -> Model:
-    """The teacher's `layers`, each with so many heads and units. A thousand examples suffice."""
+    """The teacher's first `layers`, each with so many heads and units, under blank heads.
+
+    Its adapter, of `rank`, is zero.
+    """
     base = teacher.shape.base.locate()
     network = Network(teacher, base, torch.float32).requires_grad_(False).eval()
     tokenizer = PairTokenizer(base.path / "tokenizer.json")
@@ -75,14 +80,15 @@ def pruned(
 
     own = taught = torch.cat([rows for rows, _ in batches])
     lengths, kept = [n for _, sides in batches for n in _lengths(sides)], []
-    for index, (block, stake) in enumerate(zip(blocks, stakes, strict=True)):
+    for block, stake in zip(blocks[: 2 * layers], stakes, strict=False):
         wanted = block.summed(taught, lengths)
-        if index // 2 in layers:
-            size = heads if block.attends else units
-            kept.append(_narrowed(block, size, stake, own, taught, wanted, lengths))
-            own = block.normalised(kept[-1].summed(own, lengths))
-        taught = block.normalised(wanted)
-    return _model(teacher, kept)
+        narrow = _narrowed(
+            block, heads if block.attends else units, stake, own, taught, wanted, lengths
+        )
+        summed, taught = narrow.summed(own, lengths), block.normalised(wanted)
+        kept.append(replace(narrow, norm=_norm(summed, taught)))
+        own = kept[-1].normalised(summed)
+    return _model(teacher, kept, own, rank)
 
 
 def _names(layer: int, attends: bool) -> tuple[list[str], str, str]:
@@ -97,21 +103,26 @@ def _block(model: Model, base: BaseFolder, layer: int, attends: bool) -> Block:
 
     inward, outward, norm = _names(layer, attends)
     norms = tuple(torch.tensor(model.tensor(base, f"{norm}.{n}")) for n in ("weight", "bias"))
-    return Block(attends, torch.cat([*map(affine, inward)]), affine(outward), norms)
+    head_size = base.head_size if attends else None
+    return Block(head_size, torch.cat([*map(affine, inward)]), affine(outward), norms)
 
 
-def _model(teacher: Model, blocks: list[Block]) -> Model:
-    weights = {name: w for name, w in teacher.weights.items() if not name.startswith("encoder.")}
+def _model(teacher: Model, blocks: list[Block], states: Tensor, rank: int) -> Model:
     torch.manual_seed(0)
+    weights = {name: w for name, w in teacher.weights.items() if not name.startswith("encoder.")}
+    found = {"head.mean": states.mean(0), "head.spread": states.std(0) + 0.05}
+    found |= {name: torch.zeros(weights[name].shape) for name in ("head.token", "head.output")}
     for index, block in enumerate(blocks):
         inward, outward, norm = _names(index // 2, block.attends)
         maps = *block.inward.chunk(len(inward)), block.outward
-        found = {f"{norm}.weight": block.norm[0], f"{norm}.bias": block.norm[1]}
+        found |= {f"{norm}.weight": block.norm[0], f"{norm}.bias": block.norm[1]}
         for name, affine in zip([*inward, outward], maps, strict=True):
-            found |= {f"{name}.weight": affine[:, :-1], f"{name}.bias": affine[:, -1]}
-            found |= LowRank(None, RANK, affine[:, :-1].shape).half().state_dict(prefix=f"{name}.")
-        weights |= {name: weight.contiguous().numpy() for name, weight in found.items()}
-    return Model(replace(teacher.shape, layers=len(blocks) // 2, rank=RANK), weights)
+            matrix, found[f"{name}.bias"] = affine[:, :-1], affine[:, -1]
+            scale = found[f"{name}.weight_scale"] = matrix.abs().amax(1, keepdim=True) / 127
+            found[f"{name}.weight"] = (matrix / scale).round().to(torch.int8)
+            found |= LowRank(None, rank, matrix.shape).half().state_dict(prefix=f"{name}.")
+    weights |= {name: weight.contiguous().numpy() for name, weight in found.items()}
+    return Model(replace(teacher.shape, layers=len(blocks) // 2, rank=rank), weights)
 
 
 def _stakes(blocks: list[Block], heads: dict, batches: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
@@ -148,9 +159,16 @@ def _narrowed(
     drift = _Regression(own, taught - own).solved(slice(None))
     block = replace(block, inward=block.inward + block.inward[:, :-1] @ drift)
     regression = _Regression(block.features(own, lengths), wanted - own)
-    kept = regression.best(size, HEAD if block.attends else 1, stake)
+    kept = regression.best(size, block.head_size or 1, stake)
     inward = block.inward.unflatten(0, (3 if block.attends else 1, -1))[:, kept].flatten(0, 1)
     return replace(block, inward=inward, outward=regression.solved(kept))
+
+
+def _norm(summed: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """The gain and bias that fit best. The teacher's would amplify errors from block to block."""
+    rows = layer_norm(summed, summed.shape[1:])
+    gain = ((rows - rows.mean(0)) * wanted).mean(0) / rows.var(0)
+    return gain, wanted.mean(0) - gain * rows.mean(0)
 
 
 class _Regression:
@@ -161,7 +179,10 @@ class _Regression:
         self._gram = self._cross = 0
         for x, y in zip(features.split(4096), targets.split(4096), strict=True):
             x, y = (x - self._means[0]).to(FAST), (y - self._means[1]).to(FAST)
-            self._gram, self._cross = self._gram + (x.T @ x).float(), self._cross + (x.T @ y).float()
+            self._gram, self._cross = (
+                self._gram + (x.T @ x).float(),
+                self._cross + (x.T @ y).float(),
+            )
         diagonal = self._gram.diagonal()
         diagonal += RIDGE * (diagonal + diagonal.mean())
 

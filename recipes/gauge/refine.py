@@ -102,31 +102,37 @@ STAGES = [
 ]
 
 
-def revision(material: Material, stage: Stage) -> list[Example]:
+def rated(material: Material, parts: dict[str, slice]) -> list[Example]:
     rows = []
-    for kind, part in stage.revised.items():
-        rated = getattr(material, kind)
-        rows += random.Random(0).sample(rated, len(rated))[part]
+    for kind, part in parts.items():
+        every = getattr(material, kind)
+        rows += random.Random(0).sample(every, len(every))[part]
     return rows
+
+
+def generated(material: Material, damaged: int, failed: int, seed: int) -> list[Example]:
+    goods = [good for good in material.goods if sum(len(side.text) for side in good) < LONGEST]
+    return [
+        *islice(generate(goods, 100 + seed), damaged),
+        *islice(generate(goods, 200 + seed, failed=1), failed),
+    ]
 
 
 def lessons(
     stage: Stage, material: Material, revised: list[Example], data: Path, work: Path
 ) -> list[Example]:
-    compared = comparisons(data)
-    goods = [good for good in material.goods if sum(len(side.text) for side in good) < LONGEST]
-    seed, fluent = stage.settings.seed, [] if stage.fluent == 0 else _fluency(data, work)
+    compared, seed = comparisons(data), stage.settings.seed
+    faults = [] if stage.fluent == 0 else fluent(data, work)
     return [
         *(replace(example, weight=REVISED_WEIGHT) for example in revised),
         *(example for name, part in stage.compared.items() for example in compared[name][part]),
-        *islice(generate(goods, 100 + seed), stage.damaged),
-        *islice(generate(goods, 200 + seed, failed=1), stage.failed),
-        *(random.Random(seed).sample(fluent, stage.fluent) if stage.fluent else fluent),
+        *generated(material, stage.damaged, stage.failed, seed),
+        *(random.Random(seed).sample(faults, stage.fluent) if stage.fluent else faults),
     ]
 
 
 @cache
-def _fluency(data: Path, work: Path) -> list[Example]:
+def fluent(data: Path, work: Path) -> list[Example]:
     """The faults take minutes to make, so they are kept for a resumed run."""
     path, seed = work / "faults.pickle", 2
     if not path.exists():
@@ -141,4 +147,4 @@ def _fluency(data: Path, work: Path) -> list[Example]:
 def typical(data: Path, work: Path) -> list[Example]:
     """A few hundred examples of every kind, on which an adapter can be compressed."""
     compared = [example for examples in comparisons(data).values() for example in examples[:15]]
-    return random.Random(0).sample(_fluency(data, work), 300) + compared
+    return random.Random(0).sample(fluent(data, work), 300) + compared

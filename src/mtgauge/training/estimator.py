@@ -26,6 +26,7 @@ from mtgauge.models.gauge.inputs import PairTokenizer
 from mtgauge.models.gauge.model import Base, BaseFolder, Model, Shape
 from mtgauge.models.gauge.network import Network
 from mtgauge.models.gauge.runtime import WIDTH_STEP
+from mtgauge.training.distillation import Teacher
 from mtgauge.training.examples import BATCHES_IN_POOL, BatchPools, Example
 from mtgauge.training.loop import TrainingLoop
 from mtgauge.training.refinement import Refinement
@@ -66,10 +67,12 @@ def fit(
     device: str = "cpu",
     stand_ins: Sequence[PathLike] = (),
     progress: Progress | None = None,
+    teacher: Model | None = None,
 ) -> Model:
     """Train on each epoch's examples in turn, from a trained model or a bare encoder.
 
-    The state is saved to `checkpoint` as the run goes, and the same call resumes from it.
+    The state is saved to `checkpoint` as the run goes, and the same call resumes from it. A
+    model that is given a `teacher` also learns to score as that does.
     """
     torch.manual_seed(settings.seed)
     compute_device = torch_device(device)
@@ -88,7 +91,7 @@ def fit(
             _standardise(network, _batches(pools, compute_device))
 
     loss = Loss(_centres(epochs[0], pools), settings.word_weight).to(compute_device)
-    weights = network.saved_weights()
+    weights, taught = network.saved_weights(), Teacher(teacher) if teacher else None
     origin = start.digest if isinstance(start, Model) else shape
     loop = TrainingLoop(
         optimizer=_optimizer(weights, loss, settings),
@@ -103,7 +106,8 @@ def fit(
 
     def backward(batch: Mapping[str, Tensor], step: int) -> None:
         torch.manual_seed(settings.seed * 1_000_003 + step)  # A resumed run drops the same units.
-        loss(*network(batch["ids"], batch["sides"]), batch).backward()
+        logits = network(batch["ids"], batch["sides"])
+        (loss(*logits, batch) + (taught.loss(*logits, batch) if taught else 0)).backward()
 
     network.train()
     workers = 2 if compute_device.type == "cuda" else 0

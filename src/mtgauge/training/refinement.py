@@ -66,8 +66,21 @@ class _Int8Product(torch.autograd.Function):
         return context.linear.transposed(gradient), None
 
 
-class Unpadded(Network):
-    """This network spends no arithmetic on padding, which pays on a CPU."""
+class Refinement(Network):
+    """The network of `model` in int8, with a new adapter of `rank` on its last `layers` layers."""
+
+    def __init__(self, model: Model, base: BaseFolder, rank: int, layers: int) -> None:
+        super().__init__(model, base, torch.float32)
+        self.sides.requires_grad_(False)
+        self._adapters: dict[str, LowRank] = {}
+        for index in range(model.shape.layers):
+            for name in (f"encoder.layer.{index}.{name}" for name in ADAPTED):
+                old = self.base.get_submodule(name)
+                merged = (old.frozen.weight + old.up @ old.down).detach()
+                linear: nn.Module = Int8Linear(merged, old.frozen.bias.detach())
+                if index >= model.shape.layers - layers:
+                    linear = self._adapters[name] = LowRank(linear, rank, merged.shape)
+                self.base.set_submodule(name, linear)
 
     def states(self, ids: Tensor, sides: Tensor) -> Tensor:
         """Return what `Network.states` does, with the padding left out of all but the attention."""
@@ -93,23 +106,6 @@ class Unpadded(Network):
             rows = layer.attention.output(mixed, rows)
             rows = layer.output(layer.intermediate(rows), rows)
         return padded(rows)
-
-
-class Refinement(Unpadded):
-    """The network of `model` in int8, with a new adapter of `rank` on its last `layers` layers."""
-
-    def __init__(self, model: Model, base: BaseFolder, rank: int, layers: int) -> None:
-        super().__init__(model, base, torch.float32)
-        self.sides.requires_grad_(False)
-        self._adapters: dict[str, LowRank] = {}
-        for index in range(model.shape.layers):
-            for name in (f"encoder.layer.{index}.{name}" for name in ADAPTED):
-                old = self.base.get_submodule(name)
-                merged = (old.frozen.weight + old.up @ old.down).detach()
-                linear: nn.Module = Int8Linear(merged, old.frozen.bias.detach())
-                if index >= model.shape.layers - layers:
-                    linear = self._adapters[name] = LowRank(linear, rank, merged.shape)
-                self.base.set_submodule(name, linear)
 
     @torch.no_grad()
     def compressed(self, batches: Iterable[Mapping[str, Tensor]]) -> Model:

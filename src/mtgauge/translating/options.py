@@ -208,7 +208,7 @@ def refuse_unused(
         ("metric", chooses,
          f"choosing between translations, with {option('best_of')} or a {option('route')} other "
          "than missing"),
-        ("comet_layer_mix comet_truncate", metric not in ("", "gauge", "judge"),
+        ("comet_layer_mix comet_truncate", metric not in ("", "gauge", "gauge-fast", "judge"),
          "a COMET model that chooses between translations"),
         (" ".join(f.name for f in fields(JudgeOptions) if f.name not in connection), judge,
          f"the judge, which runs only where {option('metric', 'judge')} chooses between "

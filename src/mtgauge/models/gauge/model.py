@@ -93,8 +93,9 @@ class Model:
 
     def merged(self, base: "BaseFolder", name: str) -> NDArray[np.float32]:
         """Return the weight of one of the `ADAPTED` maps, with the adapter added."""
-        up, down = (self.weights[f"{name}.{part}"].astype(np.float32) for part in ("up", "down"))
-        return self.tensor(base, f"{name}.weight") + up @ down
+        up, down = (self.weights[f"{name}.{part}"].astype(np.float64) for part in ("up", "down"))
+        # In float32, the product's last digit would depend on the machine's BLAS.
+        return (self.tensor(base, f"{name}.weight") + up @ down).astype(np.float32)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,61 @@
+"""Pruning a model, training it to follow the original, and adapting the result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mtgauge.models.gauge.estimate import estimate
+from mtgauge.models.gauge.model import Base, load_model
+from mtgauge.models.gauge.runtime import Int8Runtime, TorchRuntime
+from mtgauge.training.estimator import Settings, fit
+from mtgauge.training.examples import Example
+from recipes.gauge.pruning import pruned
+
+HOW = Settings(rank=4, batch_size=8, learning_rate=0.01)
+
+
+@pytest.fixture(scope="module", params=["bert", "xlm-roberta"])
+def teacher(request, encoders, rated, tmp_path_factory):
+    examples = [Example(s, t, h, h) for s, t, h in zip(*rated, strict=True)][:200]
+    checkpoint = tmp_path_factory.mktemp("teacher") / "state.pt"
+    return fit([examples] * 3, Base(str(encoders[request.param])), HOW, checkpoint=checkpoint)
+
+
+@pytest.fixture
+def unrated(rated):
+    return [Example(source, translation) for source, translation, _ in zip(*rated, strict=True)][
+        :200
+    ]
+
+
+def logits(model, rated, int8=False):
+    runtime = Int8Runtime(model) if int8 else TorchRuntime(model, "cpu")
+    found = estimate(runtime, model.shape, rated[0][200:], rated[1][200:])
+    return np.array([one.logit(0) for one in found])
+
+
+def test_pruning_nothing_keeps_the_states(teacher, unrated, rated):
+    heads = {name: weight for name, weight in teacher.weights.items() if name.startswith("head.")}
+    whole, wanted = pruned(teacher, 2, 2, 64, 4, unrated), logits(teacher, rated)
+    assert wanted.std() > 0.5
+    found = logits(replace(whole, weights={**whole.weights, **heads}), rated)
+    assert found == pytest.approx(wanted, abs=0.25)
+
+
+def test_a_student_learns_from_its_teacher_alone_and_adapts_like_any_model(
+    teacher, unrated, rated, tmp_path
+):
+    wanted, start = logits(teacher, rated), pruned(teacher, 1, 1, 16, 4, unrated)
+    how = replace(HOW, refined_layers=1)
+    fit([unrated] * 3, start, how, checkpoint=tmp_path / "a.pt", teacher=teacher).save(tmp_path)
+    student = load_model(tmp_path)
+    found = logits(student, rated)
+    assert student.weights["encoder.layer.0.intermediate.dense.weight"].dtype == np.int8
+    assert np.corrcoef(found, wanted)[0, 1] > 0.9
+    assert logits(student, rated, int8=True) == pytest.approx(found, abs=0.15)
+
+    harsh = [Example(e.source, e.translation, 5, 5) for e in unrated]
+    adapted = fit([harsh], student, HOW, checkpoint=tmp_path / "b.pt")
+    assert logits(adapted, rated, int8=True).mean() < found.mean() - 1
+    assert adapted.weights.keys() == student.weights.keys()
