@@ -14,7 +14,7 @@ import time
 
 import mtgauge
 from mtgauge.core.documents import members
-from mtgauge.formats.resegment import line_up
+from mtgauge.formats.lines import line_up
 from recipes.datasets import DATA, lines
 from recipes.hendy.data import wmt
 

@@ -19,7 +19,7 @@ def test_no_help_loads_anything_heavy():
 @pytest.mark.parametrize(
     ("command", "unused"),
     [
-        ("compare --format json", "rich scipy yaml rapidfuzz mtgauge.formats.xml"),
+        ("compare --format json", "rich regex scipy yaml rapidfuzz mtgauge.formats.xml"),
         ("score -m chrf", "rich scipy yaml rapidfuzz"),
         ("correlate --human n -m chrf", "scipy.stats"),
     ],

@@ -84,7 +84,7 @@ def calibrate(
 
 def _show(policy: "Policy") -> None:
     from mtgauge.cli.terminal import console, note
-    from mtgauge.core.text import printable
+    from mtgauge.core.errors import printable
 
     data = console()
     terms, groups = policy.terms, defaultdict(list)

@@ -58,7 +58,7 @@ def check(
 
 def _show_summary(summary: "Summary", since: str | None) -> None:
     from mtgauge.cli import terminal
-    from mtgauge.core.text import counted
+    from mtgauge.core.errors import counted
     from mtgauge.report.sheets import Sheet, SheetCell
 
     rows: list[list[SheetCell | str]] = [

@@ -107,7 +107,7 @@ def _write(comparison: "Comparison", form: str, output: Output) -> None:
 
 
 def _show(out: TextIO, comparison: "Comparison") -> None:
-    from mtgauge.core.text import printable
+    from mtgauge.core.errors import printable
     from mtgauge.report import screen
     from mtgauge.report.explanation import bleu_sheets, explanation_sheets, finding_notes
     from mtgauge.report.tables import score_sheet

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from mtgauge.checking.findings import Finding
 from mtgauge.checking.options import FILE_CHECKS
-from mtgauge.core.text import printable
+from mtgauge.core.errors import printable
 
 Reports = Iterable[list[Finding]]
 """Each file's findings."""

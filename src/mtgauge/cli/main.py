@@ -73,7 +73,7 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # The reader has had enough, as `head` does.
         return 141
     except (MtgaugeError, CycloptsError, OSError) as error:
-        from mtgauge.core.text import printable
+        from mtgauge.core.errors import printable
 
         print(f"mtgauge: {printable(_message(error))}", file=sys.stderr)
         return 2

@@ -56,7 +56,7 @@ def rerank(
     """
     from mtgauge.cli import terminal
     from mtgauge.cli.terminal import show_usage
-    from mtgauge.core.text import counted
+    from mtgauge.core.errors import counted
     from mtgauge.reranking.pools import from_files
     from mtgauge.reranking.run import Reranking, make_chooser
 

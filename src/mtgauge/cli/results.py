@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from mtgauge.cli import terminal
 from mtgauge.cli.terminal import note
-from mtgauge.core.errors import recorded
+from mtgauge.core.errors import counted, printable, recorded
 from mtgauge.core.files import Output
 from mtgauge.core.segments import Metric, Progress, Result, Score, chunked
-from mtgauge.core.text import counted, printable
 from mtgauge.formats.job import is_folder
 from mtgauge.formats.write import output_format
 from mtgauge.report import tables

@@ -8,8 +8,8 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING
 
+from mtgauge.core.errors import printable
 from mtgauge.core.segments import Progress
-from mtgauge.core.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -13,12 +13,11 @@ from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing.measures import Rows, figures_of
 from mtgauge.comparing.output import Writable
 from mtgauge.comparing.rated import FolderChoice, Rated, from_folder, from_table
-from mtgauge.core.errors import InputError, option, recorded
+from mtgauge.core.errors import InputError, counted, option, recorded
 from mtgauge.core.files import PathLike
 from mtgauge.core.options import check_ranges, named_files
 from mtgauge.core.segments import Progress
 from mtgauge.core.tabular import Tabular, flattened
-from mtgauge.core.text import counted
 from mtgauge.formats.campaign import is_campaign
 from mtgauge.formats.inputs import NO_FILES, Files, Input, ReadOptions
 from mtgauge.formats.lists import as_input, as_list, as_names, names_for

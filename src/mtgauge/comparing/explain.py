@@ -4,21 +4,23 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.checks.rules import checks_for, run_checks
 from mtgauge.comparing.tables import Tallies, baseline_table
-from mtgauge.comparing.traits import Traits
-from mtgauge.core.errors import option
+from mtgauge.core.errors import counted, option
 from mtgauge.core.segments import Flag, Segment
-from mtgauge.core.text import counted
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.systems import Corpus
 from mtgauge.report.explanation import Explanation, Finding, Flags, flag_counts
 from mtgauge.report.tables import Table, number
 from mtgauge.stats.options import SignificanceOptions
+
+if TYPE_CHECKING:
+    from mtgauge.comparing.traits import Traits
 
 NOTABLE_SHARE = 0.01
 """A fault is worth a sentence when it touches this share of the segments, and `NOTABLE_COUNT`."""
@@ -33,7 +35,7 @@ def explain(
     tallies: Tallies,
     table: Table,
     flags: Mapping[str, Flags],
-    traits: Traits,
+    traits: "Traits",
     testing: SignificanceOptions,
 ) -> Explanation:
     """`table` has the scores of the whole corpus, which came from its `tallies`."""

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.comparing.explain import explain, flags_of, warn_of_failures
@@ -16,14 +16,12 @@ from mtgauge.comparing.output import Writable
 from mtgauge.comparing.outside import outside_metrics, outside_tally
 from mtgauge.comparing.selection import choose, with_labels
 from mtgauge.comparing.tables import Tallies, groups_of, make_tables
-from mtgauge.comparing.traits import Profiler
 from mtgauge.core.documents import members
-from mtgauge.core.errors import InputError, option, recorded
+from mtgauge.core.errors import InputError, counted, option, recorded
 from mtgauge.core.files import PathLike
 from mtgauge.core.options import named_files
 from mtgauge.core.segments import Metric, Progress, Segment
 from mtgauge.core.tabular import Listing, flattened
-from mtgauge.core.text import counted
 from mtgauge.formats.inputs import SAMPLE_SIZE
 from mtgauge.formats.systems import Corpus
 from mtgauge.report import tables as layout
@@ -35,6 +33,9 @@ from mtgauge.scoring.lexical.pitfalls import Pitfalls
 from mtgauge.scoring.options import MetricOptions
 from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.stats.options import SignificanceOptions
+
+if TYPE_CHECKING:
+    from mtgauge.comparing.traits import Profiler
 
 RANKING = ("rank", "cluster", "p_pairs")
 """Traits describe a system, and do not rank it."""
@@ -55,15 +56,19 @@ def _explain(
     tables: Sequence[Table],
     testing: SignificanceOptions,
     checks: CheckOptions,
-    profiler: Profiler,
+    profiler: "Profiler | None" = None,
     progress: Progress | None = None,
 ) -> list[Explanation | None]:
-    """Explain each language pair's table. Scores without their texts cannot be explained."""
+    """Explain each language pair's table. Scores without their texts cannot be explained.
+
+    Without a `profiler`, no model is run.
+    """
+    from mtgauge.comparing.traits import Profiler
 
     def of_pair(one: _Scored, table: Table) -> Explanation | None:
         if "translation" not in one.corpus.roles:
             return None
-        traits = profiler.measure(one.corpus, progress)
+        traits = (profiler or Profiler()).measure(one.corpus, progress)
         flags = flags_of(_with_pair(one.corpus), checks)
         return explain(one.corpus, one.tallies, table, flags, traits, testing)
 
@@ -190,7 +195,11 @@ def compare_systems(
         corpora = [with_labels(corpus, selection.by) for corpus in corpora]
         for corpus in corpora:
             groups_of(corpus)  # It refuses a column of too many values before any model loads.
-        profiler = Profiler(scoring if explaining.is_asked else None, explaining.language_model)
+        profiler = None
+        if explaining.is_asked:
+            from mtgauge.comparing.traits import Profiler
+
+            profiler = Profiler(scoring, explaining.language_model)
         tallied = _tally(corpora, evaluator, progress) if evaluator else [(c, {}) for c in corpora]
         scored = [
             _Scored(corpus, {**tallies, **{m: outside_tally(corpus, m) for m in given}})
@@ -206,7 +215,7 @@ def compare_systems(
     paths: list[PathLike] = [*selection.by, *named_files(scoring, checks)]
     paths += (path for corpus in corpora for path in corpus.files)
     files = [Path(path).absolute() for path in paths]
-    quickly = partial(_explain, scored, tables, testing, checks, Profiler())
+    quickly = partial(_explain, scored, tables, testing, checks)
     explained = list(filter(None, explanations))
     return Comparison(tables, evaluator, scored, explained, quickly, files, warnings)
 

@@ -1,7 +1,11 @@
-"""Errors and warnings. Each says what is wrong, where, and what to do, in the caller's terms."""
+"""Errors and warnings, and the words of messages.
+
+Each says what is wrong, where, and what to do, in the caller's terms.
+"""
 
 import inspect
 import logging
+import re
 import sys
 import threading
 import warnings
@@ -143,3 +147,15 @@ def recorded() -> Iterator[list[str]]:
         yield messages
     finally:
         HANDLER.removeFilter(note)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+
+
+def printable(text: str) -> str:
+    """Return the text as one line that cannot steer the terminal."""
+    return CONTROLS.sub(" ", text)

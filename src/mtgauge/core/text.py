@@ -139,15 +139,3 @@ def without_access_keys(text: str, other: str = "") -> str:
 def is_in_example(text: str, place: int) -> bool:
     """Say whether a place in an English text belongs to an example."""
     return EXAMPLE.search(text[max(0, place - 150) : place]) is not None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
-
-
-def printable(text: str) -> str:
-    """Return the text as one line that cannot steer the terminal."""
-    return CONTROLS.sub(" ", text)

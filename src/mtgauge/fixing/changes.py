@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from mtgauge.core.errors import counted
 from mtgauge.core.segments import Segment
 from mtgauge.core.tabular import Listing
-from mtgauge.core.text import counted
 from mtgauge.formats.inputs import Revision
 from mtgauge.formats.verdicts import spelled
 from mtgauge.models.llm.protocol import Usage

@@ -1,20 +1,23 @@
 """Line-aligned text files: line n of each belongs to segment n."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from mtgauge.core.documents import members
-from mtgauge.core.errors import InputError
+from mtgauge.core.documents import join, members
+from mtgauge.core.errors import InputError, counted
 from mtgauge.core.languages import Pair
 from mtgauge.core.segments import MAX_CHARACTERS, Role, Segment
 from mtgauge.core.tabular import unique
-from mtgauge.core.text import counted
 from mtgauge.formats.inputs import ASIAN_SCRIPT, SAMPLE_SIZE, Input, Survey, Surveyed
-from mtgauge.formats.resegment import line_up
 from mtgauge.formats.text import InputFile
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -235,3 +238,63 @@ def _check_lines(file: Lines) -> _Measures:
                 sample, step = dict(islice(sample.items(), 0, None, 2)), 2 * step
             due += step
     return _Measures(number, filled, sample, is_asian)
+
+
+@dataclass(frozen=True)
+class LinedUp:
+    """It holds each system's translations, and gives the test set's columns to match."""
+
+    systems: dict[str, Sequence[str]]
+    joined: Sequence[Sequence[int]] = ()
+    """The indices of each document's segments, if each document has become one segment."""
+
+    def texts(self, column: Sequence[str]) -> Sequence[str]:
+        if not (self.joined and column):
+            return column
+        return [join(column[index] for index in group) for group in self.joined]
+
+    def labels(self, column: Sequence[T]) -> Sequence[T]:
+        """A document takes the label of its first segment."""
+        return [column[group[0]] for group in self.joined] if self.joined and column else column
+
+
+def line_up(
+    systems: Mapping[str, Sequence[str]],
+    ids: Iterable[Hashable],
+    references: Sequence[Sequence[str]],
+) -> LinedUp:
+    """Give all systems the same segments. Each has one line a segment, or one a document.
+
+    `ids` and `references` have an item for each segment. Without references there is nothing to cut
+    by, so each document becomes one segment, for every system.
+    """
+    groups = members(ids)
+    count = sum(map(len, groups))
+    whole = [name for name, lines in systems.items() if len(lines) == len(groups) < count]
+    if not whole:
+        return LinedUp(dict(systems))
+    guides = [next(filter(str.strip, listed), "") for listed in references]
+    outcome = (
+        "is cut to the reference's segments by least edit distance"
+        if any(guides)
+        else "there is no reference to cut it by, so each document is scored as one segment"
+    )
+    for name in whole:
+        log.warning("%s has one line a document, and %s.", name, outcome)
+    if not any(guides):
+        texts = LinedUp({}, groups).texts
+        joined = {name: lines if name in whole else texts(lines) for name, lines in systems.items()}
+        return LinedUp(joined, groups)
+
+    from mtgauge.formats.resegment import cut
+
+    lined_up = dict(systems)
+    for name in whole:
+        lined_up[name] = segments = [""] * count
+        for number, (text, group) in enumerate(zip(systems[name], groups, strict=True), 1):
+            guide = [guides[index] for index in group]
+            # A segment refuses text past the limit, which bounds the quadratic work of a cut.
+            Segment(text, join(guide), place=f"Document {number} of {name}")
+            for index, piece in zip(group, cut(text, guide), strict=True):
+                segments[index] = piece
+    return LinedUp(lined_up)

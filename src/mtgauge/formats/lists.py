@@ -18,7 +18,7 @@ from mtgauge.formats.frames import (
     read_frame,
 )
 from mtgauge.formats.inputs import Input, ReadOptions
-from mtgauge.formats.resegment import LinedUp, line_up
+from mtgauge.formats.lines import LinedUp, line_up
 
 Texts = Iterable[str]
 References = Iterable[str | Sequence[str]]

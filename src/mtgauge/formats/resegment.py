@@ -1,21 +1,16 @@
-"""Lines up translations that have one line a document with a test set that has one a segment.
+"""Cuts a translation that has one line a document into the segments of its test set.
 
 An LLM that translates a whole document merges and splits its sentences. Such a translation is cut
 to the reference's segments by least edit distance. The edits are insertions and deletions of
 pairs of characters, which suit every script.
 """
 
-import logging
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import accumulate, chain, pairwise
-from typing import TypeVar
 
 import regex
 
-from mtgauge.core import documents
-from mtgauge.core.segments import Segment
 from mtgauge.core.text import SENTENCE_END, UNSPACED
 
 WORD_GAP = regex.compile(
@@ -35,67 +30,6 @@ MID_SENTENCE_COST = 20
 It counts for half after a comma or the like, where sentences are usually merged. Next to a short
 reference it counts for less too, or leaving that one's piece empty would be cheaper.
 """
-
-T = TypeVar("T")
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class LinedUp:
-    """It holds each system's translations, and gives the test set's columns to match."""
-
-    systems: dict[str, Sequence[str]]
-    joined: Sequence[Sequence[int]] = ()
-    """The indices of each document's segments, if each document has become one segment."""
-
-    def texts(self, column: Sequence[str]) -> Sequence[str]:
-        if not (self.joined and column):
-            return column
-        return [documents.join(column[index] for index in group) for group in self.joined]
-
-    def labels(self, column: Sequence[T]) -> Sequence[T]:
-        """A document takes the label of its first segment."""
-        return [column[group[0]] for group in self.joined] if self.joined and column else column
-
-
-def line_up(
-    systems: Mapping[str, Sequence[str]],
-    ids: Iterable[Hashable],
-    references: Sequence[Sequence[str]],
-) -> LinedUp:
-    """Give all systems the same segments. Each has one line a segment, or one a document.
-
-    `ids` and `references` have an item for each segment. Without references there is nothing to cut
-    by, so each document becomes one segment, for every system.
-    """
-    groups = documents.members(ids)
-    count = sum(map(len, groups))
-    whole = [name for name, lines in systems.items() if len(lines) == len(groups) < count]
-    if not whole:
-        return LinedUp(dict(systems))
-    guides = [next(filter(str.strip, listed), "") for listed in references]
-    outcome = (
-        "is cut to the reference's segments by least edit distance"
-        if any(guides)
-        else "there is no reference to cut it by, so each document is scored as one segment"
-    )
-    for name in whole:
-        log.warning("%s has one line a document, and %s.", name, outcome)
-    if not any(guides):
-        join = LinedUp({}, groups).texts
-        joined = {name: lines if name in whole else join(lines) for name, lines in systems.items()}
-        return LinedUp(joined, groups)
-    lined_up = dict(systems)
-    for name in whole:
-        lined_up[name] = segments = [""] * count
-        for number, (text, group) in enumerate(zip(systems[name], groups, strict=True), 1):
-            guide = [guides[index] for index in group]
-            # A segment refuses text past the limit, which bounds the quadratic work of a cut.
-            Segment(text, documents.join(guide), place=f"Document {number} of {name}")
-            for index, piece in zip(group, cut(text, guide), strict=True):
-                segments[index] = piece
-    return LinedUp(lined_up)
 
 
 def cut(text: str, references: Sequence[str]) -> list[str]:

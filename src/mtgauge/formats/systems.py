@@ -15,8 +15,7 @@ from mtgauge.core.errors import InputError, option
 from mtgauge.core.languages import Pair, agree, parse_pair, standard_tag
 from mtgauge.core.segments import Role, Segment
 from mtgauge.formats.inputs import Input
-from mtgauge.formats.lines import Aligned, align, output_lines
-from mtgauge.formats.resegment import line_up
+from mtgauge.formats.lines import Aligned, align, line_up, output_lines
 from mtgauge.formats.tables import cell_text, cut_short, find_column, is_blank_row
 from mtgauge.formats.text import InputFile
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mtgauge.core.text import counted
+from mtgauge.core.errors import counted
 from mtgauge.report.sheets import WRITERS, Sheet, SheetCell
 from mtgauge.report.tables import short_names
 from mtgauge.stats.options import LEVEL

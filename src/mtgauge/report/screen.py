@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mtgauge.core.text import printable
+from mtgauge.core.errors import printable
 from mtgauge.report.sheets import Sheet, SheetCell
 
 COLOURS = {"good": "green", "bad": "red"}

@@ -9,8 +9,8 @@ from pathlib import PurePath
 from statistics import fmean
 from typing import Any
 
+from mtgauge.core.errors import counted
 from mtgauge.core.segments import Metric, chunked
-from mtgauge.core.text import counted
 from mtgauge.report.sheets import Sheet, SheetCell
 
 Interval = tuple[float, float]

@@ -7,12 +7,12 @@ from typing import Any
 
 from mtgauge.checks.options import CheckOptions
 from mtgauge.core.cache import Store
-from mtgauge.core.errors import InputError, option
+from mtgauge.core.errors import InputError, counted, option
 from mtgauge.core.files import Output, PathLike, suffix_of
 from mtgauge.core.options import named_files
 from mtgauge.core.segments import Progress, Segment
 from mtgauge.core.tabular import Listing, with_added
-from mtgauge.core.text import counted, is_blank
+from mtgauge.core.text import is_blank
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.lines import as_line
 from mtgauge.formats.registry import FORMATS, TABLES

@@ -23,10 +23,10 @@ from mtgauge.scoring.options import EVERYTHING, Keep, MetricOptions
 from mtgauge.scoring.pairs import pair_of_text
 from mtgauge.scoring.protocol import Scorer
 from mtgauge.scoring.registry import make_scorer
-from mtgauge.scoring.results import Stream
 
 if TYPE_CHECKING:
     from mtgauge.checks.run import Checks
+    from mtgauge.scoring.results import Stream
 
 Metrics = MetricLike | Iterable[MetricLike]
 _ScoredChunk = tuple[list[Segment], list[str | None], list[Segment], dict[str, Iterator[Score]]]
@@ -126,12 +126,14 @@ class Evaluator:
         *,
         keep: Keep = EVERYTHING,
         flags: bool = True,
-    ) -> Stream:
+    ) -> "Stream":
         """Check the input, and return its results, which are computed as they are drawn.
 
         Segments that name no language pair get the one that their text reads as. Without `flags`,
         no checks run but those that a score depends on.
         """
+        from mtgauge.scoring.results import Stream
+
         assumed = self.assumed_pair(segments, flags)
         if keep.drop_duplicates:
             from mtgauge.formats.duplicates import skipping_duplicates

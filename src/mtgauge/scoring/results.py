@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from mtgauge.core.errors import counted
 from mtgauge.core.segments import Metric, Result, result_values
 from mtgauge.core.tabular import Listing, Tabular, with_added
-from mtgauge.core.text import counted, word_count
+from mtgauge.core.text import word_count
 from mtgauge.formats.inputs import Input
 from mtgauge.formats.systems import system_column
 from mtgauge.formats.tables import cell_text

@@ -1,5 +1,6 @@
 """BLEU (Papineni et al., 2002)."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from mtgauge.scoring.options import LexicalOptions
 from mtgauge.scoring.protocol import Floats
 
 ORDER = 4
+PLAIN_WORD = re.compile(r"""([("]?)((?:[^!-&(-,./0-9:-@[-`{-~]|[0-9](?!-))+)([.,?!:;")]?)""")
+"""It matches a word that 13a leaves whole, but for one opening and one closing mark."""
 
 
 class Bleu(LexicalMetric):
@@ -89,8 +92,8 @@ class Bleu(LexicalMetric):
 
     def _split_word(self, word: str) -> list[str]:
         """Tokenize one word as 13a does, and spare the tokenizer the commonest kind."""
-        if word[-1] in '.,?!:;")' and word[:-1].isalnum():  # Before a space, each is split off.
-            return [word[:-1], word[-1]]
+        if plain := PLAIN_WORD.fullmatch(word):
+            return list(filter(None, plain.groups()))
         tokens: list[str] = self.sacrebleu.tokenizer(word).split()
         return tokens
 
