@@ -30,6 +30,7 @@ class Stage:
     failed: int
     fluent: int
     settings: Settings
+    misaligned: int = 0
 
 
 def _settings(learning_rate: float, seed: int) -> Settings:
@@ -47,6 +48,17 @@ STAGES = [
         failed=5000,
         fluent=4000,
         settings=_settings(1e-3, seed=4),
+    ),
+    Stage(
+        "fast-taught",
+        teacher="balance",
+        rated={"indic": slice(22_000), "mlqe": slice(20_000, None)},
+        compared=30,
+        damaged=1000,
+        failed=3000,
+        fluent=6000,
+        settings=_settings(8e-4, seed=5),
+        misaligned=3600,
     ),
 ]
 
@@ -68,4 +80,5 @@ def lessons(stage: Stage, material: Material, data: Path, work: Path) -> list[Ex
         *(e for each in comparisons(data).values() for e in chance.sample(each, stage.compared)),
         *refine.generated(material, stage.damaged, stage.failed, seed),
         *chance.sample(refine.fluent(data, work), stage.fluent),
+        *refine.misaligned(material, data, work, stage.misaligned, seed),
     ]

@@ -6,11 +6,13 @@ generated damage, so that the model keeps what it knew.
 
 import pickle
 import random
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
+from mtgauge.core.segments import Span
 from mtgauge.models.gauge.model import load_model
 from mtgauge.training.damage import generate
 from mtgauge.training.estimator import Settings
@@ -31,8 +33,8 @@ class Stage:
     """A run of training that goes on from the model in the folder `start`.
 
     `compared` and `revised` are ranges of shuffled lists, so that a stage can take fresh rows.
-    `damaged`, `failed` and `fluent` count examples: of damage of all kinds, of translations that
-    fail as a whole, and of `fluency.py`, where None takes all.
+    The other fields count examples: of damage of all kinds, of translations that fail as a whole,
+    of `fluency.py` (where None takes all), and of another sentence's translation.
     """
 
     name: str
@@ -43,6 +45,7 @@ class Stage:
     settings: Settings
     failed: int = 0
     fluent: int | None = 0
+    misaligned: int = 0
 
 
 def _settings(learning_rate: float, batch_size: int, seed: int) -> Settings:
@@ -99,6 +102,17 @@ STAGES = [
         failed=2500,
         fluent=6000,
     ),
+    Stage(
+        "misaligned",
+        start="balance",
+        compared={"wmt24 unrated": slice(600), "chat unrated": slice(3500, 4000)},
+        revised={"indic": slice(3500), "mlqe": slice(1500)},
+        damaged=300,
+        settings=replace(_settings(4e-4, 20, seed=4), refined_layers=4),
+        failed=700,
+        fluent=2500,
+        misaligned=3600,
+    ),
 ]
 
 
@@ -128,20 +142,51 @@ def lessons(
         *(example for name, part in stage.compared.items() for example in compared[name][part]),
         *generated(material, stage.damaged, stage.failed, seed),
         *(random.Random(seed).sample(faults, stage.fluent) if stage.fluent else faults),
+        *misaligned(material, data, work, stage.misaligned, seed),
     ]
 
 
 @cache
-def fluent(data: Path, work: Path) -> list[Example]:
-    """The faults take minutes to make, so they are kept for a resumed run."""
-    path, seed = work / "faults.pickle", 2
+def _faults(data: Path, work: Path) -> fluency.Faults:
+    """They take minutes to make, so they are kept for a resumed run."""
+    path = work / "faults.pickle"
     if not path.exists():
         base = load_model(work / "sharpened").shape.base.locate()
-        path.write_bytes(pickle.dumps(fluency.gather(data, work / "packages", base, seed)))
-    faults, generator = pickle.loads(path.read_bytes()), random.Random(seed)
-    # The pairs that have faults come twice, each time with a fresh draw of them.
+        path.write_bytes(pickle.dumps(fluency.gather(data, work / "packages", base, seed=2)))
+    return pickle.loads(path.read_bytes())
+
+
+def fluent(data: Path, work: Path) -> list[Example]:
+    """The pairs that have faults come twice, each time with a fresh draw of them."""
+    faults, generator = _faults(data, work), random.Random(2)
     first, second = faults.examples(generator), faults.examples(generator)
     return first + [example for example in second if example.alternatives]
+
+
+def misaligned(material: Material, data: Path, work: Path, count: int, seed: int) -> list[Example]:
+    """Sources beside their own translation and another's, three quarters of them everyday text.
+
+    Without these, a model that has seen many near misses scores nonsense as one of them.
+    """
+    if not count:
+        return []
+    generator, directions = random.Random(seed), defaultdict(list)
+    everyday = [good for good in _faults(data, work).of if len(good.source.text) > 12]
+    for kind, goods, share in (("everyday", everyday, 3), ("news", material.goods, 1)):
+        for good in generator.sample(goods, count * share // 4):
+            directions[kind, good.source.language, good.translation.language].append(good)
+    return [
+        Example(
+            source.text,
+            other.text,
+            high=3,
+            spans=(Span(0, len(other.text)),),
+            better=Example(source.text, right.text, low=85, spans=()),
+        )
+        for goods in directions.values()
+        for (source, right), (_, other) in pairwise(goods)
+        if right.text != other.text
+    ]
 
 
 def typical(data: Path, work: Path) -> list[Example]:

@@ -17,6 +17,7 @@ from mtgauge.scoring.protocol import Scorer, ScorerSpec
 
 METRICS = {
     "gauge": "gauge:make",
+    "gauge-fast": "gauge:make",
     "judge": "judge.scorer:make",
     "rules": "rules:Rules",
     **dict.fromkeys(LEXICAL, "lexical.scorer:make"),
