@@ -89,6 +89,7 @@ def test_each_pair_gets_its_own_sample_and_each_segment_the_same_chance(job):
         sample = mtgauge.sample(segments, n=6, seed=seed)
         assert {str(pair): n for pair, n in sample.counts.items()} == {"en-de": 6, "en-fr": 4}
         drawn.update((entry.file, entry.id) for entry in sample[:6])
+    assert "10 segments of" in repr(sample)
     assert len(drawn) == 30 and chisquare(list(drawn.values())).pvalue > 0.01
     assert list(mtgauge.sample(job, n=12)[:6]) == list(mtgauge.sample(job, n=6)[:6])
 

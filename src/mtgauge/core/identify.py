@@ -68,7 +68,7 @@ def likeliest_of_prose(prose: str) -> str | None:
     """Do as `likeliest`, for text that holds only words."""
     if len(prose.encode()) < LEAST_BYTES:
         return None
-    return _languages()[_odds(prose).argmax()]
+    return _languages()[int(_odds(prose).argmax())]
 
 
 _foreseen: dict[str, Any] = {}

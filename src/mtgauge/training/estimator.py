@@ -106,8 +106,9 @@ def fit(
 
     def backward(batch: Mapping[str, Tensor], step: int) -> None:
         torch.manual_seed(settings.seed * 1_000_003 + step)  # A resumed run drops the same units.
-        logits = network(batch["ids"], batch["sides"])
-        (loss(*logits, batch) + (taught.loss(*logits, batch) if taught else 0)).backward()
+        quality, tokens = network(batch["ids"], batch["sides"])
+        total = loss(quality, tokens, batch)
+        (total + taught.loss(quality, tokens, batch) if taught else total).backward()
 
     network.train()
     workers = 2 if compute_device.type == "cuda" else 0

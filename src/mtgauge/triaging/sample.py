@@ -58,7 +58,7 @@ class Drawn(Listing[Entry]):
         rows = (entry.row(drawn=True) for entry in self)
         return ({name: cell for name, cell in row.items() if name != MARK} for row in rows)
 
-    def summary(self) -> str:
+    def headline(self) -> str:
         return f"{len(self):,} segments of {self.available.total():,}, drawn at random"
 
     def save(self, path: PathLike) -> None:
