@@ -10,6 +10,7 @@ import pytest
 
 import mtgauge
 from mtgauge.checks.rules import checks_for
+from mtgauge.formats.lists import as_input
 from mtgauge.scoring.document import Windowed
 from mtgauge.scoring.penalties import Penalised
 from tests.llm.conftest import no_real_service  # noqa: F401
@@ -244,3 +245,21 @@ def test_triage_accepts_no_segment_that_was_read_in_part():
 def test_no_model_is_asked_about_a_separator():
     metric = Penalised(Ratio())
     assert mtgauge.score([",", "…"], ["\u00a0", "…"], metrics=metric).scores == [None, 100]
+
+
+def test_a_scorer_of_ones_own_is_never_asked_ahead_or_from_another_thread():
+    calls = []
+
+    class Paid(mtgauge.Scorer):
+        metric = mtgauge.Metric("paid", frozenset({"translation"}), chunk_size=1)
+        signature, concurrency = "paid", 8
+
+        def score(self, segments):
+            calls.append(threading.current_thread())
+            return [1] * len(segments)
+
+    segments = as_input(None, list("abcdef"))
+    run = mtgauge.Evaluator(Paid()).stream(segments, flags=False)
+    next(run)
+    assert len(calls) == 1
+    assert len(list(run)) == 5 and set(calls) == {threading.current_thread()}

@@ -103,6 +103,11 @@ class _Function(Scorer):
 class _Checked(Wrapper):
     """This wrapper turns a user's numbers into scores, and refuses answers that do not fit."""
 
+    def __init__(self, inner: ScorerLike) -> None:
+        super().__init__(inner)
+        # A user's attribute of this name may count requests, and promises no thread safety.
+        self.concurrency = 1
+
     def score(self, segments: Sequence[Segment]) -> list[Score]:
         answers = list(self.inner.score(segments))
         if len(answers) != len(segments):
