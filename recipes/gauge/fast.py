@@ -60,6 +60,17 @@ STAGES = [
         settings=_settings(8e-4, seed=5),
         misaligned=3600,
     ),
+    Stage(
+        "fast-last",
+        teacher="misaligned",
+        rated={"indic": slice(15_000, None), "mlqe": slice(6000)},
+        compared=0,
+        damaged=300,
+        failed=1200,
+        fluent=1500,
+        settings=_settings(4e-4, seed=6),
+        misaligned=3000,
+    ),
 ]
 
 

@@ -23,6 +23,7 @@ tt ug uk ur uz vi wo xh yi yo zh zu
 """.split()  # noqa: SIM905
 WHOLE_TOKENS = (256, 128)
 STRICTNESS = (0.0, 0.25, 0.5, 1.0, 2.0)
+TIE = 0.005
 THRESHOLDS = (0.1, 0.125, 0.15, 0.175, 0.2, 0.25, 0.3, 0.35, 0.4)
 
 
@@ -54,7 +55,9 @@ def finished(model: Model, data: Path) -> Model:
             each = [_accuracy(*one, strictness) for one in zip(sets, estimates[whole], strict=True)]
             accuracies[whole, strictness] = (each[0] + np.mean(each[1:])) / 2
             print(f"Whole to {whole} tokens, strictness {strictness}: {np.round(each, 3)}")
-    whole, strictness = max(accuracies, key=accuracies.get)
+    # Where ratings cannot tell settings apart, short strict windows hide a bad sentence the least.
+    tied = [key for key, found in accuracies.items() if found > max(accuracies.values()) - TIE]
+    whole, strictness = min(tied, key=lambda key: (key[0], -key[1]))
     f1 = {t: span_f1(sets[0], [e.spans(t) for e in estimates[whole][0]])[0] for t in THRESHOLDS}
     print("Span F1 by threshold:", {threshold: round(value, 3) for threshold, value in f1.items()})
     chosen = {

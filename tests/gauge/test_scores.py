@@ -42,7 +42,7 @@ def test_it_is_not_fooled(gauge, translation, flag):
     right, wrong = mtgauge.score([SOURCE] * 2, [RIGHT, translation], pair="en-de", metrics=gauge)
     assert right.score > 80
     assert not right.flags
-    assert wrong.score < 60
+    assert wrong.score < 40
     assert flag is None or flag in [found.name for found in wrong.flags]
 
 
