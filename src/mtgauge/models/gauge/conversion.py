@@ -58,7 +58,7 @@ def _specification(model: Model, base: BaseFolder) -> Any:
         raise ModelError(f"{base.path} uses {config['hidden_act']}; only gelu is supported.")
     encoder = specs.TransformerEncoderSpec(
         model.shape.layers,
-        len(model.weights[f"encoder.layer.0.{ADAPTED[0]}.up"]) // base.head_size,
+        len(model.tensor(base, f"encoder.layer.0.{ADAPTED[0]}.bias")) // base.head_size,
         head_dim=base.head_size,
         pre_norm=False,
         # This form is 3% faster, and moves scores by under a tenth as much as rounding does.
