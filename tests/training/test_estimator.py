@@ -57,10 +57,11 @@ def test_only_the_right_encoder_can_stand_in(unbuilt, encoders):
 
 @pytest.mark.parametrize("trained", ["bert"], indirect=True)
 def test_first_runs_at_once_after_a_killed_one_and_without_torch(unbuilt, tmp_path):
+    from mtgauge.models.gauge.conversion import BUILD_VERSION
     from mtgauge.models.gauge.model import load_model
 
     folder, base = unbuilt
-    left_over = tmp_path / f"cache/runtimes/{load_model(folder).digest}-1.draft"
+    left_over = tmp_path / f"cache/runtimes/{load_model(folder).digest}-{BUILD_VERSION}.draft"
     left_over.mkdir(parents=True)
     (left_over / "model.bin").write_text("half a model")
     script = (
