@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import torch
@@ -9,7 +10,8 @@ import torch
 from mtgauge.models.gauge.inputs import PairTokenizer
 from mtgauge.models.gauge.model import Model
 from mtgauge.models.gauge.network import LowRank
-from mtgauge.training.examples import BatchPools, Example
+from mtgauge.training.estimator import tensor_batches
+from mtgauge.training.examples import BATCHES_IN_POOL, BatchPools, Example
 from mtgauge.training.refinement import Refinement
 
 
@@ -38,6 +40,4 @@ def halfway(earlier: Model, later: Model, layers: int, examples: Sequence[Exampl
             adapter.down.copy_(torch.cat(downs))
     tokenizer = PairTokenizer(base.path / "tokenizer.json")
     pools = BatchPools([examples], tokenizer, 20, later.shape.max_tokens, seed=0)
-    return network.compressed(
-        {key: torch.from_numpy(array) for key, array in batch.items()} for batch in pools[0]
-    )
+    return network.compressed(islice(tensor_batches(pools, torch.device("cpu")), BATCHES_IN_POOL))

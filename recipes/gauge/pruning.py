@@ -18,6 +18,7 @@ from mtgauge.models.gauge.head import apply_heads
 from mtgauge.models.gauge.inputs import PairTokenizer
 from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model
 from mtgauge.models.gauge.network import LowRank, Network
+from mtgauge.training.estimator import tensor_batches
 from mtgauge.training.examples import BatchPools, Example
 
 RIDGE = 0.03
@@ -67,9 +68,8 @@ def pruned(
     tokenizer = PairTokenizer(base.path / "tokenizer.json")
     pools = BatchPools([examples], tokenizer, 8, teacher.shape.max_tokens, seed=0)
     batches = []
-    for arrays in (batch for index in range(len(pools)) for batch in pools[index]):
-        ids, sides = torch.from_numpy(arrays["ids"]), torch.from_numpy(arrays["sides"])
-        words = network.base.embeddings.word_embeddings(ids) + sides.mT @ network.sides
+    for batch in tensor_batches(pools, torch.device("cpu")):
+        words, sides = network.word_vectors(batch["ids"], batch["sides"]), batch["sides"]
         batches.append((network.base.embeddings(inputs_embeds=words)[sides.sum(1) > 0], sides))
     blocks = [
         _block(teacher, base, layer, attends)

@@ -88,7 +88,7 @@ def fit(
         dtype, known = fastest_type(compute_device), start if isinstance(start, Model) else shape
         network = Network(known, base, dtype, settings.dropout).to(compute_device)
         if not isinstance(start, Model):
-            _standardise(network, _batches(pools, compute_device))
+            _standardise(network, tensor_batches(pools, compute_device))
 
     loss = Loss(_centres(epochs[0], pools), settings.word_weight).to(compute_device)
     weights, taught = network.saved_weights(), Teacher(teacher) if teacher else None
@@ -112,9 +112,9 @@ def fit(
 
     network.train()
     workers = 2 if compute_device.type == "cuda" else 0
-    loop.run(lambda done: _batches(pools, compute_device, done, workers), backward, progress)
+    loop.run(lambda done: tensor_batches(pools, compute_device, done, workers), backward, progress)
     if isinstance(network, Refinement):
-        return network.compressed(islice(_batches(pools, compute_device), BATCHES_IN_POOL))
+        return network.compressed(islice(tensor_batches(pools, compute_device), BATCHES_IN_POOL))
     return network.export()
 
 
@@ -173,7 +173,7 @@ def _new_shape(start: Base, base: BaseFolder, settings: Settings) -> Shape:
     return Shape(Base(start.name, base.fingerprint), layers, settings.rank, max_tokens)
 
 
-def _batches(
+def tensor_batches(
     pools: BatchPools, device: torch.device, skip: int = 0, workers: int = 0
 ) -> Iterator[dict[str, Tensor]]:
     """Yield all but the first `skip` batches. `workers` processes tokenise the pools ahead."""

@@ -85,7 +85,7 @@ class Refinement(Network):
     def states(self, ids: Tensor, sides: Tensor) -> Tensor:
         """Return what `Network.states` does, with the padding left out of all but the attention."""
         visible = sides.sum(1) > 0
-        words = self.base.embeddings.word_embeddings(ids) + sides.transpose(1, 2) @ self.sides
+        words = self.word_vectors(ids, sides)
         rows = self.base.embeddings(inputs_embeds=words)[visible]  # [tokens, width]
         places = visible.flatten().nonzero()[:, 0]
 

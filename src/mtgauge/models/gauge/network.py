@@ -82,10 +82,14 @@ class Network(nn.Module):
             for name, weight in self.saved_weights().items():
                 weight.data.copy_(torch.from_numpy(start.weights[name].astype(np.float32)))
 
+    def word_vectors(self, ids: Tensor, sides: Tensor) -> Tensor:
+        """Return each token's embedding, with that of its side added: [batch, tokens, width]."""
+        words: Tensor = self.base.embeddings.word_embeddings(ids)
+        return words + (sides.transpose(1, 2) @ self.sides).to(words.dtype)
+
     def states(self, ids: Tensor, sides: Tensor) -> Tensor:
         """Return the last layer, [batch, tokens, width], for a batch from `PairTokenizer.join`."""
-        words = self.base.embeddings.word_embeddings(ids)
-        words = words + (sides.transpose(1, 2) @ self.sides).to(words.dtype)
+        words = self.word_vectors(ids, sides)
         visible = (sides.sum(1) > 0)[:, None, None, :]
         with sdpa_kernel(ATTENTION):
             output = self.base(inputs_embeds=words, attention_mask=visible)
