@@ -331,11 +331,10 @@ def test_the_identifier_gives_py3langids_odds(example):
 @pytest.mark.parametrize("tag", ["de-CH", "ru", "zh-CN", "tlh", None])
 def test_names_from_the_cache_are_those_that_were_gathered(tag, tmp_path, monkeypatch):
     monkeypatch.setenv("MTGAUGE_CACHE", str(tmp_path))
-    for names in (lexicon.units.__wrapped__, lexicon.magnitudes.__wrapped__):
-        gathered, stored = names(tag), names(tag)
-        for one, other in zip(stored, gathered, strict=True):
+    for names, gather in (lexicon.units, lexicon._units), (lexicon.magnitudes, lexicon._magnitudes):
+        for one, other in zip(names.__wrapped__(tag), gather(tag), strict=True):
             assert vars(one) | {"__orig_class__": None} == vars(other) | {"__orig_class__": None}
-    assert len([*tmp_path.glob("runtimes/*/names.json")]) == 2
+    assert len([*tmp_path.glob("runtimes/*/words.json")]) == 2
 
 
 def test_names_are_gathered_where_there_can_be_no_cache(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import filterfalse
 
 import regex
 
@@ -68,9 +69,11 @@ def _doubtful_prose(source: str, translation: str, tag: str) -> str:
     """Return the translation's words that the source lacks, unless its language is plain."""
     if _is_plainly_right(translation, tag):
         return ""
-    shared = set(prose_words(without_access_keys(source, translation)))
     words = prose_words(without_access_keys(translation, source))
-    return " ".join([word for word in words if word not in shared])
+    if source.isascii() and not any(map(str.isascii, words)):
+        return " ".join(words)
+    shared = set(prose_words(without_access_keys(source, translation)))
+    return " ".join(filterfalse(shared.__contains__, words))
 
 
 def _is_plainly_right(translation: str, tag: str) -> bool:

@@ -1,25 +1,19 @@
 """Knows the words that stand next to numbers in a language: magnitudes, units and currencies.
 
-They come from the Unicode CLDR, through Babel. The few lists here hold what CLDR lacks. Gathering
-a language's names takes as long as checking a thousand segments, so they are kept in the cache.
+They come from the Unicode CLDR, through Babel. The few lists here hold what CLDR lacks.
 """
 
-import hashlib
-import json
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import regex
 
-from mtgauge.checks import measures
 from mtgauge.checks.measures import DEGREES, SYMBOL_UNITS, UNITS, MeasureUnit
-from mtgauge.core.cache import cached_folder
-from mtgauge.core.files import cache_folder
+from mtgauge.checks.word_lists import word_list
 from mtgauge.core.languages import UNSPACED_SCRIPTS, language_of, script_of
 
 if TYPE_CHECKING:
@@ -148,7 +142,8 @@ class Names(Generic[T]):
         listed, tables, names._longest, endings = record
         groups = [frozenset(map(meaning, group)) for group in listed]
         names._symbols, names._caseless, names._words, names._stems = (
-            {name: groups[group] for name, group in table.items()} for table in tables
+            dict(zip(table, map(groups.__getitem__, table.values()), strict=True))
+            for table in tables
         )
         names._endings = set(endings)
         return names
@@ -235,11 +230,30 @@ def _locales(tag: str | None) -> list["Locale"]:
 @lru_cache(maxsize=512)
 def marks(tag: str | None) -> tuple[frozenset[str], frozenset[str]]:
     """Return a language's decimal marks and its group separators. Both are empty if unknown."""
-    from babel.numbers import get_decimal_symbol, get_group_symbol
-
     tags = [tag, OTHER_REGION.get(tag or "")]
-    locales = [locale for locale in map(locale_of, tags) if locale]
-    return frozenset(map(get_decimal_symbol, locales)), frozenset(map(get_group_symbol, locales))
+    customs = [_customs(locale) for locale in map(locale_of, tags) if locale]
+    return frozenset(c["decimal"] for c in customs), frozenset(c["group"] for c in customs)
+
+
+def units_follow(tag: str | None) -> bool:
+    """Say whether a language is known to put a unit after its number. Swahili does not."""
+    locale = locale_of(tag)
+    return locale is not None and _customs(locale)["five metres"][0].isdigit()
+
+
+@cache
+def _customs(locale: "Locale") -> dict[str, str]:
+    def gather() -> dict[str, str]:
+        from babel.numbers import get_decimal_symbol, get_group_symbol
+        from babel.units import format_unit
+
+        return {
+            "decimal": get_decimal_symbol(locale),
+            "group": get_group_symbol(locale),
+            "five metres": format_unit(5, "length-meter", locale=locale),
+        }
+
+    return dict(word_list(f"customs-{locale}", gather))
 
 
 def _stored(
@@ -248,33 +262,13 @@ def _stored(
     meaning: Callable[[Any], T],
 ) -> tuple[Names[T], Names[T]]:
     """Return what `gather` does, from the cache if an earlier run has left it there."""
-    gathered: list[Names[T]] = []
-
-    def fill(folder: Path) -> None:
-        gathered.extend(gather(tag))
-        (folder / "names.json").write_text(json.dumps([names.record() for names in gathered]))
-
     # Nothing else about a tag changes its names, so no input can fill the cache with copies.
     parts = [gather.__name__.strip("_"), *map(str, _locales(tag))]
     if _is_hans(tag):
         parts.append("Hans")
-    try:
-        name = "-".join(["lexicon", _edition(), *parts])
-        folder = cached_folder(cache_folder() / "runtimes" / name, fill)
-        records = [] if gathered else json.loads((folder / "names.json").read_bytes())
-    except OSError:  # The cache is read-only or full.
-        records, gathered = [], gathered or [*gather(tag)]
-    after, before = gathered or [Names.of_record(record, meaning) for record in records]
+    records = word_list("-".join(parts), lambda: [names.record() for names in gather(tag)])
+    after, before = (Names.of_record(record, meaning) for record in records)
     return after, before
-
-
-@cache
-def _edition() -> str:
-    """Return a digest of all that the names are made from."""
-    import babel
-
-    code = [Path(file).read_bytes() for file in (__file__, measures.__file__)]
-    return hashlib.sha256(b"".join([babel.__version__.encode(), *code])).hexdigest()[:12]
 
 
 def _is_hans(tag: str | None) -> bool:
@@ -343,15 +337,6 @@ def _units(tag: str | None) -> tuple[Names[MeasureUnit], Names[MeasureUnit]]:
         after.add("元", MeasureUnit("CNY"))
     before.add("%", *UNITS["concentr-percent"])
     return after, before
-
-
-@lru_cache(maxsize=512)
-def units_follow(tag: str | None) -> bool:
-    """Say whether a language is known to put a unit after its number. Swahili does not."""
-    from babel.units import format_unit
-
-    locale = locale_of(tag)
-    return bool(locale) and format_unit(5, "length-meter", locale=locale or "en")[0].isdigit()
 
 
 @cache

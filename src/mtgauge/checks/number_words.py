@@ -10,6 +10,7 @@ from typing import Any
 
 import regex
 
+from mtgauge.checks.word_lists import word_list
 from mtgauge.core.languages import language_of
 
 MARKS = regex.compile(r"[\u00ad\u0300-\u036f\u064b-\u065f\u093c]+")
@@ -39,19 +40,25 @@ ENGLISH = {
     1000: "millisecond",
 }
 """Other languages often turn these English words into digits."""
+OTHER_WORDS = {"en": ENGLISH, "hu": {2: "két"}}
+"""CLDR lacks the Hungarian form that stands before a noun."""
+OTHER_ENDINGS = {"ar": ("ون", "ين")}
+"""CLDR has the Arabic tens only in the nominative."""
 VOWELS = "aeiouyаеиіоья"
 """A word that ends in one of these may change it for an ending."""
 LARGEST = 10**12
 HALVES = (" half ", " halb", " demi", " medi", " mei", " mezz", " полов", "半", "نصف")
 COUNTS = (*range(1, 21), *range(30, 100, 10))
 """Most languages write each of these numbers as one word."""
+COMMON = (-7, 0, *COUNTS, 24, 25, 100, 1000)
+"""The spellings of these are kept in the cache, so that most runs load no rules of spelling."""
 ARTICLES = {"en": "a an each every per single once", "it": "un", "nl": "een", "ro": "o un"}
 """These words stand for one, and CLDR does not list them."""
 
 
 def knows(tag: str | None) -> bool:
     """Say whether CLDR spells the numbers of the tag's language."""
-    return tag is not None and _engine(language_of(tag)) is not None
+    return tag is not None and language_of(tag) in _spelled_languages()
 
 
 def is_spelled(number: float, text: str, tag: str | None) -> bool:
@@ -117,7 +124,7 @@ def _cardinals(number: int, language: str) -> frozenset[str]:
 def _engine(language: str) -> Any:
     from unicode_rbnf import RbnfEngine
 
-    return RbnfEngine.for_language(language) if language in _spelled_languages() else None
+    return RbnfEngine.for_language(language)
 
 
 @cache
@@ -136,32 +143,54 @@ def _folded(text: str) -> str:
 
 def _spellings(number: int, language: str) -> set[str]:
     """Return the number's cardinals and ordinals in each gender and case."""
-    engine, words = _engine(language), set()
-    for name, rules in engine.rulesets.items() if engine else ():
+    if language not in _spelled_languages():
+        return set()
+    return set(_common(language)[number] if number in COMMON else _spell(number, language))
+
+
+@cache
+def _common(language: str) -> dict[int, list[str]]:
+    from unicode_rbnf import __version__
+
+    name = f"numbers-{language}-{__version__.replace('.', '-')}"
+    lists = word_list(name, lambda: [_spell(n, language) for n in COMMON])
+    return dict(zip(COMMON, lists, strict=True))
+
+
+def _spell(number: int, language: str) -> list[str]:
+    engine, words = _engine(language), []
+    for name, rules in engine.rulesets.items():
         if not rules.is_private and name.startswith("spellout"):
             with suppress(Exception):  # Some rules ask for more than the library implements.
-                words.add("".join(engine.iter_format_number(number, ruleset_name=name)))
+                words.append("".join(engine.iter_format_number(number, ruleset_name=name)))
     return words
+
+
+@lru_cache(maxsize=512)
+def _months(language: str) -> dict[int, list[str]]:
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        locale = Locale.parse(language)
+    except (UnknownLocaleError, ValueError):
+        return {}
+
+    def gather() -> list[list[str]]:
+        names = locale.months["format"]
+        return [[names["wide"][month], names["abbreviated"][month]] for month in range(1, 13)]
+
+    return dict(enumerate(word_list(f"months-{locale}", gather), 1))
 
 
 def _words(number: int, language: str) -> set[str]:
     """Return the number's spellings, and the other words that stand for it."""
     words = _spellings(number, language)
-    if language == "en":
-        words.update(ENGLISH.get(number, "").split())
-    if (language, number) == ("hu", 2):  # CLDR lacks the form that stands before a noun.
-        words.add("két")
-    if language == "ar":  # CLDR has the tens only in the nominative.
-        words |= {word.replace("ون", "ين") for word in words}
+    words.update(OTHER_WORDS.get(language, {}).get(number, "").split())
+    if endings := OTHER_ENDINGS.get(language):
+        words |= {word.replace(*endings) for word in words}
     if number in (100, 1000):  # A hundred, as well as one hundred.
         words |= {word.split()[-1].removeprefix("一") for word in words if word.strip()}
-    if 1 <= number <= 12:
-        from babel import UnknownLocaleError
-        from babel.dates import get_month_names
-
-        with suppress(UnknownLocaleError, ValueError):
-            widths = (get_month_names(w, locale=language) for w in ("wide", "abbreviated"))
-            words |= {names[number] for names in widths}
+    words.update(_months(language).get(number, ()))
     return {word for word in words if not any(map(str.isdigit, word))}
 
 

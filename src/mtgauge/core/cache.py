@@ -2,6 +2,7 @@
 file, and folders that are built once, such as converted models."""
 
 import atexit
+import functools
 import hashlib
 import json
 import os
@@ -23,6 +24,7 @@ MANIFEST = "manifest.json"
 SAMPLE_BYTES = 1 << 16
 
 T = TypeVar("T", bound=Hashable)
+V = TypeVar("V")
 
 
 def key_of(*request: Any) -> bytes:
@@ -170,7 +172,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     return database
 
 
-def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
+def cached_folder(folder: Path, fill: Callable[[Path], object]) -> Path:
     """Return `folder`, which `fill` makes on first use, and again if a file in it has changed.
 
     It gets its name only once it is whole, and the lock dies with its process, so neither a
@@ -198,6 +200,18 @@ def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return folder
+
+
+def kept(
+    name: str, make: Callable[[], V], save: Callable[[V, Path], object], load: Callable[[Path], V]
+) -> V:
+    """Return what `make` does, from a folder of the cache, unless that is read-only or full."""
+    make = functools.cache(make)
+    try:
+        folder = cache_folder() / "runtimes" / name
+        return load(cached_folder(folder, lambda draft: save(make(), draft)))
+    except OSError:
+        return make()
 
 
 def _is_intact(folder: Path) -> bool:

@@ -8,8 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mtgauge.core.cache import cached_folder
-from mtgauge.core.files import cache_folder
+from mtgauge.core.cache import kept
 from mtgauge.core.languages import language_of, script_of
 from mtgauge.core.text import UNSPACED, prose_words
 
@@ -164,18 +163,15 @@ def _model() -> _Model:
     import numpy as np
     import py3langid
 
-    def unpack(folder: Path) -> None:
-        for name, array in _packed_model()._asdict().items():
+    def save(model: _Model, folder: Path) -> None:
+        for name, array in model._asdict().items():
             np.save(folder / f"{name}.npy", array)
 
-    try:
-        name = f"identifier-{py3langid.__version__.replace('.', '-')}"
-        folder = cached_folder(cache_folder() / "runtimes" / name, unpack)
-    except OSError:  # The cache is read-only or full.
-        return _packed_model()
-    return _Model(
-        *(np.asarray(np.load(folder / f"{n}.npy", mmap_mode="r")) for n in _Model._fields)
-    )
+    def load(folder: Path) -> _Model:
+        arrays = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in _Model._fields)
+        return _Model(*map(np.asarray, arrays))
+
+    return kept(f"identifier-{py3langid.__version__.replace('.', '-')}", _packed_model, save, load)
 
 
 def _packed_model() -> _Model:
