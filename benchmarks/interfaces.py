@@ -142,7 +142,7 @@ class Case:
     write: Callable = save
     statuses: tuple = (0,)
     has_cache: bool = True
-    quick: float = 2
+    quick: float = 3
     """A process that takes fewer seconds is timed twice, and the better time counts."""
 
 

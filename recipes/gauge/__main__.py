@@ -1,7 +1,7 @@
 """Rebuilds `gauge`: five teachers learn from the human scores, and one student from their mean.
 
 The student is then sharpened on generated errors, and refined in the stages of `refine.py`. Last,
-`gauge-fast` is distilled from it in those of `fast.py`.
+`gauge-fast` is distilled from it, as `fast.py` lays out.
 
     python -m recipes.gauge --data CLONES --work FOLDER --device cuda
 
@@ -11,8 +11,10 @@ A killed run goes on where it stopped, and a stage whose folder holds a model is
 
 import argparse
 import logging
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,7 @@ from recipes.gauge.blend import halfway
 from recipes.gauge.distil import distilled
 from recipes.gauge.examples import Material, Mix, passes
 from recipes.gauge.finish import finished
+from recipes.gauge.imitation import imitating
 from recipes.gauge.interfaces import TRAINING, interface_goods
 
 LABSE = Base("sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b")
@@ -69,24 +72,23 @@ STUDENT = Run(
 SHARPENING = Settings(batch_size=24, learning_rate=1.5e-4, dropout=0.0, word_weight=0.5)
 
 
-def fitted(
-    examples: list[list[Example]],
-    start: Model | Base,
-    how: Settings,
-    folder: Path,
-    device: str,
-    teacher: Model | None = None,
-) -> Model:
+def built(folder: Path, train: Callable[..., Model]) -> Model:
+    """The model in `folder`. If there is none, `train(checkpoint, progress)` makes it."""
+
     def progress(step: int, steps: int) -> None:
         if step % 100 == 0 or step == steps:
             print(f"{folder.name}: step {step:,} of {steps:,}", flush=True)
 
     if not find_model(str(folder)):
-        state = folder / "state.pt"
-        options = {"device": device, "progress": progress, "teacher": teacher}
-        fit(examples, start, how, checkpoint=state, checkpoint_seconds=120, **options).save(folder)
-        state.unlink(missing_ok=True)
+        train(checkpoint=folder / "state.pt", progress=progress).save(folder)
+        (folder / "state.pt").unlink(missing_ok=True)
     return load_model(folder)
+
+
+def fitted(
+    examples: list[list[Example]], start: Model | Base, how: Settings, folder: Path, device: str
+) -> Model:
+    return built(folder, partial(fit, examples, start, how, checkpoint_seconds=120, device=device))
 
 
 def trained(run: Run, material: Material, folder: Path, device: str) -> Model:
@@ -153,17 +155,10 @@ def refined(stage: refine.Stage, material: Material, data: Path, work: Path, dev
     fitted([examples], load_model(start), stage.settings, folder, device)
 
 
-def distil(material: Material, data: Path, work: Path) -> Model:
-    last = work / "pruned"
-    if not find_model(str(last)):
-        fast.untrained(material, data, work).save(last)
-    for stage in fast.STAGES:
-        start, last = load_model(last), work / stage.name
-        if not find_model(str(last)):
-            teacher = load_model(work / stage.teacher) if stage.teacher else None
-            examples = fast.lessons(stage, material, data, work)
-            fitted([examples], start, stage.settings, last, "cpu", teacher)
-    return load_model(last)
+def distil(teacher: Model, material: Material, data: Path, work: Path) -> Model:
+    start = built(work / "pruned", lambda **_: fast.untrained(teacher, material, data, work))
+    epochs = [fast.lessons(material, data, work)] * fast.PASSES
+    return built(work / "imitating", partial(imitating, epochs, start, teacher, fast.SETTINGS))
 
 
 def rebuild(data: Path, work: Path, device: str) -> None:
@@ -173,8 +168,9 @@ def rebuild(data: Path, work: Path, device: str) -> None:
     for stage in refine.STAGES:
         if not find_model(str(work / stage.name)):
             refined(stage, material, data, work, device)
-    finished(load_model(work / refine.STAGES[-1].name), data).save(work / "gauge")
-    finished(distil(material, data, work), data).save(work / "gauge-fast")
+    last = load_model(work / refine.STAGES[-1].name)
+    finished(last, data).save(work / "gauge")
+    finished(distil(last, material, data, work), data).save(work / "gauge-fast")
 
 
 if __name__ == "__main__":

@@ -117,12 +117,21 @@ def _model(teacher: Model, blocks: list[Block], states: Tensor, rank: int) -> Mo
         maps = *block.inward.chunk(len(inward)), block.outward
         found |= {f"{norm}.weight": block.norm[0], f"{norm}.bias": block.norm[1]}
         for name, affine in zip([*inward, outward], maps, strict=True):
-            matrix, found[f"{name}.bias"] = affine[:, :-1], affine[:, -1]
-            scale = found[f"{name}.weight_scale"] = matrix.abs().amax(1, keepdim=True) / 127
-            found[f"{name}.weight"] = (matrix / scale).round().to(torch.int8)
+            matrix = affine[:, :-1]
+            weights |= in_int8({f"{name}.weight": matrix, f"{name}.bias": affine[:, -1]})
             found |= LowRank(None, rank, matrix.shape).half().state_dict(prefix=f"{name}.")
     weights |= {name: weight.contiguous().numpy() for name, weight in found.items()}
     return Model(replace(teacher.shape, layers=len(blocks) // 2, rank=rank), weights)
+
+
+def in_int8(weights: dict[str, Tensor]) -> dict[str, np.ndarray]:
+    """Layers' weights as a pruned model stores them: each matrix in int8, with its rows' scales."""
+    stored = dict(weights)
+    for name, weight in weights.items():
+        if weight.ndim == 2:
+            scale = stored[f"{name}_scale"] = weight.abs().amax(1, keepdim=True) / 127
+            stored[name] = (weight / scale).round().to(torch.int8)
+    return {name: weight.contiguous().numpy() for name, weight in stored.items()}
 
 
 def _stakes(blocks: list[Block], heads: dict, batches: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
@@ -156,9 +165,9 @@ def _narrowed(
 
     The teacher's block reaches it from the state `taught`.
     """
-    drift = _Regression(own, taught - own).solved(slice(None))
+    drift = Regression(own, taught - own).solved(slice(None))
     block = replace(block, inward=block.inward + block.inward[:, :-1] @ drift)
-    regression = _Regression(block.features(own, lengths), wanted - own)
+    regression = Regression(block.features(own, lengths), wanted - own)
     kept = regression.best(size, block.head_size or 1, stake)
     inward = block.inward.unflatten(0, (3 if block.attends else 1, -1))[:, kept].flatten(0, 1)
     return replace(block, inward=inward, outward=regression.solved(kept))
@@ -171,7 +180,7 @@ def _norm(summed: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
     return gain, wanted.mean(0) - gain * rows.mean(0)
 
 
-class _Regression:
+class Regression:
     """Ridge regression of targets on features, any of which can be left out."""
 
     def __init__(self, features: Tensor, targets: Tensor) -> None:

@@ -10,6 +10,7 @@ from mtgauge.models.gauge.model import Base, load_model
 from mtgauge.models.gauge.runtime import Int8Runtime, TorchRuntime
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
+from recipes.gauge import imitation
 from recipes.gauge.pruning import pruned
 
 HOW = Settings(rank=4, batch_size=8, learning_rate=0.01)
@@ -47,8 +48,8 @@ def test_a_student_learns_from_its_teacher_alone_and_adapts_like_any_model(
     teacher, unrated, rated, tmp_path
 ):
     wanted, start = logits(teacher, rated), pruned(teacher, 1, 1, 16, 4, unrated)
-    how = replace(HOW, refined_layers=1)
-    fit([unrated] * 3, start, how, checkpoint=tmp_path / "a.pt", teacher=teacher).save(tmp_path)
+    how = imitation.Settings(batch_size=4, batches_in_step=2, learning_rate=0.02, weight_decay=0)
+    imitation.imitating([unrated] * 3, start, teacher, how, tmp_path / "a.pt").save(tmp_path)
     student = load_model(tmp_path)
     found = logits(student, rated)
     assert student.weights["encoder.layer.0.intermediate.dense.weight"].dtype == np.int8
@@ -59,3 +60,19 @@ def test_a_student_learns_from_its_teacher_alone_and_adapts_like_any_model(
     adapted = fit([harsh], student, HOW, checkpoint=tmp_path / "b.pt")
     assert logits(adapted, rated, int8=True).mean() < found.mean() - 1
     assert adapted.weights.keys() == student.weights.keys()
+
+
+def test_a_stopped_imitation_ends_as_an_unbroken_one(teacher, unrated, tmp_path, monkeypatch):
+    def stop(step, _):
+        if step == 4:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(imitation, "CHECKPOINT_SECONDS", 0)
+    how = imitation.Settings(batch_size=4, batches_in_step=3, learning_rate=0.02, weight_decay=0)
+    run = [unrated[:100]], pruned(teacher, 1, 1, 16, 4, unrated), teacher, how
+    with pytest.raises(KeyboardInterrupt):
+        imitation.imitating(*run, tmp_path / "a.pt", stop)
+    steps = []
+    resumed = imitation.imitating(*run, tmp_path / "a.pt", lambda step, _: steps.append(step))
+    assert steps[0] == 5
+    assert resumed.digest == imitation.imitating(*run, tmp_path / "b.pt").digest

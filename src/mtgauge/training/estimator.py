@@ -26,7 +26,6 @@ from mtgauge.models.gauge.inputs import PairTokenizer
 from mtgauge.models.gauge.model import Base, BaseFolder, Model, Shape
 from mtgauge.models.gauge.network import Network
 from mtgauge.models.gauge.runtime import WIDTH_STEP
-from mtgauge.training.distillation import Teacher
 from mtgauge.training.examples import BATCHES_IN_POOL, BatchPools, Example
 from mtgauge.training.loop import TrainingLoop
 from mtgauge.training.refinement import Refinement
@@ -67,12 +66,10 @@ def fit(
     device: str = "cpu",
     stand_ins: Sequence[PathLike] = (),
     progress: Progress | None = None,
-    teacher: Model | None = None,
 ) -> Model:
     """Train on each epoch's examples in turn, from a trained model or a bare encoder.
 
-    The state is saved to `checkpoint` as the run goes, and the same call resumes from it. A
-    model that is given a `teacher` also learns to score as that does.
+    The state is saved to `checkpoint` as the run goes, and the same call resumes from it.
     """
     torch.manual_seed(settings.seed)
     compute_device = torch_device(device)
@@ -90,8 +87,8 @@ def fit(
         if not isinstance(start, Model):
             _standardise(network, tensor_batches(pools, compute_device))
 
-    loss = Loss(_centres(epochs[0], pools), settings.word_weight).to(compute_device)
-    weights, taught = network.saved_weights(), Teacher(teacher) if teacher else None
+    loss = Loss(centres(epochs[0], pools), settings.word_weight).to(compute_device)
+    weights = network.saved_weights()
     origin = start.digest if isinstance(start, Model) else shape
     loop = TrainingLoop(
         optimizer=_optimizer(weights, loss, settings),
@@ -101,14 +98,12 @@ def fit(
         max_warm_up=200,
         checkpoint=checkpoint,
         checkpoint_seconds=checkpoint_seconds,
-        fingerprint=_fingerprint(epochs, origin, settings),
+        fingerprint=fingerprint(epochs, origin, settings),
     )
 
     def backward(batch: Mapping[str, Tensor], step: int) -> None:
         torch.manual_seed(settings.seed * 1_000_003 + step)  # A resumed run drops the same units.
-        quality, tokens = network(batch["ids"], batch["sides"])
-        total = loss(quality, tokens, batch)
-        (total + taught.loss(quality, tokens, batch) if taught else total).backward()
+        loss(*network(batch["ids"], batch["sides"]), batch).backward()
 
     network.train()
     workers = 2 if compute_device.type == "cuda" else 0
@@ -200,7 +195,7 @@ def _standardise(network: Network, batches: Iterator[dict[str, Tensor]]) -> None
     network.head["spread"].copy_(states.std(0) + 0.05)
 
 
-def _centres(examples: Sequence[Example], pools: BatchPools) -> Tensor:
+def centres(examples: Sequence[Example], pools: BatchPools) -> Tensor:
     """Return the logit of each group's mean score. An unknown score counts as 75."""
     scores = defaultdict(list)
     for example in examples:
@@ -222,7 +217,7 @@ def _optimizer(
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
 
 
-def _fingerprint(epochs: Sequence[Sequence[Example]], *rest: object) -> str:
+def fingerprint(epochs: Sequence[Sequence[Example]], *rest: object) -> str:
     digest = hashlib.sha256(repr(rest).encode())
     for e in chain.from_iterable(epochs):
         digest.update(f"{e.source}\0{e.translation}\0{e.low} {e.high} {e.rank}\0".encode())

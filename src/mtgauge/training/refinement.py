@@ -66,7 +66,38 @@ class _Int8Product(torch.autograd.Function):
         return context.linear.transposed(gradient), None
 
 
-class Refinement(Network):
+class Unpadded(Network):
+    """A network for CPUs, which leaves the padding out of all but the attention.
+
+    That runs in float32, since its gradient is several times slower in bfloat16.
+    """
+
+    def states(self, ids: Tensor, sides: Tensor) -> Tensor:
+        visible = sides.sum(1) > 0
+        words = self.word_vectors(ids, sides)
+        rows = self.base.embeddings(inputs_embeds=words)[visible]  # [tokens, width]
+        places = visible.flatten().nonzero()[:, 0]
+
+        def padded(rows: Tensor) -> Tensor:
+            grid = rows.new_zeros(ids.numel(), rows.shape[1]).index_copy_(0, places, rows)
+            return grid.view(*ids.shape, -1)
+
+        for layer in self.base.encoder.layer:
+            attention = layer.attention.self
+            query, key, value = (
+                padded(linear(rows).float())
+                .unflatten(2, (-1, attention.attention_head_size))
+                .transpose(1, 2)
+                for linear in (attention.query, attention.key, attention.value)
+            )
+            mixed = scaled_dot_product_attention(query, key, value, visible[:, None, None, :])
+            mixed = mixed.transpose(1, 2).reshape(ids.numel(), -1).index_select(0, places)
+            rows = layer.attention.output(mixed.to(rows.dtype), rows)
+            rows = layer.output(layer.intermediate(rows), rows)
+        return padded(rows.float())
+
+
+class Refinement(Unpadded):
     """The network of `model` in int8, with a new adapter of `rank` on its last `layers` layers."""
 
     def __init__(self, model: Model, base: BaseFolder, rank: int, layers: int) -> None:
@@ -81,31 +112,6 @@ class Refinement(Network):
                 if index >= model.shape.layers - layers:
                     linear = self._adapters[name] = LowRank(linear, rank, merged.shape)
                 self.base.set_submodule(name, linear)
-
-    def states(self, ids: Tensor, sides: Tensor) -> Tensor:
-        """Return what `Network.states` does, with the padding left out of all but the attention."""
-        visible = sides.sum(1) > 0
-        words = self.word_vectors(ids, sides)
-        rows = self.base.embeddings(inputs_embeds=words)[visible]  # [tokens, width]
-        places = visible.flatten().nonzero()[:, 0]
-
-        def padded(rows: Tensor) -> Tensor:
-            grid = rows.new_zeros(ids.numel(), rows.shape[1]).index_copy_(0, places, rows)
-            return grid.view(*ids.shape, -1)
-
-        for layer in self.base.encoder.layer:
-            attention = layer.attention.self
-            query, key, value = (
-                padded(linear(rows))
-                .unflatten(2, (-1, attention.attention_head_size))
-                .transpose(1, 2)
-                for linear in (attention.query, attention.key, attention.value)
-            )
-            mixed = scaled_dot_product_attention(query, key, value, visible[:, None, None, :])
-            mixed = mixed.transpose(1, 2).reshape(ids.numel(), -1).index_select(0, places)
-            rows = layer.attention.output(mixed, rows)
-            rows = layer.output(layer.intermediate(rows), rows)
-        return padded(rows)
 
     @torch.no_grad()
     def compressed(self, batches: Iterable[Mapping[str, Tensor]]) -> Model:

@@ -104,18 +104,21 @@ class Int8Runtime:
             return iter([logits for batch_run in started for logits in batch_run.result()])
 
     def _run_batch(self, pairs: Sequence[Ids]) -> list[Logits]:
+        quality, tokens = apply_heads(np, self._heads, *self.states(pairs))
+        return list(zip(quality.tolist(), tokens, strict=True))
+
+    def states(self, pairs: Sequence[Ids]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Return one batch's last layer and its sides, as `apply_heads` takes them."""
         from ctranslate2 import StorageView
 
         batch = self.tokenizer.join(pairs, WIDTH_STEP)
         lengths = np.array([_length(pair) for pair in pairs], np.int32)
-        states = self._encoder.forward_batch(
+        output = self._encoder.forward_batch(
             StorageView.from_array(batch.ids),
             StorageView.from_array(lengths),
             token_type_ids=batch.sides[:, 1].astype(int).tolist(),
         )
-        array = np.asarray(states.last_hidden_state)
-        quality, tokens = apply_heads(np, self._heads, array, batch.sides)
-        return list(zip(quality.tolist(), tokens, strict=True))
+        return np.asarray(output.last_hidden_state), batch.sides
 
 
 def _length(pair: Ids) -> int:
