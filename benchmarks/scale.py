@@ -131,8 +131,11 @@ def main():
             translate = ["translate", "-l", "en-de", "--engine", "command:cat"]
             two_sizes("translate", folder, int(200_000 * part), translate)
         if "ray" in which:
-            timed([*MTGAUGE, "score", made(folder / "first.tsv", 1)])  # Builds the runtime model.
-            on_ray(folder, {"chrf": int(120_000 * part), "gauge": int(3_000 * part)})
+            sizes = {"chrf": 120_000, "gauge": 3_000, "gauge-fast": 12_000}
+            timed(
+                [*MTGAUGE, "score", made(folder / "first.tsv", 1), "-m", *sizes]
+            )  # Converts them.
+            on_ray(folder, {metric: int(size * part) for metric, size in sizes.items()})
 
 
 if __name__ == "__main__":

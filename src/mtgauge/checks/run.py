@@ -1,6 +1,5 @@
 """Runs the checks that the options ask for and that an input allows."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 
 from mtgauge.checks.consistency import Consistency
@@ -10,11 +9,9 @@ from mtgauge.checks.rules import CHECKS_VERSION, SKIPPABLE, checks_without, fore
 from mtgauge.core.errors import InputError
 from mtgauge.core.segments import Flag, Segment
 from mtgauge.core.text import is_blank
-from mtgauge.formats.bilingual.content import UnitSegment
+from mtgauge.formats.bilingual.content import CREDITS, UnitSegment
 from mtgauge.formats.inputs import Input
 
-CREDITS = re.compile(r"translators?[-_]credits\S*|Your (?:names|emails)").fullmatch
-"""GNOME and KDE ask for the translators' own names with these, which nobody is to translate."""
 WEBLATE_NAMES = {
     "copied": "same",
     "placeholder": """placeholders c-format python-format python-brace-format php-format java-format
@@ -82,7 +79,7 @@ class Checks:
                 consistency(segment)
 
         def find_flags(segment: Segment) -> tuple[Flag, ...]:
-            if CREDITS(segment.source):
+            if CREDITS.fullmatch(segment.source):
                 return ()
             if is_blank(segment.translation) and not is_blank(segment.source):
                 flags = segment.flagged_by(on_blank)

@@ -19,6 +19,11 @@ UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff
 TAG = re.compile(r"<\s*+(/?)\s*+([gx])(\d++)\s*+/?\s*+>")
 SIZE = re.compile(r"[1-9][0-9]{0,8}")
 MAX_LENGTH = re.compile(r"max-length:(\d{1,9})")
+CREDITS = re.compile(
+    r"translators?[-_]credits\S*|(?:NAME|EMAIL|ROLES|CREDIT)[ _](?:OF|FOR)[ _]TRANSLATORS"
+    r"|Your (?:names|emails)"
+)
+"""With this source or context, GNOME and KDE ask for the translators' own names."""
 
 CodeRole = Literal["start", "end", "alone"]
 ENCLOSING = {"g", "pc", "hi"}

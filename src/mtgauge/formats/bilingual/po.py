@@ -18,6 +18,7 @@ from mtgauge.core.errors import InputError
 from mtgauge.core.languages import Pair, posix_locale
 from mtgauge.core.segments import Result
 from mtgauge.formats.bilingual.content import (
+    CREDITS,
     FUZZY,
     LOCKED,
     Code,
@@ -74,10 +75,6 @@ UNREVISED = "PO-Revision-Date: YEAR-MO-DA"
 
 COMMENT = f"# {OURS}: "
 MARKED, CLEARED = "marked fuzzy", "cleared by a reviewer"
-CREDITS = re.compile(
-    r"translator[-_]credits|(?:NAME|EMAIL|ROLES|CREDIT)[ _](?:OF|FOR)[ _]TRANSLATORS"
-)
-"""Where GNOME and KDE let translators write their own names."""
 # msgfmt refuses a translation that differs from its source in these.
 LEADING = Code("alone", "leading", "", "a line break at its start")
 TRAILING = Code("alone", "trailing", "", "a line break at its end")
