@@ -2,12 +2,13 @@
 
 The student learns the teacher's last state at each token, beside its scores and the labels. A state
 holds hundreds of numbers where a label holds one, and most of what the student gains comes from
-them. Its matrices are trained with Muon (Jordan et al. 2024).
+them.
 """
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import linear, mse_loss, smooth_l1_loss
+from torch.nn.functional import mse_loss, smooth_l1_loss
 
 from mtgauge.core.segments import Progress, chunked
 from mtgauge.models.gauge.head import apply_heads
@@ -24,8 +25,9 @@ from mtgauge.models.gauge.runtime import Int8Runtime
 from mtgauge.training.estimator import Loss, centres, fingerprint, tensor_batches
 from mtgauge.training.examples import BatchPools, Example
 from mtgauge.training.loop import TrainingLoop
-from mtgauge.training.refinement import Unpadded
-from recipes.gauge.pruning import FAST, Regression, in_int8
+from mtgauge.training.refinement import Int8Learner, Unpadded
+from recipes.gauge.muon import Muon
+from recipes.gauge.pruning import Regression, in_int8
 
 CPU = torch.device("cpu")
 CHECKPOINT_SECONDS = 120
@@ -84,29 +86,26 @@ class Teacher:
 
 
 class Student(Unpadded):
-    """The network of a pruned model, without its adapter.
-
-    Its layers compute in the fastest type. They learn through `exact`, a copy in float32.
-    """
+    """The network of a pruned model, without its adapter, whose layers all learn."""
 
     def __init__(self, model: Model) -> None:
-        base = model.shape.base.locate()
-        super().__init__(model, base, FAST)
+        super().__init__(model, model.shape.base.locate(), torch.float32)
         for layer in self.base.encoder.layer:
             for name in ADAPTED:
-                layer.set_submodule(name, layer.get_submodule(name).frozen)
+                layer.set_submodule(name, Int8Learner(layer.get_submodule(name).frozen))
         self.sides.requires_grad_(False)
-        self._layers = dict(self.base.encoder.requires_grad_().named_parameters("encoder"))
-        self.exact = nn.ParameterList(torch.tensor(model.tensor(base, n)) for n in self._layers)
+        self.layers = dict(self.base.encoder.requires_grad_().named_parameters("encoder"))
         # The teacher's states are a linear map away. It serves training alone, and is not saved.
-        self.bridge = nn.Linear(len(self.head["mean"]), len(self.head["mean"]))
+        self.bridge = Int8Learner(nn.Linear(len(self.head["mean"]), len(self.head["mean"])))
+        self.round_weights()
 
     def standardised(self, states: Tensor) -> Tensor:
         return (states - self.head["mean"]) / self.head["spread"]
 
-    def bridged(self, states: Tensor) -> Tensor:
-        maps = self.standardised(states), self.bridge.weight, self.bridge.bias
-        return linear(*(tensor.to(FAST) for tensor in maps)).float()
+    def round_weights(self) -> None:
+        for module in [*self.modules()]:
+            if isinstance(module, Int8Learner):
+                module.round_weights()
 
     @torch.no_grad()
     def fit_bridge(self, teacher: Teacher, batches: Sequence[Mapping[str, Tensor]]) -> None:
@@ -115,20 +114,11 @@ class Student(Unpadded):
         affine = Regression(self.standardised(own), wanted).solved(slice(None))
         self.bridge.load_state_dict({"weight": affine[:, :-1], "bias": affine[:, -1]})
 
-    @torch.no_grad()
-    def take_weights(self) -> None:
-        for weight, exact in zip(self._layers.values(), self.exact, strict=True):
-            weight.copy_(exact)
-
-    def give_gradients(self) -> None:
-        for weight, exact in zip(self._layers.values(), self.exact, strict=True):
-            exact.grad, weight.grad = weight.grad.float(), None
-
     def saved_weights(self) -> dict[str, nn.Parameter]:
         return {n: w for n, w in super().saved_weights().items() if n.startswith(("head", "sides"))}
 
     def export(self) -> Model:
-        layers = in_int8({n: w.detach() for n, w in zip(self._layers, self.exact, strict=True)})
+        layers = in_int8({name: weight.detach() for name, weight in self.layers.items()})
         return Model(self.shape, {**super().export().weights, **layers})
 
 
@@ -145,8 +135,11 @@ def imitating(
     pools = BatchPools(epochs, teacher.tokenizer, settings.batch_size, start.shape.max_tokens, 0)
     student.fit_bridge(teacher, list(islice(tensor_batches(pools, CPU), 16)))
     labels = Loss(centres(epochs[0], pools), word_weight=0.5)
-    weights = nn.ParameterList([*student.exact, *student.bridge.parameters()])
+    weights = nn.ParameterList([*student.layers.values(), *student.bridge.parameters()])
     weights.extend(weight for weight in student.head.values() if weight.requires_grad)
+    learning = nn.ParameterList([*weights, *labels.parameters()])
+    # A batch for each core is faster than all the cores on one batch.
+    cores = ThreadPoolExecutor(torch.get_num_threads(), "", torch.set_num_threads, [1])
 
     def loss(batch: Mapping[str, Tensor]) -> Tensor:
         sides, shown = batch["sides"], _visible(batch)
@@ -154,24 +147,31 @@ def imitating(
         quality, tokens = apply_heads(torch, dict(student.head), states, sides)
         its_quality, its_tokens = apply_heads(torch, teacher.heads, wanted, sides)
         words = cross_entropy(tokens[shown], its_tokens[shown].sigmoid(), reduction="none")
+        bridged = student.bridge(student.standardised(states[shown]))
         return (
             labels(quality, tokens, batch)
             + smooth_l1_loss(quality, its_quality)
             + words.mean(0) @ torch.tensor(WORD_WEIGHTS)
-            + STATE_WEIGHT * mse_loss(student.bridged(states[shown]), wanted[shown])
+            + STATE_WEIGHT * mse_loss(bridged, wanted[shown])
         )
 
-    def backward(batches: Sequence[Mapping[str, Tensor]], _: int) -> None:
-        student.take_weights()
-        for batch in batches:
-            (loss(batch) / len(batches)).backward()
-        student.give_gradients()
+    def gradients(batch: Mapping[str, Tensor]) -> tuple[Tensor, ...]:
+        return torch.autograd.grad(loss(batch), [*learning], materialize_grads=True)
 
+    def backward(batches: Sequence[Mapping[str, Tensor]], _: int) -> None:
+        student.round_weights()
+        longest_first = sorted(batches, key=lambda batch: -batch["ids"].numel())
+        for weight, *each in zip(learning, *cores.map(gradients, longest_first), strict=True):
+            weight.grad = reduce(Tensor.add_, each[1:], each[0].clone()).div_(len(each))
+
+    matrices = [weight for weight in student.layers.values() if weight.ndim == 2]
+    rest = [weight for weight in weights if not any(weight is matrix for matrix in matrices)]
+    groups = [{"params": rest}, {"params": list(labels.parameters()), "lr": 0.01}]
     together = settings.batches_in_step
     TrainingLoop(
-        optimizer=_Optimizers(student, weights, labels, settings),
+        optimizer=Muon(matrices, groups, settings.learning_rate, settings.weight_decay, cores),
         clipped=weights,
-        state=nn.ModuleList([weights, labels]),
+        state=learning,
         steps=-(-pools.steps // together),
         max_warm_up=20,
         checkpoint=checkpoint,
@@ -183,41 +183,6 @@ def imitating(
         progress,
     )
     return student.export()
-
-
-class _Optimizers:
-    """Muon for the layers' matrices and AdamW for all else, as one optimizer."""
-
-    def __init__(
-        self, student: Student, weights: nn.ParameterList, labels: Loss, how: Settings
-    ) -> None:
-        matrices = [weight for weight in student.exact if weight.ndim == 2]
-        rest = [weight for weight in weights if not any(weight is m for m in matrices)]
-        groups = [{"params": rest}, {"params": list(labels.parameters()), "lr": 0.01}]
-        muon = {"momentum": 0.9, "ns_steps": 4, "adjust_lr_fn": "match_rms_adamw"}
-        self._both = (
-            torch.optim.Muon(matrices, how.learning_rate, how.weight_decay, **muon),
-            torch.optim.AdamW(groups, how.learning_rate / 2, (0.9, 0.98), weight_decay=0),
-        )
-
-    @property
-    def param_groups(self) -> list[dict]:
-        return [group for one in self._both for group in one.param_groups]
-
-    def step(self) -> None:
-        for one in self._both:
-            one.step()
-
-    def zero_grad(self) -> None:
-        for one in self._both:
-            one.zero_grad()
-
-    def state_dict(self) -> list[dict]:
-        return [one.state_dict() for one in self._both]
-
-    def load_state_dict(self, states: list[dict]) -> None:
-        for one, state in zip(self._both, states, strict=True):
-            one.load_state_dict(state)
 
 
 def _visible(batch: Mapping[str, Tensor]) -> Tensor:

@@ -1,9 +1,11 @@
 """Pruning a model, training it to follow the original, and adapting the result."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from mtgauge.models.gauge.estimate import estimate
 from mtgauge.models.gauge.model import Base, load_model
@@ -11,6 +13,7 @@ from mtgauge.models.gauge.runtime import Int8Runtime, TorchRuntime
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
 from recipes.gauge import imitation
+from recipes.gauge.muon import Muon
 from recipes.gauge.pruning import pruned
 
 HOW = Settings(rank=4, batch_size=8, learning_rate=0.01)
@@ -76,3 +79,19 @@ def test_a_stopped_imitation_ends_as_an_unbroken_one(teacher, unrated, tmp_path,
     resumed = imitation.imitating(*run, tmp_path / "a.pt", lambda step, _: steps.append(step))
     assert steps[0] == 5
     assert resumed.digest == imitation.imitating(*run, tmp_path / "b.pt").digest
+
+
+@pytest.mark.parametrize("shape", [(24, 64), (64, 24)])
+def test_muon_takes_nearly_the_steps_of_torch(shape):
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.zeros(shape)) for _ in range(2))
+    optimizers = {
+        ours: Muon([ours], [], rate=0.1, decay=0.5, cores=ThreadPoolExecutor(1)),
+        theirs: torch.optim.Muon([theirs], 0.1, 0.5, 0.9, adjust_lr_fn="match_rms_adamw"),
+    }
+    for gradient in torch.randn(5, *shape) * torch.logspace(-1, 1, shape[1]):
+        for weight, optimizer in optimizers.items():
+            weight.grad = gradient.clone()
+            optimizer.step()
+    # torch only approximates the orthogonal matrix, with singular values from 0.7 to 1.2.
+    assert (ours - theirs).norm() < 0.25 * theirs.norm()

@@ -12,7 +12,7 @@ from mtgauge.models.gauge.model import Base
 from mtgauge.models.gauge.runtime import TorchRuntime
 from mtgauge.training.estimator import Settings, fit
 from mtgauge.training.examples import Example
-from mtgauge.training.refinement import Int8Linear
+from mtgauge.training.refinement import Int8Learner, Int8Linear
 from recipes.gauge.blend import halfway
 
 
@@ -25,6 +25,21 @@ def test_int8_products_and_gradients_are_close_to_float32():
     gradients = [torch.autograd.grad(output, rows, incoming)[0] for output in outputs]
     for fast, right in (outputs, gradients):
         assert ((fast - right).norm(dim=1) / right.norm(dim=1)).max() < 0.03
+
+
+@pytest.mark.parametrize("tokens", [1, 37, 200])
+def test_an_int8_learner_gives_its_weights_nearly_the_gradients_of_float32(tokens):
+    torch.manual_seed(0)
+    exact = torch.nn.Linear(96, 48)
+    learner = Int8Learner(exact)
+    learner.round_weights()
+    rows, incoming = torch.randn(tokens, 96) * torch.logspace(-2, 2, 96), torch.randn(tokens, 48)
+    gradients = [
+        torch.autograd.grad(layer(rows), [exact.weight, exact.bias], incoming)
+        for layer in (learner, exact)
+    ]
+    for fast, right in zip(*gradients, strict=True):
+        assert ((fast - right).norm(dim=0) / right.norm(dim=0)).max() < 0.03
 
 
 def test_comparisons_alone_teach_an_order_and_the_model_keeps_its_size(encoders, rated, tmp_path):

@@ -28,7 +28,7 @@ class Int8Matrix:
 
     def __init__(self, weight: Tensor) -> None:
         self._scales = weight.abs().amax(1).clamp(min=1e-12) / 63
-        rounded = (weight / self._scales[:, None]).round().to(torch.int8).contiguous()
+        rounded = (weight / self._scales[:, None]).round_().to(torch.int8).contiguous()
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
@@ -55,22 +55,43 @@ class Int8Linear(nn.Module):
         return outputs
 
 
+class Int8Learner(nn.Module):
+    """A linear map that learns in float32, and computes all three of its products in int8."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias
+
+    def round_weights(self) -> None:
+        """Take up the weights as they are now. Until this is called again, they do not change."""
+        self._rounded = Int8Linear(self.weight.detach(), self.bias.detach())
+
+    def forward(self, rows: Tensor) -> Tensor:
+        outputs: Tensor = _Int8Product.apply(  # type: ignore[no-untyped-call]
+            rows, self._rounded, self.weight, self.bias
+        )
+        return outputs
+
+
 class _Int8Product(torch.autograd.Function):
+    """If the float32 weight and bias that `linear` stands for are given, they get gradients too."""
+
     @staticmethod
-    def forward(context: Any, rows: Tensor, linear: Int8Linear) -> Tensor:
+    def forward(context: Any, rows: Tensor, linear: Int8Linear, *learning: Tensor) -> Tensor:
         context.linear = linear
+        context.save_for_backward(rows if learning else None)
         return linear.matrix(rows).add_(linear.bias)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return context.linear.transposed(gradient), None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (rows,) = context.saved_tensors
+        passed = context.linear.transposed(gradient) if context.needs_input_grad[0] else None
+        learned = () if rows is None else (Int8Matrix(rows.T)(gradient.T), gradient.sum(0))
+        return passed, None, *learned
 
 
 class Unpadded(Network):
-    """A network for CPUs, which leaves the padding out of all but the attention.
-
-    That runs in float32, since its gradient is several times slower in bfloat16.
-    """
+    """A network for CPUs, which leaves the padding out of all but the attention."""
 
     def states(self, ids: Tensor, sides: Tensor) -> Tensor:
         visible = sides.sum(1) > 0
@@ -85,16 +106,16 @@ class Unpadded(Network):
         for layer in self.base.encoder.layer:
             attention = layer.attention.self
             query, key, value = (
-                padded(linear(rows).float())
+                padded(linear(rows))
                 .unflatten(2, (-1, attention.attention_head_size))
                 .transpose(1, 2)
                 for linear in (attention.query, attention.key, attention.value)
             )
             mixed = scaled_dot_product_attention(query, key, value, visible[:, None, None, :])
             mixed = mixed.transpose(1, 2).reshape(ids.numel(), -1).index_select(0, places)
-            rows = layer.attention.output(mixed.to(rows.dtype), rows)
+            rows = layer.attention.output(mixed, rows)
             rows = layer.output(layer.intermediate(rows), rows)
-        return padded(rows.float())
+        return padded(rows)
 
 
 class Refinement(Unpadded):
