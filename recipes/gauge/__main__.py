@@ -157,7 +157,7 @@ def refined(stage: refine.Stage, material: Material, data: Path, work: Path, dev
 
 def distil(teacher: Model, material: Material, data: Path, work: Path) -> Model:
     start = built(work / "pruned", lambda **_: fast.untrained(teacher, material, data, work))
-    epochs = fast.epochs(fast.lessons(material, data, work))
+    epochs = [fast.lessons(material, data, work)] * fast.PASSES
     return built(work / "imitating", partial(imitating, epochs, start, teacher, fast.SETTINGS))
 
 

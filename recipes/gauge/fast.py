@@ -15,9 +15,8 @@ from recipes.gauge.pruning import pruned
 LAYERS, HEADS, UNITS = 5, 8, 1536
 RANK = 16
 """That of the blank adapter, which `mtgauge train` fills."""
-REPEATED = 0.35
-"""The share of the lessons that a second pass goes over."""
-SETTINGS = Settings(batch_size=20, batches_in_step=8, learning_rate=1.5e-3, weight_decay=0.03)
+PASSES = 2
+SETTINGS = Settings(batch_size=20, batches_in_step=8, learning_rate=1.2e-3, weight_decay=0.03)
 
 
 def untrained(teacher: Model, material: Material, data: Path, work: Path) -> Model:
@@ -29,19 +28,15 @@ def untrained(teacher: Model, material: Material, data: Path, work: Path) -> Mod
 
 
 def lessons(material: Material, data: Path, work: Path) -> list[Example]:
-    """Every row of MLQE-PE, and a draw of each other kind."""
+    """Every row of direct assessment, and a draw of each other kind."""
     chance = random.Random(0)
     return [
         *material.mlqe,
-        *chance.sample(material.indic, 18_000),
-        *chance.sample(material.mqm, 3500),
-        *chance.sample(material.critical, 700),
-        *(e for each in comparisons(data).values() for e in chance.sample(each, 130)),
-        *refine.generated(material, 3000, 5000, seed=0),
-        *chance.sample(refine.fluent(data, work), 9000),
-        *refine.misaligned(material, data, work, 4000, seed=0),
+        *material.indic,
+        *chance.sample(material.mqm, 7000),
+        *chance.sample(material.critical, 1500),
+        *(e for each in comparisons(data).values() for e in chance.sample(each, 300)),
+        *refine.generated(material, 6000, 8000, seed=0),
+        *chance.sample(refine.fluent(data, work), 15_000),
+        *refine.misaligned(material, data, work, 6000, seed=0),
     ]
-
-
-def epochs(examples: list[Example]) -> list[list[Example]]:
-    return [examples, random.Random(1).sample(examples, int(len(examples) * REPEATED))]
