@@ -9,6 +9,8 @@ from concurrent.futures import Executor
 import torch
 from torch import Tensor, nn
 
+from mtgauge.training.refinement import FAST
+
 MOMENTUM = 0.9
 FAINTEST = 1 / 160
 """A singular value below this share of the matrix's norm is mostly noise, and is not raised."""
@@ -20,7 +22,8 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         return orthogonalised(matrix.T).T
     matrix = matrix / matrix.norm().clamp(min=1e-12)
     squares, directions = torch.linalg.eigh(matrix @ matrix.T)
-    return (directions * (squares + FAINTEST**2).rsqrt()) @ directions.T @ matrix
+    scaled = directions * (squares + FAINTEST**2).rsqrt()
+    return (scaled.to(FAST) @ directions.T.to(FAST) @ matrix.to(FAST)).float()
 
 
 class Muon(torch.optim.AdamW):

@@ -13,16 +13,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import gelu, layer_norm, linear, scaled_dot_product_attention
 
-from mtgauge.models.devices import fastest_type
 from mtgauge.models.gauge.head import apply_heads
 from mtgauge.models.gauge.inputs import PairTokenizer
 from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model
 from mtgauge.models.gauge.network import LowRank, Network
 from mtgauge.training.estimator import tensor_batches
 from mtgauge.training.examples import BatchPools, Example
+from mtgauge.training.refinement import FAST
 
 RIDGE = 0.03
-FAST = fastest_type(torch.device("cpu"))
 
 
 @dataclass(frozen=True)

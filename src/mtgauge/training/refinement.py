@@ -16,8 +16,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from mtgauge.models.devices import fastest_type
 from mtgauge.models.gauge.model import ADAPTED, BaseFolder, Model
 from mtgauge.models.gauge.network import LowRank, Network
+
+FAST = fastest_type(torch.device("cpu"))
 
 
 class Int8Matrix:
@@ -56,7 +59,7 @@ class Int8Linear(nn.Module):
 
 
 class Int8Learner(nn.Module):
-    """A linear map that learns in float32, and computes all three of its products in int8."""
+    """A linear map that learns in float32, and passes its input and its gradient on in int8."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
@@ -79,15 +82,17 @@ class _Int8Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, rows: Tensor, linear: Int8Linear, *learning: Tensor) -> Tensor:
         context.linear = linear
-        context.save_for_backward(rows if learning else None)
+        context.save_for_backward(rows.to(FAST) if learning else None)
         return linear.matrix(rows).add_(linear.bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (rows,) = context.saved_tensors
         passed = context.linear.transposed(gradient) if context.needs_input_grad[0] else None
-        learned = () if rows is None else (Int8Matrix(rows.T)(gradient.T), gradient.sum(0))
-        return passed, None, *learned
+        if rows is None:
+            return passed, None
+        # Packing the rows for a single product in int8 would cost more than it saves.
+        return passed, None, (gradient.to(FAST).T @ rows).float(), gradient.sum(0)
 
 
 class Unpadded(Network):
