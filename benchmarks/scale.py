@@ -132,9 +132,8 @@ def main():
             two_sizes("translate", folder, int(200_000 * part), translate)
         if "ray" in which:
             sizes = {"chrf": 120_000, "gauge": 3_000, "gauge-fast": 12_000}
-            timed(
-                [*MTGAUGE, "score", made(folder / "first.tsv", 1), "-m", *sizes]
-            )  # Converts them.
+            first = made(folder / "first.tsv", 1)
+            timed([*MTGAUGE, "score", first, "-m", *sizes])  # Builds the runtime models.
             on_ray(folder, {metric: int(size * part) for metric, size in sizes.items()})
 
 
